@@ -1,0 +1,1 @@
+//! An equality-saturation optimizer for LLVM 22 IR.
