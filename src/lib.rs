@@ -1,1 +1,3 @@
 //! An equality-saturation optimizer for LLVM 22 IR.
+
+pub mod extract;

@@ -1,0 +1,98 @@
+//! The checker that every answer goes through. It shares no reasoning with the extractors.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::{ClassId, ExtractError, NodeId, Problem, Selection};
+
+/// A checked answer: it covers the roots, has no cycle, and its costs were recomputed.
+#[derive(Clone, Debug)]
+pub struct Solution {
+    needed: Selection,
+    dag_cost: f64,
+    tree_cost: f64,
+}
+
+impl Solution {
+    /// The node chosen for `class`, if the roots reach `class` through chosen nodes.
+    pub fn choice(&self, class: ClassId) -> Option<NodeId> {
+        self.needed.choice(class)
+    }
+
+    /// The cost with each chosen node paid for once.
+    pub fn dag_cost(&self) -> f64 {
+        self.dag_cost
+    }
+
+    /// The cost with each chosen node paid for at every use. It grows exponentially with sharing,
+    /// and saturates at [`f64::MAX`].
+    pub fn tree_cost(&self) -> f64 {
+        self.tree_cost
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Visit {
+    Unseen,
+    /// On the path from a root to the class being visited.
+    Open,
+    Done,
+}
+
+/// Walks `selection` from the roots, and refuses a class with no node, a node from another class,
+/// and a cycle.
+pub fn check(problem: &Problem, selection: &Selection) -> Result<Solution, ExtractError> {
+    let mut visits: IndexVec<ClassId, Visit> = index_vec![Visit::Unseen; problem.class_count()];
+    let mut tree_costs: IndexVec<ClassId, f64> = index_vec![0.0; problem.class_count()];
+    let mut needed = Selection::new(problem);
+    let mut dag_cost = 0.0;
+
+    // The siblings still to visit at the current depth, and at each depth above it.
+    let mut siblings = problem.roots().iter();
+    let mut path = Vec::new();
+    loop {
+        if let Some(&class) = siblings.next() {
+            match visits[class] {
+                Visit::Done => {}
+                Visit::Open => return Err(ExtractError::Cycle { class }),
+                Visit::Unseen => {
+                    let node = chosen_member(problem, selection, class)?;
+                    visits[class] = Visit::Open;
+                    path.push((node, siblings));
+                    siblings = problem.children(node).iter();
+                }
+            }
+        } else if let Some((node, outer_siblings)) = path.pop() {
+            let class = problem.class_of(node);
+            visits[class] = Visit::Done;
+            needed.choose(class, node);
+            dag_cost += problem.cost(node);
+            tree_costs[class] = problem.cost(node) + total(problem.children(node), &tree_costs);
+            siblings = outer_siblings;
+        } else {
+            return Ok(Solution {
+                needed,
+                dag_cost: f64::min(dag_cost, f64::MAX),
+                tree_cost: total(problem.roots(), &tree_costs).min(f64::MAX),
+            });
+        }
+    }
+}
+
+fn chosen_member(
+    problem: &Problem,
+    selection: &Selection,
+    class: ClassId,
+) -> Result<NodeId, ExtractError> {
+    let node = selection
+        .choice(class)
+        .ok_or(ExtractError::Uncovered { class })?;
+    if node.index() < problem.node_count() && problem.class_of(node) == class {
+        Ok(node)
+    } else {
+        Err(ExtractError::WrongClass { class, node })
+    }
+}
+
+fn total(classes: &[ClassId], costs: &IndexVec<ClassId, f64>) -> f64 {
+    classes.iter().fold(0.0, |sum, &class| sum + costs[class])
+}

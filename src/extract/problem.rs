@@ -1,0 +1,256 @@
+//! What an extractor is given, and what it gives back.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::ExtractError;
+
+index_vec::define_index_type! {
+    /// A class of a [`Problem`], numbered from 0.
+    pub struct ClassId = u32;
+    DISPLAY_FORMAT = "{}";
+}
+
+index_vec::define_index_type! {
+    /// A node of a [`Problem`], numbered from 0 in the order added.
+    pub struct NodeId = u32;
+    DISPLAY_FORMAT = "{}";
+}
+
+/// An e-graph with a cost on each node, and the classes whose values are wanted.
+///
+/// Accessors panic on an id that is not of this problem.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    class_count: usize,
+    nodes: IndexVec<NodeId, Node>,
+    /// The children of all nodes, end to end.
+    children: Vec<ClassId>,
+    roots: Vec<ClassId>,
+    members: NodesByClass,
+    users: NodesByClass,
+}
+
+#[derive(Clone, Debug)]
+struct Node {
+    class: ClassId,
+    cost: f64,
+    children: std::ops::Range<usize>,
+}
+
+impl Problem {
+    /// Starts a problem whose classes are numbered `0..class_count`.
+    pub fn builder(class_count: usize) -> ProblemBuilder {
+        ProblemBuilder {
+            class_count,
+            nodes: IndexVec::with_capacity(class_count),
+            children: Vec::with_capacity(class_count),
+            roots: Vec::new(),
+        }
+    }
+
+    /// How many classes there are.
+    pub fn class_count(&self) -> usize {
+        self.class_count
+    }
+
+    /// How many nodes there are.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Every class, in order.
+    pub fn classes(&self) -> impl ExactSizeIterator<Item = ClassId> + use<> {
+        (0..self.class_count).map(ClassId::new)
+    }
+
+    /// Every node, in the order added.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len()).map(NodeId::new)
+    }
+
+    /// The wanted classes, each once, in the order first added.
+    pub fn roots(&self) -> &[ClassId] {
+        &self.roots
+    }
+
+    /// The nodes of `class`, in the order added.
+    pub fn members(&self, class: ClassId) -> &[NodeId] {
+        self.members.get(class)
+    }
+
+    /// The nodes that have `class` as a child, once for each time that they name it.
+    pub fn users(&self, class: ClassId) -> &[NodeId] {
+        self.users.get(class)
+    }
+
+    /// The class that holds `node`.
+    pub fn class_of(&self, node: NodeId) -> ClassId {
+        self.nodes[node].class
+    }
+
+    /// The cost of `node` without its children: finite and not negative.
+    pub fn cost(&self, node: NodeId) -> f64 {
+        self.nodes[node].cost
+    }
+
+    /// The classes that `node` needs, with repeats.
+    pub fn children(&self, node: NodeId) -> &[ClassId] {
+        &self.children[self.nodes[node].children.clone()]
+    }
+}
+
+/// Collects the nodes and roots of a [`Problem`].
+#[derive(Clone, Debug)]
+pub struct ProblemBuilder {
+    class_count: usize,
+    nodes: IndexVec<NodeId, Node>,
+    children: Vec<ClassId>,
+    roots: Vec<ClassId>,
+}
+
+impl ProblemBuilder {
+    /// Adds a node to `class`. The built-in extractors break ties for the node added first.
+    pub fn add_node(
+        &mut self,
+        class: ClassId,
+        cost: f64,
+        children: impl IntoIterator<Item = ClassId>,
+    ) -> NodeId {
+        let start = self.children.len();
+        self.children.extend(children);
+        self.nodes.push(Node {
+            class,
+            cost,
+            children: start..self.children.len(),
+        })
+    }
+
+    /// Asks for the value of `class`. Asking twice is the same as asking once.
+    pub fn add_root(&mut self, class: ClassId) {
+        self.roots.push(class);
+    }
+
+    /// Finishes the problem, unless it names a class that does not exist or has an invalid cost.
+    pub fn build(self) -> Result<Problem, ExtractError> {
+        self.validate()?;
+        let Self {
+            class_count,
+            nodes,
+            children,
+            mut roots,
+        } = self;
+
+        let mut is_root: IndexVec<ClassId, bool> = index_vec![false; class_count];
+        roots.retain(|&root| !std::mem::replace(&mut is_root[root], true));
+
+        let memberships = nodes.iter_enumerated().map(|(id, node)| (node.class, id));
+        let uses = nodes.iter_enumerated().flat_map(|(id, node)| {
+            children[node.children.clone()]
+                .iter()
+                .map(move |&child| (child, id))
+        });
+        Ok(Problem {
+            members: NodesByClass::new(class_count, memberships),
+            users: NodesByClass::new(class_count, uses),
+            class_count,
+            nodes,
+            children,
+            roots,
+        })
+    }
+
+    fn validate(&self) -> Result<(), ExtractError> {
+        let unknown = |class: &ClassId| class.index() >= self.class_count;
+        for (
+            node,
+            &Node {
+                class,
+                cost,
+                ref children,
+            },
+        ) in self.nodes.iter_enumerated()
+        {
+            if unknown(&class) {
+                return Err(ExtractError::UnknownClass { node, class });
+            }
+            if !(cost.is_finite() && cost >= 0.0) {
+                return Err(ExtractError::InvalidCost { node, cost });
+            }
+            if let Some(child) = self.children[children.clone()]
+                .iter()
+                .copied()
+                .find(unknown)
+            {
+                return Err(ExtractError::DanglingChild { node, child });
+            }
+        }
+        match self.roots.iter().copied().find(unknown) {
+            Some(root) => Err(ExtractError::UnknownRoot { root }),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A list of nodes for each class, in one allocation.
+#[derive(Clone, Debug)]
+struct NodesByClass {
+    starts: Vec<usize>,
+    nodes: Vec<NodeId>,
+}
+
+impl NodesByClass {
+    /// A stable counting sort.
+    fn new(
+        class_count: usize,
+        pairs: impl DoubleEndedIterator<Item = (ClassId, NodeId)> + Clone,
+    ) -> Self {
+        let mut starts = vec![0; class_count + 1];
+        pairs
+            .clone()
+            .for_each(|(class, _)| starts[class.index()] += 1);
+        let mut end = 0;
+        for start in &mut starts {
+            end += *start;
+            *start = end;
+        }
+        let mut nodes = vec![NodeId::new(0); end];
+        pairs.rev().for_each(|(class, node)| {
+            starts[class.index()] -= 1;
+            nodes[starts[class.index()]] = node;
+        });
+        Self { starts, nodes }
+    }
+
+    fn get(&self, class: ClassId) -> &[NodeId] {
+        &self.nodes[self.starts[class.index()]..self.starts[class.index() + 1]]
+    }
+}
+
+/// An extractor's answer, not yet checked: at most one node for each class.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    choices: IndexVec<ClassId, Option<NodeId>>,
+}
+
+impl Selection {
+    /// A selection for `problem` with nothing chosen.
+    pub fn new(problem: &Problem) -> Self {
+        Self {
+            choices: index_vec![None; problem.class_count()],
+        }
+    }
+
+    /// Chooses `node` for `class`, in place of any earlier choice.
+    ///
+    /// # Panics
+    ///
+    /// If `class` is not of the problem that this selection was made for.
+    pub fn choose(&mut self, class: ClassId, node: NodeId) {
+        self.choices[class] = Some(node);
+    }
+
+    /// The node chosen for `class`.
+    pub fn choice(&self, class: ClassId) -> Option<NodeId> {
+        *self.choices.get(class)?
+    }
+}

@@ -1,0 +1,225 @@
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::*;
+
+/// A node as its class, cost and children.
+type Node<'a> = (usize, f64, &'a [usize]);
+
+fn build(classes: usize, nodes: &[Node], roots: &[usize]) -> Result<Problem, ExtractError> {
+    let mut builder = Problem::builder(classes);
+    for &(class, cost, children) in nodes {
+        builder.add_node(
+            ClassId::new(class),
+            cost,
+            children.iter().copied().map(ClassId::new),
+        );
+    }
+    for &root in roots {
+        builder.add_root(ClassId::new(root));
+    }
+    builder.build()
+}
+
+fn check_choices(problem: &Problem, choices: &[(usize, usize)]) -> Result<Solution, ExtractError> {
+    let mut selection = Selection::new(problem);
+    for &(class, node) in choices {
+        selection.choose(ClassId::new(class), NodeId::new(node));
+    }
+    check(problem, &selection)
+}
+
+fn chosen(extractor: &dyn Extractor, problem: &Problem, class: usize) -> usize {
+    let solution = solve(extractor, problem).unwrap();
+    solution.choice(ClassId::new(class)).unwrap().index()
+}
+
+/// Small graphs with cycles, free nodes, empty classes and repeated roots.
+fn problems() -> impl Strategy<Value = Problem> {
+    (1..7usize).prop_flat_map(|classes| {
+        let node = (0..classes, 0..5u8, vec(0..classes, 0..3));
+        (vec(node, 1..16), vec(0..classes, 1..4)).prop_map(move |(nodes, roots)| {
+            let nodes: Vec<Node> = (nodes.iter())
+                .map(|(class, cost, children)| (*class, f64::from(*cost) / 2.0, &children[..]))
+                .collect();
+            build(classes, &nodes, &roots).unwrap()
+        })
+    })
+}
+
+/// Every valid answer, by brute force.
+fn all_solutions(problem: &Problem) -> Vec<Solution> {
+    let mut selections = vec![Selection::new(problem)];
+    for class in problem
+        .classes()
+        .filter(|&class| !problem.members(class).is_empty())
+    {
+        let extend = |selection: Selection| {
+            problem.members(class).iter().map(move |&node| {
+                let mut selection = selection.clone();
+                selection.choose(class, node);
+                selection
+            })
+        };
+        selections = selections.into_iter().flat_map(extend).collect();
+    }
+    selections
+        .iter()
+        .filter_map(|selection| check(problem, selection).ok())
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn extractors_agree_with_brute_force(problem in problems()) {
+        let all = all_solutions(&problem);
+        let (tree, greedy) = (solve(&Tree, &problem), solve(&Greedy, &problem));
+        if all.is_empty() {
+            for result in [tree, greedy] {
+                let refused = matches!(result, Err(ExtractError::NoFiniteTerm { .. }));
+                prop_assert!(refused);
+            }
+        } else {
+            let (tree, greedy) = (tree?, greedy?);
+            let least = |cost: fn(&Solution) -> f64| all.iter().map(cost).fold(f64::MAX, f64::min);
+            prop_assert_eq!(tree.tree_cost(), least(Solution::tree_cost));
+            prop_assert!(greedy.dag_cost() <= tree.dag_cost());
+            prop_assert!(greedy.dag_cost() >= least(Solution::dag_cost));
+        }
+    }
+}
+
+#[test]
+fn malformed_problems_are_refused() {
+    use ExtractError::*;
+    assert!(matches!(
+        build(1, &[(1, 1.0, &[])], &[]),
+        Err(UnknownClass { .. })
+    ));
+    assert!(matches!(
+        build(1, &[(0, 1.0, &[1])], &[]),
+        Err(DanglingChild { .. })
+    ));
+    assert!(matches!(
+        build(1, &[(0, 1.0, &[])], &[1]),
+        Err(UnknownRoot { .. })
+    ));
+    for cost in [-1.0, f64::NAN, f64::INFINITY] {
+        assert!(matches!(
+            build(1, &[(0, cost, &[])], &[0]),
+            Err(InvalidCost { .. })
+        ));
+    }
+}
+
+#[test]
+fn checker_refuses_bad_answers() {
+    use ExtractError::*;
+    let nodes: &[Node] = &[
+        (0, 1.0, &[1]),
+        (1, 0.0, &[0]),
+        (1, 0.0, &[1]),
+        (1, 2.0, &[]),
+    ];
+    let problem = build(2, nodes, &[0]).unwrap();
+    let refusal = |choices| check_choices(&problem, choices).unwrap_err();
+    let [root, child] = [0, 1].map(ClassId::new);
+    assert_eq!(refusal(&[(1, 3)]), Uncovered { class: root });
+    assert_eq!(refusal(&[(0, 0)]), Uncovered { class: child });
+    assert_eq!(refusal(&[(0, 0), (1, 1)]), Cycle { class: root });
+    assert_eq!(refusal(&[(0, 0), (1, 2)]), Cycle { class: child });
+    assert_eq!(
+        refusal(&[(0, 3)]),
+        WrongClass {
+            class: root,
+            node: NodeId::new(3)
+        }
+    );
+    assert_eq!(
+        refusal(&[(0, 9)]),
+        WrongClass {
+            class: root,
+            node: NodeId::new(9)
+        }
+    );
+}
+
+#[test]
+fn checker_prices_only_what_the_roots_need() {
+    let nodes: &[Node] = &[(0, 1.0, &[1, 1]), (1, 3.0, &[]), (2, 9.0, &[2])];
+    let problem = build(3, nodes, &[0, 1, 0]).unwrap();
+    let solution = check_choices(&problem, &[(0, 0), (1, 1), (2, 2)]).unwrap();
+    assert_eq!((solution.dag_cost(), solution.tree_cost()), (4.0, 10.0));
+    assert_eq!(solution.choice(ClassId::new(2)), None);
+}
+
+#[test]
+fn ties_go_to_the_node_added_first() {
+    // The first node is free, so its child is settled no sooner than its rival.
+    let nodes: &[Node] = &[(0, 0.0, &[1]), (0, 1.0, &[]), (1, 1.0, &[]), (1, 1.0, &[])];
+    let problem = build(2, nodes, &[0]).unwrap();
+    for name in NAMES {
+        let extractor = by_name(name).unwrap();
+        assert_eq!(extractor.name(), *name);
+        assert_eq!(
+            [0, 1].map(|class| chosen(&*extractor, &problem, class)),
+            [0, 2]
+        );
+    }
+}
+
+#[test]
+fn greedy_reuses_what_another_root_needs() {
+    // Root 1 needs class 0, which root 2 can reach through class 3.
+    let nodes: &[Node] = &[
+        (0, 10.0, &[]),
+        (1, 1.0, &[0]),
+        (2, 4.0, &[]),
+        (2, 1.0, &[3]),
+        (3, 5.0, &[]),
+        (3, 1.0, &[0]),
+    ];
+    let problem = build(4, nodes, &[1, 2]).unwrap();
+    assert_eq!(solve(&Tree, &problem).unwrap().dag_cost(), 15.0);
+    assert_eq!(solve(&Greedy, &problem).unwrap().dag_cost(), 13.0);
+}
+
+#[test]
+fn greedy_keeps_sharing_that_no_single_root_would_pay_for() {
+    let nodes: &[Node] = &[
+        (0, 4.0, &[]),
+        (1, 1.0, &[0]),
+        (2, 1.0, &[0]),
+        (1, 4.0, &[]),
+        (2, 4.0, &[]),
+    ];
+    let problem = build(3, nodes, &[1, 2]).unwrap();
+    assert_eq!(solve(&Greedy, &problem).unwrap().dag_cost(), 6.0);
+}
+
+#[test]
+fn deep_graphs_need_no_stack_and_saturate_tree_cost() {
+    const DEPTH: usize = 30_000;
+    // Two chains, with a way across and a way back up at every level.
+    let class = |level: usize, side: usize| ClassId::new(2 * level + side);
+    let mut builder = Problem::builder(2 * DEPTH);
+    for side in 0..2 {
+        builder.add_node(class(0, side), 1.0, []);
+        for level in 1..DEPTH {
+            builder.add_node(class(level, side), 1.0, [class(level - 1, side); 2]);
+            builder.add_node(class(level, side), 2.0, [class(level - 1, 1 - side); 2]);
+            builder.add_node(class(level - 1, side), 0.0, [class(level, side)]);
+        }
+    }
+    builder.add_root(class(DEPTH - 1, 0));
+    let problem = builder.build().unwrap();
+    for name in NAMES {
+        let solution = solve(&*by_name(name).unwrap(), &problem).unwrap();
+        assert_eq!(
+            (solution.dag_cost(), solution.tree_cost()),
+            (DEPTH as f64, f64::MAX)
+        );
+    }
+}
