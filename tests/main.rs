@@ -1,0 +1,4 @@
+//! The integration tests. They share one binary, since each binary links LLVM anew.
+
+mod files;
+mod support;
