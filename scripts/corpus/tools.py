@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -45,3 +46,9 @@ def refresh(target: Path, inputs: Sequence[Path], make: Callable[[Path], object]
         make(partial)
         partial.replace(target)
     return target
+
+
+def require_same_text(before: bytes, after: bytes) -> None:
+    for number, (old, new) in enumerate(zip_longest(before.split(b"\n"), after.split(b"\n")), 1):
+        if old != new:
+            raise Failure(f"line {number} changed from\n  {old!r}\nto\n  {new!r}")
