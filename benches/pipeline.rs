@@ -20,15 +20,8 @@ const EQOPT_RUNS: usize = 5;
 const OPT_RUNS: usize = 2;
 
 fn main() {
-    let filter = env::args()
-        .skip(1)
-        .find(|argument| !argument.starts_with('-'))
-        .unwrap_or_default();
-    let benchmarks: [(&str, fn()); 3] = [
-        ("sqlite", sqlite),
-        ("threads", threads),
-        ("scaling", scaling),
-    ];
+    let filter = env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let benchmarks: [(&str, fn()); 3] = [("sqlite", sqlite), ("threads", threads), ("scaling", scaling)];
     for (name, benchmark) in benchmarks {
         if name.contains(&filter) {
             benchmark();
@@ -41,14 +34,10 @@ fn sqlite() {
     let (ours, _) = measure_eqopt(&module, 1);
     let peer = measure_opt(&module);
     println!("Prepared SQLite, default rules, one thread, whole process");
-    println!(
-        "{:14}{:>12}{:>12}{:>8}  target",
-        "", "eqopt", "opt -O2", "ratio"
-    );
-    for (figure, ours, peer, target) in [
-        ("CPU time, s", ours.cpu_seconds, peer.cpu_seconds, 0.1),
-        ("peak MiB", ours.peak_mib, peer.peak_mib, 1.5),
-    ] {
+    println!("{:14}{:>12}{:>12}{:>8}  target", "", "eqopt", "opt -O2", "ratio");
+    for (figure, ours, peer, target) in
+        [("CPU time, s", ours.cpu_seconds, peer.cpu_seconds, 0.1), ("peak MiB", ours.peak_mib, peer.peak_mib, 1.5)]
+    {
         let ratio = ours / peer;
         let verdict = verdict(ratio <= target);
         println!("  {figure:12}{ours:12.2}{peer:12.2}{ratio:8.3}  at most {target}: {verdict}");
@@ -70,23 +59,15 @@ fn threads() {
 fn scaling() {
     const TARGET: f64 = 15.0;
     println!("Growth in wall time for ten times the input, one thread");
-    println!(
-        "{:34}{:>8}{:>15}{:>9}  target",
-        "", "eqopt", "scalar rounds", "opt -O2"
-    );
-    for (growth, sizes) in [
-        ("200 to 2,000 functions", [(200, 10), (2000, 10)]),
-        ("3,000 to 30,000 instructions", [(1, 250), (1, 2500)]),
-    ] {
+    println!("{:34}{:>8}{:>15}{:>9}  target", "", "eqopt", "scalar rounds", "opt -O2");
+    for (growth, sizes) in
+        [("200 to 2,000 functions", [(200, 10), (2000, 10)]), ("3,000 to 30,000 instructions", [(1, 250), (1, 2500)])]
+    {
         let [small, large] = sizes.map(|(functions, steps)| {
             let scratch = Scratch::new();
             let module = scratch.write("generated.ll", generated_module(functions, steps));
             let (ours, scalar_ms) = measure_eqopt(&module, 1);
-            [
-                ours.wall_seconds,
-                scalar_ms,
-                measure_opt(&module).wall_seconds,
-            ]
+            [ours.wall_seconds, scalar_ms, measure_opt(&module).wall_seconds]
         });
         // Start-up time flatters the whole process, so the scalar rounds must meet the target too.
         let [ours, scalar, peer] = [0, 1, 2].map(|figure| large[figure] / small[figure]);
@@ -101,8 +82,7 @@ fn verdict(met: bool) -> &'static str {
 
 fn prepared_sqlite() -> PathBuf {
     const NAME: &str = "sqlite.prepared.bc";
-    let folder =
-        env::var_os("EQOPT_CORPUS").map_or_else(|| repository("target/corpus"), PathBuf::from);
+    let folder = env::var_os("EQOPT_CORPUS").map_or_else(|| repository("target/corpus"), PathBuf::from);
     tool("python3")
         .arg(repository("scripts/corpus"))
         .args(["build", "--only", NAME, "--folder"])
@@ -155,11 +135,7 @@ struct Usage {
 fn measure_eqopt(module: &Path, threads: usize) -> (Usage, f64) {
     let scratch = Scratch::new();
     let mut command = eqopt();
-    command
-        .arg(module)
-        .arg("-o")
-        .arg(scratch.path("out.bc"))
-        .arg(format!("-j{threads}"));
+    command.arg(module).arg("-o").arg(scratch.path("out.bc")).arg(format!("-j{threads}"));
     let usage = least_usage(&command, EQOPT_RUNS);
 
     command.arg("--report").arg(scratch.path("report.json"));
@@ -175,14 +151,7 @@ fn measure_eqopt(module: &Path, threads: usize) -> (Usage, f64) {
 
 fn measure_opt(module: &Path) -> Usage {
     let scratch = Scratch::new();
-    least_usage(
-        tool("opt-22")
-            .arg("-O2")
-            .arg(module)
-            .arg("-o")
-            .arg(scratch.path("out.bc")),
-        OPT_RUNS,
-    )
+    least_usage(tool("opt-22").arg("-O2").arg(module).arg("-o").arg(scratch.path("out.bc")), OPT_RUNS)
 }
 
 fn least_usage(command: &Command, runs: usize) -> Usage {
@@ -197,22 +166,12 @@ fn least_usage(command: &Command, runs: usize) -> Usage {
 fn usage(command: &Command) -> Usage {
     let scratch = Scratch::new();
     let mut timed = tool("time");
-    timed
-        .args(["--format=%U %S %M", "--output"])
-        .arg(scratch.path("usage"));
+    timed.args(["--format=%U %S %M", "--output"]).arg(scratch.path("usage"));
     timed.arg(command.get_program()).args(command.get_args());
     let start = Instant::now();
     timed.succeeds();
     let wall_seconds = start.elapsed().as_secs_f64();
 
-    let figures: Vec<f64> = scratch
-        .read("usage")
-        .split_whitespace()
-        .map(|figure| figure.parse().unwrap())
-        .collect();
-    Usage {
-        wall_seconds,
-        cpu_seconds: figures[0] + figures[1],
-        peak_mib: figures[2] / 1024.0,
-    }
+    let figures: Vec<f64> = scratch.read("usage").split_whitespace().map(|figure| figure.parse().unwrap()).collect();
+    Usage { wall_seconds, cpu_seconds: figures[0] + figures[1], peak_mib: figures[2] / 1024.0 }
 }

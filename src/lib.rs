@@ -1,3 +1,116 @@
 //! An equality-saturation optimizer for LLVM 22 IR.
+//!
+//! An [`Optimizer`] lifts each function of a module into an e-graph, grows it with a [`RuleSet`],
+//! extracts the cheapest equivalent under a [`CostModel`], and edits the module to match.
+//!
+//! ```
+//! use eqopt::{Optimizer, Options, RuleSet, inkwell::context::Context, llvm};
+//!
+//! let ir = "define i32 @f(i32 %a, i32 %b) {
+//!     %mixed = xor i32 %a, %b
+//!     %back = xor i32 %mixed, %b
+//!     ret i32 %back
+//! }";
+//! let context = Context::create();
+//! let module = llvm::read(&context, "example.ll", ir.as_bytes())?.module;
+//!
+//! let mut rules = RuleSet::new();
+//! rules.add_text("mine", "(refine xor-cancel (xor (xor ?a ?b) ?b) ?a)")?;
+//! let report = Optimizer::new(&rules, Options::default())?.run(&module)?;
+//!
+//! assert!(module.to_string().contains("ret i32 %a"));
+//! assert_eq!(report.changed_functions().collect::<Vec<_>>(), ["f"]);
+//! # Ok::<(), eqopt::Error>(())
+//! ```
 
+mod analysis;
+mod cost;
+mod egraph;
+mod error;
 pub mod extract;
+mod families;
+mod hints;
+mod ir;
+pub mod llvm;
+mod options;
+pub mod report;
+mod rules;
+
+use std::time::Instant;
+
+pub use cost::CostModel;
+pub use error::{Diagnostic, Error};
+pub use inkwell;
+pub use options::Options;
+pub use report::Report;
+pub use rules::{Rule, RuleKind, RuleSet};
+
+use families::{Context, Family};
+
+/// Compiled rules and settings, for any number of modules.
+pub struct Optimizer {
+    /// Those that have rules.
+    families: Vec<Box<dyn Family>>,
+    options: Options,
+}
+
+impl Optimizer {
+    /// Compiles `rules`.
+    pub fn new(rules: &RuleSet, options: Options) -> Result<Self, Error> {
+        let mut families = families::all();
+        families.retain(|family| rules.iter().any(|rule| rule.family() == family.name()));
+        for family in &mut families {
+            let name = family.name();
+            for rule in rules.iter().filter(|rule| rule.family() == name) {
+                family.add_rule(rule).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
+            }
+        }
+        Ok(Self { families, options })
+    }
+
+    /// Optimizes `module` in place, on the current rayon pool, and verifies the result.
+    ///
+    /// The module must be valid, as [`llvm::read`] ensures. The result does not depend on the number
+    /// of threads. After an [`Error::Internal`] the module may be half edited; other errors leave it as it was.
+    pub fn run(&self, module: &inkwell::module::Module<'_>) -> Result<Report, Error> {
+        let snapshot = llvm::Snapshot::take(module);
+        let mut copy = snapshot.module();
+        let report = self.run_rounds(&mut copy)?;
+        if snapshot.apply(&copy)? {
+            llvm::verify(module)?;
+        }
+        Ok(report)
+    }
+
+    fn run_rounds(&self, module: &mut ir::Module) -> Result<Report, Error> {
+        let names = || module.definitions().map(|(_, function)| function.name.as_str());
+        if let Some(missing) = self.options.only_functions.iter().find(|wanted| !names().any(|name| name == *wanted)) {
+            return Err(Error::unknown("function definition", missing, names()));
+        }
+        let costs = self.options.costs.resolve(module, self.options.cpu.as_deref());
+        let (target, hints) = (costs.target.name().to_owned(), hints::hints(module));
+        let mut report = Report { format: 1, target, functions: names().count(), hints, rounds: Vec::new() };
+        let mut settled = vec![Vec::new(); self.families.len()];
+        for (position, &name) in families::ROUNDS.iter().enumerate() {
+            let Some(index) = self.families.iter().position(|family| family.name() == name) else { continue };
+            let start = Instant::now();
+            let context = Context { options: &self.options, costs: &costs, settled: &settled[index] };
+            let round = self.families[index].run(module, &context)?;
+            report.rounds.push(report::Round {
+                family: name.to_owned(),
+                ms: families::milliseconds_since(start),
+                ..round
+            });
+            if families::ROUNDS[position + 1..].contains(&name) {
+                settled[index] = module.functions.raw.clone();
+            }
+        }
+        Ok(report)
+    }
+}
+
+impl std::fmt::Debug for Optimizer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Optimizer").field("options", &self.options).finish_non_exhaustive()
+    }
+}

@@ -29,17 +29,8 @@ fn file_tests() {
     files.sort();
     assert!(!files.is_empty(), "no file test matches {filter:?}");
 
-    let failures: Vec<String> = files
-        .par_iter()
-        .filter_map(|file| run_file(file).err())
-        .collect();
-    assert!(
-        failures.is_empty(),
-        "{} of {} file tests failed\n\n{}",
-        failures.len(),
-        files.len(),
-        failures.join("\n")
-    );
+    let failures: Vec<String> = files.par_iter().filter_map(|file| run_file(file).err()).collect();
+    assert!(failures.is_empty(), "{} of {} file tests failed\n\n{}", failures.len(), files.len(), failures.join("\n"));
 }
 
 #[test]
@@ -74,8 +65,7 @@ fn tests_under(folder: &Path) -> Vec<PathBuf> {
 fn run_file(file: &Path) -> Result<(), String> {
     let name = file.display();
     let text = fs::read(file).unwrap();
-    let commands =
-        run_lines(&String::from_utf8_lossy(&text)).map_err(|why| format!("{name}: {why}"))?;
+    let commands = run_lines(&String::from_utf8_lossy(&text)).map_err(|why| format!("{name}: {why}"))?;
     let scratch = Scratch::new();
     for (line, command) in commands {
         let output = tool("timeout")
@@ -87,10 +77,7 @@ fn run_file(file: &Path) -> Result<(), String> {
         if !output.status.success() {
             let stdout = String::from_utf8_lossy(&output.stdout);
             let stderr = String::from_utf8_lossy(&output.stderr);
-            return Err(format!(
-                "{name}:{line}: {}\n$ {command}\n{stdout}{stderr}",
-                output.status
-            ));
+            return Err(format!("{name}:{line}: {}\n$ {command}\n{stdout}{stderr}", output.status));
         }
     }
     Ok(())
@@ -128,11 +115,7 @@ fn substitute(command: &str, file: &Path, temporary: &Path) -> String {
             Some('t') => temporary,
             next => {
                 result.push('%');
-                result += if next.is_some() {
-                    piece
-                } else {
-                    pieces.next().unwrap_or_default()
-                };
+                result += if next.is_some() { piece } else { pieces.next().unwrap_or_default() };
                 continue;
             }
         };

@@ -78,14 +78,8 @@ pub fn check(problem: &Problem, selection: &Selection) -> Result<Solution, Extra
     }
 }
 
-fn chosen_member(
-    problem: &Problem,
-    selection: &Selection,
-    class: ClassId,
-) -> Result<NodeId, ExtractError> {
-    let node = selection
-        .choice(class)
-        .ok_or(ExtractError::Uncovered { class })?;
+fn chosen_member(problem: &Problem, selection: &Selection, class: ClassId) -> Result<NodeId, ExtractError> {
+    let node = selection.choice(class).ok_or(ExtractError::Uncovered { class })?;
     if node.index() < problem.node_count() && problem.class_of(node) == class {
         Ok(node)
     } else {

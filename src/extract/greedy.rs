@@ -33,15 +33,14 @@ impl Extractor for Greedy {
 
     fn extract(&self, problem: &Problem) -> Result<Selection, ExtractError> {
         let trees = cheapest_trees(problem)?;
-        let contested: Vec<ClassId> = (trees.settled().iter().copied())
-            .filter(|&class| problem.members(class).len() > 1)
-            .collect();
+        let contested: Vec<ClassId> =
+            (trees.settled().iter().copied()).filter(|&class| problem.members(class).len() > 1).collect();
         if contested.is_empty() {
             return Ok(trees.into_selection());
         }
 
-        let from_first = first_nodes(problem, &trees, &contested)
-            .map(|start| Descent::new(problem, start).run(&contested));
+        let from_first =
+            first_nodes(problem, &trees, &contested).map(|start| Descent::new(problem, start).run(&contested));
         let from_trees = Descent::new(problem, trees).run(&contested);
         let best = match from_first {
             Some(from_first) if from_first.dag_cost() <= from_trees.dag_cost() => from_first,
@@ -61,9 +60,7 @@ fn first_nodes<'a>(
     for &class in contested {
         let first = problem.members(class)[0];
         if trees.choice(class) != Some(first) && trees.can_build(first) {
-            switched
-                .get_or_insert_with(|| trees.clone())
-                .try_switch(first);
+            switched.get_or_insert_with(|| trees.clone()).try_switch(first);
         }
     }
     switched
@@ -134,9 +131,8 @@ impl<'a> Descent<'a> {
                 && node != current
                 && self.chosen.can_build(node)
             {
-                changed |= self.attempt(|this| {
-                    this.is_better(node, current) == Some(true) && this.chosen.try_switch(node)
-                });
+                changed |=
+                    self.attempt(|this| this.is_better(node, current) == Some(true) && this.chosen.try_switch(node));
             }
         }
         self.count_for_good(&[class], Count::Out);
@@ -198,8 +194,6 @@ impl<'a> Descent<'a> {
     fn count_one(&mut self, class: ClassId, count: Count) -> Option<NodeId> {
         let before = self.uses[class];
         self.uses[class] += count as i32;
-        self.chosen
-            .choice(class)
-            .filter(|_| before == 0 || self.uses[class] == 0)
+        self.chosen.choice(class).filter(|_| before == 0 || self.uses[class] == 0)
     }
 }

@@ -110,19 +110,10 @@ pub struct ProblemBuilder {
 
 impl ProblemBuilder {
     /// Adds a node to `class`. The built-in extractors break ties for the node added first.
-    pub fn add_node(
-        &mut self,
-        class: ClassId,
-        cost: f64,
-        children: impl IntoIterator<Item = ClassId>,
-    ) -> NodeId {
+    pub fn add_node(&mut self, class: ClassId, cost: f64, children: impl IntoIterator<Item = ClassId>) -> NodeId {
         let start = self.children.len();
         self.children.extend(children);
-        self.nodes.push(Node {
-            class,
-            cost,
-            children: start..self.children.len(),
-        })
+        self.nodes.push(Node { class, cost, children: start..self.children.len() })
     }
 
     /// Asks for the value of `class`. Asking twice is the same as asking once.
@@ -133,22 +124,15 @@ impl ProblemBuilder {
     /// Finishes the problem, unless it names a class that does not exist or has an invalid cost.
     pub fn build(self) -> Result<Problem, ExtractError> {
         self.validate()?;
-        let Self {
-            class_count,
-            nodes,
-            children,
-            mut roots,
-        } = self;
+        let Self { class_count, nodes, children, mut roots } = self;
 
         let mut is_root: IndexVec<ClassId, bool> = index_vec![false; class_count];
         roots.retain(|&root| !std::mem::replace(&mut is_root[root], true));
 
         let memberships = nodes.iter_enumerated().map(|(id, node)| (node.class, id));
-        let uses = nodes.iter_enumerated().flat_map(|(id, node)| {
-            children[node.children.clone()]
-                .iter()
-                .map(move |&child| (child, id))
-        });
+        let uses = nodes
+            .iter_enumerated()
+            .flat_map(|(id, node)| children[node.children.clone()].iter().map(move |&child| (child, id)));
         Ok(Problem {
             members: NodesByClass::new(class_count, memberships),
             users: NodesByClass::new(class_count, uses),
@@ -161,26 +145,14 @@ impl ProblemBuilder {
 
     fn validate(&self) -> Result<(), ExtractError> {
         let unknown = |class: &ClassId| class.index() >= self.class_count;
-        for (
-            node,
-            &Node {
-                class,
-                cost,
-                ref children,
-            },
-        ) in self.nodes.iter_enumerated()
-        {
+        for (node, &Node { class, cost, ref children }) in self.nodes.iter_enumerated() {
             if unknown(&class) {
                 return Err(ExtractError::UnknownClass { node, class });
             }
             if !(cost.is_finite() && cost >= 0.0) {
                 return Err(ExtractError::InvalidCost { node, cost });
             }
-            if let Some(child) = self.children[children.clone()]
-                .iter()
-                .copied()
-                .find(unknown)
-            {
+            if let Some(child) = self.children[children.clone()].iter().copied().find(unknown) {
                 return Err(ExtractError::DanglingChild { node, child });
             }
         }
@@ -200,14 +172,9 @@ struct NodesByClass {
 
 impl NodesByClass {
     /// A stable counting sort.
-    fn new(
-        class_count: usize,
-        pairs: impl DoubleEndedIterator<Item = (ClassId, NodeId)> + Clone,
-    ) -> Self {
+    fn new(class_count: usize, pairs: impl DoubleEndedIterator<Item = (ClassId, NodeId)> + Clone) -> Self {
         let mut starts = vec![0; class_count + 1];
-        pairs
-            .clone()
-            .for_each(|(class, _)| starts[class.index()] += 1);
+        pairs.clone().for_each(|(class, _)| starts[class.index()] += 1);
         let mut end = 0;
         for start in &mut starts {
             end += *start;
@@ -235,9 +202,7 @@ pub struct Selection {
 impl Selection {
     /// A selection for `problem` with nothing chosen.
     pub fn new(problem: &Problem) -> Self {
-        Self {
-            choices: index_vec![None; problem.class_count()],
-        }
+        Self { choices: index_vec![None; problem.class_count()] }
     }
 
     /// Chooses `node` for `class`, in place of any earlier choice.

@@ -9,11 +9,7 @@ type Node<'a> = (usize, f64, &'a [usize]);
 fn build(classes: usize, nodes: &[Node], roots: &[usize]) -> Result<Problem, ExtractError> {
     let mut builder = Problem::builder(classes);
     for &(class, cost, children) in nodes {
-        builder.add_node(
-            ClassId::new(class),
-            cost,
-            children.iter().copied().map(ClassId::new),
-        );
+        builder.add_node(ClassId::new(class), cost, children.iter().copied().map(ClassId::new));
     }
     for &root in roots {
         builder.add_root(ClassId::new(root));
@@ -39,9 +35,8 @@ fn problems() -> impl Strategy<Value = Problem> {
     (1..7usize).prop_flat_map(|classes| {
         let node = (0..classes, 0..5u8, vec(0..classes, 0..3));
         (vec(node, 1..16), vec(0..classes, 1..4)).prop_map(move |(nodes, roots)| {
-            let nodes: Vec<Node> = (nodes.iter())
-                .map(|(class, cost, children)| (*class, f64::from(*cost) / 2.0, &children[..]))
-                .collect();
+            let nodes: Vec<Node> =
+                (nodes.iter()).map(|(class, cost, children)| (*class, f64::from(*cost) / 2.0, &children[..])).collect();
             build(classes, &nodes, &roots).unwrap()
         })
     })
@@ -50,10 +45,7 @@ fn problems() -> impl Strategy<Value = Problem> {
 /// Every valid answer, by brute force.
 fn all_solutions(problem: &Problem) -> Vec<Solution> {
     let mut selections = vec![Selection::new(problem)];
-    for class in problem
-        .classes()
-        .filter(|&class| !problem.members(class).is_empty())
-    {
+    for class in problem.classes().filter(|&class| !problem.members(class).is_empty()) {
         let extend = |selection: Selection| {
             problem.members(class).iter().map(move |&node| {
                 let mut selection = selection.clone();
@@ -63,10 +55,7 @@ fn all_solutions(problem: &Problem) -> Vec<Solution> {
         };
         selections = selections.into_iter().flat_map(extend).collect();
     }
-    selections
-        .iter()
-        .filter_map(|selection| check(problem, selection).ok())
-        .collect()
+    selections.iter().filter_map(|selection| check(problem, selection).ok()).collect()
 }
 
 proptest! {
@@ -94,35 +83,18 @@ proptest! {
 #[test]
 fn malformed_problems_are_refused() {
     use ExtractError::*;
-    assert!(matches!(
-        build(1, &[(1, 1.0, &[])], &[]),
-        Err(UnknownClass { .. })
-    ));
-    assert!(matches!(
-        build(1, &[(0, 1.0, &[1])], &[]),
-        Err(DanglingChild { .. })
-    ));
-    assert!(matches!(
-        build(1, &[(0, 1.0, &[])], &[1]),
-        Err(UnknownRoot { .. })
-    ));
+    assert!(matches!(build(1, &[(1, 1.0, &[])], &[]), Err(UnknownClass { .. })));
+    assert!(matches!(build(1, &[(0, 1.0, &[1])], &[]), Err(DanglingChild { .. })));
+    assert!(matches!(build(1, &[(0, 1.0, &[])], &[1]), Err(UnknownRoot { .. })));
     for cost in [-1.0, f64::NAN, f64::INFINITY] {
-        assert!(matches!(
-            build(1, &[(0, cost, &[])], &[0]),
-            Err(InvalidCost { .. })
-        ));
+        assert!(matches!(build(1, &[(0, cost, &[])], &[0]), Err(InvalidCost { .. })));
     }
 }
 
 #[test]
 fn checker_refuses_bad_answers() {
     use ExtractError::*;
-    let nodes: &[Node] = &[
-        (0, 1.0, &[1]),
-        (1, 0.0, &[0]),
-        (1, 0.0, &[1]),
-        (1, 2.0, &[]),
-    ];
+    let nodes: &[Node] = &[(0, 1.0, &[1]), (1, 0.0, &[0]), (1, 0.0, &[1]), (1, 2.0, &[])];
     let problem = build(2, nodes, &[0]).unwrap();
     let refusal = |choices| check_choices(&problem, choices).unwrap_err();
     let [root, child] = [0, 1].map(ClassId::new);
@@ -130,20 +102,8 @@ fn checker_refuses_bad_answers() {
     assert_eq!(refusal(&[(0, 0)]), Uncovered { class: child });
     assert_eq!(refusal(&[(0, 0), (1, 1)]), Cycle { class: root });
     assert_eq!(refusal(&[(0, 0), (1, 2)]), Cycle { class: child });
-    assert_eq!(
-        refusal(&[(0, 3)]),
-        WrongClass {
-            class: root,
-            node: NodeId::new(3)
-        }
-    );
-    assert_eq!(
-        refusal(&[(0, 9)]),
-        WrongClass {
-            class: root,
-            node: NodeId::new(9)
-        }
-    );
+    assert_eq!(refusal(&[(0, 3)]), WrongClass { class: root, node: NodeId::new(3) });
+    assert_eq!(refusal(&[(0, 9)]), WrongClass { class: root, node: NodeId::new(9) });
 }
 
 #[test]
@@ -163,24 +123,15 @@ fn ties_go_to_the_node_added_first() {
     for name in NAMES {
         let extractor = by_name(name).unwrap();
         assert_eq!(extractor.name(), *name);
-        assert_eq!(
-            [0, 1].map(|class| chosen(&*extractor, &problem, class)),
-            [0, 2]
-        );
+        assert_eq!([0, 1].map(|class| chosen(&*extractor, &problem, class)), [0, 2]);
     }
 }
 
 #[test]
 fn greedy_reuses_what_another_root_needs() {
     // Root 1 needs class 0, which root 2 can reach through class 3.
-    let nodes: &[Node] = &[
-        (0, 10.0, &[]),
-        (1, 1.0, &[0]),
-        (2, 4.0, &[]),
-        (2, 1.0, &[3]),
-        (3, 5.0, &[]),
-        (3, 1.0, &[0]),
-    ];
+    let nodes: &[Node] =
+        &[(0, 10.0, &[]), (1, 1.0, &[0]), (2, 4.0, &[]), (2, 1.0, &[3]), (3, 5.0, &[]), (3, 1.0, &[0])];
     let problem = build(4, nodes, &[1, 2]).unwrap();
     assert_eq!(solve(&Tree, &problem).unwrap().dag_cost(), 15.0);
     assert_eq!(solve(&Greedy, &problem).unwrap().dag_cost(), 13.0);
@@ -188,13 +139,7 @@ fn greedy_reuses_what_another_root_needs() {
 
 #[test]
 fn greedy_keeps_sharing_that_no_single_root_would_pay_for() {
-    let nodes: &[Node] = &[
-        (0, 4.0, &[]),
-        (1, 1.0, &[0]),
-        (2, 1.0, &[0]),
-        (1, 4.0, &[]),
-        (2, 4.0, &[]),
-    ];
+    let nodes: &[Node] = &[(0, 4.0, &[]), (1, 1.0, &[0]), (2, 1.0, &[0]), (1, 4.0, &[]), (2, 4.0, &[])];
     let problem = build(3, nodes, &[1, 2]).unwrap();
     assert_eq!(solve(&Greedy, &problem).unwrap().dag_cost(), 6.0);
 }
@@ -217,9 +162,6 @@ fn deep_graphs_need_no_stack_and_saturate_tree_cost() {
     let problem = builder.build().unwrap();
     for name in NAMES {
         let solution = solve(&*by_name(name).unwrap(), &problem).unwrap();
-        assert_eq!(
-            (solution.dag_cost(), solution.tree_cost()),
-            (DEPTH as f64, f64::MAX)
-        );
+        assert_eq!((solution.dag_cost(), solution.tree_cost()), (DEPTH as f64, f64::MAX));
     }
 }

@@ -29,14 +29,9 @@ impl Extractor for Tree {
 pub(super) fn cheapest_trees(problem: &Problem) -> Result<AcyclicSelection<'_>, ExtractError> {
     let mut chosen = AcyclicSelection::new(problem);
     let mut costs: IndexVec<ClassId, f64> = index_vec![f64::INFINITY; problem.class_count()];
-    let mut unsettled_children: IndexVec<NodeId, usize> = problem
-        .nodes()
-        .map(|node| problem.children(node).len())
-        .collect();
-    let mut ready: Vec<NodeId> = problem
-        .nodes()
-        .filter(|&node| unsettled_children[node] == 0)
-        .collect();
+    let mut unsettled_children: IndexVec<NodeId, usize> =
+        problem.nodes().map(|node| problem.children(node).len()).collect();
+    let mut ready: Vec<NodeId> = problem.nodes().filter(|&node| unsettled_children[node] == 0).collect();
     // Costs are never negative, so their bits order as they do.
     let mut rivals = BinaryHeap::new();
     // A free node can become ready after a later node of the same tree cost has won its class.
@@ -45,10 +40,7 @@ pub(super) fn cheapest_trees(problem: &Problem) -> Result<AcyclicSelection<'_>, 
     loop {
         let winner = if let Some(node) = ready.pop() {
             let class = problem.class_of(node);
-            let below = problem
-                .children(node)
-                .iter()
-                .fold(0.0, |sum, &child| sum + costs[child]);
+            let below = problem.children(node).iter().fold(0.0, |sum, &child| sum + costs[child]);
             let cost = problem.cost(node) + below;
             if cost > costs[class] {
                 continue;
@@ -87,11 +79,7 @@ pub(super) fn cheapest_trees(problem: &Problem) -> Result<AcyclicSelection<'_>, 
             chosen.try_switch(node);
         }
     }
-    match problem
-        .roots()
-        .iter()
-        .find(|&&root| chosen.choice(root).is_none())
-    {
+    match problem.roots().iter().find(|&&root| chosen.choice(root).is_none()) {
         Some(&root) => Err(ExtractError::NoFiniteTerm { root }),
         None => Ok(chosen),
     }

@@ -33,8 +33,7 @@ pub fn repository(path: impl AsRef<Path>) -> PathBuf {
 
 /// The eqopt binary under test.
 pub fn eqopt_path() -> PathBuf {
-    let test = env::current_exe().unwrap();
-    test.ancestors().nth(2).unwrap().join("eqopt")
+    env!("CARGO_BIN_EXE_eqopt").into()
 }
 
 /// A command that runs the eqopt binary under test.
@@ -74,17 +73,10 @@ struct Package {
 }
 
 fn packages() -> impl Iterator<Item = Package> {
-    PACKAGES
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .filter_map(|line| {
-            let mut columns = line.split_whitespace();
-            Some(Package {
-                name: columns.next()?,
-                jobs: columns.next()?.split(',').collect(),
-                programs: columns.collect(),
-            })
-        })
+    PACKAGES.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let mut columns = line.split_whitespace();
+        Some(Package { name: columns.next()?, jobs: columns.next()?.split(',').collect(), programs: columns.collect() })
+    })
 }
 
 /// Runs a [`Command`] to its end and checks how it ended.
@@ -159,11 +151,6 @@ impl Scratch {
 pub fn compile_and_run(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     let scratch = Scratch::new();
     let program = scratch.path("program");
-    tool("clang-22")
-        .args(["-O0", "-Wno-override-module"])
-        .args(arguments)
-        .args(["-lm", "-o"])
-        .arg(&program)
-        .succeeds();
+    tool("clang-22").args(["-O0", "-Wno-override-module"]).args(arguments).args(["-lm", "-o"]).arg(&program).succeeds();
     Command::new(program).succeeds()
 }

@@ -1,0 +1,56 @@
+//! Compiles the C++ shim against the LLVM that llvm-sys links, and lists the data files to embed.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const SHIM: &str = "src/llvm/shim.cpp";
+const PREFIX: &str = "LLVM_SYS_221_PREFIX";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    embed("rules", "rules")?;
+    embed("costs", "toml")?;
+    compile_shim()
+}
+
+/// Writes `<folder>.rs`: the path and the text of each file under `folder`, sorted.
+fn embed(folder: &str, extension: &str) -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={folder}");
+    let mut entries = String::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|found| found == extension) {
+            entries += &format!("({path:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {path:?}))),\n");
+        }
+    }
+    let list = Path::new(&env::var("OUT_DIR")?).join(folder).with_extension("rs");
+    Ok(fs::write(list, format!("&[\n{entries}]"))?)
+}
+
+fn compile_shim() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={SHIM}");
+    println!("cargo::rerun-if-env-changed={PREFIX}");
+    let candidates: Vec<PathBuf> = match env::var_os(PREFIX) {
+        Some(prefix) => vec![Path::new(&prefix).join("bin/llvm-config")],
+        None => vec!["llvm-config-22".into(), "llvm-config".into()],
+    };
+    let output = candidates
+        .iter()
+        .find_map(|config| Command::new(config).arg("--cxxflags").output().ok())
+        .ok_or(format!("llvm-config-22 was not found: install llvm-22-dev, or set {PREFIX}"))?;
+
+    // This script also runs for each edited rule, and LLVM's headers take ten seconds to compile.
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let (stamp, inputs) = (out.join("shim.inputs"), [&output.stdout[..], &fs::read(SHIM)?].concat());
+    let mut build = cc::Build::new();
+    build.cpp(true).warnings(false).debug(false).define("NDEBUG", None);
+    let object = out.join("shim.o");
+    if fs::read(&stamp).ok().as_ref() != Some(&inputs) {
+        build.flags(String::from_utf8(output.stdout)?.split_whitespace());
+        let compiled = build.clone().file(SHIM).try_compile_intermediates()?;
+        fs::rename(&compiled[0], &object)?;
+        fs::write(stamp, inputs)?;
+    }
+    Ok(build.object(object).try_compile("eqopt_shim")?)
+}

@@ -1,0 +1,89 @@
+//! Reading modules and writing results, with `-` for the standard streams.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use eqopt::inkwell::context::Context;
+use eqopt::inkwell::module::Module;
+use eqopt::{Error, llvm};
+use tempfile::NamedTempFile;
+
+pub fn is_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'ctx>, Error> {
+    let name = if is_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
+    let mut bytes = Vec::new();
+    let read = match is_stream(path) {
+        true => io::stdin().read_to_end(&mut bytes),
+        false => fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.map_err(|error| Error::io(&*name, error))?;
+    let _guard = llvm::CrashGuard::new(&format!(
+        "eqopt: error: {name}: LLVM's reader crashed; the file is corrupt or nested too deeply\n"
+    ));
+    let input = llvm::read(context, &name, &bytes)?;
+    if input.stripped_debug_info {
+        eprintln!("eqopt: warning: {name}: ignoring invalid or outdated debug info");
+    }
+    Ok(input.module)
+}
+
+pub fn print(text: &str) -> Result<(), Error> {
+    Pending::new(Path::new("-"), text.into())?.commit()
+}
+
+/// Output that replaces its file only when committed, and then all at once.
+pub struct Pending {
+    path: PathBuf,
+    contents: Contents,
+}
+
+enum Contents {
+    /// Written beside the file that it is to replace.
+    Staged(NamedTempFile, PathBuf),
+    /// For standard output, a device or a pipe, which cannot be replaced.
+    Held(Vec<u8>),
+}
+
+impl Pending {
+    pub fn new(path: &Path, bytes: Vec<u8>) -> Result<Self, Error> {
+        let existing = fs::metadata(path).ok();
+        let stage = || {
+            if existing.as_ref().is_some_and(fs::Metadata::is_dir) {
+                return Err(io::ErrorKind::IsADirectory.into());
+            } else if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+                return Ok(None);
+            }
+            // Through a symbolic link, so that the link stays one.
+            let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+            let folder = target.parent().unwrap_or(&target);
+            fs::metadata(folder)?;
+            let mut file =
+                tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+            existing.as_ref().map(|existing| file.as_file().set_permissions(existing.permissions())).transpose()?;
+            file.write_all(&bytes)?;
+            Ok(Some(Contents::Staged(file, target)))
+        };
+        let staged = if is_stream(path) { None } else { stage().map_err(|error| Error::io(path, error))? };
+        Ok(Self { path: path.to_owned(), contents: staged.unwrap_or(Contents::Held(bytes)) })
+    }
+
+    pub fn commit(self) -> Result<(), Error> {
+        let written = match self.contents {
+            Contents::Staged(file, target) => file.persist(target).map(drop).map_err(|failure| failure.error),
+            Contents::Held(bytes) if is_stream(&self.path) => {
+                io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())
+            }
+            Contents::Held(bytes) => fs::write(&self.path, bytes),
+        };
+        match written {
+            // A reader such as `head` has all that it wants.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            _ => written.map_err(|error| Error::io(self.path, error)),
+        }
+    }
+}

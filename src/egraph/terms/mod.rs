@@ -1,0 +1,154 @@
+//! E-graphs of plain terms, for the families whose alternatives are structures rather than arithmetic.
+//!
+//! A family describes its terms in a [`Theory`]. Its rule files then decide which terms exist, and
+//! it reads the result through [`Graph::extract`].
+
+mod rewrite;
+mod saturate;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::ops::Deref;
+
+use egg::{Id, Language};
+use smallvec::SmallVec;
+
+pub use rewrite::TermRules;
+
+use super::Graph;
+
+/// The sort of integer literals in rules.
+pub const INT: &str = "int";
+
+/// The words that a family's rules may use. Each is checked for arity and sorts when a rule loads.
+pub struct Vocabulary {
+    /// Constructors of terms: on either side of a rule.
+    pub operators: &'static [Signature],
+    /// Computed by [`Theory::compute`]: on the right side and in guards.
+    pub functions: &'static [Signature],
+    /// Decided by [`Theory::holds`]: after `:if`, perhaps under `not`. The result sort is ignored.
+    pub guards: &'static [Signature],
+}
+
+/// A name, the sorts of its operands, and the sort of its result.
+pub struct Signature(pub &'static str, pub &'static [&'static str], pub &'static str);
+
+/// What a family's terms mean.
+pub trait Theory: Sized {
+    /// A leaf that only Rust can make, such as a variable or a statement.
+    type Atom: Clone + Debug + Ord + Hash;
+    /// What the family knows of a term.
+    type Data;
+
+    const VOCABULARY: Vocabulary;
+
+    /// Describes a node that is about to be added, whichever rule made it. `None` refuses it.
+    fn admit(&mut self, graph: &TermGraph<Self>, node: &Term<Self::Atom>) -> Option<Self::Data>;
+
+    /// Whether a rule may put `new` in the place of `old`. This stops a rule that, say, loses a statement.
+    fn can_replace(&mut self, old: &Self::Data, new: &Self::Data) -> bool;
+
+    fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool;
+
+    /// The values of a function. The rule applies once for each, and so not at all for none.
+    fn compute(&mut self, _graph: &mut TermGraph<Self>, _function: &str, _operands: &[Id]) -> Vec<Id> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Term<A> {
+    Atom(A),
+    Int(i64),
+    Apply(&'static str, SmallVec<[Id; 4]>),
+}
+
+impl<A> Term<A> {
+    pub fn apply(operator: &'static str, operands: &[Id]) -> Self {
+        Self::Apply(operator, operands.into())
+    }
+
+    /// The operator and operands, in a form that patterns can match.
+    pub fn as_apply(&self) -> Option<(&'static str, &[Id])> {
+        match self {
+            Self::Apply(operator, operands) => Some((operator, operands)),
+            _ => None,
+        }
+    }
+}
+
+impl<A: Clone + Debug + Ord + Hash> Language for Term<A> {
+    type Discriminant = Option<&'static str>;
+
+    fn discriminant(&self) -> Self::Discriminant {
+        self.as_apply().map(|(operator, _)| operator)
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Apply(a, ours), Self::Apply(b, theirs)) => a == b && ours.len() == theirs.len(),
+            _ => self == other,
+        }
+    }
+
+    fn children(&self) -> &[Id] {
+        self.as_apply().map_or(&[], |(_, operands)| operands)
+    }
+
+    fn children_mut(&mut self) -> &mut [Id] {
+        match self {
+            Self::Apply(_, operands) => operands,
+            _ => &mut [],
+        }
+    }
+}
+
+/// A [`Graph`] in which every node has been admitted by a theory.
+pub struct TermGraph<T: Theory> {
+    graph: Graph<Term<T::Atom>, ()>,
+    /// By the id under which each node was added.
+    data: Vec<T::Data>,
+}
+
+impl<T: Theory> TermGraph<T> {
+    pub fn new() -> Self {
+        Self { graph: Graph::new(()), data: Vec::new() }
+    }
+
+    /// The class of `node`, or `None` if the theory refuses it.
+    pub fn add(&mut self, theory: &mut T, mut node: Term<T::Atom>) -> Option<Id> {
+        self.graph.egraph.lookup(&mut node).or_else(|| {
+            let data = theory.admit(self, &node)?;
+            self.data.push(data);
+            Some(self.graph.egraph.add(node))
+        })
+    }
+
+    /// What the theory said of the node that was added as `id`. A class's id is that of one of its nodes.
+    pub fn data(&self, id: Id) -> &T::Data {
+        &self.data[usize::from(id)]
+    }
+
+    pub fn atom(&self, class: Id) -> Option<&T::Atom> {
+        self.egraph[class].iter().find_map(|node| if let Term::Atom(atom) = node { Some(atom) } else { None })
+    }
+
+    pub fn int(&self, class: Id) -> Option<i64> {
+        self.egraph[class].iter().find_map(|node| if let Term::Int(value) = node { Some(*value) } else { None })
+    }
+
+    /// Every node that may stand for `class`: its own, then those over edges.
+    pub fn alternatives(&self, class: Id) -> impl Iterator<Item = &Term<T::Atom>> {
+        self.refinements(class, usize::MAX).into_iter().flat_map(|class| self.egraph[class].iter())
+    }
+}
+
+impl<T: Theory> Deref for TermGraph<T> {
+    type Target = Graph<Term<T::Atom>, ()>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.graph
+    }
+}

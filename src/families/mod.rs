@@ -1,0 +1,101 @@
+//! The rule families, behind one trait and one list.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use crate::Options;
+use crate::cost::Costs;
+use crate::error::Error;
+use crate::ir::{FuncId, Function, Module};
+use crate::report::{FunctionReport, Note, Round};
+use crate::rules::{Fault, Rule};
+
+/// The families, each without rules.
+pub fn all() -> Vec<Box<dyn Family>> {
+    vec![
+        // One family a line.
+    ]
+}
+
+/// The order of the rounds. A family that runs again sees only the functions that changed since.
+pub const ROUNDS: &[&str] = &["globalize", "loops", "scalar", "lds", "scalar"];
+
+/// A kind of choice that rules offer. Rust supplies its facts, guards, costs and lowering, and never
+/// asks for a rule by name.
+pub trait Family: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// A rule is this family's if its left side starts with one of these.
+    fn operators(&self) -> Vec<&'static str>;
+
+    fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault>;
+
+    /// Lifts, saturates, extracts and lowers. Not called for a family without rules.
+    fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error>;
+}
+
+/// What a round is given beside the module.
+pub struct Context<'a> {
+    pub options: &'a Options,
+    pub costs: &'a Costs,
+    /// The functions as this family last left them; empty in its first round.
+    pub settled: &'a [Arc<Function>],
+}
+
+/// The result of a round's work on one function.
+pub struct Outcome {
+    /// The new body, if it changed.
+    pub function: Option<Function>,
+    pub report: FunctionReport,
+    pub notes: Vec<Note>,
+}
+
+impl Context<'_> {
+    /// Whether this round may optimize a definition.
+    pub fn selects(&self, module: &Module, id: FuncId) -> bool {
+        let (function, only) = (&module.functions[id], &self.options.only_functions);
+        !function.is_optnone()
+            && (only.is_empty() || only.contains(&function.name))
+            && self.settled.get(id.index()).is_none_or(|settled| !Arc::ptr_eq(settled, function))
+    }
+
+    /// For [`Budget::rewrites`](crate::egraph::Budget::rewrites).
+    pub fn max_rewrites(&self) -> usize {
+        self.options.max_rewrites.unwrap_or(usize::MAX)
+    }
+
+    /// Runs `optimize` on each selected function in parallel, then installs the results in module order.
+    /// It returns `None` for a function with nothing to lift.
+    pub fn each_function(
+        &self,
+        module: &mut Module,
+        optimize: impl Fn(&Module, &Function) -> Result<Option<Outcome>, Error> + Sync,
+    ) -> Result<Round, Error> {
+        let mut ids: Vec<FuncId> =
+            module.definitions().map(|(id, _)| id).filter(|&id| self.selects(module, id)).collect();
+        // Largest first, so that no thread is left alone with a big function at the end.
+        ids.sort_by_key(|&id| std::cmp::Reverse(module[id].insts.len()));
+        let timed = |id: FuncId| {
+            let start = Instant::now();
+            (id, optimize(module, &module[id]), milliseconds_since(start))
+        };
+        let mut results: Vec<_> = ids.into_iter().par_bridge().map(timed).collect();
+        results.sort_by_key(|&(id, ..)| id);
+        let mut round = Round::default();
+        for (id, outcome, ms) in results {
+            let Some(Outcome { function, report, notes }) = outcome? else { continue };
+            round.functions.push(FunctionReport { changed: function.is_some(), ms, ..report });
+            round.notes.extend(notes);
+            if let Some(function) = function {
+                module.functions[id] = Arc::new(function);
+            }
+        }
+        Ok(round)
+    }
+}
+
+pub fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}

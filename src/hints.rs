@@ -1,0 +1,38 @@
+//! Recognising input that eqopt can do little with.
+
+use crate::ir::{Function, Module, Op, Value};
+
+pub fn hints(module: &Module) -> Vec<String> {
+    let count = |test: fn(&Function) -> bool| module.definitions().filter(|(_, function)| test(function)).count();
+    let (all, optnone, raw) = (count(|_| true), count(Function::is_optnone), count(spills_a_parameter));
+    let mut hints = Vec::new();
+    if optnone * 2 > all {
+        hints.push(format!(
+            "{optnone} of {all} functions are `optnone` and were left alone; \
+             compile with `-O2 -Xclang -disable-llvm-passes` rather than `-O0`"
+        ));
+    } else if raw * 2 > count(|function| !function.params.is_empty()) {
+        hints.push("this looks like raw front-end IR, with its variables in memory; pass `--prepare`".to_owned());
+    }
+    hints
+}
+
+/// Front ends start a function by storing each parameter to a stack slot.
+fn spills_a_parameter(function: &Function) -> bool {
+    let is_slot =
+        |address: Value| function.definition(address).is_some_and(|inst| matches!(inst.op, Op::Alloca { .. }));
+    let only_accessed = |slot: Value| {
+        let mut users = function.instructions().filter(|(_, inst)| inst.operands.contains(&slot));
+        users.all(|(_, inst)| inst.address() == Some(slot) && inst.op.access().is_some_and(|access| access.is_plain()))
+    };
+    let first_store =
+        function[function.entry()].insts.iter().map(|&id| &function[id]).find(|inst| matches!(inst.op, Op::Store(_)));
+    first_store.is_some_and(|store| {
+        // AMDGPU's slots are used through a cast to the generic address space.
+        let slot = store.operands[1];
+        let base = function.definition(slot).filter(|inst| inst.opcode().is_some_and(|opcode| opcode.is_cast()));
+        matches!(store.operands[0], Value::Arg(_))
+            && is_slot(base.map_or(slot, |cast| cast.operands[0]))
+            && only_accessed(slot)
+    })
+}

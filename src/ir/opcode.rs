@@ -1,0 +1,281 @@
+//! The operations that compute a value from their operands alone, and their flags.
+
+use std::fmt;
+
+bitflags::bitflags! {
+    /// What an instruction promises beyond its opcode. Removing a flag is always a refinement.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    pub struct Flags: u32 {
+        const NUW = 1;
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const SAMESIGN = 1 << 5;
+        /// Always comes with `NUSW`, which it implies.
+        const INBOUNDS = 1 << 6;
+        const NUSW = 1 << 7;
+        const REASSOC = 1 << 8;
+        const NNAN = 1 << 9;
+        const NINF = 1 << 10;
+        const NSZ = 1 << 11;
+        const ARCP = 1 << 12;
+        const CONTRACT = 1 << 13;
+        const AFN = 1 << 14;
+        /// The `i1` argument of `ctlz` and `cttz`.
+        const ZERO_POISON = 1 << 15;
+        /// The `i1` argument of `abs`.
+        const MIN_POISON = 1 << 16;
+        /// Attributes or metadata, such as `range` or `!fpmath`, qualify the result. Read-only.
+        const ANNOTATED = 1 << 17;
+
+        const FAST = 0x7f << 8;
+        /// The fast-math flags that permit rewrites and say nothing about values.
+        const REWRITING = Self::REASSOC.bits() | Self::ARCP.bits() | Self::CONTRACT.bits() | Self::AFN.bits();
+    }
+}
+
+impl Flags {
+    /// Each spelling, with the compound ones first.
+    pub const WORDS: [(&str, Self); 18] = [
+        ("fast", Self::FAST),
+        ("inbounds", Self::INBOUNDS.union(Self::NUSW)),
+        ("nusw", Self::NUSW),
+        ("nuw", Self::NUW),
+        ("nsw", Self::NSW),
+        ("exact", Self::EXACT),
+        ("disjoint", Self::DISJOINT),
+        ("nneg", Self::NNEG),
+        ("samesign", Self::SAMESIGN),
+        ("reassoc", Self::REASSOC),
+        ("nnan", Self::NNAN),
+        ("ninf", Self::NINF),
+        ("nsz", Self::NSZ),
+        ("arcp", Self::ARCP),
+        ("contract", Self::CONTRACT),
+        ("afn", Self::AFN),
+        ("zero-poison", Self::ZERO_POISON),
+        ("min-poison", Self::MIN_POISON),
+    ];
+
+    pub fn from_word(word: &str) -> Option<Self> {
+        Self::WORDS.iter().find(|(name, _)| *name == word).map(|&(_, flags)| flags)
+    }
+}
+
+/// Writes each flag after a space.
+impl fmt::Display for Flags {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut rest = *self;
+        for (name, flags) in Self::WORDS {
+            if rest.contains(flags) {
+                rest -= flags;
+                write!(f, " {name}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// In LLVM's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum IntPredicate {
+    Eq,
+    Ne,
+    Ugt,
+    Uge,
+    Ult,
+    Ule,
+    Sgt,
+    Sge,
+    Slt,
+    Sle,
+}
+
+impl IntPredicate {
+    pub const ALL: [Self; 10] =
+        [Self::Eq, Self::Ne, Self::Ugt, Self::Uge, Self::Ult, Self::Ule, Self::Sgt, Self::Sge, Self::Slt, Self::Sle];
+    pub const NAMES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::NAMES.iter().position(|&known| known == name).map(|index| Self::ALL[index])
+    }
+
+    /// The predicate that gives the same answer with the operands exchanged.
+    pub fn swapped(self) -> Self {
+        use IntPredicate::*;
+        [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
+    }
+
+    /// The predicate that gives the opposite answer.
+    pub fn inverse(self) -> Self {
+        use IntPredicate::*;
+        [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
+    }
+
+    pub fn is_signed(self) -> bool {
+        self >= Self::Sgt
+    }
+}
+
+/// The set of outcomes that make an `fcmp` true, numbered as LLVM numbers its predicates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FloatPredicate(pub u8);
+
+impl FloatPredicate {
+    pub const EQUAL: u8 = 1;
+    pub const GREATER: u8 = 2;
+    pub const LESS: u8 = 4;
+    pub const UNORDERED: u8 = 8;
+    pub const NAMES: [&str; 16] = [
+        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
+        "true",
+    ];
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::NAMES.iter().position(|&known| known == name).map(|index| Self(index as u8))
+    }
+
+    pub fn swapped(self) -> Self {
+        let kept = self.0 & (Self::EQUAL | Self::UNORDERED);
+        Self(kept | (self.0 & Self::GREATER) << 1 | (self.0 & Self::LESS) >> 1)
+    }
+}
+
+macro_rules! opcodes {
+    ($($(#[$doc:meta])* $variant:ident $(($payload:ty = $example:expr))? $name:literal $arity:literal [$($flag:ident)*],)*) => {
+        /// An instruction or intrinsic without side effects. Only division can be undefined behaviour.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Opcode { $($(#[$doc])* $variant $(($payload))?,)* }
+
+        enum Ordinal { $($variant,)* }
+
+        impl Opcode {
+            /// Every opcode, with one predicate standing for each comparison.
+            pub const ALL: &[Self] = &[$(Self::$variant $(($example))?,)*];
+
+            /// The position in [`Self::ALL`].
+            pub fn ordinal(self) -> usize {
+                match self { $(Self::$variant { .. } => Ordinal::$variant as usize,)* }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant { .. } => $name,)* }
+            }
+
+            pub fn arity(self) -> usize {
+                match self { $(Self::$variant { .. } => $arity,)* }
+            }
+
+            pub fn allowed_flags(self) -> Flags {
+                match self { $(Self::$variant { .. } => Flags::empty() $(| Flags::$flag)*,)* }
+            }
+        }
+    };
+}
+
+opcodes! {
+    Add "add" 2 [NUW NSW],
+    Sub "sub" 2 [NUW NSW],
+    Mul "mul" 2 [NUW NSW],
+    UDiv "udiv" 2 [EXACT],
+    SDiv "sdiv" 2 [EXACT],
+    URem "urem" 2 [],
+    SRem "srem" 2 [],
+    Shl "shl" 2 [NUW NSW],
+    LShr "lshr" 2 [EXACT],
+    AShr "ashr" 2 [EXACT],
+    And "and" 2 [],
+    Or "or" 2 [DISJOINT],
+    Xor "xor" 2 [],
+    ICmp(IntPredicate = IntPredicate::Eq) "icmp" 2 [SAMESIGN],
+    FCmp(FloatPredicate = FloatPredicate(0)) "fcmp" 2 [FAST],
+    Select "select" 3 [FAST],
+    Freeze "freeze" 1 [],
+    /// A base, then an index and its scale in bytes. In the snapshot further pairs may follow, and
+    /// a struct field is its offset at scale 1. Scales are literals of the pointer's index type.
+    Gep "getelementptr" 3 [INBOUNDS NUSW NUW],
+    Trunc "trunc" 1 [NUW NSW],
+    ZExt "zext" 1 [NNEG],
+    SExt "sext" 1 [],
+    FPTrunc "fptrunc" 1 [FAST],
+    FPExt "fpext" 1 [FAST],
+    FPToUI "fptoui" 1 [],
+    FPToSI "fptosi" 1 [],
+    UIToFP "uitofp" 1 [NNEG],
+    SIToFP "sitofp" 1 [],
+    PtrToInt "ptrtoint" 1 [],
+    IntToPtr "inttoptr" 1 [],
+    BitCast "bitcast" 1 [],
+    AddrSpaceCast "addrspacecast" 1 [],
+    FNeg "fneg" 1 [FAST],
+    FAdd "fadd" 2 [FAST],
+    FSub "fsub" 2 [FAST],
+    FMul "fmul" 2 [FAST],
+    FDiv "fdiv" 2 [FAST],
+    FRem "frem" 2 [FAST],
+    // From here on: the intrinsics `llvm.<name>`.
+    UMin "umin" 2 [],
+    UMax "umax" 2 [],
+    SMin "smin" 2 [],
+    SMax "smax" 2 [],
+    Abs "abs" 1 [MIN_POISON],
+    CtPop "ctpop" 1 [],
+    Ctlz "ctlz" 1 [ZERO_POISON],
+    Cttz "cttz" 1 [ZERO_POISON],
+    BSwap "bswap" 1 [],
+    BitReverse "bitreverse" 1 [],
+    FShl "fshl" 3 [],
+    FShr "fshr" 3 [],
+    UAddSat "uadd.sat" 2 [],
+    USubSat "usub.sat" 2 [],
+    SAddSat "sadd.sat" 2 [],
+    SSubSat "ssub.sat" 2 [],
+    UCmp "ucmp" 2 [],
+    SCmp "scmp" 2 [],
+    FAbs "fabs" 1 [FAST],
+    CopySign "copysign" 2 [FAST],
+    Sqrt "sqrt" 1 [FAST],
+    Fma "fma" 3 [FAST],
+    FMulAdd "fmuladd" 3 [FAST],
+}
+
+impl Opcode {
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|opcode| opcode.name() == name)
+    }
+
+    pub fn is_intrinsic(self) -> bool {
+        self.ordinal() >= Self::UMin.ordinal()
+    }
+
+    pub fn is_cast(self) -> bool {
+        (Self::Trunc.ordinal()..=Self::AddrSpaceCast.ordinal()).contains(&self.ordinal())
+    }
+
+    pub fn is_division(self) -> bool {
+        matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
+    }
+
+    /// The opcode that gives the same result with the first two operands exchanged.
+    pub fn commuted(self) -> Option<Self> {
+        use Opcode::*;
+        match self {
+            Add | Mul | And | Or | Xor | FAdd | FMul | UMin | UMax | SMin | SMax | UAddSat | SAddSat | Fma
+            | FMulAdd => Some(self),
+            ICmp(predicate) => Some(ICmp(predicate.swapped())),
+            FCmp(predicate) => Some(FCmp(predicate.swapped())),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::ICmp(predicate) => write!(f, "icmp {}", IntPredicate::NAMES[predicate as usize]),
+            Self::FCmp(predicate) => write!(f, "fcmp {}", FloatPredicate::NAMES[usize::from(predicate.0)]),
+            _ => f.write_str(self.name()),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Reading, preparing, verifying and writing whole modules.
+
+use std::ffi::{CStr, CString, c_void};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::llvm_sys::core::{LLVMContextSetDiagnosticHandler, LLVMDisposeMessage};
+use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
+use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
+use inkwell::llvm_sys::transforms::pass_builder::LLVMRunPasses;
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target};
+
+use super::shim::{self, Text};
+use crate::error::{Diagnostic, Error, Source};
+
+/// What raw front-end IR needs: values in registers, and one form for each address and branch.
+const PREPARE_PASSES: &str = "function(sroa,early-cse,simplifycfg)";
+
+/// How a module is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// `.bc`
+    Bitcode,
+    /// `.ll`
+    Text,
+}
+
+/// A module that was read and verified.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Input<'ctx> {
+    /// The module.
+    pub module: Module<'ctx>,
+    /// Its debug info was invalid or outdated, and has been removed, as LLVM's own tools do.
+    pub stripped_debug_info: bool,
+}
+
+/// Parses bitcode or textual IR, and verifies it. `name` names the module, and the file in errors.
+///
+/// LLVM's diagnostics in `context` are silenced from here on. Its bitcode reader can crash on a
+/// corrupt file; see [`CrashGuard`].
+pub fn read<'ctx>(context: &'ctx Context, name: &str, bytes: &[u8]) -> Result<Input<'ctx>, Error> {
+    extern "C" fn ignore(_: LLVMDiagnosticInfoRef, _: *mut c_void) {}
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let buffer = MemoryBuffer::create_from_memory_range_copy(bytes, &name.replace('\0', ""));
+    // SAFETY: the context and the buffer are alive, and the parsed module keeps nothing of the buffer.
+    let outcome = unsafe {
+        LLVMContextSetDiagnosticHandler(context.raw(), Some(ignore), std::ptr::null_mut());
+        shim::eqopt_read(context.raw(), buffer.as_mut_ptr())
+    };
+    if !outcome.module.is_null() {
+        // SAFETY: the shim hands over a module that nothing else owns.
+        let module = unsafe { Module::new(outcome.module) };
+        return Ok(Input { module, stripped_debug_info: outcome.stripped_debug_info });
+    }
+    // SAFETY: on failure the shim hands over a message from `LLVMCreateMessage`.
+    let message = unsafe {
+        let message = CStr::from_ptr(outcome.message).to_string_lossy().trim_end().to_owned();
+        LLVMDisposeMessage(outcome.message);
+        message
+    };
+    let diagnostic = match (outcome.parsed, std::str::from_utf8(bytes)) {
+        (true, _) => Diagnostic::in_file(name, format!("the module does not verify: {message}")),
+        (false, Ok(text)) if outcome.line > 0 && !text.contains('\0') => {
+            Source::new(name, text).at_line(outcome.line as usize, outcome.column.max(0) as usize, message)
+        }
+        (false, _) if outcome.line > 0 => {
+            Diagnostic::in_file(name, format!("neither bitcode nor textual IR (line {}: {message})", outcome.line))
+        }
+        (false, _) => Diagnostic::in_file(name, format!("the bitcode is truncated or corrupt: {message}")),
+    };
+    Err(Error::Module(diagnostic))
+}
+
+/// Runs the few LLVM passes that raw front-end IR needs before eqopt can see into it.
+pub fn prepare(module: &Module<'_>) -> Result<(), Error> {
+    static TARGETS: Once = Once::new();
+    TARGETS.call_once(|| Target::initialize_all(&InitializationConfig::default()));
+    let triple = module.get_triple();
+    let machine = Target::from_triple(&triple).ok().and_then(|target| {
+        target.create_target_machine(
+            &triple,
+            "",
+            "",
+            OptimizationLevel::Default,
+            RelocMode::Default,
+            CodeModel::Default,
+        )
+    });
+    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), |machine| machine.as_mut_ptr());
+    let (passes, options) = (CString::new(PREPARE_PASSES).unwrap_or_default(), PassBuilderOptions::create());
+    // SAFETY: all arguments outlive the call. LLVM, unlike inkwell, accepts a missing target machine.
+    unsafe {
+        let error = LLVMRunPasses(module.as_mut_ptr(), passes.as_ptr(), machine_ref, options.as_mut_ptr());
+        if error.is_null() {
+            return Ok(());
+        }
+        let raw = LLVMGetErrorMessage(error);
+        let message = CStr::from_ptr(raw).to_string_lossy().into_owned();
+        LLVMDisposeErrorMessage(raw);
+        Err(Error::Internal(message))
+    }
+}
+
+/// Checks a module that eqopt has edited, so a failure is eqopt's own.
+pub fn verify(module: &Module<'_>) -> Result<(), Error> {
+    module.verify().map_err(|message| Error::Internal(format!("the result does not verify: {}", message.to_string())))
+}
+
+/// The contents of a `.bc` or `.ll` file.
+pub fn write(module: &Module<'_>, format: Format) -> Vec<u8> {
+    match format {
+        Format::Bitcode => module.write_bitcode_to_memory().as_slice().to_vec(),
+        Format::Text => module.print_to_string().to_bytes().to_vec(),
+    }
+}
+
+/// While it lives, a crash prints a message and ends the process with status 1.
+///
+/// LLVM's readers fault on some corrupt bitcode and overflow the stack on absurd nesting. A command
+/// can hold this around [`read`]; a host that must survive such input has to read in a child process.
+#[derive(Debug)]
+pub struct CrashGuard {
+    _exclusive: MutexGuard<'static, ()>,
+}
+
+impl CrashGuard {
+    /// Takes over the process's handlers for fatal signals, once no other guard holds them.
+    pub fn new(message: &str) -> Self {
+        static HANDLERS: Mutex<()> = Mutex::new(());
+        let exclusive = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the shim copies the message, and the lock protects its statics.
+        unsafe { shim::eqopt_exit_on_crash(Text::new(message.as_ptr().cast(), message.len())) };
+        Self { _exclusive: exclusive }
+    }
+}
+
+impl Drop for CrashGuard {
+    fn drop(&mut self) {
+        // SAFETY: `new` saved the handlers, and the lock is still held.
+        unsafe { shim::eqopt_restore_crash_handlers() }
+    }
+}

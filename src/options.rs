@@ -1,0 +1,44 @@
+//! The settings of a run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::cost::CostModel;
+use crate::extract::{Extractor, default_extractor};
+
+/// How an [`Optimizer`](crate::Optimizer) works. Start from [`Options::default`] and set fields.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What to minimise.
+    pub costs: CostModel,
+    /// The processor to price for, in place of the module's own.
+    pub cpu: Option<String>,
+    /// What chooses among the forms that the rules find.
+    pub extractor: Arc<dyn Extractor>,
+    /// If not empty, only the functions with these names are optimized.
+    pub only_functions: Vec<String>,
+    /// The most rule applications in one e-graph, for finding the one behind a wrong result.
+    pub max_rewrites: Option<usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            costs: CostModel::default(),
+            cpu: None,
+            extractor: default_extractor(),
+            only_functions: Vec::new(),
+            max_rewrites: None,
+        }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("cpu", &self.cpu)
+            .field("extractor", &self.extractor.name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,168 @@
+//! The account of a run, as data. `--report` writes it as JSON.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ir::Function;
+
+/// What a run did. Its `Display` is a one-line summary.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format.
+    pub format: u32,
+    /// The target whose costs were used.
+    pub target: String,
+    /// The number of function definitions in the input.
+    pub functions: usize,
+    /// Advice on input that eqopt could do little with.
+    pub hints: Vec<String>,
+    /// The rounds, in the order in which they ran.
+    pub rounds: Vec<Round>,
+}
+
+/// One family's pass over the module.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Round {
+    /// The family.
+    pub family: String,
+    /// Wall time in milliseconds.
+    pub ms: f64,
+    /// The functions in which the family found something to lift.
+    pub functions: Vec<FunctionReport>,
+    /// What was decided or left alone, and why.
+    pub notes: Vec<Note>,
+}
+
+/// What one round did to one function.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FunctionReport {
+    /// The function's symbol.
+    pub name: String,
+    /// Whether it was edited.
+    pub changed: bool,
+    /// Its cost as it came, in the units of the family's cost model.
+    pub cost_before: f64,
+    /// Its cost as it was left.
+    pub cost_after: f64,
+    /// How its e-graph grew.
+    #[serde(flatten)]
+    pub saturation: Saturation,
+    /// Wall time in milliseconds.
+    pub ms: f64,
+}
+
+/// How an e-graph grew.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Saturation {
+    /// How often each rule added something to the graph, whether or not that was extracted.
+    pub rules: BTreeMap<String, usize>,
+    /// The final number of e-nodes.
+    pub nodes: usize,
+    /// The final number of e-classes.
+    pub classes: usize,
+    /// Why it stopped growing.
+    pub stop: Stop,
+}
+
+/// Why saturation ended. At a limit, the best form found so far is kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// No rule had anything to add.
+    #[default]
+    Saturated,
+    /// The budget of iterations ran out.
+    IterationLimit,
+    /// The budget of e-nodes ran out.
+    NodeLimit,
+    /// The budget of matching or solver steps ran out.
+    StepLimit,
+    /// [`Options::max_rewrites`](crate::Options::max_rewrites) was reached.
+    RewriteLimit,
+}
+
+/// A remark on the module or on a place in it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The function that it concerns.
+    pub function: Option<String>,
+    /// The source file, if the module has debug info.
+    pub file: Option<String>,
+    /// The source line, if the module has debug info.
+    pub line: Option<u32>,
+    /// The remark.
+    pub message: String,
+}
+
+impl Report {
+    /// The names of the functions that some round edited, in order and each once.
+    pub fn changed_functions(&self) -> impl Iterator<Item = &str> {
+        self.names_where(|function| function.changed).into_iter()
+    }
+
+    fn names_where(&self, test: impl Fn(&FunctionReport) -> bool) -> BTreeSet<&str> {
+        let functions = self.rounds.iter().flat_map(|round| &round.functions);
+        functions.filter(|function| test(function)).map(|function| function.name.as_str()).collect()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.functions == 1 { "" } else { "s" };
+        write!(f, "changed {} of {} function{plural}", self.changed_functions().count(), self.functions)?;
+        let mut families = BTreeSet::new();
+        for round in self.rounds.iter().filter(|round| round.functions.iter().any(|function| function.changed)) {
+            if families.insert(&round.family) {
+                let sum = |cost: fn(&FunctionReport) -> f64| round.functions.iter().map(cost).sum::<f64>();
+                let (before, after) = (sum(|function| function.cost_before), sum(|function| function.cost_after));
+                write!(f, "; {} cost {before:.0} -> {after:.0}", round.family)?;
+            }
+        }
+        match self.names_where(|function| function.saturation.stop != Stop::Saturated).len() {
+            0 => Ok(()),
+            stopped => write!(f, "; {stopped} stopped at a budget"),
+        }
+    }
+}
+
+impl FunctionReport {
+    pub(crate) fn new(function: &Function) -> Self {
+        Self { name: function.name.clone(), ..Self::default() }
+    }
+}
+
+impl Saturation {
+    /// Counts a further graph of the same function.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        for (rule, count) in other.rules {
+            *self.rules.entry(rule).or_default() += count;
+        }
+        self.nodes += other.nodes;
+        self.classes += other.classes;
+        self.stop = self.stop.max(other.stop);
+    }
+}
+
+impl Note {
+    pub(crate) fn on_module(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// `line` is 0 if unknown, as on an instruction.
+    pub(crate) fn in_function(function: &Function, line: u32, message: impl Into<String>) -> Self {
+        Self {
+            function: Some(function.name.clone()),
+            file: function.source_file.as_deref().map(str::to_owned),
+            line: (line > 0).then_some(line),
+            message: message.into(),
+        }
+    }
+}
