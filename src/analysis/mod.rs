@@ -1,5 +1,6 @@
 //! Facts about a snapshot, written once for all families.
 
+pub mod calls;
 pub mod cfg;
 pub mod dominators;
 pub mod loops;
