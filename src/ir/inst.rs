@@ -22,7 +22,7 @@ pub struct Inst {
     pub location: Option<InstId>,
     /// The source line, or 0.
     pub line: u32,
-    /// Read for allocas and calls only, and given to new instructions.
+    /// Read for allocas and calls only, from debug info if that declares a variable there, and given to new instructions.
     pub name: Option<Arc<str>>,
 }
 

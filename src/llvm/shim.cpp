@@ -261,6 +261,13 @@ Text eqopt_sync_scope_name(LLVMContextRef Context, unsigned Scope) {
   return {Name.data(), Name.size()};
 }
 
+// The source variable that debug info places at this address, if there is one.
+Text eqopt_variable_name(LLVMValueRef Address) {
+  auto Records = findDVRDeclares(unwrap(Address));
+  StringRef Name = Records.empty() ? "" : Records.front()->getVariable()->getName();
+  return {Name.data(), Name.size()};
+}
+
 const char *eqopt_opcode_name(LLVMValueRef Ref) { return unwrap<Instruction>(Ref)->getOpcodeName(); }
 
 LLVMMetadataRef eqopt_distinct_node(LLVMContextRef Context, LLVMMetadataRef *Operands, size_t Count) {

@@ -68,6 +68,7 @@ unsafe extern "C" {
     pub fn eqopt_attribute_range(attribute: LLVMAttributeRef, bounds: &mut [u64; 2]) -> bool;
     pub fn eqopt_metadata_kind_name(context: LLVMContextRef, kind: u32) -> Text;
     pub fn eqopt_sync_scope_name(context: LLVMContextRef, scope: u32) -> Text;
+    pub fn eqopt_variable_name(address: LLVMValueRef) -> Text;
     pub fn eqopt_opcode_name(inst: LLVMValueRef) -> *const c_char;
     pub fn eqopt_distinct_node(
         context: LLVMContextRef,

@@ -123,7 +123,10 @@ impl Reader<'_> {
             } else {
                 Vec::new()
             };
-            let name = matches!(op, Op::Alloca { .. } | Op::Call(_)).then(|| name_of(inst));
+            let name = matches!(op, Op::Alloca { .. } | Op::Call(_)).then(|| {
+                let declared = shim::eqopt_variable_name(inst).to_owned();
+                if declared.is_empty() { name_of(inst) } else { declared }
+            });
             Inst {
                 op,
                 ty: self.ty(LLVMTypeOf(inst)),
