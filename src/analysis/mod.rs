@@ -4,4 +4,5 @@ pub mod calls;
 pub mod cfg;
 pub mod dominators;
 pub mod loops;
+pub mod pointers;
 pub mod uses;
