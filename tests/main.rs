@@ -1,4 +1,5 @@
 //! The integration tests. They share one binary, since each binary links LLVM anew.
 
 mod files;
+mod globalize;
 mod support;

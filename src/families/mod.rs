@@ -1,5 +1,7 @@
 //! The rule families, behind one trait and one list.
 
+mod globalize;
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -16,6 +18,7 @@ use crate::rules::{Fault, Rule};
 pub fn all() -> Vec<Box<dyn Family>> {
     vec![
         // One family a line.
+        Box::new(globalize::Globalize::new()),
     ]
 }
 

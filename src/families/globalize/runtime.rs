@@ -1,0 +1,231 @@
+//! What the calls of LLVM 22's OpenMP device runtime mean.
+//!
+//! A call is understood only in the shape that clang gives it. Any other is left to the pointer
+//! analysis as a call of unknown code, so whatever it is handed escapes.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::calls::is_kernel;
+use crate::analysis::pointers::{Argument, Effect, Runtime};
+use crate::cost::Target;
+use crate::ir::{ConstantKind, FuncId, Function, Inst, Module, Op, Opcode, Type, Value};
+
+const ALLOCATE: &str = "__kmpc_alloc_shared";
+
+/// The least alignment of what the runtime allocates.
+pub const ALIGN: u64 = 16;
+
+/// Which threads run a piece of code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Threads {
+    /// The main thread of a generic kernel, outside any region.
+    Main,
+    /// Every thread of an SPMD kernel, outside any region.
+    All,
+    /// Threads in a parallel region, where a further region is serialized.
+    InRegion,
+    /// Any of these.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Entry {
+    Allocate,
+    Free,
+    KernelStart,
+    Parallel,
+    /// Writes loop bounds through its arguments.
+    Schedule,
+    ReduceThreads,
+    ReduceTeams,
+}
+
+/// A call of the runtime.
+pub enum RuntimeCall {
+    Allocate {
+        size: Value,
+    },
+    Free {
+        pointer: Value,
+        size: Value,
+    },
+    KernelStart(Threads),
+    Parallel(Region),
+    Schedule,
+    /// Calls each function in the calling thread.
+    Reduce(Vec<(Value, Vec<Argument>)>),
+    UnknownShape,
+}
+
+pub struct Region {
+    body: Value,
+    /// The array of captured values.
+    pub slots: Value,
+    slot_count: u32,
+    /// Its `if` clause is false.
+    serial: bool,
+}
+
+impl Region {
+    /// Whether threads other than the caller may be handed the captured values.
+    pub fn shares_slots(&self, callers: Threads) -> bool {
+        !self.serial && matches!(callers, Threads::Main | Threads::Unknown)
+    }
+}
+
+pub struct DeviceRuntime<'m> {
+    module: &'m Module,
+    /// With the parameters that each must have: `p` for a pointer, `i` for an integer.
+    entries: FxHashMap<FuncId, (Entry, &'static str)>,
+}
+
+impl<'m> DeviceRuntime<'m> {
+    /// `None` unless the module is for a GPU and has globalized variables.
+    pub fn of(module: &'m Module) -> Option<Self> {
+        if !matches!(Target::of_module(module), Target::AmdGpu | Target::Nvptx) {
+            return None;
+        }
+        module.function_named(ALLOCATE)?;
+        // Once the runtime is linked, parts of it may be inlined, and its code speaks for itself.
+        let entries = module.functions().filter_map(|(id, function)| {
+            let (entry, params) = entry_named(&function.name)?;
+            (function.is_declaration() || matches!(entry, Entry::Allocate | Entry::Free))
+                .then_some((id, (entry, params)))
+        });
+        Some(Self { module, entries: entries.collect() })
+    }
+
+    /// `None` for anything but a call of one of the functions described here.
+    pub fn classify(&self, inst: &Inst) -> Option<RuntimeCall> {
+        let callee = inst.direct_callee()?;
+        let &(entry, params) = self.entries.get(&callee)?;
+        let (declared, arguments) = (&self.module[callee].params, inst.arguments());
+        let fits = |(letter, ty): (char, &Type)| matches!((letter, ty), ('p', Type::Ptr(0)) | ('i', Type::Int(_)));
+        let plain = inst.blocks.is_empty() && inst.operands.len() == arguments.len() + 1;
+        let matches = [declared.len(), arguments.len()] == [params.len(); 2] && params.chars().zip(declared).all(fits);
+        Some((plain && matches).then(|| self.decode(entry, inst)).flatten().unwrap_or(RuntimeCall::UnknownShape))
+    }
+
+    fn decode(&self, entry: Entry, inst: &Inst) -> Option<RuntimeCall> {
+        let arguments = inst.arguments();
+        // The functions that combine lanes and warps take the list of private copies first.
+        let within_team =
+            |list: usize| [1, 2].map(|after| (arguments[list + after], vec![Argument::Value(arguments[list])]));
+        Some(match entry {
+            Entry::Allocate => (inst.ty == Type::Ptr(0)).then_some(RuntimeCall::Allocate { size: arguments[0] })?,
+            Entry::Free => {
+                (inst.ty == Type::Void).then_some(RuntimeCall::Free { pointer: arguments[0], size: arguments[1] })?
+            }
+            Entry::KernelStart => RuntimeCall::KernelStart(self.threads_of_environment(arguments[0])?),
+            Entry::Parallel => RuntimeCall::Parallel(self.region(arguments)?),
+            Entry::Schedule => RuntimeCall::Schedule,
+            Entry::ReduceThreads => RuntimeCall::Reduce(within_team(2).into()),
+            Entry::ReduceTeams => {
+                let passed = [Argument::Value(arguments[1]), Argument::Outside, Argument::Value(arguments[4])];
+                let across_teams = arguments[7..].iter().map(|&callee| (callee, passed.into()));
+                RuntimeCall::Reduce(across_teams.chain(within_team(4)).collect())
+            }
+        })
+    }
+
+    fn region(&self, arguments: &[Value]) -> Option<Region> {
+        let &[_, _, condition, _, _, body, wrapper, slots, slot_count, _] = arguments else { return None };
+        let Value::Function(outlined) = body else { return None };
+        let slot_count = u32::try_from(slot_count.as_int()?).ok()?;
+        let wrapped = match wrapper {
+            Value::Function(wrapper) => self.only_forwards(&self.module[wrapper], outlined),
+            _ => wrapper == Value::null(0),
+        };
+        let region = Region { body, slots, slot_count, serial: condition.as_int() == Some(0) };
+        (wrapped && self.module[outlined].params.len() == slot_count as usize + 2).then_some(region)
+    }
+
+    /// Whether `wrapper`, which the workers of a generic kernel run, does no more than call `outlined`.
+    fn only_forwards(&self, wrapper: &Function, outlined: FuncId) -> bool {
+        let forwards = |inst: &Inst| match self.module.callee_name(inst) {
+            Some(name) => {
+                inst.direct_callee() == Some(outlined)
+                    || name == "__kmpc_get_shared_variables"
+                    || name.starts_with("llvm.lifetime.")
+            }
+            None => {
+                matches!(inst.op, Op::Pure(_) | Op::Alloca { .. } | Op::Load(_) | Op::Store(_) | Op::Br | Op::Ret)
+                    && !inst.operands.iter().any(|operand| matches!(operand, Value::Global(_) | Value::Const(_)))
+            }
+        };
+        wrapper.linkage.is_local() && wrapper.instructions().all(|(_, inst)| forwards(inst))
+    }
+
+    /// Reads the execution mode: the third of three bytes that start the kernel's configuration.
+    fn threads_of_environment(&self, address: Value) -> Option<Threads> {
+        let module = self.module;
+        let kind = |value| if let Value::Const(id) = value { Some(&module[id].kind) } else { None };
+        let fields = |value| if let ConstantKind::Aggregate(fields) = kind(value)? { Some(fields) } else { None };
+        let address = match kind(address) {
+            Some(ConstantKind::Expr(Opcode::AddrSpaceCast, _, operands)) => operands[0],
+            _ => address,
+        };
+        let Value::Global(id) = address else { return None };
+        let global = &module[id];
+        let fixed = global.constant && !global.externally_initialized && !global.linkage.is_interposable();
+        let configuration = fields(*fields(global.initializer.filter(|_| fixed)?)?.first()?)?;
+        let types = configuration.iter().map(|field| field.as_literal().map(|literal| literal.ty));
+        if !types.eq([Some(Type::I8); 3].into_iter().chain([Some(Type::I32); 6])) {
+            return None;
+        }
+        match configuration[2].as_int()? {
+            1 => Some(Threads::Main),
+            2 => Some(Threads::All),
+            // Generic code that LLVM has made SPMD: parts of it run on one thread only.
+            3 => Some(Threads::Unknown),
+            _ => None,
+        }
+    }
+}
+
+impl Runtime for DeviceRuntime<'_> {
+    type Context = Threads;
+
+    fn entry_context(&self, function: FuncId) -> Threads {
+        let kernel = Some(&self.module[function]).filter(|function| is_kernel(function));
+        // With debug info, clang moves the body of a kernel to a function that the kernel only calls.
+        let callees = kernel.into_iter().flat_map(Function::instructions).filter_map(|(_, inst)| inst.direct_callee());
+        let bodies = callees.map(|id| &self.module[id]).filter(|body| body.linkage.is_local());
+        let start = kernel.into_iter().chain(bodies).flat_map(Function::instructions).find_map(|(_, inst)| {
+            if let RuntimeCall::KernelStart(threads) = self.classify(inst)? { Some(threads) } else { None }
+        });
+        start.unwrap_or(Threads::Unknown)
+    }
+
+    fn effects(&self, call: &Inst, context: Threads) -> Option<Vec<Effect<Threads>>> {
+        Some(match self.classify(call)? {
+            RuntimeCall::Allocate { .. } => vec![Effect::Allocates],
+            RuntimeCall::Free { .. } | RuntimeCall::Schedule => Vec::new(),
+            RuntimeCall::Parallel(region) => {
+                let slots = (0..region.slot_count).map(|index| Argument::Slot(region.slots, index));
+                let arguments = [Argument::Outside; 2].into_iter().chain(slots).collect();
+                vec![Effect::Calls { callee: region.body, arguments, context: Threads::InRegion }]
+            }
+            RuntimeCall::Reduce(calls) => {
+                calls.into_iter().map(|(callee, arguments)| Effect::Calls { callee, arguments, context }).collect()
+            }
+            RuntimeCall::KernelStart(_) | RuntimeCall::UnknownShape => return None,
+        })
+    }
+}
+
+fn entry_named(name: &str) -> Option<(Entry, &'static str)> {
+    let name = name.strip_prefix("__kmpc_")?;
+    let without_width = ["_4", "_4u", "_8", "_8u"].iter().find_map(|width| name.strip_suffix(width));
+    Some(match without_width.unwrap_or(name) {
+        "alloc_shared" => (Entry::Allocate, "i"),
+        "free_shared" => (Entry::Free, "pi"),
+        "target_init" => (Entry::KernelStart, "pp"),
+        "parallel_60" => (Entry::Parallel, "piiiipppii"),
+        "for_static_init" | "distribute_static_init" => (Entry::Schedule, "piippppii"),
+        "dispatch_next" => (Entry::Schedule, "pipppp"),
+        "nvptx_parallel_reduce_nowait_v2" => (Entry::ReduceThreads, "pippp"),
+        "nvptx_teams_reduce_nowait_v2" => (Entry::ReduceTeams, "ppiippppppp"),
+        _ => return None,
+    })
+}

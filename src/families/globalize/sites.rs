@@ -1,0 +1,64 @@
+//! A function's runtime allocations, and how long each one lives.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::runtime::{DeviceRuntime, RuntimeCall};
+use crate::analysis::uses::Uses;
+use crate::ir::{BlockId, Function, InstId, Op, Value};
+
+/// One call that allocates a variable.
+pub struct Site {
+    pub call: InstId,
+    pub block: BlockId,
+    pub size: Value,
+    /// The calls that free the very value that `call` returns, with the same size.
+    pub frees: Vec<InstId>,
+    pub lifetime: Lifetime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// It is freed before the function ends and before the site runs again, so one slot in the frame serves.
+    Scoped,
+    OutlivesIteration,
+    OutlivesFunction,
+}
+
+pub fn sites(function: &Function, runtime: &DeviceRuntime<'_>) -> Vec<Site> {
+    let allocations = function.instructions().filter_map(|(id, inst)| match runtime.classify(inst)? {
+        RuntimeCall::Allocate { size } => Some((id, size)),
+        _ => None,
+    });
+    let mut uses = None;
+    let site = |(call, size): (InstId, Value)| {
+        let uses = uses.get_or_insert_with(|| Uses::new(function));
+        let frees_it = |&user: &InstId| {
+            matches!(runtime.classify(&function[user]),
+                Some(RuntimeCall::Free { pointer, size: freed }) if pointer == call.into() && freed == size)
+        };
+        let frees: Vec<_> = uses.of(call.into()).iter().map(|used| used.user).filter(frees_it).collect();
+        let (block, index) = uses.position(call)?;
+        let last_frees = frees.iter().filter_map(|&free| uses.position(free)).collect();
+        Some(Site { call, block, size, lifetime: lifetime(function, block, index, &last_frees), frees })
+    };
+    allocations.filter_map(site).collect()
+}
+
+/// Follows every path from the allocation at `index` in `start` until it meets a free. Works on any
+/// cycle, natural loop or not.
+fn lifetime(function: &Function, start: BlockId, index: usize, frees: &FxHashMap<BlockId, usize>) -> Lifetime {
+    if frees.get(&start).is_some_and(|&free| free > index) {
+        return Lifetime::Scoped;
+    }
+    let (mut pending, mut seen) = (vec![start], FxHashSet::default());
+    while let Some(block) = pending.pop() {
+        let end = &function[function.terminator(block)];
+        if end.blocks.is_empty() && end.op != Op::Unreachable {
+            return Lifetime::OutlivesFunction;
+        } else if end.blocks.contains(&start) {
+            return Lifetime::OutlivesIteration;
+        }
+        pending.extend(end.blocks.iter().filter(|&&next| !frees.contains_key(&next) && seen.insert(next)));
+    }
+    Lifetime::Scoped
+}
