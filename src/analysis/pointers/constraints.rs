@@ -99,7 +99,7 @@ impl<'m, R: Runtime> Builder<'m, R> {
         match self.flow.objects[object] {
             Object::Function(function) => self.enter_from_outside(function),
             Object::Global(id) if self.module[id].constant => {}
-            _ => self.flow.solver.store(object, Span::ALL, FROM_OUTSIDE, None),
+            _ => self.flow.solver.open(object),
         }
     }
 

@@ -11,7 +11,7 @@ use super::{Exposure, ObjectId, Place};
 
 index_vec::define_index_type! { pub struct NodeId = u32; }
 
-pub const OUTSIDE: ObjectId = ObjectId::from_raw_unchecked(0);
+const OUTSIDE: ObjectId = ObjectId::from_raw_unchecked(0);
 /// A node that points to the outside and nothing else.
 pub const FROM_OUTSIDE: NodeId = NodeId::from_raw_unchecked(0);
 
@@ -57,6 +57,8 @@ struct Memory {
     cells: Vec<Cell>,
     stores: Vec<(NodeId, Option<Place>)>,
     exposure: Option<Exposure>,
+    /// The outside reads and writes it, so all that it holds is exposed and need not be told apart.
+    open: bool,
 }
 
 /// The accesses of one span. Reads and writes are apart since overlap is not transitive.
@@ -84,6 +86,7 @@ impl Solver {
         let (node, outside) = (solver.add_nodes(1), solver.add_object());
         solver.point(node, outside, Offset::ANY);
         solver.memories[outside].exposure = Some(Exposure::Linkage);
+        solver.memories[outside].open = true;
         solver
     }
 
@@ -157,8 +160,14 @@ impl Solver {
         None
     }
 
+    /// Lets the outside write to an exposed object.
+    pub fn open(&mut self, object: ObjectId) {
+        self.memories[object].open = true;
+        self.store(object, Span::ALL, FROM_OUTSIDE, None);
+    }
+
     fn load(&mut self, object: ObjectId, span: Span, to: NodeId) {
-        if object == OUTSIDE {
+        if self.memories[object].open {
             self.point(to, OUTSIDE, Offset::ANY);
         } else {
             let cell = self.cell(object, span);
