@@ -33,6 +33,7 @@ mod hints;
 mod ir;
 pub mod llvm;
 mod options;
+mod plan;
 pub mod report;
 mod rules;
 

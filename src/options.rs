@@ -16,6 +16,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// What chooses among the forms that the rules find.
     pub extractor: Arc<dyn Extractor>,
+    /// Code that is linked later may bring AMDGPU shared variables of its own, so they are not laid out.
+    pub relocatable: bool,
     /// If not empty, only the functions with these names are optimized.
     pub only_functions: Vec<String>,
     /// The most rule applications in one e-graph, for finding the one behind a wrong result.
@@ -28,6 +30,7 @@ impl Default for Options {
             costs: CostModel::default(),
             cpu: None,
             extractor: default_extractor(),
+            relocatable: false,
             only_functions: Vec::new(),
             max_rewrites: None,
         }

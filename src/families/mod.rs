@@ -1,6 +1,7 @@
 //! The rule families, behind one trait and one list.
 
 mod globalize;
+mod lds;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -19,6 +20,7 @@ pub fn all() -> Vec<Box<dyn Family>> {
     vec![
         // One family a line.
         Box::new(globalize::Globalize::new()),
+        Box::new(lds::Lds::new()),
     ]
 }
 

@@ -33,6 +33,9 @@ pub struct Args {
     /// How to choose among the forms that the rules find
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(extract::NAMES))]
     extractor: Option<String>,
+    /// More device code will be linked in, so leave AMDGPU shared variables to llc
+    #[arg(long)]
+    relocatable: bool,
     /// Write costs, rules applied, graph sizes and timings as JSON
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -53,6 +56,7 @@ impl Args {
         options.costs = self.costs.load()?;
         options.cpu = self.costs.mcpu.clone();
         options.extractor = self.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
+        options.relocatable = self.relocatable;
         options.only_functions = self.only_function.clone();
         options.max_rewrites = self.max_rewrites;
         Ok(options)

@@ -1,0 +1,85 @@
+//! Telling later passes what the layout makes known: alignment, and which accesses cannot alias.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Found;
+use crate::analysis::cfg::reverse_postorder;
+use crate::families::lds::program::Variable;
+use crate::ir::{ConstantKind, Function, Inst, InstId, Metadata, MetadataNode, Module, Opcode, Value};
+
+/// Each variable's accesses list all the other scopes, so their size is quadratic in this.
+const MOST_SCOPES: usize = 64;
+
+/// A pointer into the variable with this index.
+#[derive(Clone, Copy)]
+struct Pointer {
+    variable: usize,
+    align: u64,
+}
+
+pub(super) fn annotate(module: &Module, function: &mut Function, found: &BTreeMap<Variable, Found>) {
+    let base = |(variable, found): (usize, &Found)| (found.address, Pointer { variable, align: found.align });
+    let mut pointers: FxHashMap<Value, Pointer> = found.values().enumerate().map(base).collect();
+    // LLVM tells globals apart by itself.
+    let all_globals = found.values().all(|found| matches!(found.address, Value::Global(_)));
+    let scopes = if all_globals || !(2..=MOST_SCOPES).contains(&found.len()) { Vec::new() } else { scopes(found.len()) };
+
+    let order: Vec<InstId> = reverse_postorder(function).iter().flat_map(|&block| function[block].insts.clone()).collect();
+    for id in order {
+        let inst = &mut function[id];
+        if let Some(opcode) = inst.opcode() {
+            let derived = step(opcode, &inst.operands)
+                .and_then(|(base, align)| Some(trace(module, &pointers, base)?.moved_by(align)));
+            pointers.extend(derived.map(|pointer| (Value::Inst(id), pointer)));
+        } else if let Some(pointer) = inst.address().and_then(|address| trace(module, &pointers, address)) {
+            if let Some(access) = inst.op.access_mut() {
+                access.align = access.align.max(pointer.align);
+            }
+            if let Some([own, others]) = scopes.get(pointer.variable) {
+                append(inst, "alias.scope", own);
+                append(inst, "noalias", others);
+            }
+        }
+    }
+}
+
+impl Pointer {
+    fn moved_by(self, multiple_of: u64) -> Self {
+        Self { align: self.align.min(multiple_of), ..self }
+    }
+}
+
+/// The pointer that an operation starts from, and a power of two that divides the distance it moves.
+fn step(opcode: Opcode, operands: &[Value]) -> Option<(Value, u64)> {
+    let zeros = |value: Value| value.as_int().map_or(0, i128::trailing_zeros);
+    let least = || operands[1..].chunks(2).map(|pair| pair.iter().copied().map(zeros).sum::<u32>()).fold(31, u32::min);
+    matches!(opcode, Opcode::Gep | Opcode::AddrSpaceCast).then(|| (operands[0], 1 << least()))
+}
+
+fn trace(module: &Module, pointers: &FxHashMap<Value, Pointer>, mut value: Value) -> Option<Pointer> {
+    let mut align = u64::MAX;
+    while !pointers.contains_key(&value) {
+        let Value::Const(id) = value else { return None };
+        let ConstantKind::Expr(opcode, _, operands) = &module[id].kind else { return None };
+        let (base, multiple_of) = step(*opcode, operands)?;
+        (value, align) = (base, align.min(multiple_of));
+    }
+    Some(pointers[&value].moved_by(align))
+}
+
+/// For each of `count` variables, the list of its own scope and the list of the others.
+fn scopes(count: usize) -> Vec<[Arc<MetadataNode>; 2]> {
+    let domain = Metadata::Node(MetadataNode::distinct([Metadata::Itself]));
+    let scope = |_| Metadata::Node(MetadataNode::distinct([Metadata::Itself, domain.clone()]));
+    let all: Vec<_> = (0..count).map(scope).collect();
+    let lists = |index: usize| [all[index..=index].to_vec(), [&all[..index], &all[index + 1..]].concat()];
+    (0..count).map(|index| lists(index).map(MetadataNode::new)).collect()
+}
+
+fn append(inst: &mut Inst, kind: &str, list: &Arc<MetadataNode>) {
+    let merged = inst.metadata.get(kind).map(|old| MetadataNode::new([&old.operands[..], &list.operands].concat()));
+    inst.metadata.set(kind, merged.unwrap_or_else(|| list.clone()));
+}

@@ -1,0 +1,97 @@
+//! The reasons to leave a module's LDS to llc.
+
+use super::{ADDRESS, FRAME_SIZE, KERNEL_ID, SPACE};
+use crate::Options;
+use crate::analysis::calls::{is_kernel, is_used_list, symbols_in};
+use crate::ir::{ConstantKind, Global, GlobalKind, Module, Shape, Type, Value};
+
+/// LLVM's numbers for the graphics and chain conventions, whose LDS is not laid out by kernel.
+const SHADER_CONVENTIONS: [u32; 9] = [87, 88, 89, 90, 93, 95, 96, 104, 105];
+
+/// Why the module cannot be lowered, whatever the rules.
+pub fn find(module: &Module, options: &Options) -> Option<String> {
+    let reason = if is_lowered(module) {
+        "the module is already lowered"
+    } else if options.relocatable {
+        "the module is relocatable, so code linked later may bring its own"
+    } else if !module.definitions().any(|(_, function)| is_kernel(function)) {
+        "the module has no kernel, so code linked later may bring its own"
+    } else if awaits_openmp_runtime(module) {
+        "the OpenMP device runtime is not linked yet, and brings its own"
+    } else if !options.only_functions.is_empty() {
+        "it cannot be lowered for only some functions"
+    } else if module.definitions().any(|(_, function)| SHADER_CONVENTIONS.contains(&function.convention)) {
+        "the module has graphics shaders"
+    } else if module.definitions().any(|(_, function)| function.attributes.function.has("sanitize_address")) {
+        "the address sanitizer moves it to global memory"
+    } else if module.definitions().any(|(_, function)| is_kernel(function) && function.name.is_empty()) {
+        "a kernel has no name"
+    } else {
+        return variables(module).find_map(|global| unplaceable(module, global)).or_else(|| hidden_use(module));
+    };
+    Some(reason.to_owned())
+}
+
+fn variables(module: &Module) -> impl Iterator<Item = &Global> {
+    module.globals.iter().filter(|global| global.space == SPACE && !global.erased)
+}
+
+fn is_lowered(module: &Module) -> bool {
+    variables(module).any(|global| global.metadata.get(ADDRESS).is_some())
+        || module.functions().any(|(_, function)| {
+            function.name == KERNEL_ID
+                || function.attributes.function.has(FRAME_SIZE)
+                || function.metadata.get(KERNEL_ID).is_some()
+        })
+}
+
+fn awaits_openmp_runtime(module: &Module) -> bool {
+    let callees = module.definitions().flat_map(|(_, function)| function.instructions());
+    let mut callees = callees.filter_map(|(_, inst)| inst.direct_callee()).map(|id| &module[id]);
+    callees.any(|callee| {
+        callee.is_declaration() && ["__kmpc_", "omp_", "ompx_"].iter().any(|start| callee.name.starts_with(start))
+    })
+}
+
+fn unplaceable(module: &Module, global: &Global) -> Option<String> {
+    let fault = if global.kind != GlobalKind::Variable {
+        "is an alias"
+    } else if global.constant || !matches!(global.initializer, None | Some(Value::Undef(_) | Value::Poison(_))) {
+        "has an initial value"
+    } else if module.size_of(global.value_type).is_none_or(|size| size > u32::MAX.into()) {
+        "has no size that LDS could hold"
+    } else if has_target_type(module, global.value_type) {
+        "has a type of the target's own, such as a named barrier"
+    } else {
+        return None;
+    };
+    Some(format!("`{}` {fault}", global.name))
+}
+
+fn has_target_type(module: &Module, ty: Type) -> bool {
+    let mut pending = vec![ty];
+    while let Some(ty) = pending.pop() {
+        let Type::Other(id) = ty else { continue };
+        match &module.types[id].shape {
+            Shape::Array { element, .. } => pending.push(*element),
+            Shape::Struct { fields } => pending.extend(fields.iter().collect::<std::collections::BTreeSet<_>>()),
+            Shape::Opaque => return true,
+        }
+    }
+    false
+}
+
+/// An address that sits where no kernel's own can be put in its place.
+fn hidden_use(module: &Module) -> Option<String> {
+    let globals = module.globals.iter().filter(|global| !global.erased && !is_used_list(global));
+    let opaque = module.constants.iter().filter(|constant| matches!(constant.kind, ConstantKind::Opaque(_)));
+    let holders = (globals.filter_map(|global| global.initializer))
+        .chain(opaque.flat_map(|constant| constant.operands().iter().copied()))
+        .chain(module.definitions().flat_map(|(_, function)| function.mentioned.iter().copied()));
+    symbols_in(module, holders).into_iter().find_map(|symbol| match symbol {
+        Value::Global(id) if module[id].space == SPACE => {
+            Some(format!("the address of `{}` is in an initializer or an opaque constant", module[id].name))
+        }
+        _ => None,
+    })
+}

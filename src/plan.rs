@@ -1,0 +1,136 @@
+//! The module plan: choices that several e-nodes share, such as an address or a callee's signature.
+//!
+//! The only candidates are e-nodes, and each names the decisions that it needs. A plan's price is
+//! the cost extracted under it plus the price of the decisions that the extracted nodes need. The
+//! search varies the set of *shunned* decisions, which extraction takes only where it has no other way.
+
+use std::collections::BTreeSet;
+
+use egg::{Analysis, Id, Language};
+use rustc_hash::FxHashSet;
+
+use crate::egraph::Graph;
+use crate::extract::{ExtractError, Extractor};
+
+/// E-nodes handed to the extractor in one search. Past it, the best plan so far is kept.
+const STEP_BUDGET: usize = 1_000_000;
+
+/// An e-node that can be lowered.
+pub struct Candidate<D> {
+    pub cost: f64,
+    pub needs: Vec<D>,
+}
+
+/// What a family's shared decisions cost.
+pub trait Pricing {
+    /// Where not all scarce decisions can be had, the lesser are tried first.
+    type Decision: Clone + Ord;
+
+    /// Whether the decision competes with others for something, such as bytes.
+    fn is_scarce(&self, decision: &Self::Decision) -> bool;
+
+    /// The price of taking all of `decisions`, or `None` if they cannot hold together.
+    fn price(&self, decisions: &BTreeSet<Self::Decision>) -> Option<f64>;
+}
+
+#[derive(Clone)]
+pub struct Plan<D> {
+    /// For each root, the id under which its chosen node was added.
+    pub nodes: Vec<Id>,
+    /// What the chosen nodes and their operands need.
+    pub decisions: BTreeSet<D>,
+    pub price: f64,
+    /// Whether the search ended at its budget.
+    pub cut_short: bool,
+    shunned: BTreeSet<D>,
+}
+
+/// The cheapest plan found, or `None` if none holds together. `candidates` has an entry for each id
+/// of the graph, and they must cover every root.
+pub fn choose<L: Language, N: Analysis<L>, P: Pricing>(
+    graph: &Graph<L, N>,
+    roots: &[Id],
+    candidates: &[Option<Candidate<P::Decision>>],
+    pricing: &P,
+    extractor: &dyn Extractor,
+) -> Result<Option<Plan<P::Decision>>, ExtractError> {
+    let mut search = Search { graph, roots, candidates, pricing, extractor, steps: 0 };
+    let mut best = search.evaluate(BTreeSet::new())?;
+    if pricing.price(&best.decisions) != Some(0.0) {
+        let frugal = search.admit_scarce_decisions()?;
+        best = search.drop_decisions(if frugal.price < best.price { frugal } else { best })?;
+    }
+    Ok(best.price.is_finite().then_some(Plan { cut_short: search.is_spent(), ..best }))
+}
+
+struct Search<'a, L: Language, N: Analysis<L>, P: Pricing> {
+    graph: &'a Graph<L, N>,
+    roots: &'a [Id],
+    candidates: &'a [Option<Candidate<P::Decision>>],
+    pricing: &'a P,
+    extractor: &'a dyn Extractor,
+    steps: usize,
+}
+
+impl<L: Language, N: Analysis<L>, P: Pricing> Search<'_, L, N, P> {
+    fn is_spent(&self) -> bool {
+        self.steps > STEP_BUDGET
+    }
+
+    /// Starts without any scarce decision and lets them in by batches, halving a batch that does not pay.
+    fn admit_scarce_decisions(&mut self) -> Result<Plan<P::Decision>, ExtractError> {
+        let needs = self.candidates.iter().flatten().flat_map(|candidate| &candidate.needs);
+        let scarce: BTreeSet<_> = needs.filter(|need| self.pricing.is_scarce(need)).cloned().collect();
+        let mut best = self.evaluate(scarce.clone())?;
+        let scarce = Vec::from_iter(scarce);
+        let mut batches = vec![&scarce[..]];
+        while let Some(batch) = batches.pop().filter(|_| !self.is_spent()) {
+            let mut shunned = best.shunned.clone();
+            shunned.retain(|decision| batch.binary_search(decision).is_err());
+            let plan = self.evaluate(shunned)?;
+            if plan.price <= best.price && plan.price.is_finite() {
+                best = plan;
+            } else if batch.len() > 1 {
+                let (first, second) = batch.split_at(batch.len() / 2);
+                batches.extend([second, first]);
+            }
+        }
+        Ok(best)
+    }
+
+    /// Extraction does not see what decisions cost, so each is tried without.
+    fn drop_decisions(&mut self, mut best: Plan<P::Decision>) -> Result<Plan<P::Decision>, ExtractError> {
+        for decision in best.decisions.clone() {
+            if !self.is_spent() && best.decisions.contains(&decision) {
+                let plan = self.evaluate(best.shunned.iter().cloned().chain([decision]).collect())?;
+                if plan.price < best.price {
+                    best = plan;
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    fn evaluate(&mut self, shunned: BTreeSet<P::Decision>) -> Result<Plan<P::Decision>, ExtractError> {
+        let candidate = |id: Id| self.candidates[usize::from(id)].as_ref();
+        let last_resort = 1.0 + self.candidates.iter().flatten().map(|candidate| candidate.cost).sum::<f64>();
+        let extracted = self.graph.extract(self.roots.iter().copied(), self.extractor, |id, _| {
+            let Candidate { cost, needs } = candidate(id)?;
+            Some(if needs.iter().any(|need| shunned.contains(need)) { cost + last_resort } else { *cost })
+        })?;
+        let (mut pending, mut seen) = (self.roots.to_vec(), FxHashSet::default());
+        let (mut cost, mut decisions) = (0.0, BTreeSet::new());
+        while let Some(class) = pending.pop() {
+            let (id, node) = extracted.node(class);
+            if let Some(chosen) = candidate(id).filter(|_| seen.insert(id)) {
+                cost += chosen.cost;
+                decisions.extend(chosen.needs.iter().cloned());
+                pending.extend(node.children());
+            }
+        }
+        self.steps += self.graph.size();
+        let price = cost + self.pricing.price(&decisions).unwrap_or(f64::INFINITY);
+        let nodes = self.roots.iter().map(|&root| extracted.node(root).0).collect();
+        Ok(Plan { nodes, decisions, price, cut_short: false, shunned })
+    }
+}
