@@ -2,4 +2,5 @@
 
 mod files;
 mod globalize;
+mod lds;
 mod support;

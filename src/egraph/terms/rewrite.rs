@@ -9,7 +9,7 @@ use crate::rules::{Expr, Fault, Rule, RuleKind};
 /// The loaded rules of a family.
 pub struct TermRules<T> {
     pub(super) rewrites: Vec<Rewrite>,
-    theory: PhantomData<fn(T)>,
+    theory: PhantomData<fn() -> T>,
 }
 
 pub(super) struct Rewrite {

@@ -125,7 +125,8 @@ impl Mentions {
     fn new(module: &Module, function: &Function, input: &Module) -> Self {
         let (mut mentions, mut pending, mut seen) = (Self::default(), Vec::<Value>::new(), BTreeSet::new());
         for (_, inst) in function.instructions() {
-            if let (Some(Opcode::Gep), &[Value::Global(table), Value::Inst(index), _]) = (inst.opcode(), &*inst.operands)
+            if let (Some(Opcode::Gep), &[Value::Global(table), Value::Inst(index), _]) =
+                (inst.opcode(), &*inst.operands)
                 && module.callee_name(&function[index]) == Some(KERNEL_ID)
             {
                 mentions.tables.insert(table);

@@ -66,7 +66,8 @@ pub fn choose(
     let roots: Vec<Id> = cluster.sites.iter().filter_map(lift).collect();
     let mut saturation = graph.saturate(&mut theory, rules, &Budget { rewrites: context.max_rewrites(), ..BUDGET });
 
-    let lowered = |id: Id| if let &Meaning::Address(site, Some(form)) = graph.data(id) { Some((site, form)) } else { None };
+    let lowered =
+        |id: Id| if let &Meaning::Address(site, Some(form)) = graph.data(id) { Some((site, form)) } else { None };
     let ids = || (0..graph.size()).map(Id::from);
     let covered: BTreeSet<Site> = ids().filter_map(lowered).map(|(site, _)| site).collect();
     if let Some(site) = cluster.sites.iter().find(|site| !covered.contains(site)) {

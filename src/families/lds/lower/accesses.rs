@@ -25,9 +25,11 @@ pub(super) fn annotate(module: &Module, function: &mut Function, found: &BTreeMa
     let mut pointers: FxHashMap<Value, Pointer> = found.values().enumerate().map(base).collect();
     // LLVM tells globals apart by itself.
     let all_globals = found.values().all(|found| matches!(found.address, Value::Global(_)));
-    let scopes = if all_globals || !(2..=MOST_SCOPES).contains(&found.len()) { Vec::new() } else { scopes(found.len()) };
+    let scopes =
+        if all_globals || !(2..=MOST_SCOPES).contains(&found.len()) { Vec::new() } else { scopes(found.len()) };
 
-    let order: Vec<InstId> = reverse_postorder(function).iter().flat_map(|&block| function[block].insts.clone()).collect();
+    let order: Vec<InstId> =
+        reverse_postorder(function).iter().flat_map(|&block| function[block].insts.clone()).collect();
     for id in order {
         let inst = &mut function[id];
         if let Some(opcode) = inst.opcode() {

@@ -11,11 +11,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::FRAME_SIZE;
 use super::choose::Choice;
 use super::pack::Frame;
 use super::program::{Program, Site, Variable};
 use super::theory::Form;
-use super::FRAME_SIZE;
 use crate::ir::{AttributeValue, Builder, Bundle, Call, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
 use parameters::Parameters;
 use symbols::Symbols;

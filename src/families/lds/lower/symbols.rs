@@ -23,9 +23,9 @@ impl Symbols {
         for (&kernel, frame) in choices.iter().flat_map(|choice| &choice.frames) {
             for (&variable, &place) in &frame.places {
                 let global = match variable {
-                    Variable::Static(source) => {
-                        *by_address.entry((source, place.address)).or_insert_with(|| symbols.place(module, source, place))
-                    }
+                    Variable::Static(source) => *by_address
+                        .entry((source, place.address))
+                        .or_insert_with(|| symbols.place(module, source, place)),
                     Variable::Dynamic => dynamic_marker(module, kernel, place),
                 };
                 symbols.instances.insert((kernel, variable), global);
@@ -68,7 +68,8 @@ impl Symbols {
 /// llc knows by this name that the kernel has dynamic LDS, and checks its address against the frame.
 fn dynamic_marker(module: &mut Module, kernel: FuncId, place: Place) -> GlobalId {
     let (name, empty) = (format!("llvm.amdgcn.{}.dynlds", module[kernel].name), module.array_type(Type::I8, 0));
-    let mut marker = Global { linkage: Linkage::External, initializer: None, ..Global::variable(&name, SPACE, empty, 1) };
+    let mut marker =
+        Global { linkage: Linkage::External, initializer: None, ..Global::variable(&name, SPACE, empty, 1) };
     set_place(&mut marker, place);
     module.globals.push(marker)
 }

@@ -18,7 +18,13 @@ const ENTRY_BYTES: u64 = 4;
 pub struct Tables(BTreeMap<Variable, (GlobalId, FuncId)>);
 
 impl Tables {
-    pub fn new(module: &mut Module, program: &Program<'_>, choice: &Choice, symbols: &Symbols, parameters: &Parameters) -> Self {
+    pub fn new(
+        module: &mut Module,
+        program: &Program<'_>,
+        choice: &Choice,
+        symbols: &Symbols,
+        parameters: &Parameters,
+    ) -> Self {
         let numbered = |decision: &Decision| if let Decision::KernelId(id) = *decision { Some(id) } else { None };
         let kernels: Vec<_> = choice.decisions.iter().filter_map(numbered).collect();
         if kernels.is_empty() {
@@ -29,9 +35,13 @@ impl Tables {
         }
         let sites = || choice.forms.iter().filter(|(_, form)| **form == Form::Table).map(|(site, _)| site);
         let between = program.calls.reaching(sites().map(|site| site.function));
-        between.into_iter().flat_map(|id| [id, parameters.version(id)]).for_each(|id| let_kernel_id_through(module, id));
+        between
+            .into_iter()
+            .flat_map(|id| [id, parameters.version(id)])
+            .for_each(|id| let_kernel_id_through(module, id));
 
-        let (index, ty) = (module.declare(KERNEL_ID, &[], Type::I32), module.array_type(Type::I32, kernels.len() as u64));
+        let (index, ty) =
+            (module.declare(KERNEL_ID, &[], Type::I32), module.array_type(Type::I32, kernels.len() as u64));
         let table = |variable: Variable| {
             let entry = |&kernel: &FuncId| {
                 if !choice.frames[&kernel].places.contains_key(&variable) {
