@@ -36,7 +36,7 @@ fn lower(module: &Path, flags: &[&str]) -> String {
 
 /// Each kernel's frame according to llc.
 fn frames(module: &Path) -> BTreeMap<String, i64> {
-    let assembly = tool("llc-22").args(["-mcpu=gfx90a", "-o-"]).arg(module).succeeds();
+    let assembly = tool("llc-22").args(["-mcpu=gfx90a", "-o", "-"]).arg(module).succeeds();
     let frame = |text: &str| {
         let size = model::number_after(text, ".amdhsa_group_segment_fixed_size ").unwrap();
         (text.lines().next().unwrap().to_owned(), size)

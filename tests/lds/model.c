@@ -63,7 +63,10 @@ static void run_group(int backwards) {
 }
 
 int main(void) {
-  for (uint32_t i = 0, state = 1; i < WORDS; i++) in[i] = (state = state * 1664525 + 1013904223) ^ state >> 15;
+  for (uint32_t i = 0, state = 1; i < WORDS; i++) {
+    state = state * 1664525 + 1013904223;
+    in[i] = state ^ state >> 15;
+  }
   for (launch = launches; launch < launches + sizeof launches / sizeof *launches; launch++)
     for (int run = 0, status; run < 4; run++) {
       n = (uint32_t[]){0, 3, 5, 8}[run];

@@ -26,7 +26,8 @@ pub fn run(module: &str) -> String {
 
 fn retarget(module: &str) -> String {
     let mut host = "@model_lds = external dso_local addrspace(3) global [262144 x i8]\n".to_owned();
-    for line in module.lines().filter(|line| !line.starts_with("target ") && !line.contains("@llvm.donothing")) {
+    let dropped = ["target triple", "target datalayout", "source_filename", "@llvm.donothing", "@llvm.compiler.used"];
+    for line in module.lines().filter(|line| !dropped.iter().any(|part| line.contains(part))) {
         host += &if line.starts_with("attributes ") {
             format!("{}{{ nounwind }}", &line[..line.find('{').unwrap()])
         } else {

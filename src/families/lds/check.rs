@@ -151,3 +151,56 @@ impl Mentions {
         mentions
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use inkwell::context::Context;
+
+    use super::*;
+    use crate::llvm;
+
+    const LOWERED: &str = r#"
+        target triple = "amdgcn-amd-amdhsa"
+        @a = addrspace(3) global [8 x i8] poison, align 8, !absolute_symbol !{i32 0, i32 1}
+        @b = addrspace(3) global [8 x i8] poison, align 8, !absolute_symbol !{i32 8, i32 9}
+        @rest = external addrspace(3) global [0 x i8], !absolute_symbol !{i32 16, i32 17}
+        @table = addrspace(4) constant [1 x i32] [i32 ptrtoint (ptr addrspace(3) @b to i32)]
+        define void @f() nounwind {
+            %id = call i32 @llvm.amdgcn.lds.kernel.id()
+            %entry = getelementptr i32, ptr addrspace(4) @table, i32 %id
+            ret void
+        }
+        define amdgpu_kernel void @k() "amdgpu-lds-size"="16,16" !llvm.amdgcn.lds.kernel.id !{i32 0} {
+            store ptr addrspace(3) @rest, ptr addrspace(3) @a
+            call void @f()
+            ret void
+        }"#;
+
+    fn verdict(output: &str, source_of_b: usize) -> Result<(), String> {
+        let context = Context::create();
+        let read =
+            |text: &str| llvm::Snapshot::take(&llvm::read(&context, "", text.as_bytes()).unwrap().module).module();
+        let sources = [(0, 0), (1, source_of_b)].map(|(global, source)| (GlobalId::new(global), GlobalId::new(source)));
+        check(&read(LOWERED), &read(output), &sources.into_iter().collect())
+    }
+
+    #[test]
+    fn each_kind_of_wrong_layout_is_refused() {
+        assert_eq!(verdict(LOWERED, 1), Ok(()));
+        assert!(verdict(LOWERED, 0).unwrap_err().contains("second address"));
+        for (right, wrong, complaint) in [
+            ("i32 8, i32 9", "i32 0, i32 1", "overlaps"),
+            ("i32 8, i32 9", "i32 4, i32 5", "misaligned"),
+            ("i32 8, i32 9", "i32 16, i32 17", "outside the frame"),
+            ("i32 16, i32 17", "i32 8, i32 9", "dynamic LDS"),
+            ("16,16", "16", "dynamic LDS"),
+            (", !absolute_symbol !{i32 0, i32 1}", "", "no address"),
+            ("!{i32 0} {", "!{i32 1} {", "no entry"),
+            ("nounwind", "\"amdgpu-no-lds-kernel-id\"", "drops the kernel id"),
+            ("addrspace(3) @a\n", "addrspace(3) @b\n", "no place"),
+        ] {
+            let message = verdict(&LOWERED.replace(right, wrong), 1).unwrap_err();
+            assert!(message.contains(complaint), "{message}");
+        }
+    }
+}

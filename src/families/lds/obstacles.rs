@@ -18,6 +18,8 @@ pub fn find(module: &Module, options: &Options) -> Option<String> {
         "the module has no kernel, so code linked later may bring its own"
     } else if awaits_openmp_runtime(module) {
         "the OpenMP device runtime is not linked yet, and brings its own"
+    } else if module.layout.pointer(SPACE).bits != 32 {
+        "the data layout is not the target's"
     } else if !options.only_functions.is_empty() {
         "it cannot be lowered for only some functions"
     } else if module.definitions().any(|(_, function)| SHADER_CONVENTIONS.contains(&function.convention)) {

@@ -1,0 +1,87 @@
+; Three kernels each need two of three variables, so one variable cannot keep a common address for free.
+; RUN: split-file %s %t
+; RUN: eqopt %t/in.ll -S --rules lds | FileCheck %s --check-prefix=ARGUMENT --implicit-check-not=offset.table
+; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument | FileCheck %s --check-prefix=TABLE
+; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument,lds-table | FileCheck %s --check-prefix=FIXED
+
+; Other costs make other forms win.
+; RUN: eqopt %t/in.ll -S --rules lds --cost %t/dear-arguments.toml | FileCheck %s --check-prefix=TABLE
+; RUN: eqopt %t/in.ll -S --rules lds --cost %t/free-bytes.toml | FileCheck %s --check-prefix=FIXED
+
+; A user's rules decide as the shipped ones do, and a guard that never holds leaves a site without a form.
+; RUN: eqopt %t/in.ll -S --rules %t/mine.rules | FileCheck %s --check-prefix=TABLE
+; RUN: sed 's/(not (kernel ?f))/(dynamic ?v)/' %t/mine.rules > %t/narrow.rules
+; RUN: eqopt %t/in.ll -S --rules %t/narrow.rules --report %t/report | not grep absolute_symbol
+; RUN: grep 'no rule gives `get_a` a way to find `a`' %t/report
+
+; No rule can pass an address to a kernel, or to a function whose address is taken.
+; RUN: echo '(refine reckless (lds ?v ?f) (argument ?v ?f))' > %t/reckless.rules
+; RUN: echo '@taken = global [3 x ptr] [ptr @get_a, ptr @get_b, ptr @get_c]' | cat %t/in.ll - > %t/taken.ll
+; RUN: eqopt %t/taken.ll -S --rules lds,%t/reckless.rules | FileCheck %s --check-prefix=TABLE
+
+; ARGUMENT: define internal i32 @get_{{.}}.lds(ptr addrspace(3) %0) [[MEMORY:#[0-9]+]]
+; ARGUMENT-NEXT: getelementptr inbounds i8, ptr addrspace(3) %0, i32 8
+; ARGUMENT-NEXT: load i32, {{.*}} align 8
+; ARGUMENT: call i32 @get_{{.}}.lds(ptr addrspace(3) @
+; ARGUMENT: attributes [[MEMORY]] = { memory(read) "amdgpu-no-lds-
+; ARGUMENT: "amdgpu-lds-size"="128"
+
+; TABLE: .offset.table = internal addrspace(4) constant [2 x i32]
+; TABLE: call i32 @llvm.amdgcn.lds.kernel.id()
+; TABLE: define amdgpu_kernel {{.*}} !llvm.amdgcn.lds.kernel.id
+; TABLE-DAG: = { memory(read, argmem: none) }
+; TABLE-DAG: = { "amdgpu-lds-size"="128" }
+
+; FIXED-NOT: {{offset.table|\.lds\(}}
+; FIXED: "amdgpu-lds-size"="192"
+
+;--- dear-arguments.toml
+format = 1
+[lds]
+passed-address = 100
+;--- free-bytes.toml
+format = 1
+[lds]
+frame-growth = 0
+;--- mine.rules
+(refine at-home (lds ?v ?f) (fixed ?v ?f) :if (kernel ?f))
+(refine look-it-up (lds ?v ?f) (table ?v ?f) :if (not (kernel ?f)))
+;--- in.ll
+target triple = "amdgcn-amd-amdhsa"
+
+@a = internal addrspace(3) global [16 x i32] poison, align 4
+@b = internal addrspace(3) global [16 x i32] poison, align 4
+@c = internal addrspace(3) global [16 x i32] poison, align 4
+
+define i32 @get_a() #0 {
+  %v = load i32, ptr addrspace(3) getelementptr inbounds (i8, ptr addrspace(3) @a, i32 8), align 4
+  ret i32 %v
+}
+define i32 @get_b() #0 {
+  %v = load i32, ptr addrspace(3) getelementptr inbounds (i8, ptr addrspace(3) @b, i32 8), align 4
+  ret i32 %v
+}
+define i32 @get_c() #0 {
+  %v = load i32, ptr addrspace(3) getelementptr inbounds (i8, ptr addrspace(3) @c, i32 8), align 4
+  ret i32 %v
+}
+
+define amdgpu_kernel void @ab() #1 {
+  store i32 1, ptr addrspace(3) @a
+  %x = call i32 @get_a()
+  %y = call i32 @get_b()
+  ret void
+}
+define amdgpu_kernel void @bc() #1 {
+  %x = call i32 @get_b()
+  %y = call i32 @get_c()
+  ret void
+}
+define amdgpu_kernel void @ca() #1 {
+  %x = call i32 @get_c()
+  %y = call i32 @get_a()
+  ret void
+}
+
+attributes #0 = { memory(read, argmem: none) "amdgpu-no-lds-kernel-id" }
+attributes #1 = { "amdgpu-no-lds-kernel-id" }
