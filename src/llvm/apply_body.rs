@@ -134,7 +134,13 @@ impl Writer<'_, '_> {
                     }
                     Some((old, template)) if template.as_call().is_some() && inst.as_call().is_some() => {
                         templated.push((id, Some(template)));
-                        self.build_call(body, inst, Some(old))
+                        let call = self.build_call(body, inst, Some(old));
+                        if inst.origin == Some(id) {
+                            // Inserted here, it takes over the debug records that stand before the old call.
+                            LLVMPositionBuilderBefore(self.builder.as_mut_ptr(), old);
+                            LLVMInsertIntoBuilder(self.builder.as_mut_ptr(), call);
+                        }
+                        call
                     }
                     _ => {
                         let last = LLVMGetLastInstruction(handle);

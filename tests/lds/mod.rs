@@ -24,6 +24,10 @@ fn input(name: &str) -> PathBuf {
 fn compile(source: &Path) -> String {
     let flags = match source.extension().unwrap().to_str().unwrap() {
         "cl" => "-target amdgcn-amd-amdhsa -mcpu=gfx90a -cl-std=CL2.0",
+        // Without `-fgpu-rdc`, clang leaves no function exported.
+        "hip" if source.ends_with("18_call_shapes.hip") => {
+            "-x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -fuse-cuid=none -fgpu-rdc"
+        }
         "hip" => "-x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -fuse-cuid=none",
         _ => return tool("opt-22").arg("-S").arg(source).succeeds(),
     };
@@ -75,12 +79,7 @@ fn the_model_notices_wrong_layouts() {
     let results = model::run(&lowered);
     assert!(!results.contains("outside"), "{results}");
     assert!(model::run(&lowered.replace("\"2056\"", "\"2048\"")).contains("outside its frame"));
-    assert_ne!(
-        model::run(
-            &lowered.replace("!{i32 8, i32 9}", "!{i32 0, i32 1}").replace("i32 2048, i32 2049", "i32 8, i32 9")
-        ),
-        results
-    );
+    assert_ne!(model::run(&lowered.replace("i32 2048, i32 2049", "i32 8, i32 9")), results);
 }
 
 #[test]

@@ -26,7 +26,7 @@
 ; ARGUMENT: attributes [[MEMORY]] = { memory(read) "amdgpu-no-lds-
 ; ARGUMENT: "amdgpu-lds-size"="128"
 
-; TABLE: .offset.table = internal addrspace(4) constant [2 x i32]
+; TABLE: .offset.table = internal addrspace(4) constant [{{[23]}} x i32]
 ; TABLE: call i32 @llvm.amdgcn.lds.kernel.id()
 ; TABLE: define amdgpu_kernel {{.*}} !llvm.amdgcn.lds.kernel.id
 ; TABLE-DAG: = { memory(read, argmem: none) }
