@@ -165,8 +165,8 @@ fn can_gain_parameter(module: &Module, calls: &CallGraph, id: FuncId) -> bool {
             && types.eq(function.params.iter().copied())
             && inst.as_call().is_some_and(|call| !call.must_tail)
     };
-    !(calls.is_address_taken(id) || function.variadic || function.is_optnone() || function.linkage.is_interposable())
-        && !function.attributes.function.has("naked")
+    let is_kept_as_written = function.is_optnone() || function.attributes.function.has("naked");
+    !(calls.is_address_taken(id) || function.variadic || function.linkage.is_interposable() || is_kept_as_written)
         && function.blocks.iter().all(|block| !block.address_taken)
         && function.instructions().all(|(_, inst)| inst.as_call().is_none_or(|call| !call.must_tail))
         && calls.sites(id).iter().all(|site| is_plain_call(&module[site.caller], &module[site.caller][site.inst]))
