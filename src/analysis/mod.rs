@@ -6,3 +6,5 @@ pub mod dominators;
 pub mod loops;
 pub mod pointers;
 pub mod uses;
+pub mod bounds;
+pub mod facts;

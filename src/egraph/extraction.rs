@@ -8,11 +8,12 @@ use crate::extract::{self, ClassId, ExtractError, Extractor, Problem, Solution};
 /// A checked choice of one node for each class that the roots need.
 pub struct Extracted<'g, L: Language, N: Analysis<L>> {
     graph: &'g Graph<L, N>,
-    /// What each node of the problem stands for.
-    options: Vec<Choice>,
+    /// By class, the node that it comes to once edges are followed.
+    chosen: Vec<Option<Id>>,
     pub solution: Solution,
 }
 
+/// What a node of the problem stands for.
 #[derive(Clone, Copy)]
 enum Choice {
     /// The node that was added with this id.
@@ -45,20 +46,55 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
             }
         }
         roots.into_iter().for_each(|root| problem.add_root(class(root)));
-        Ok(Extracted { graph: self, options, solution: extract::solve(extractor, &problem.build()?)? })
+        let solution = extract::solve(extractor, &problem.build()?)?;
+        let choice = |index: usize| solution.choice(ClassId::new(index)).map(|node| options[node.index()]);
+        Ok(Extracted { graph: self, chosen: follow_edges(self.size(), choice), solution })
     }
 }
 
+/// Walks each chain of edges once, however many classes lie on it.
+fn follow_edges(class_count: usize, choice: impl Fn(usize) -> Option<Choice>) -> Vec<Option<Id>> {
+    let (mut chosen, mut chain) = (vec![None; class_count], Vec::new());
+    for mut class in 0..class_count {
+        let end = loop {
+            chain.push(class);
+            match (chosen[class], choice(class)) {
+                (None, Some(Choice::Edge(target))) => class = target.into(),
+                (None, Some(Choice::Node(id))) => break Some(id),
+                (known, _) => break known,
+            }
+        };
+        chain.drain(..).for_each(|class| chosen[class] = end);
+    }
+    chosen
+}
+
 impl<'g, L: Language, N: Analysis<L>> Extracted<'g, L, N> {
-    /// The node that computes `class`, after any edges, with the id under which it was added.
-    /// `class` must be a root, or a child of a node that this returned.
-    pub fn node(&self, mut class: Id) -> (Id, &'g L) {
-        loop {
-            let choice = self.solution.choice(ClassId::new(self.graph.find(class).into()));
-            match self.options[choice.expect("the checker saw every needed class covered").index()] {
-                Choice::Node(id) => return (id, self.graph.egraph.id_to_node(id)),
-                Choice::Edge(target) => class = target,
+    /// Whether the roots need `class`.
+    pub fn covers(&self, class: Id) -> bool {
+        self.chosen[usize::from(self.graph.find(class))].is_some()
+    }
+
+    /// The ids of the nodes that compute `roots`, each once and after its children.
+    pub fn postorder(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        let (mut order, mut seen) = (Vec::new(), vec![false; self.graph.size()]);
+        let mut pending: Vec<_> = roots.into_iter().map(|root| (root, false)).collect();
+        while let Some((class, children_done)) = pending.pop() {
+            let (id, node) = self.node(class);
+            if children_done {
+                order.push(id);
+            } else if !std::mem::replace(&mut seen[usize::from(id)], true) {
+                pending.push((class, true));
+                pending.extend(node.children().iter().map(|&child| (child, false)));
             }
         }
+        order
+    }
+
+    /// The node that computes `class`, after any edges, with the id under which it was added.
+    /// `class` must be a root, or a child of a node that this returned.
+    pub fn node(&self, class: Id) -> (Id, &'g L) {
+        let id = self.chosen[usize::from(self.graph.find(class))].expect("the checker saw every needed class covered");
+        (id, self.graph.egraph.id_to_node(id))
     }
 }

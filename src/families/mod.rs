@@ -2,6 +2,7 @@
 
 mod globalize;
 mod lds;
+mod scalar;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -21,6 +22,7 @@ pub fn all() -> Vec<Box<dyn Family>> {
         // One family a line.
         Box::new(globalize::Globalize::new()),
         Box::new(lds::Lds::new()),
+        Box::new(scalar::Scalar::default()),
     ]
 }
 

@@ -1,4 +1,4 @@
-//! Constant folding, for lanes of up to 128 bits.
+//! Constant folding.
 
 use super::{Flags, FloatKind, FloatPredicate, IntPredicate, Literal, Opcode, Type};
 
@@ -30,8 +30,10 @@ pub fn signed_limits(bits: u32) -> (i128, i128) {
 /// The result of an operation on literals, or `None` where that is unknown or depends on the target.
 pub fn fold(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> Option<Folded> {
     let types = || operands.iter().map(|operand| operand.ty.lane()).chain([ty.lane()]);
-    if operands.len() != opcode.arity() || types().any(|lane| lane.lane_bits().is_none_or(|bits| bits > 128)) {
+    if operands.len() != opcode.arity() || types().any(|lane| lane.lane_bits().is_none()) {
         return None;
+    } else if types().any(|lane| lane.lane_bits() > Some(128)) {
+        return fold_wide(opcode, ty, operands).filter(|_| (flags - Flags::NSW).is_empty());
     }
     let value = match opcode {
         Opcode::BitCast => Some(operands[0].bits()),
@@ -62,6 +64,16 @@ pub fn compare(predicate: IntPredicate, a: u128, b: u128, bits: u32) -> bool {
         Ult | Slt => order.is_lt(),
         Ule | Sle => order.is_le(),
     }
+}
+
+/// A wide literal is the sign extension of 128 bits, which these operations respect while they do not overflow.
+fn fold_wide(opcode: Opcode, ty: Type, operands: &[Literal]) -> Option<Folded> {
+    use Opcode::*;
+    let (Add | Sub | Mul | And | Or | Xor | ICmp(_) | UMin | UMax | SMin | SMax, [a, b]) = (opcode, operands) else {
+        return None;
+    };
+    let value = fold_int(opcode, Flags::NSW, 128, 128, [a.bits(), b.bits(), 0])??;
+    Some(Folded::Value(Literal::new(ty, value)))
 }
 
 /// The inner `None` is poison. The caller cuts the result to width.

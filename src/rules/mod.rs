@@ -80,6 +80,8 @@ impl RuleSet {
     }
 
     fn add(&mut self, source: Source) -> Result<(), Error> {
+        // The tests check the shipped rules, so that each start need not.
+        let shipped = SHIPPED.contains(&(&source.name, &source.text));
         let mut rules = syntax::parse(source).map_err(Error::Rules)?;
         let mut families = families::all();
         let operators: Vec<_> = families.iter().map(|family| family.operators()).collect();
@@ -90,7 +92,9 @@ impl RuleSet {
                 return Err(Error::Rules(rule.diagnose(fault)));
             };
             rule.family = families[owner].name();
-            families[owner].add_rule(rule).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
+            if !shipped {
+                families[owner].add_rule(rule).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
+            }
         }
         let mut by_name = FxHashMap::default();
         for rule in self.rules.iter().chain(&rules) {

@@ -1,0 +1,258 @@
+//! From the shared rule syntax to a checked [`Rewrite`].
+
+use super::term::{Form, Kinds, Number, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
+use super::typing::{Types, named_type};
+use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode, Type};
+use crate::rules::{Case, Expr, Fault, Rule};
+
+const TESTS: [(&str, Test); 5] = [
+    ("constant", Test::Constant),
+    ("power-of-two", Test::PowerOfTwo),
+    ("defined", Test::Defined),
+    ("not-undef", Test::NotUndef),
+    ("fits", Test::Fits),
+];
+/// Guards that are short for an operation with a fixed second operand.
+const SHORTHANDS: [(&str, Opcode, i128); 3] = [
+    ("not", Opcode::Xor, -1),
+    ("non-negative", Opcode::ICmp(IntPredicate::Sge), 0),
+    ("non-zero", Opcode::ICmp(IntPredicate::Ne), 0),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Left,
+    Right,
+    Guard,
+}
+
+struct Compiler {
+    types: Types,
+    variables: Vec<Variable>,
+    side: Side,
+    /// The optional flags that the left side lists.
+    optional: Flags,
+}
+
+pub fn compile(rule: &Rule, case: &Case) -> Result<Rewrite, Fault> {
+    let mut compiler = Compiler { types: Types::default(), variables: Vec::new(), side: Side::Left, optional: Flags::empty() };
+    let (root, truth) = (compiler.types.any(Kinds::all()), compiler.types.exactly(Type::I1));
+    let mut left = compiler.term(&case.left, root)?;
+    if !matches!(left.form, Form::Op { .. }) {
+        return Err(Fault::at(case.left.head(), "the left side must be an operation"));
+    }
+    compiler.side = Side::Right;
+    let mut right = compiler.term(&case.right, root)?;
+    compiler.side = Side::Guard;
+    let mut guards: Vec<_> = case.guards.iter().map(|guard| compiler.term(guard, truth)).collect::<Result<_, _>>()?;
+
+    let mut slots = Slots { types: &compiler.types, roots: Vec::new(), bounds: Vec::new() };
+    slots.number(&mut left, Side::Left)?;
+    slots.number(&mut right, Side::Right)?;
+    guards.iter_mut().try_for_each(|guard| slots.number(guard, Side::Guard))?;
+    let mut variables = compiler.variables;
+    for variable in &mut variables {
+        variable.ty = slots.slot(variable.ty, Side::Left)?;
+    }
+    Ok(Rewrite { name: rule.shared_name(), kind: rule.kind(), left, right, guards, variables, types: slots.bounds })
+}
+
+/// Numbers the distinct types of a rule from 0.
+struct Slots<'a> {
+    types: &'a Types,
+    roots: Vec<TypeSlot>,
+    bounds: Vec<TypeBound>,
+}
+
+impl Slots<'_> {
+    fn number(&mut self, term: &mut Term, side: Side) -> Result<(), Fault> {
+        term.ty = self.slot(term.ty, side)?;
+        if let Form::Width(measured) = &mut term.form {
+            *measured = self.slot(*measured, side)?;
+        }
+        term.operands.iter_mut().try_for_each(|operand| self.number(operand, side))
+    }
+
+    fn slot(&mut self, slot: TypeSlot, side: Side) -> Result<TypeSlot, Fault> {
+        let root = self.types.root(slot);
+        if let Some(known) = self.roots.iter().position(|&known| known == root) {
+            return Ok(known);
+        }
+        self.bounds.push(match (self.types.bound(root), side) {
+            (bound @ TypeBound::Exactly(_), _) | (bound, Side::Left) => bound,
+            // Widths and plain numbers, compared with one another.
+            (bound, Side::Guard) if bound.admits(Type::I64) => TypeBound::Exactly(Type::I64),
+            _ => return Err(Fault::at("", "a type does not follow from the left side; give it with `(as TYPE ...)`")),
+        });
+        self.roots.push(root);
+        Ok(self.roots.len() - 1)
+    }
+}
+
+impl Compiler {
+    fn term(&mut self, expr: &Expr, wanted: TypeSlot) -> Result<Term, Fault> {
+        let term = match expr {
+            Expr::Var(name) => {
+                let index = self.variable(name);
+                leaf(self.variables[index].ty, Form::Var(index))
+            }
+            Expr::Word(word) => self.number(word)?,
+            Expr::Apply(name, operands) => match Opcode::from_name(name) {
+                Some(opcode) => self.operation(opcode, operands, wanted)?,
+                None => self.function(name, operands)?,
+            },
+        };
+        self.types.unify(expr.head(), term.ty, wanted)?;
+        Ok(term)
+    }
+
+    fn variable(&mut self, name: &str) -> usize {
+        self.variables.iter().position(|known| *known.name == *name).unwrap_or_else(|| {
+            self.variables.push(Variable { name: name.into(), ty: self.types.any(Kinds::all()), constant: name.starts_with('#') });
+            self.variables.len() - 1
+        })
+    }
+
+    fn number(&mut self, word: &str) -> Result<Term, Fault> {
+        let hex = word.strip_prefix("0x").and_then(|digits| i128::from_str_radix(digits, 16).ok());
+        let float = word.parse::<f64>().ok().filter(|value| !value.is_nan() && word.contains(['.', 'e', 'f']));
+        let (number, ty) = match (word, word.parse().ok().or(hex), float) {
+            (_, Some(value), _) => (Number::Int(value), self.types.any(Kinds::INT | Kinds::FLOAT)),
+            (.., Some(value)) => (Number::Float(value), self.types.any(Kinds::FLOAT)),
+            ("true" | "false", ..) => (Number::Int((word == "true").into()), self.types.exactly(Type::I1)),
+            ("int-min", ..) => (Number::IntMin, self.types.any(Kinds::INT)),
+            ("int-max", ..) => (Number::IntMax, self.types.any(Kinds::INT)),
+            ("null", ..) => (Number::Null, self.types.any(Kinds::PTR)),
+            _ if word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {
+                return Err(Fault::at(word, format!("`{word}` is not a number of at most 128 bits")));
+            }
+            _ => return Err(Fault::at(word, format!("unknown literal `{word}`; a variable starts with `?`"))),
+        };
+        Ok(leaf(ty, Form::Number(number)))
+    }
+
+    fn operation(&mut self, mut opcode: Opcode, mut operands: &[Expr], wanted: TypeSlot) -> Result<Term, Fault> {
+        let name = opcode.name();
+        let (mut flags, mut optional) = (Flags::empty(), Flags::empty());
+        let mut predicates: &[&str] = match opcode {
+            Opcode::ICmp(_) => &IntPredicate::NAMES,
+            Opcode::FCmp(_) => &FloatPredicate::NAMES,
+            _ => &[],
+        };
+        while let [Expr::Word(word), rest @ ..] = operands {
+            if let Some(flag) = Flags::from_word(word.trim_end_matches('?')) {
+                if !opcode.allowed_flags().contains(flag) {
+                    return Err(Fault::at(word, format!("`{name}` cannot have the flag `{word}`")));
+                }
+                *(if word.ends_with('?') { &mut optional } else { &mut flags }) |= flag;
+            } else if !predicates.is_empty() {
+                let compare = match opcode {
+                    Opcode::ICmp(_) => IntPredicate::from_name(word).map(Opcode::ICmp),
+                    _ => FloatPredicate::from_name(word).map(Opcode::FCmp),
+                };
+                opcode = compare.ok_or_else(|| Fault::unknown("predicate", word, predicates.iter().copied()))?;
+                predicates = &[];
+            } else if operands.len() > opcode.arity() && self.number(word).is_err() {
+                return Err(Fault::unknown("flag", word, Flags::WORDS.map(|(name, _)| name)));
+            } else {
+                break;
+            }
+            operands = rest;
+        }
+        if let Some(example) = predicates.get(1) {
+            return Err(Fault::at(name, format!("`{name}` needs a predicate, such as `{example}`")));
+        }
+        match self.side {
+            Side::Left => self.optional |= optional,
+            _ if opcode == Opcode::Freeze => return Err(Fault::at(name, "`freeze` can be matched, but not made")),
+            _ if !self.optional.contains(optional) => {
+                return Err(Fault::at(name, format!("the left side does not list{} as optional", optional - self.optional)));
+            }
+            _ => {}
+        }
+        let unit_scale = [Expr::Word("1".into())];
+        let implied = if opcode == Opcode::Gep && operands.len() == 2 { &unit_scale[..] } else { &[] };
+        Fault::check_arity(name, opcode.arity(), operands.len() + implied.len())?;
+        let (ty, operand_types) = self.types.signature(opcode);
+        // First, so that a mismatch is blamed on the innermost term.
+        self.types.unify(name, ty, wanted)?;
+        let operands = operands.iter().chain(implied).zip(operand_types).map(|(operand, ty)| self.term(operand, ty));
+        Ok(Term { ty, form: Form::Op { opcode, flags, optional: optional - flags }, operands: operands.collect::<Result<_, _>>()? })
+    }
+
+    fn function(&mut self, name: &str, operands: &[Expr]) -> Result<Term, Fault> {
+        let only = || Fault::check_arity(name, 1, operands.len()).map(|()| &operands[0]);
+        match (name, operands) {
+            ("as", [ty, operand]) => {
+                let ty = self.type_of(ty)?;
+                self.term(operand, ty)
+            }
+            ("as", _) => Err(Fault::at(name, "expected `(as TYPE OPERAND)`")),
+            ("log2" | "width", _) if self.side == Side::Left => {
+                Err(Fault::at(name, format!("`{name}` is computed, so the left side cannot match it; use `#c` and a guard")))
+            }
+            ("log2", _) => {
+                let ty = self.types.any(Kinds::INT);
+                Ok(Term { ty, form: Form::Log2, operands: vec![self.constant(only()?, ty)?] })
+            }
+            ("width", _) => {
+                let ty = self.types.any(Kinds::INT);
+                Ok(leaf(ty, Form::Width(if operands.is_empty() { ty } else { self.type_of(only()?)? })))
+            }
+            _ if self.side == Side::Guard => self.guard(name, operands),
+            _ => Err(Fault::unknown("operator", name, operator_names())),
+        }
+    }
+
+    fn guard(&mut self, name: &str, operands: &[Expr]) -> Result<Term, Fault> {
+        let only = || Fault::check_arity(name, 1, operands.len()).map(|()| &operands[0]);
+        let truth = self.types.exactly(Type::I1);
+        if let Some(&(_, test)) = TESTS.iter().find(|(known, _)| *known == name) {
+            let ty = self.types.any(if test == Test::PowerOfTwo { Kinds::INT } else { Kinds::all() });
+            let operand = if test == Test::PowerOfTwo { self.constant(only()?, ty) } else { self.term(only()?, ty) };
+            return Ok(Term { ty: truth, form: Form::Test(test), operands: vec![operand?] });
+        }
+        let (opcode, a, b) = match (SHORTHANDS.iter().find(|(known, ..)| *known == name), IntPredicate::from_name(name)) {
+            (Some(&(_, opcode, second)), _) => (opcode, only()?, &Expr::Word(second.to_string().into())),
+            (_, Some(predicate)) => {
+                Fault::check_arity(name, 2, operands.len())?;
+                (Opcode::ICmp(predicate), &operands[0], &operands[1])
+            }
+            _ => {
+                let guards = TESTS.map(|(name, _)| name).into_iter().chain(SHORTHANDS.map(|(name, ..)| name));
+                return Err(Fault::unknown("guard", name, guards.chain(IntPredicate::NAMES).chain(operator_names())));
+            }
+        };
+        let (ty, [operand_type, ..]) = self.types.signature(opcode);
+        let form = Form::Op { opcode, flags: Flags::empty(), optional: Flags::empty() };
+        Ok(Term { ty, form, operands: vec![self.term(a, operand_type)?, self.term(b, operand_type)?] })
+    }
+
+    /// A term whose variables must then all be literals.
+    fn constant(&mut self, expr: &Expr, ty: TypeSlot) -> Result<Term, Fault> {
+        let term = self.term(expr, ty)?;
+        for part in term.parts() {
+            if let Form::Var(index) = part.form {
+                self.variables[index].constant = true;
+            }
+        }
+        Ok(term)
+    }
+
+    /// A type by its name, or by a variable that has it.
+    fn type_of(&mut self, expr: &Expr) -> Result<TypeSlot, Fault> {
+        match (expr, named_type(expr.head())) {
+            (Expr::Word(_), Some(bound)) => Ok(self.types.fresh(bound)),
+            (Expr::Var(name), _) if let Some(known) = self.variables.iter().find(|known| known.name == *name) => Ok(known.ty),
+            _ => Err(Fault::at(expr.head(), "expected a type such as `i32`, or a variable that came earlier")),
+        }
+    }
+}
+
+fn leaf(ty: TypeSlot, form: Form) -> Term {
+    Term { ty, form, operands: Vec::new() }
+}
+
+pub fn operator_names<'a>() -> impl Iterator<Item = &'a str> {
+    Opcode::ALL.iter().map(|opcode| opcode.name()).chain(["as", "log2", "width"])
+}

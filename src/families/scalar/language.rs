@@ -1,0 +1,145 @@
+//! The e-nodes of scalar code, and their e-class analysis.
+
+use egg::{Analysis, DidMerge, EGraph, Id, Language};
+use smallvec::SmallVec;
+
+use crate::analysis::facts::Facts;
+use crate::egraph::Graph;
+use crate::ir::{Flags, InstId, Literal, Opcode, Type, Value};
+
+/// How often a class's facts may improve. In a cycle a range could otherwise shrink one step at a time.
+const MAX_REVISIONS: u32 = 8;
+
+pub type ScalarGraph = Graph<Node, Knowledge>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Node {
+    /// A value that is not looked into, by its index in [`Knowledge::leaves`].
+    Leaf(u32),
+    Literal(Literal),
+    Op(Operation),
+}
+
+/// Works lane by lane: its operands have as many lanes as it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Operation {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    pub ty: Type,
+    /// Set if this is one particular instruction, which can be kept or dropped but not moved or
+    /// repeated: a `freeze`, a division that may trap, or one whose result is annotated.
+    pub pinned: Option<InstId>,
+    /// Those beyond the arity are 0.
+    operands: [Id; 3],
+}
+
+impl Operation {
+    pub fn new(opcode: Opcode, flags: Flags, ty: Type, given: &[Id]) -> Self {
+        let operands = std::array::from_fn(|index| given.get(index).copied().unwrap_or(Id::from(0)));
+        Self { opcode, flags, ty, pinned: None, operands }
+    }
+
+    pub fn operands(&self) -> &[Id] {
+        &self.operands[..self.opcode.arity()]
+    }
+
+    pub fn map_operands(mut self, map: impl Fn(Id) -> Id) -> Self {
+        self.operands[..self.opcode.arity()].iter_mut().for_each(|operand| *operand = map(*operand));
+        self
+    }
+
+    /// The same operation with its first two operands exchanged, if it has such a form.
+    pub fn commuted(self) -> Option<Self> {
+        let [a, b, c] = self.operands;
+        self.opcode.commuted().map(|opcode| Self { opcode, operands: [b, a, c], ..self })
+    }
+}
+
+/// Whether a division by `divisor` is safe anywhere.
+pub fn is_safe_divisor(opcode: Opcode, divisor: Option<Literal>) -> bool {
+    let overflows = |divisor: Literal| divisor.signed() == -1 && matches!(opcode, Opcode::SDiv | Opcode::SRem);
+    divisor.is_some_and(|divisor| divisor.bits() != 0 && !overflows(divisor))
+}
+
+impl Language for Node {
+    type Discriminant = Option<Opcode>;
+
+    fn discriminant(&self) -> Option<Opcode> {
+        if let Self::Op(operation) = self { Some(operation.opcode) } else { None }
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        self.map_children(|_| Id::from(0)) == other.map_children(|_| Id::from(0))
+    }
+
+    fn children(&self) -> &[Id] {
+        if let Self::Op(operation) = self { operation.operands() } else { &[] }
+    }
+
+    fn children_mut(&mut self) -> &mut [Id] {
+        if let Self::Op(operation) = self { &mut operation.operands[..operation.opcode.arity()] } else { &mut [] }
+    }
+}
+
+#[derive(Default)]
+pub struct Knowledge {
+    pub leaves: Vec<(Value, Facts)>,
+}
+
+#[derive(Debug)]
+pub struct ClassFacts {
+    pub facts: Box<Facts>,
+    pub revisions: u32,
+}
+
+impl Analysis<Node> for Knowledge {
+    type Data = ClassFacts;
+
+    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> ClassFacts {
+        let facts = match node {
+            Node::Leaf(index) => egraph.analysis.leaves[*index as usize].1,
+            Node::Literal(literal) => Facts::of_literal(*literal),
+            Node::Op(operation) => {
+                let operands: SmallVec<[_; 3]> = operation.operands().iter().map(|&id| &*egraph[id].data.facts).collect();
+                Facts::of_operation(operation.opcode, operation.flags, operation.ty, &operands)
+            }
+        };
+        ClassFacts { facts: Box::new(facts), revisions: 0 }
+    }
+
+    fn merge(&mut self, ours: &mut ClassFacts, theirs: ClassFacts) -> DidMerge {
+        let met = if ours.revisions < MAX_REVISIONS { ours.facts.meet(&theirs.facts) } else { *ours.facts };
+        let merged = DidMerge(met != *ours.facts, met != *theirs.facts);
+        ours.revisions += u32::from(merged.0);
+        *ours.facts = met;
+        merged
+    }
+}
+
+impl ScalarGraph {
+    pub fn facts(&self, class: Id) -> &Facts {
+        &self.egraph[class].data.facts
+    }
+
+    /// The literal that `id` was added as.
+    pub fn literal(&self, id: Id) -> Option<Literal> {
+        if let Node::Literal(literal) = self.egraph.id_to_node(id) { Some(*literal) } else { None }
+    }
+
+    pub fn add_leaf(&mut self, value: Value, facts: Facts) -> Id {
+        self.egraph.analysis.leaves.push((value, facts));
+        self.egraph.add(Node::Leaf(self.egraph.analysis.leaves.len() as u32 - 1))
+    }
+
+    pub fn add_literal(&mut self, literal: Literal) -> Id {
+        self.egraph.add(Node::Literal(literal))
+    }
+
+    /// Of two orders of the operands, the graph holds the one with a literal, or else the newer class, last.
+    pub fn add_operation(&mut self, operation: Operation) -> Id {
+        let rank = |id: Id| (self.literal(id).is_some(), self.find(id));
+        let [a, b, _] = operation.operands;
+        let commuted = operation.commuted().filter(|_| rank(a) > rank(b));
+        self.egraph.add(Node::Op(commuted.unwrap_or(operation)))
+    }
+}

@@ -1,0 +1,213 @@
+//! Finding the left sides of rules. The search looks through flags and refinement edges, and tries
+//! both orders of commutative operands.
+
+use egg::Id;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::language::{Operation, ScalarGraph};
+use super::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
+use super::view::{ANY_LITERAL, Mask, View, opcode_mask, small_int_mask};
+use crate::ir::{Flags, Opcode, Type};
+use crate::rules::RuleKind;
+
+/// The loaded rules, indexed by the operation at their root.
+#[derive(Default)]
+pub struct Matcher {
+    programs: Vec<Program>,
+    by_root: FxHashMap<Opcode, Vec<Candidate>>,
+    /// The most levels of operations in a left side.
+    pub depth: usize,
+}
+
+/// A left side in the order in which it is tested. Each term has a register for the class that it faces.
+struct Program {
+    rewrite: Rewrite,
+    steps: Vec<Step>,
+    /// An exact match may merge the two sides. If the right side lost a variable it may not, since
+    /// the left could then be extracted where that variable does not exist.
+    merges: bool,
+}
+
+struct Step {
+    form: Form,
+    ty: TypeSlot,
+    mask: Mask,
+    /// The register of the first operand; the others follow it.
+    operands: usize,
+    /// For a variable, whether an earlier step binds it.
+    repeats: bool,
+}
+
+struct Candidate {
+    /// What the root's operands must show.
+    masks: [Mask; 3],
+    flags: Flags,
+    program: usize,
+}
+
+pub struct Match<'m> {
+    pub rewrite: &'m Rewrite,
+    pub root: Id,
+    pub bindings: SmallVec<[Id; 8]>,
+    /// By slot, with the lanes of the root.
+    pub types: SmallVec<[Type; 4]>,
+    /// The optional flags that some operation lacks.
+    pub missing: Flags,
+    /// The two sides are true equals.
+    pub merges: bool,
+}
+
+/// What the search has had to overlook so far.
+#[derive(Clone, Copy, Default)]
+struct Slack {
+    /// It ignored a flag, crossed an edge or entered a pinned operation.
+    inexact: bool,
+    present: Flags,
+    missing: Flags,
+}
+
+impl Matcher {
+    pub fn add(&mut self, rewrite: Rewrite) {
+        let Form::Op { opcode, flags, .. } = rewrite.left.form else { return };
+        // Breadth first, so that a step's index is its register.
+        let (mut terms, mut steps) = (vec![(&rewrite.left, 0)], Vec::<Step>::new());
+        while let Some(&(term, depth)) = terms.get(steps.len()) {
+            let repeats = steps.iter().any(|step| step.form == term.form);
+            steps.push(Step { form: term.form, ty: term.ty, mask: required_mask(&rewrite, term), operands: terms.len(), repeats });
+            terms.extend(term.operands.iter().map(|operand| (operand, depth + 1)));
+            self.depth = self.depth.max(depth);
+        }
+        let masks = std::array::from_fn(|index| if index < opcode.arity() { steps[1 + index].mask } else { 0 });
+        self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
+        let is_kept = |index: usize| rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index));
+        let merges = rewrite.kind == RuleKind::Equal && (0..rewrite.variables.len()).all(is_kept);
+        self.programs.push(Program { rewrite, steps, merges });
+    }
+
+    /// The matches at `roots` whose guards hold. Each operation visited takes one of `steps`.
+    pub fn search(&self, graph: &ScalarGraph, view: &View, roots: impl Iterator<Item = Id>, steps: &mut usize) -> Vec<Match<'_>> {
+        let mut search = Search { graph, view, registers: Vec::new(), bindings: Vec::new(), steps, found: Vec::new() };
+        for root in roots {
+            let operations = view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
+            for operation in operations.flatten() {
+                let mut shown = [0; 3];
+                shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
+                for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
+                    let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
+                    if lacking == 0 && operation.flags.contains(candidate.flags) {
+                        let program = &self.programs[candidate.program];
+                        search.registers.resize(program.steps.len(), root);
+                        search.bindings.resize(program.rewrite.variables.len(), root);
+                        search.registers[0] = root;
+                        search.enter(program, 0, operation, Slack::default());
+                    }
+                }
+            }
+        }
+        search.found
+    }
+}
+
+fn required_mask(rewrite: &Rewrite, term: &Term) -> Mask {
+    match term.form {
+        Form::Op { opcode, .. } => opcode_mask(opcode),
+        Form::Number(Number::Int(value)) => small_int_mask(value),
+        Form::Var(index) if !rewrite.variables[index].constant => 0,
+        _ => ANY_LITERAL,
+    }
+}
+
+struct Search<'a, 'm> {
+    graph: &'a ScalarGraph,
+    view: &'a View,
+    registers: Vec<Id>,
+    bindings: Vec<Id>,
+    steps: &'a mut usize,
+    found: Vec<Match<'m>>,
+}
+
+impl<'m> Search<'_, 'm> {
+    /// Runs the steps from `index` on, backtracking over every choice.
+    fn run(&mut self, program: &'m Program, index: usize, slack: Slack) {
+        let Some(step) = program.steps.get(index) else { return self.finish(program, slack) };
+        let (view, class) = (self.view, self.registers[index]);
+        let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
+        let literal = view[class].literal;
+        match step.form {
+            Form::Op { opcode, .. } => {
+                for &shown in &view[class].refinements {
+                    for &operation in view.operations(shown) {
+                        for operation in [Some(operation), operation.commuted()].into_iter().flatten() {
+                            if operation.opcode == opcode {
+                                self.enter(program, index, operation, crossing_to(shown));
+                            }
+                        }
+                    }
+                }
+            }
+            Form::Number(number) => {
+                if let Some(id) = literal.filter(|&id| self.graph.literal(id) == number.literal(view[class].ty)) {
+                    self.run(program, index + 1, crossing_to(id));
+                }
+            }
+            Form::Var(variable) if step.mask == ANY_LITERAL => {
+                if let Some(id) = literal.filter(|&id| !step.repeats || self.bindings[variable] == id) {
+                    self.bindings[variable] = id;
+                    self.run(program, index + 1, crossing_to(id));
+                }
+            }
+            Form::Var(variable) if !step.repeats => {
+                self.bindings[variable] = class;
+                self.run(program, index + 1, slack);
+            }
+            // Two classes count as one if something may replace both. The variable then stands for that.
+            Form::Var(variable) => {
+                let bound = self.bindings[variable];
+                if let Some(&common) = view[bound].refinements.iter().find(|common| view[class].refinements.contains(common)) {
+                    self.bindings[variable] = common;
+                    self.run(program, index + 1, Slack { inexact: slack.inexact || bound != class, ..slack });
+                    self.bindings[variable] = bound;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Matches the step at `index` with `operation`, which has its opcode, and goes on.
+    fn enter(&mut self, program: &'m Program, index: usize, operation: Operation, slack: Slack) {
+        let step = &program.steps[index];
+        let Form::Op { flags, optional, .. } = step.form else { return };
+        let Some(steps) = self.steps.checked_sub(1) else { return };
+        *self.steps = steps;
+        let mut operands = operation.operands().iter().zip(&program.steps[step.operands..]);
+        if !operation.flags.contains(flags) || operands.any(|(&class, step)| step.mask & !self.view[class].mask != 0) {
+            return;
+        }
+        self.registers[step.operands..][..operation.operands().len()].copy_from_slice(operation.operands());
+        let slack = Slack {
+            inexact: slack.inexact || operation.pinned.is_some() || !(flags | optional).contains(operation.flags),
+            present: slack.present | optional & operation.flags,
+            missing: slack.missing | optional & !operation.flags,
+        };
+        self.run(program, index + 1, slack);
+    }
+
+    fn finish(&mut self, program: &'m Program, slack: Slack) {
+        let (rewrite, root) = (&program.rewrite, self.registers[0]);
+        let fixed = |bound: &TypeBound| if let TypeBound::Exactly(lane) = *bound { self.view[root].ty.with_lane(lane) } else { Type::Void };
+        let mut types: SmallVec<[Type; 4]> = rewrite.types.iter().map(fixed).collect();
+        for (step, &class) in program.steps.iter().zip(&self.registers) {
+            let ty = self.view[class].ty;
+            if types[step.ty] != ty && (types[step.ty] != Type::Void || !rewrite.types[step.ty].admits(ty.lane())) {
+                return;
+            }
+            types[step.ty] = ty;
+        }
+        let merges = program.merges && !slack.inexact && !slack.present.intersects(slack.missing);
+        let found = Match { rewrite, root, bindings: self.bindings[..].into(), types, missing: slack.missing, merges };
+        if found.guards_hold(self.graph) {
+            self.found.push(found);
+        }
+    }
+}

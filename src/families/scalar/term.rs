@@ -1,0 +1,146 @@
+//! A scalar rule after type checking: what the matcher runs and the prover reads.
+
+use std::sync::Arc;
+
+use crate::ir::eval::signed_limits;
+use crate::ir::{Flags, Literal, Opcode, Type};
+use crate::rules::RuleKind;
+
+/// One case of a rule. Its types are those of a lane; a match has the same number of lanes throughout.
+pub struct Rewrite {
+    pub name: Arc<str>,
+    pub kind: RuleKind,
+    /// Always a [`Form::Op`], and holds only operations, variables and numbers.
+    pub left: Term,
+    pub right: Term,
+    /// Each is an `i1` that the analysis must show to be true, with no poison made on the way.
+    pub guards: Vec<Term>,
+    /// In the order of their first appearance on the left.
+    pub variables: Vec<Variable>,
+    /// Each is [`TypeBound::Exactly`], or the type of something on the left.
+    pub types: Vec<TypeBound>,
+}
+
+pub struct Variable {
+    pub name: Box<str>,
+    pub ty: TypeSlot,
+    /// Matches only a literal.
+    pub constant: bool,
+}
+
+/// An index into [`Rewrite::types`].
+pub type TypeSlot = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TypeBound {
+    Exactly(Type),
+    Any(Kinds),
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Kinds: u8 {
+        const INT = 1;
+        const FLOAT = 2;
+        const PTR = 4;
+    }
+}
+
+pub struct Term {
+    pub ty: TypeSlot,
+    pub form: Form,
+    pub operands: Vec<Term>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Var(usize),
+    Number(Number),
+    /// An `optional` flag is set on the right if every operation that lists it on the left has it.
+    /// On the right, a cast between equal types is its operand, and a cast the wrong way stops the rule.
+    Op { opcode: Opcode, flags: Flags, optional: Flags },
+    /// The position of the highest set bit of a constant other than 0.
+    Log2,
+    /// The number of bits in a type, if the term's own type can hold it.
+    Width(TypeSlot),
+    /// True if the analysis shows this of the operand, and false if it does not. In guards only.
+    Test(Test),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i128),
+    Float(f64),
+    IntMin,
+    IntMax,
+    Null,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    Constant,
+    /// Of a constant, read as unsigned.
+    PowerOfTwo,
+    /// Neither undef nor poison.
+    Defined,
+    NotUndef,
+    /// No operation written in the operand makes poison or is undefined.
+    Fits,
+}
+
+impl Term {
+    /// This term and all inside it, outermost first.
+    pub fn parts(&self) -> impl Iterator<Item = &Term> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|term| pending.extend(term.operands.iter().rev())))
+    }
+}
+
+impl Kinds {
+    pub fn of(ty: Type) -> Self {
+        match ty.lane() {
+            Type::Int(_) => Self::INT,
+            Type::Float(_) => Self::FLOAT,
+            Type::Ptr(_) => Self::PTR,
+            _ => Self::empty(),
+        }
+    }
+}
+
+impl TypeBound {
+    pub fn admits(self, lane: Type) -> bool {
+        match self {
+            Self::Exactly(ty) => ty == lane,
+            Self::Any(kinds) => kinds.intersects(Kinds::of(lane)),
+        }
+    }
+}
+
+impl Number {
+    /// The number as a value of `ty`, if that can hold it.
+    pub fn literal(self, ty: Type) -> Option<Literal> {
+        let limits = || ty.int_bits().filter(|&width| width <= 128).map(signed_limits);
+        match (self, ty.lane()) {
+            (Self::Int(value), Type::Int(_)) => Literal::fitting(ty, value),
+            (Self::Int(value), _) => Literal::exact_float(ty, value as f64).filter(|_| value as f64 as i128 == value),
+            (Self::Float(value), _) => Literal::exact_float(ty, value),
+            (Self::IntMin, _) => Literal::fitting(ty, limits()?.0),
+            (Self::IntMax, _) => Literal::fitting(ty, limits()?.1),
+            (Self::Null, lane) => matches!(lane, Type::Ptr(_)).then(|| Literal::new(ty, 0)),
+        }
+    }
+}
+
+/// Whether LLVM has `opcode` from an operand of type `from` to a result of type `to`, beyond their kinds.
+pub fn is_well_typed(opcode: Opcode, from: Type, to: Type) -> bool {
+    let (source, result) = (from.lane_bits(), to.lane_bits());
+    match opcode {
+        Opcode::Trunc | Opcode::FPTrunc => source > result,
+        Opcode::ZExt | Opcode::SExt | Opcode::FPExt => source < result,
+        Opcode::BitCast => source == result && (source.is_some() || from == to),
+        Opcode::AddrSpaceCast => from != to,
+        Opcode::BSwap => result.is_some_and(|width| width % 16 == 0),
+        Opcode::UCmp | Opcode::SCmp => result >= Some(2),
+        _ => true,
+    }
+}

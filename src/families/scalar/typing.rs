@@ -1,0 +1,104 @@
+//! Inferring the lane types of a rule by unification.
+
+use super::term::{Kinds, TypeBound, TypeSlot};
+use crate::ir::{FloatKind, Opcode, Type};
+use crate::rules::Fault;
+
+#[derive(Default)]
+pub struct Types {
+    /// A union-find forest. Only a root's bound counts.
+    parents: Vec<TypeSlot>,
+    bounds: Vec<TypeBound>,
+}
+
+impl Types {
+    pub fn fresh(&mut self, bound: TypeBound) -> TypeSlot {
+        self.parents.push(self.bounds.len());
+        self.bounds.push(bound);
+        self.bounds.len() - 1
+    }
+
+    pub fn any(&mut self, kinds: Kinds) -> TypeSlot {
+        self.fresh(TypeBound::Any(kinds))
+    }
+
+    pub fn exactly(&mut self, ty: Type) -> TypeSlot {
+        self.fresh(TypeBound::Exactly(ty))
+    }
+
+    pub fn root(&self, mut slot: TypeSlot) -> TypeSlot {
+        while self.parents[slot] != slot {
+            slot = self.parents[slot];
+        }
+        slot
+    }
+
+    pub fn bound(&self, slot: TypeSlot) -> TypeBound {
+        self.bounds[self.root(slot)]
+    }
+
+    /// Makes the type of `token` the one that its place needs.
+    pub fn unify(&mut self, token: &str, found: TypeSlot, wanted: TypeSlot) -> Result<(), Fault> {
+        let (found, wanted) = (self.root(found), self.root(wanted));
+        let (a, b) = (self.bounds[found], self.bounds[wanted]);
+        self.bounds[wanted] = match (a, b) {
+            (TypeBound::Any(a), TypeBound::Any(b)) if a.intersects(b) => TypeBound::Any(a & b),
+            (TypeBound::Exactly(ty), other) | (other, TypeBound::Exactly(ty)) if other.admits(ty) => TypeBound::Exactly(ty),
+            _ => {
+                let message = format!("wrong type: `{token}` is {}, where {} is needed", describe(a), describe(b));
+                return Err(Fault::at(token, message));
+            }
+        };
+        self.parents[found] = wanted;
+        Ok(())
+    }
+
+    /// The types of an operation's result and of its operands; only as many of those count as it has.
+    pub fn signature(&mut self, opcode: Opcode) -> (TypeSlot, [TypeSlot; 3]) {
+        use Opcode::*;
+        let (result, operands) = match opcode {
+            Select => {
+                let arm = self.any(Kinds::all());
+                return (arm, [self.exactly(Type::I1), arm, arm]);
+            }
+            Gep => {
+                let (base, index) = (self.any(Kinds::PTR), self.any(Kinds::INT));
+                return (base, [base, index, index]);
+            }
+            ICmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::INT | Kinds::PTR); 3]),
+            FCmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::FLOAT); 3]),
+            Trunc | ZExt | SExt | UCmp | SCmp => (Kinds::INT, Some(Kinds::INT)),
+            FPTrunc | FPExt => (Kinds::FLOAT, Some(Kinds::FLOAT)),
+            FPToUI | FPToSI => (Kinds::INT, Some(Kinds::FLOAT)),
+            UIToFP | SIToFP => (Kinds::FLOAT, Some(Kinds::INT)),
+            PtrToInt => (Kinds::INT, Some(Kinds::PTR)),
+            IntToPtr => (Kinds::PTR, Some(Kinds::INT)),
+            AddrSpaceCast => (Kinds::PTR, Some(Kinds::PTR)),
+            BitCast => (Kinds::all(), Some(Kinds::all())),
+            Freeze => (Kinds::all(), None),
+            FNeg | FAdd | FSub | FMul | FDiv | FRem | FAbs | CopySign | Sqrt | Fma | FMulAdd => (Kinds::FLOAT, None),
+            _ => (Kinds::INT, None),
+        };
+        let result = self.any(result);
+        (result, [operands.map_or(result, |kinds| self.any(kinds)); 3])
+    }
+}
+
+/// A lane type by its name in LLVM. `ptr` is any pointer.
+pub fn named_type(name: &str) -> Option<TypeBound> {
+    let int = name.strip_prefix('i').and_then(|width| width.parse().ok()).filter(|width| (1..=1 << 23).contains(width));
+    let float = FloatKind::ALL.into_iter().find(|kind| kind.name() == name);
+    let exact = int.map(Type::Int).or(float.map(Type::Float)).map(TypeBound::Exactly);
+    exact.or((name == "ptr").then_some(TypeBound::Any(Kinds::PTR)))
+}
+
+fn describe(bound: TypeBound) -> String {
+    match bound {
+        TypeBound::Exactly(ty) => ty.to_string(),
+        TypeBound::Any(kinds) => {
+            let names = [(Kinds::INT, "an integer"), (Kinds::FLOAT, "a float"), (Kinds::PTR, "a pointer")];
+            let names: Vec<_> = names.iter().filter(|(kind, _)| kinds.contains(*kind)).map(|(_, name)| *name).collect();
+            names.join(" or ")
+        }
+    }
+}
