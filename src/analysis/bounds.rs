@@ -22,7 +22,13 @@ impl Bounds {
 
     pub fn exactly(width: u32, value: u128) -> Self {
         let as_signed = signed(value, width);
-        Self { width, zeros: !value & mask(width), ones: value, unsigned: (value, value), signed: (as_signed, as_signed) }
+        Self {
+            width,
+            zeros: !value & mask(width),
+            ones: value,
+            unsigned: (value, value),
+            signed: (as_signed, as_signed),
+        }
     }
 
     /// From `first` up to `last`, wrapping around if need be.
@@ -119,7 +125,8 @@ impl Bounds {
             IntPredicate::Ugt | IntPredicate::Sgt => other.compare(predicate.swapped(), self),
             IntPredicate::Eq => {
                 let below = |a: &Self, b: &Self| a.unsigned.1 < b.unsigned.0 || a.signed.1 < b.signed.0;
-                let differ = self.zeros & other.ones | self.ones & other.zeros != 0 || below(self, other) || below(other, self);
+                let differ =
+                    self.zeros & other.ones | self.ones & other.zeros != 0 || below(self, other) || below(other, self);
                 if differ { Some(false) } else { self.value().and(other.value()).map(|_| true) }
             }
             _ => self.compare(predicate.inverse(), other).map(|outcome| !outcome),
@@ -135,12 +142,15 @@ impl Bounds {
         let bits = |zeros: u128, ones: u128| Self { zeros: zeros & all, ones: ones & all, ..any };
         let unsigned = |low: u128, high: u128| Self { unsigned: (low, high), ..any };
         let count = |low: u32, high: u32| unsigned(low.into(), high.into());
-        let reordered = |reorder: fn(u128) -> u128| bits(reorder(a.zeros) >> (128 - width), reorder(a.ones) >> (128 - width));
+        let reordered =
+            |reorder: fn(u128) -> u128| bits(reorder(a.zeros) >> (128 - width), reorder(a.ones) >> (128 - width));
         let result = match opcode {
             Add | Sub | Mul | Shl => arithmetic(opcode, flags, a, b),
             UDiv => unsigned(au.0 / bu.1.max(1), au.1 / bu.0.max(1)),
             URem => unsigned(0, au.1.min(bu.1.saturating_sub(1))),
-            SDiv if bi.0 > 0 => Self { signed: ((ai.0 / bi.0).min(ai.0 / bi.1), (ai.1 / bi.0).max(ai.1 / bi.1)), ..any },
+            SDiv if bi.0 > 0 => {
+                Self { signed: ((ai.0 / bi.0).min(ai.0 / bi.1), (ai.1 / bi.0).max(ai.1 / bi.1)), ..any }
+            }
             SRem => {
                 let most = b.magnitude().saturating_sub(1) as i128;
                 Self { signed: (ai.0.clamp(-most, 0), ai.1.clamp(0, most)), ..any }
@@ -163,10 +173,13 @@ impl Bounds {
             Trunc => {
                 let low = bits(a.zeros, a.ones);
                 let fits_signed = flags.contains(Flags::NSW) || (ai.0 >= min && ai.1 <= max);
-                let unsigned = if flags.contains(Flags::NUW) || au.1 <= all { (au.0, au.1.min(all)) } else { any.unsigned };
+                let unsigned =
+                    if flags.contains(Flags::NUW) || au.1 <= all { (au.0, au.1.min(all)) } else { any.unsigned };
                 Self { unsigned, signed: if fits_signed { (ai.0.max(min), ai.1.min(max)) } else { any.signed }, ..low }
             }
-            ZExt if flags.contains(Flags::NNEG) => Self { unsigned: (au.0, au.1.min(mask(a.width - 1))), ..bits(a.zeros, a.ones) },
+            ZExt if flags.contains(Flags::NNEG) => {
+                Self { unsigned: (au.0, au.1.min(mask(a.width - 1))), ..bits(a.zeros, a.ones) }
+            }
             ZExt => Self { unsigned: au, ..bits(a.zeros, a.ones) },
             SExt => Self { signed: ai, ..bits(a.zeros, a.ones) },
             UMin => Self { unsigned: (au.0.min(bu.0), au.1.min(bu.1)), ..a.join(b) },
@@ -206,7 +219,9 @@ impl Bounds {
                 flag(Flags::NUW, unsigned.0.is_some() && unsigned.1.is_some_and(|high| high <= mask(width)))
                     | flag(Flags::NSW, fits_signed(signed.0) && fits_signed(signed.1))
             }
-            Trunc => flag(Flags::NUW, a.unsigned.1 <= mask(width)) | flag(Flags::NSW, a.signed.0 >= min && a.signed.1 <= max),
+            Trunc => {
+                flag(Flags::NUW, a.unsigned.1 <= mask(width)) | flag(Flags::NSW, a.signed.0 >= min && a.signed.1 <= max)
+            }
             LShr | AShr => flag(Flags::EXACT, b.amounts().1 <= a.trailing_zeros()),
             Or => flag(Flags::DISJOINT, a.possible_ones() & b.possible_ones() == 0),
             ZExt => flag(Flags::NNEG, a.signed.0 >= 0),
@@ -231,8 +246,12 @@ fn true_ranges(opcode: Opcode, a: &Bounds, b: &Bounds) -> (Ends<u128>, Ends<i128
         ((au.0.checked_mul(bu.0), au.1.checked_mul(bu.1)), (least, least.and(corners.into_iter().max().flatten())))
     };
     match opcode {
-        Opcode::Add => ((au.0.checked_add(bu.0), au.1.checked_add(bu.1)), (ai.0.checked_add(bi.0), ai.1.checked_add(bi.1))),
-        Opcode::Sub => ((au.0.checked_sub(bu.1), au.1.checked_sub(bu.0)), (ai.0.checked_sub(bi.1), ai.1.checked_sub(bi.0))),
+        Opcode::Add => {
+            ((au.0.checked_add(bu.0), au.1.checked_add(bu.1)), (ai.0.checked_add(bi.0), ai.1.checked_add(bi.1)))
+        }
+        Opcode::Sub => {
+            ((au.0.checked_sub(bu.1), au.1.checked_sub(bu.0)), (ai.0.checked_sub(bi.1), ai.1.checked_sub(bi.0)))
+        }
         Opcode::Mul => times(bu, (Some(bi.0), Some(bi.1))),
         _ => {
             let (least, most) = b.amounts();

@@ -22,7 +22,8 @@ impl Facts {
     }
 
     pub fn of_literal(literal: Literal) -> Self {
-        let bounds = literal.ty.int_bits().filter(|&width| width <= 128).map(|width| Bounds::exactly(width, literal.bits()));
+        let bounds =
+            literal.ty.int_bits().filter(|&width| width <= 128).map(|width| Bounds::exactly(width, literal.bits()));
         Self { ty: literal.ty, constant: Some(literal), bounds, not_undef: true, not_poison: true }
     }
 
@@ -58,7 +59,8 @@ impl Facts {
         };
         Self {
             not_undef: operands.iter().all(|operand| operand.not_undef),
-            not_poison: operands.iter().all(|operand| operand.not_poison) && Self::is_total(opcode, flags, ty, operands),
+            not_poison: operands.iter().all(|operand| operand.not_poison)
+                && Self::is_total(opcode, flags, ty, operands),
             ..value
         }
     }
@@ -67,13 +69,16 @@ impl Facts {
     pub fn is_total(opcode: Opcode, flags: Flags, ty: Type, operands: &[&Self]) -> bool {
         use Opcode::*;
         let promises = flags - Flags::REWRITING - Flags::NSZ;
-        let has_bad_operands = matches!(opcode, Shl | LShr | AShr | FPToUI | FPToSI | AddrSpaceCast) || opcode.is_division();
+        let has_bad_operands =
+            matches!(opcode, Shl | LShr | AShr | FPToUI | FPToSI | AddrSpaceCast) || opcode.is_division();
         if promises.is_empty() && !has_bad_operands {
             return true;
         } else if let Some(folded) = Self::folded(opcode, flags, ty, operands) {
             return matches!(folded, Folded::Value(_)) && !flags.contains(Flags::ANNOTATED);
         }
-        let (Some(a), Some(b), Some(width)) = (&operands[0].bounds, &operands[operands.len() - 1].bounds, ty.int_bits()) else {
+        let (Some(a), Some(b), Some(width)) =
+            (&operands[0].bounds, &operands[operands.len() - 1].bounds, ty.int_bits())
+        else {
             return false;
         };
         let in_domain = match opcode {
@@ -133,7 +138,9 @@ impl Facts {
 
     /// Adds a half-open range that may wrap.
     fn within(self, start: u128, end: u128) -> Self {
-        self.bounds.map_or(self, |bounds| self.with_bounds(bounds.meet(&Bounds::arc(bounds.width, start, end.wrapping_sub(1)))))
+        self.bounds.map_or(self, |bounds| {
+            self.with_bounds(bounds.meet(&Bounds::arc(bounds.width, start, end.wrapping_sub(1))))
+        })
     }
 
     fn with_attributes(self, attributes: &AttributeSet) -> Self {
@@ -145,14 +152,19 @@ impl Facts {
     }
 
     fn with_annotations(mut self, module: &Module, inst: &Inst) -> Self {
-        if matches!(inst.op, Op::Alloca { .. }) || matches!(inst.op, Op::Load(_)) && inst.metadata.get("noundef").is_some() {
+        if matches!(inst.op, Op::Alloca { .. })
+            || matches!(inst.op, Op::Load(_)) && inst.metadata.get("noundef").is_some()
+        {
             self = self.defined();
         }
         if let Some(call) = inst.as_call() {
             self = self.with_attributes(&call.attributes.result);
         }
         // Of several ranges, the arc from the first start to the last end holds them all.
-        let range = inst.metadata.get("range").and_then(|ranges| ranges.int(0).zip(ranges.int(ranges.operands.len().checked_sub(1)?)));
+        let range = inst
+            .metadata
+            .get("range")
+            .and_then(|ranges| ranges.int(0).zip(ranges.int(ranges.operands.len().checked_sub(1)?)));
         if let Some((start, end)) = range {
             self = self.within(start as u128, end as u128);
         }

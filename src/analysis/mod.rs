@@ -1,10 +1,10 @@
 //! Facts about a snapshot, written once for all families.
 
+pub mod bounds;
 pub mod calls;
 pub mod cfg;
 pub mod dominators;
+pub mod facts;
 pub mod loops;
 pub mod pointers;
 pub mod uses;
-pub mod bounds;
-pub mod facts;

@@ -35,7 +35,8 @@ struct Compiler {
 }
 
 pub fn compile(rule: &Rule, case: &Case) -> Result<Rewrite, Fault> {
-    let mut compiler = Compiler { types: Types::default(), variables: Vec::new(), side: Side::Left, optional: Flags::empty() };
+    let mut compiler =
+        Compiler { types: Types::default(), variables: Vec::new(), side: Side::Left, optional: Flags::empty() };
     let (root, truth) = (compiler.types.any(Kinds::all()), compiler.types.exactly(Type::I1));
     let mut left = compiler.term(&case.left, root)?;
     if !matches!(left.form, Form::Op { .. }) {
@@ -108,7 +109,11 @@ impl Compiler {
 
     fn variable(&mut self, name: &str) -> usize {
         self.variables.iter().position(|known| *known.name == *name).unwrap_or_else(|| {
-            self.variables.push(Variable { name: name.into(), ty: self.types.any(Kinds::all()), constant: name.starts_with('#') });
+            self.variables.push(Variable {
+                name: name.into(),
+                ty: self.types.any(Kinds::all()),
+                constant: name.starts_with('#'),
+            });
             self.variables.len() - 1
         })
     }
@@ -166,7 +171,10 @@ impl Compiler {
             Side::Left => self.optional |= optional,
             _ if opcode == Opcode::Freeze => return Err(Fault::at(name, "`freeze` can be matched, but not made")),
             _ if !self.optional.contains(optional) => {
-                return Err(Fault::at(name, format!("the left side does not list{} as optional", optional - self.optional)));
+                return Err(Fault::at(
+                    name,
+                    format!("the left side does not list{} as optional", optional - self.optional),
+                ));
             }
             _ => {}
         }
@@ -177,7 +185,11 @@ impl Compiler {
         // First, so that a mismatch is blamed on the innermost term.
         self.types.unify(name, ty, wanted)?;
         let operands = operands.iter().chain(implied).zip(operand_types).map(|(operand, ty)| self.term(operand, ty));
-        Ok(Term { ty, form: Form::Op { opcode, flags, optional: optional - flags }, operands: operands.collect::<Result<_, _>>()? })
+        Ok(Term {
+            ty,
+            form: Form::Op { opcode, flags, optional: optional - flags },
+            operands: operands.collect::<Result<_, _>>()?,
+        })
     }
 
     fn function(&mut self, name: &str, operands: &[Expr]) -> Result<Term, Fault> {
@@ -188,9 +200,10 @@ impl Compiler {
                 self.term(operand, ty)
             }
             ("as", _) => Err(Fault::at(name, "expected `(as TYPE OPERAND)`")),
-            ("log2" | "width", _) if self.side == Side::Left => {
-                Err(Fault::at(name, format!("`{name}` is computed, so the left side cannot match it; use `#c` and a guard")))
-            }
+            ("log2" | "width", _) if self.side == Side::Left => Err(Fault::at(
+                name,
+                format!("`{name}` is computed, so the left side cannot match it; use `#c` and a guard"),
+            )),
             ("log2", _) => {
                 let ty = self.types.any(Kinds::INT);
                 Ok(Term { ty, form: Form::Log2, operands: vec![self.constant(only()?, ty)?] })
@@ -212,7 +225,8 @@ impl Compiler {
             let operand = if test == Test::PowerOfTwo { self.constant(only()?, ty) } else { self.term(only()?, ty) };
             return Ok(Term { ty: truth, form: Form::Test(test), operands: vec![operand?] });
         }
-        let (opcode, a, b) = match (SHORTHANDS.iter().find(|(known, ..)| *known == name), IntPredicate::from_name(name)) {
+        let (opcode, a, b) = match (SHORTHANDS.iter().find(|(known, ..)| *known == name), IntPredicate::from_name(name))
+        {
             (Some(&(_, opcode, second)), _) => (opcode, only()?, &Expr::Word(second.to_string().into())),
             (_, Some(predicate)) => {
                 Fault::check_arity(name, 2, operands.len())?;
@@ -243,7 +257,9 @@ impl Compiler {
     fn type_of(&mut self, expr: &Expr) -> Result<TypeSlot, Fault> {
         match (expr, named_type(expr.head())) {
             (Expr::Word(_), Some(bound)) => Ok(self.types.fresh(bound)),
-            (Expr::Var(name), _) if let Some(known) = self.variables.iter().find(|known| known.name == *name) => Ok(known.ty),
+            (Expr::Var(name), _) if let Some(known) = self.variables.iter().find(|known| known.name == *name) => {
+                Ok(known.ty)
+            }
             _ => Err(Fault::at(expr.head(), "expected a type such as `i32`, or a variable that came earlier")),
         }
     }

@@ -33,7 +33,8 @@ impl Built {
 
 impl Match<'_> {
     pub fn guards_hold(&self, graph: &ScalarGraph) -> bool {
-        let holds = |guard| self.analyse(graph, guard).and_then(|facts| facts.constant).is_some_and(|truth| truth.bits() == 1);
+        let holds =
+            |guard| self.analyse(graph, guard).and_then(|facts| facts.constant).is_some_and(|truth| truth.bits() == 1);
         self.rewrite.guards.iter().all(holds)
     }
 
@@ -63,7 +64,10 @@ impl Match<'_> {
                 let exists = is_well_typed(opcode, operands[0].ty, ty) && Facts::is_total(opcode, flags, ty, operands);
                 return exists.then(|| Facts::of_operation(opcode, flags, ty, operands));
             }
-            Form::Test(test) => Literal::new(ty, first().map_or((test == Test::Fits).then_some(false), |facts| Some(passes(test, &facts)))?.into()),
+            Form::Test(test) => Literal::new(
+                ty,
+                first().map_or((test == Test::Fits).then_some(false), |facts| Some(passes(test, &facts)))?.into(),
+            ),
             _ => self.computed(term, first().and_then(|facts| facts.constant))?,
         };
         Some(Facts::of_literal(literal))
@@ -78,7 +82,9 @@ impl Match<'_> {
                 let class = self.bindings[index];
                 return Some(graph.literal(class).map_or(Built::Class(class), Built::Literal));
             }
-            _ => return self.computed(term, operands.first().and_then(|operand| operand.literal())).map(Built::Literal),
+            _ => {
+                return self.computed(term, operands.first().and_then(|operand| operand.literal())).map(Built::Literal);
+            }
         };
         let (from, ty, flags) = (self.types[term.operands[0].ty], self.types[term.ty], self.flags(term));
         if is_identity(opcode, from, ty) {
@@ -87,7 +93,8 @@ impl Match<'_> {
         let integral = |ty: Type| if let Type::Ptr(space) = ty.lane() { layout.pointer(space).integral } else { true };
         let allowed = match (opcode, ty) {
             (Opcode::Gep, Type::Ptr(space)) => {
-                self.types[term.operands[1].ty] == layout.index_type(space) && operands[2].literal().is_some_and(is_valid_scale)
+                self.types[term.operands[1].ty] == layout.index_type(space)
+                    && operands[2].literal().is_some_and(is_valid_scale)
             }
             (Opcode::Gep, _) => false,
             _ if opcode.is_division() => is_safe_divisor(opcode, operands[1].literal()),
@@ -95,8 +102,14 @@ impl Match<'_> {
         };
         if !allowed {
             return None;
-        } else if let Some(literals) = operands.iter().map(|operand| operand.literal()).collect::<Option<SmallVec<[_; 3]>>>() {
-            return if let Folded::Value(literal) = fold(opcode, flags, ty, &literals)? { Some(Built::Literal(literal)) } else { None };
+        } else if let Some(literals) =
+            operands.iter().map(|operand| operand.literal()).collect::<Option<SmallVec<[_; 3]>>>()
+        {
+            return if let Folded::Value(literal) = fold(opcode, flags, ty, &literals)? {
+                Some(Built::Literal(literal))
+            } else {
+                None
+            };
         }
         let classes: SmallVec<[Id; 3]> = operands.iter().map(|operand| operand.add_to(graph)).collect();
         Some(Built::Class(graph.add_operation(Operation::new(opcode, flags, ty, &classes))))
@@ -114,7 +127,9 @@ impl Match<'_> {
 
     fn flags(&self, term: &Term) -> Flags {
         match term.form {
-            Form::Op { opcode: Opcode::Select, .. } if !matches!(self.types[term.ty].lane(), Type::Float(_)) => Flags::empty(),
+            Form::Op { opcode: Opcode::Select, .. } if !matches!(self.types[term.ty].lane(), Type::Float(_)) => {
+                Flags::empty()
+            }
             Form::Op { flags, optional, .. } => flags | (optional - self.missing),
             _ => Flags::empty(),
         }

@@ -100,7 +100,8 @@ impl Analysis<Node> for Knowledge {
             Node::Leaf(index) => egraph.analysis.leaves[*index as usize].1,
             Node::Literal(literal) => Facts::of_literal(*literal),
             Node::Op(operation) => {
-                let operands: SmallVec<[_; 3]> = operation.operands().iter().map(|&id| &*egraph[id].data.facts).collect();
+                let operands: SmallVec<[_; 3]> =
+                    operation.operands().iter().map(|&id| &*egraph[id].data.facts).collect();
                 Facts::of_operation(operation.opcode, operation.flags, operation.ty, &operands)
             }
         };

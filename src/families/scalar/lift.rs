@@ -91,7 +91,8 @@ impl Lifter<'_> {
         let classes: SmallVec<[Id; 3]> = operands.iter().map(|&operand| self.value(operand)).collect();
         let may_trap = opcode.is_division() && !is_safe_divisor(opcode, operands[1].as_literal());
         let mut operation = Operation::new(opcode, inst.flags, inst.ty, &classes);
-        operation.pinned = (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
+        operation.pinned =
+            (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
         Some(self.graph.add_operation(operation))
     }
 
@@ -143,7 +144,8 @@ impl Lifter<'_> {
         };
         // Fast-math flags on a phi can make it poison.
         let phi = self.function.definition(value).filter(|inst| inst.op == Op::Phi && inst.flags.is_empty());
-        let joined = phi.and_then(|phi| phi.operands.iter().map(|&incoming| shallow(incoming)).reduce(|a, b| a.join(&b)));
+        let joined =
+            phi.and_then(|phi| phi.operands.iter().map(|&incoming| shallow(incoming)).reduce(|a, b| a.join(&b)));
         joined.unwrap_or_else(|| shallow(value))
     }
 }

@@ -26,10 +26,16 @@ pub struct Lowering<'a> {
 impl Lowering<'_> {
     /// The cost of the function's pure instructions, lifted or not.
     pub fn cost(&self) -> f64 {
-        let blocks = self.function.layout.iter().flat_map(|&block| self.function[block].insts.iter().map(move |&id| (block, id)));
+        let blocks = self
+            .function
+            .layout
+            .iter()
+            .flat_map(|&block| self.function[block].insts.iter().map(move |&id| (block, id)));
         let price = |(block, id): (_, InstId)| match (self.lifted.site(id.into()), &self.function[id]) {
             (Some(site), _) => Some(self.old_cost(site)),
-            (None, inst) => Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| false) * self.weight(block)),
+            (None, inst) => {
+                Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| false) * self.weight(block))
+            }
         };
         blocks.filter_map(price).sum()
     }
@@ -101,7 +107,8 @@ impl Lowering<'_> {
         }
 
         let results = results.iter().filter(|&&(root, _)| site_wins[root]);
-        let replaced: FxHashMap<_, _> = results.map(|&(root, result)| (sites[root].inst, value(&values, result))).collect();
+        let replaced: FxHashMap<_, _> =
+            results.map(|&(root, result)| (sites[root].inst, value(&values, result))).collect();
         for &block in &self.function.layout {
             function[block].insts.clear();
             for &id in &self.function[block].insts {
@@ -112,7 +119,8 @@ impl Lowering<'_> {
                     None => {
                         function[block].insts.push(id);
                         for operand in &mut function[id].operands {
-                            *operand = operand.as_inst().and_then(|old| replaced.get(&old).copied()).unwrap_or(*operand);
+                            *operand =
+                                operand.as_inst().and_then(|old| replaced.get(&old).copied()).unwrap_or(*operand);
                         }
                     }
                 }

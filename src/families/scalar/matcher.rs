@@ -74,22 +74,37 @@ impl Matcher {
         let (mut terms, mut steps) = (vec![(&rewrite.left, 0)], Vec::<Step>::new());
         while let Some(&(term, depth)) = terms.get(steps.len()) {
             let repeats = steps.iter().any(|step| step.form == term.form);
-            steps.push(Step { form: term.form, ty: term.ty, mask: required_mask(&rewrite, term), operands: terms.len(), repeats });
+            steps.push(Step {
+                form: term.form,
+                ty: term.ty,
+                mask: required_mask(&rewrite, term),
+                operands: terms.len(),
+                repeats,
+            });
             terms.extend(term.operands.iter().map(|operand| (operand, depth + 1)));
             self.depth = self.depth.max(depth);
         }
         let masks = std::array::from_fn(|index| if index < opcode.arity() { steps[1 + index].mask } else { 0 });
         self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
-        let is_kept = |index: usize| rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index));
+        let is_kept = |index: usize| {
+            rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index))
+        };
         let merges = rewrite.kind == RuleKind::Equal && (0..rewrite.variables.len()).all(is_kept);
         self.programs.push(Program { rewrite, steps, merges });
     }
 
     /// The matches at `roots` whose guards hold. Each operation visited takes one of `steps`.
-    pub fn search(&self, graph: &ScalarGraph, view: &View, roots: impl Iterator<Item = Id>, steps: &mut usize) -> Vec<Match<'_>> {
+    pub fn search(
+        &self,
+        graph: &ScalarGraph,
+        view: &View,
+        roots: impl Iterator<Item = Id>,
+        steps: &mut usize,
+    ) -> Vec<Match<'_>> {
         let mut search = Search { graph, view, registers: Vec::new(), bindings: Vec::new(), steps, found: Vec::new() };
         for root in roots {
-            let operations = view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
+            let operations =
+                view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
             for operation in operations.flatten() {
                 let mut shown = [0; 3];
                 shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
@@ -164,7 +179,9 @@ impl<'m> Search<'_, 'm> {
             // Two classes count as one if something may replace both. The variable then stands for that.
             Form::Var(variable) => {
                 let bound = self.bindings[variable];
-                if let Some(&common) = view[bound].refinements.iter().find(|common| view[class].refinements.contains(common)) {
+                if let Some(&common) =
+                    view[bound].refinements.iter().find(|common| view[class].refinements.contains(common))
+                {
                     self.bindings[variable] = common;
                     self.run(program, index + 1, Slack { inexact: slack.inexact || bound != class, ..slack });
                     self.bindings[variable] = bound;
@@ -195,7 +212,9 @@ impl<'m> Search<'_, 'm> {
 
     fn finish(&mut self, program: &'m Program, slack: Slack) {
         let (rewrite, root) = (&program.rewrite, self.registers[0]);
-        let fixed = |bound: &TypeBound| if let TypeBound::Exactly(lane) = *bound { self.view[root].ty.with_lane(lane) } else { Type::Void };
+        let fixed = |bound: &TypeBound| {
+            if let TypeBound::Exactly(lane) = *bound { self.view[root].ty.with_lane(lane) } else { Type::Void }
+        };
         let mut types: SmallVec<[Type; 4]> = rewrite.types.iter().map(fixed).collect();
         for (step, &class) in program.steps.iter().zip(&self.registers) {
             let ty = self.view[class].ty;

@@ -58,7 +58,13 @@ impl Family for Scalar {
 }
 
 impl Scalar {
-    fn optimize(&self, module: &Module, function: &Function, prices: &Prices, context: &Context<'_>) -> Result<Outcome, Error> {
+    fn optimize(
+        &self,
+        module: &Module,
+        function: &Function,
+        prices: &Prices,
+        context: &Context<'_>,
+    ) -> Result<Outcome, Error> {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);
         let loops = prices.weighs_loops.then(|| Loops::new(&cfg, &dominators));
@@ -69,17 +75,24 @@ impl Scalar {
 
         let (graph, roots) = (&lifted.graph, roots(function, &lifted));
         let lowering = Lowering { function, lifted: &lifted, prices, loops: loops.as_ref() };
-        let is_constant = |class: Id| graph.literal(class).is_some() || graph.edges_from(class).any(|to| graph.literal(to).is_some());
+        let is_constant =
+            |class: Id| graph.literal(class).is_some() || graph.edges_from(class).any(|to| graph.literal(to).is_some());
         let price = |_, node: &Node| match node {
             Node::Op(operation) => Some(lowering.price(operation, |index| is_constant(operation.operands()[index]))),
             _ => Some(0.0),
         };
-        let extracted = graph.extract(roots.iter().map(|&root| lifted.sites[root].node), &*context.options.extractor, price)?;
+        let extracted =
+            graph.extract(roots.iter().map(|&root| lifted.sites[root].node), &*context.options.extractor, price)?;
         let (edited, gain) = lowering.lower(&Placement::new(&lifted, &extracted, &roots), &roots).unzip();
 
         let cost_before = lowering.cost();
         let cost_after = (cost_before - gain.unwrap_or(0.0)).max(0.0);
-        let report = FunctionReport { cost_before, cost_after, saturation: graph.summary(stop), ..FunctionReport::new(function) };
+        let report = FunctionReport {
+            cost_before,
+            cost_after,
+            saturation: graph.summary(stop),
+            ..FunctionReport::new(function)
+        };
         Ok(Outcome { function: edited, report, notes: Vec::new() })
     }
 }
@@ -87,7 +100,8 @@ impl Scalar {
 /// The sites whose values the skeleton uses, in order.
 fn roots(function: &Function, lifted: &Lifted) -> Vec<usize> {
     let skeleton = function.instructions().filter(|&(id, _)| lifted.site(id.into()).is_none());
-    let mut roots: Vec<_> = skeleton.flat_map(|(_, inst)| &inst.operands).filter_map(|&operand| lifted.site(operand)).collect();
+    let mut roots: Vec<_> =
+        skeleton.flat_map(|(_, inst)| &inst.operands).filter_map(|&operand| lifted.site(operand)).collect();
     roots.sort_unstable();
     roots.dedup();
     roots

@@ -40,7 +40,8 @@ pub struct Placement<'a> {
 impl<'a> Placement<'a> {
     /// Makes the value of each site in `roots` available there.
     pub fn new(lifted: &'a Lifted, extracted: &'a Extracted<'a, Node, Knowledge>, roots: &[usize]) -> Self {
-        let mut placement = Self { lifted, extracted, instances: Vec::new(), available: vec![SmallVec::new(); lifted.graph.size()] };
+        let mut placement =
+            Self { lifted, extracted, instances: Vec::new(), available: vec![SmallVec::new(); lifted.graph.size()] };
         let mut wanted = placement.positions(roots);
         wanted.sort_unstable_by_key(|&(position, rank, _)| (position, rank));
 
@@ -48,7 +49,8 @@ impl<'a> Placement<'a> {
         let mut numbered: FxHashMap<(Opcode, Type, SmallVec<[Operand; 3]>), usize> = FxHashMap::default();
         for (position, _, id) in wanted {
             let Node::Op(operation) = *lifted.graph.egraph.id_to_node(id) else { continue };
-            let operands: SmallVec<_> = operation.operands().iter().map(|&class| placement.value_at(class, position)).collect();
+            let operands: SmallVec<_> =
+                operation.operands().iter().map(|&class| placement.value_at(class, position)).collect();
             let mut key = (operation.opcode, operation.ty, operands.clone());
             if let Some(commuted) = operation.opcode.commuted().filter(|_| operands[0] > operands[1]) {
                 key.0 = commuted;
@@ -56,7 +58,9 @@ impl<'a> Placement<'a> {
             }
             let shareable = !operation.flags.contains(Flags::ANNOTATED);
             let twin = numbered.get(&key).copied();
-            let instance = match twin.filter(|&twin| shareable && placement.dominates(placement.instances[twin].position, position)) {
+            let instance = match twin
+                .filter(|&twin| shareable && placement.dominates(placement.instances[twin].position, position))
+            {
                 Some(twin) => {
                     placement.instances[twin].operation.flags &= operation.flags;
                     twin
@@ -66,7 +70,7 @@ impl<'a> Placement<'a> {
                         numbered.insert(key, placement.instances.len());
                     }
                     let keeps_site = placement.is_own(position, id, operation);
- placement.instances.push(Instance { position, operation, operands, keeps_site });
+                    placement.instances.push(Instance { position, operation, operands, keeps_site });
                     placement.instances.len() - 1
                 }
             };
@@ -83,7 +87,9 @@ impl<'a> Placement<'a> {
             (id, Node::Op(_)) => {
                 // No position in the list dominates another, so the one that dominates is the last before.
                 let available = &self.available[usize::from(id)];
-                Operand::Instance(available[available.partition_point(|&(at, _)| at as usize <= position) - 1].1 as usize)
+                Operand::Instance(
+                    available[available.partition_point(|&(at, _)| at as usize <= position) - 1].1 as usize,
+                )
             }
         }
     }
@@ -115,13 +121,16 @@ impl<'a> Placement<'a> {
         roots.iter().for_each(|&position| candidates[chosen(sites[position].node)].push((position as u32, true)));
 
         let mut wanted = Vec::new();
-        for (rank, id) in self.extracted.postorder(roots.iter().map(|&root| sites[root].node)).into_iter().enumerate().rev() {
+        for (rank, id) in
+            self.extracted.postorder(roots.iter().map(|&root| sites[root].node)).into_iter().enumerate().rev()
+        {
             let Node::Op(operation) = graph.egraph.id_to_node(id) else { continue };
             let mut positions = std::mem::take(&mut candidates[usize::from(id)]);
             positions.sort_unstable();
             let mut highest: Option<(usize, bool)> = None;
             for (position, needed) in positions.into_iter().map(|(position, needed)| (position as usize, needed)) {
-                let (top, placed) = highest.filter(|&(top, _)| self.dominates(top, position)).unwrap_or((position, false));
+                let (top, placed) =
+                    highest.filter(|&(top, _)| self.dominates(top, position)).unwrap_or((position, false));
                 highest = Some((top, placed || needed));
                 if needed && !placed {
                     wanted.push((top, rank, id));

@@ -24,7 +24,14 @@ impl Prices {
     }
 
     /// `operand` is the type of the first operand, and `is_constant` tells of each whether it is a literal.
-    pub fn of(&self, opcode: Opcode, flags: Flags, ty: Type, operand: Type, is_constant: impl Fn(usize) -> bool) -> f64 {
+    pub fn of(
+        &self,
+        opcode: Opcode,
+        flags: Flags,
+        ty: Type,
+        operand: Type,
+        is_constant: impl Fn(usize) -> bool,
+    ) -> f64 {
         use Opcode::*;
         let by_constant = match opcode {
             Gep => is_constant(1),

@@ -38,7 +38,8 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
         graph.rebuild();
         let view = View::new(graph);
         let changed = earlier.map(|earlier| view.changed_since(&earlier, matcher.depth));
-        let is_open = |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
+        let is_open =
+            |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
         let (mut constants, mut roots) = (Vec::new(), Vec::new());
         for id in view.ids().filter(is_open) {
             match constant_of(graph, &view, id) {
@@ -77,14 +78,16 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
 fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
     graph.facts(class).constant.or_else(|| {
         // All users of a `freeze` must see one value, so it cannot follow what its operand might become.
-        view.operations(class).iter().filter(|operation| operation.opcode != crate::ir::Opcode::Freeze).find_map(|operation| {
-            let literals = operation.operands().iter().map(|&operand| graph.literal(view[operand].literal?));
-            let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
-            match fold(operation.opcode, operation.flags, operation.ty, &literals)? {
-                Folded::Value(literal) => Some(literal),
-                _ => None,
-            }
-        })
+        view.operations(class).iter().filter(|operation| operation.opcode != crate::ir::Opcode::Freeze).find_map(
+            |operation| {
+                let literals = operation.operands().iter().map(|&operand| graph.literal(view[operand].literal?));
+                let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
+                match fold(operation.opcode, operation.flags, operation.ty, &literals)? {
+                    Folded::Value(literal) => Some(literal),
+                    _ => None,
+                }
+            },
+        )
     })
 }
 

@@ -58,7 +58,11 @@ pub enum Form {
     Number(Number),
     /// An `optional` flag is set on the right if every operation that lists it on the left has it.
     /// On the right, a cast between equal types is its operand, and a cast the wrong way stops the rule.
-    Op { opcode: Opcode, flags: Flags, optional: Flags },
+    Op {
+        opcode: Opcode,
+        flags: Flags,
+        optional: Flags,
+    },
     /// The position of the highest set bit of a constant other than 0.
     Log2,
     /// The number of bits in a type, if the term's own type can hold it.

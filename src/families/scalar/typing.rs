@@ -43,7 +43,9 @@ impl Types {
         let (a, b) = (self.bounds[found], self.bounds[wanted]);
         self.bounds[wanted] = match (a, b) {
             (TypeBound::Any(a), TypeBound::Any(b)) if a.intersects(b) => TypeBound::Any(a & b),
-            (TypeBound::Exactly(ty), other) | (other, TypeBound::Exactly(ty)) if other.admits(ty) => TypeBound::Exactly(ty),
+            (TypeBound::Exactly(ty), other) | (other, TypeBound::Exactly(ty)) if other.admits(ty) => {
+                TypeBound::Exactly(ty)
+            }
             _ => {
                 let message = format!("wrong type: `{token}` is {}, where {} is needed", describe(a), describe(b));
                 return Err(Fault::at(token, message));

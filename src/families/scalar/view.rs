@@ -29,7 +29,9 @@ pub fn small_int_mask(value: i128) -> Mask {
 }
 
 fn literal_mask(literal: Literal) -> Mask {
-    let has = |value: &i128| literal.ty.int_bits().is_none() || literal.signed() == *value || literal.bits() == *value as u128;
+    let has = |value: &i128| {
+        literal.ty.int_bits().is_none() || literal.signed() == *value || literal.bits() == *value as u128
+    };
     (-1..=1).filter(has).map(small_int_mask).fold(ANY_LITERAL, |mask, bit| mask | bit)
 }
 
@@ -55,7 +57,8 @@ pub struct View {
 
 impl View {
     pub fn new(graph: &ScalarGraph) -> Self {
-        let blank = Class { ty: Type::Void, mask: 0, literal: None, refinements: SmallVec::new(), own: 0..0, version: 0 };
+        let blank =
+            Class { ty: Type::Void, mask: 0, literal: None, refinements: SmallVec::new(), own: 0..0, version: 0 };
         let mut view = Self { classes: vec![blank; graph.size()], operations: Vec::with_capacity(graph.size()) };
         for eclass in graph.egraph.classes() {
             let (class, start) = (&mut view.classes[usize::from(eclass.id)], view.operations.len() as u32);
@@ -78,7 +81,8 @@ impl View {
         }
         let shown = |class: &Class| {
             let others = || class.refinements.iter().map(|&other| &view[other]);
-            let (mask, version) = others().fold((0, 0), |(mask, version), other| (mask | other.mask, version + other.version));
+            let (mask, version) =
+                others().fold((0, 0), |(mask, version), other| (mask | other.mask, version + other.version));
             (mask, version, others().find_map(|other| other.literal))
         };
         let refined = view.classes.iter().enumerate().filter(|(_, class)| class.refinements.len() > 1);
@@ -103,7 +107,10 @@ impl View {
     /// For each id, whether a pattern of `depth` levels rooted there can see something that `earlier` did not show.
     pub fn changed_since(&self, earlier: &Self, depth: usize) -> Vec<bool> {
         let is_new = |(index, class): (usize, &Class)| {
-            earlier.classes.get(index).is_none_or(|old| old.version != class.version || old.refinements != class.refinements)
+            earlier
+                .classes
+                .get(index)
+                .is_none_or(|old| old.version != class.version || old.refinements != class.refinements)
         };
         let mut changed: Vec<bool> = self.classes.iter().enumerate().map(is_new).collect();
         for _ in 0..depth {
@@ -111,7 +118,8 @@ impl View {
                 let mut operands = self.operations(*class).iter().flat_map(Operation::operands);
                 operands.any(|&operand| changed[usize::from(operand)])
             };
-            let parents = self.ids().filter(|&id| !changed[usize::from(id)] && self[id].refinements.iter().any(sees_change));
+            let parents =
+                self.ids().filter(|&id| !changed[usize::from(id)] && self[id].refinements.iter().any(sees_change));
             let parents: Vec<Id> = parents.collect();
             if parents.is_empty() {
                 break;
