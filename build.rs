@@ -11,7 +11,35 @@ const PREFIX: &str = "LLVM_SYS_221_PREFIX";
 fn main() -> Result<(), Box<dyn Error>> {
     embed("rules", "rules")?;
     embed("costs", "toml")?;
-    compile_shim()
+    compile_shim()?;
+    find_isl()
+}
+
+fn llvm_config(arguments: &[&str]) -> Result<String, Box<dyn Error>> {
+    let candidates: Vec<PathBuf> = match env::var_os(PREFIX) {
+        Some(prefix) => vec![Path::new(&prefix).join("bin/llvm-config")],
+        None => vec!["llvm-config-22".into(), "llvm-config".into()],
+    };
+    let output = candidates
+        .iter()
+        .find_map(|config| Command::new(config).args(arguments).output().ok())
+        .ok_or(format!("llvm-config-22 was not found: install llvm-22-dev, or set {PREFIX}"))?;
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Links a small program against isl, so that its absence is not a page of undefined symbols later.
+fn find_isl() -> Result<(), Box<dyn Error>> {
+    let probe = PathBuf::from(env::var("OUT_DIR")?).join("isl-probe.c");
+    fs::write(&probe, "void *isl_ctx_alloc(void);\nint main(void) { return !isl_ctx_alloc(); }\n")?;
+    let mut linker = cc::Build::new().try_get_compiler()?.to_command();
+    linker.arg(&probe).arg("-o").arg(probe.with_extension("out"));
+    let linked = linker.args(llvm_config(&["--link-shared", "--ldflags", "--libs"])?.split_whitespace()).output()?;
+    if !linked.status.success() {
+        eprintln!("{}", String::from_utf8_lossy(&linked.stderr));
+        let advice = "isl was not found in libLLVM: use an LLVM 22 with Polly linked in, such as Debian's llvm-22-dev";
+        return Err(advice.into());
+    }
+    Ok(())
 }
 
 /// Writes `<folder>.rs`: the path and the text of each file under `folder`, sorted.
@@ -31,23 +59,16 @@ fn embed(folder: &str, extension: &str) -> Result<(), Box<dyn Error>> {
 fn compile_shim() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={SHIM}");
     println!("cargo::rerun-if-env-changed={PREFIX}");
-    let candidates: Vec<PathBuf> = match env::var_os(PREFIX) {
-        Some(prefix) => vec![Path::new(&prefix).join("bin/llvm-config")],
-        None => vec!["llvm-config-22".into(), "llvm-config".into()],
-    };
-    let output = candidates
-        .iter()
-        .find_map(|config| Command::new(config).arg("--cxxflags").output().ok())
-        .ok_or(format!("llvm-config-22 was not found: install llvm-22-dev, or set {PREFIX}"))?;
+    let flags = llvm_config(&["--cxxflags"])?;
 
     // This script also runs for each edited rule, and LLVM's headers take ten seconds to compile.
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let (stamp, inputs) = (out.join("shim.inputs"), [&output.stdout[..], &fs::read(SHIM)?].concat());
+    let (stamp, inputs) = (out.join("shim.inputs"), [flags.as_bytes(), &fs::read(SHIM)?].concat());
     let mut build = cc::Build::new();
     build.cpp(true).warnings(false).debug(false).define("NDEBUG", None);
     let object = out.join("shim.o");
     if fs::read(&stamp).ok().as_ref() != Some(&inputs) {
-        build.flags(String::from_utf8(output.stdout)?.split_whitespace());
+        build.flags(flags.split_whitespace());
         let compiled = build.clone().file(SHIM).try_compile_intermediates()?;
         fs::rename(&compiled[0], &object)?;
         fs::write(stamp, inputs)?;

@@ -31,6 +31,7 @@ pub mod extract;
 mod families;
 mod hints;
 mod ir;
+mod isl;
 pub mod llvm;
 mod options;
 mod plan;

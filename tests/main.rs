@@ -3,4 +3,5 @@
 mod files;
 mod globalize;
 mod lds;
+mod loops;
 mod support;

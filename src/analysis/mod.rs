@@ -7,4 +7,5 @@ pub mod dominators;
 pub mod facts;
 pub mod loops;
 pub mod pointers;
+pub mod polynomial;
 pub mod uses;

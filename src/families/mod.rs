@@ -2,6 +2,7 @@
 
 mod globalize;
 mod lds;
+mod loops;
 mod scalar;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub fn all() -> Vec<Box<dyn Family>> {
         Box::new(globalize::Globalize::new()),
         Box::new(lds::Lds::new()),
         Box::new(scalar::Scalar::default()),
+        Box::new(loops::LoopFamily::new()),
     ]
 }
 

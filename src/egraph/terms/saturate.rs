@@ -21,19 +21,23 @@ struct Match {
 
 impl<T: Theory> TermGraph<T> {
     /// Guards and functions are asked once for each match, so their answers must not change.
-    pub fn saturate(&mut self, theory: &mut T, rules: &TermRules<T>, budget: &Budget) -> Saturation {
-        let stop = self.grow(theory, rules, budget);
+    /// `R` is `T` but for its lifetimes, since rules outlive a theory that borrows.
+    pub fn saturate<R>(&mut self, theory: &mut T, rules: &TermRules<R>, budget: &Budget) -> Saturation
+    where
+        R: Theory<Atom = T::Atom, Data = T::Data>,
+    {
+        let stop = self.grow(theory, &rules.rewrites, budget);
         self.graph.rebuild();
         self.summary(stop)
     }
 
-    fn grow(&mut self, theory: &mut T, rules: &TermRules<T>, budget: &Budget) -> Stop {
+    fn grow(&mut self, theory: &mut T, rewrites: &[Rewrite], budget: &Budget) -> Stop {
         let (mut tried, mut steps) = (FxHashSet::default(), budget.steps);
         for _ in 0..budget.iterations {
             self.graph.rebuild();
             let mut matches = Vec::new();
             for root in (0..self.size()).map(Id::from).filter(|&id| self.find(id) == id) {
-                for (index, rewrite) in rules.rewrites.iter().enumerate() {
+                for (index, rewrite) in rewrites.iter().enumerate() {
                     let found = self.search_class(&rewrite.left, root, Match::default(), &mut steps);
                     let fresh = found.into_iter().filter(|found| tried.insert((index, root, found.clone())));
                     matches.extend(fresh.map(|found| (rewrite, root, found)));

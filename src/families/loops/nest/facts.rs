@@ -1,0 +1,89 @@
+//! What all the nests of a function share.
+
+use std::cell::OnceCell;
+
+use index_vec::{IndexVec, index_vec};
+
+use crate::analysis::cfg::Cfg;
+use crate::analysis::dominators::Dominators;
+use crate::analysis::loops::{LoopId, Loops};
+use crate::ir::{BlockId, Function, InstId, Module, Value};
+
+pub struct Facts<'f> {
+    pub module: &'f Module,
+    pub function: &'f Function,
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+    /// A loop's own blocks and the headers of the loops directly inside it, in reverse postorder.
+    pub members: IndexVec<LoopId, Vec<BlockId>>,
+    /// The tables below are made only once a loop has passed the cheaper tests.
+    positions: OnceCell<IndexVec<InstId, Option<(BlockId, u32)>>>,
+    results: OnceCell<IndexVec<LoopId, Vec<InstId>>>,
+}
+
+impl<'f> Facts<'f> {
+    /// `None` for a function without loops.
+    pub fn new(module: &'f Module, function: &'f Function) -> Option<Self> {
+        // Under any numbering of the blocks, a cycle has an edge that does not go up.
+        function.layout.iter().find(|&&block| function.successors(block).iter().any(|&next| next <= block))?;
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        let loops = Loops::new(&cfg, &dominators);
+        let mut members = index_vec![Vec::new(); loops.loops.len()];
+        for &block in &cfg.order {
+            let heads = loops.around(block).next().is_some_and(|id| loops.loops[id].header == block);
+            loops.around(block).take(1 + usize::from(heads)).for_each(|id| members[id].push(block));
+        }
+        let (positions, results) = (OnceCell::new(), OnceCell::new());
+        (!members.is_empty()).then_some(Self { module, function, cfg, dominators, loops, members, positions, results })
+    }
+
+    pub fn innermost(&self, block: BlockId) -> Option<LoopId> {
+        self.loops.around(block).next()
+    }
+
+    pub fn children(&self, id: LoopId) -> impl Iterator<Item = LoopId> {
+        self.members[id].iter().filter_map(|&block| self.innermost(block)).filter(move |&inner| inner != id)
+    }
+
+    /// The block of a reachable instruction, and a number that is greater than those of its dominators.
+    pub fn position(&self, inst: InstId) -> Option<(BlockId, u32)> {
+        self.positions.get_or_init(|| {
+            let mut positions = index_vec![None; self.function.insts.len()];
+            let all =
+                self.cfg.order.iter().flat_map(|&block| self.function[block].insts.iter().map(move |&id| (block, id)));
+            all.zip(0..).for_each(|((block, id), number)| positions[id] = Some((block, number)));
+            positions
+        })[inst]
+    }
+
+    /// The instruction behind `value` with its block, if that is inside the loop.
+    pub fn defined_in(&self, id: LoopId, value: Value) -> Option<(InstId, BlockId)> {
+        let inst = value.as_inst()?;
+        let (block, _) = self.position(inst)?;
+        self.loops.contains(id, block).then_some((inst, block))
+    }
+
+    /// The values of a loop that are used outside it, perhaps more than once each.
+    pub fn results(&self, id: LoopId) -> &[InstId] {
+        &self.results.get_or_init(|| {
+            let mut results = index_vec![Vec::new(); self.members.len()];
+            for &block in &self.cfg.order {
+                let operands = self.function[block].insts.iter().flat_map(|&user| &self.function[user].operands);
+                for inst in operands.filter_map(|operand| operand.as_inst()) {
+                    let Some((home, _)) = self.position(inst).filter(|&(home, _)| home != block) else { continue };
+                    let left = self.loops.around(home).take_while(|&id| !self.loops.contains(id, block));
+                    left.for_each(|id| results[id].push(inst));
+                }
+            }
+            results
+        })[id]
+    }
+
+    /// The source line of a loop, or 0.
+    pub fn line(&self, id: LoopId) -> u32 {
+        let insts = self.function[self.loops.loops[id].header].insts.iter();
+        insts.rev().map(|&inst| self.function[inst].line).find(|&line| line > 0).unwrap_or(0)
+    }
+}

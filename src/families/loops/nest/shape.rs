@@ -1,0 +1,234 @@
+//! The loops of a nest, their bounds, and the statements between them.
+
+use super::closed::Reader;
+use super::{Facts, Item, Level, MAX_DEPTH, Refusal, Scope, Statement};
+use crate::analysis::loops::LoopId;
+use crate::analysis::polynomial::Polynomial;
+use crate::ir::{BlockId, Inst, Op, Type};
+
+const MAX_INSTRUCTIONS: usize = 2000;
+const TOO_LARGE: Refusal = "it is too large";
+const IRREGULAR: Refusal = "its control flow is not a sequence of loops and statements";
+const NOT_AFFINE: Refusal = "its exit test is not an affine function of the counters";
+
+pub fn read(reader: &mut Reader<'_>) -> Result<(), Refusal> {
+    let facts = reader.facts;
+    survey(facts, reader.root, 1, &mut reader.nest.blocks, &mut 0)?;
+    reader.nest.blocks.sort_by_key(|&block| facts.cfg.rank(block));
+    reader.nest.statements.push(Statement::default());
+    read_level(reader, reader.root, None)?;
+    reader.nest.statements.push(Statement::default());
+    Ok(())
+}
+
+/// The tests that need no closed forms, and that most loops fail.
+fn survey(
+    facts: &Facts<'_>,
+    id: LoopId,
+    depth: usize,
+    blocks: &mut Vec<BlockId>,
+    size: &mut usize,
+) -> Result<(), Refusal> {
+    if depth > MAX_DEPTH {
+        return Err(TOO_LARGE);
+    }
+    Ends::of(facts, id)?;
+    for &block in facts.members[id].iter().filter(|&&block| facts.innermost(block) == Some(id)) {
+        let contents = &facts.function[block];
+        *size += contents.insts.len();
+        if *size > MAX_INSTRUCTIONS {
+            return Err(TOO_LARGE);
+        } else if contents.address_taken || !contents.insts.iter().all(|&inst| can_copy(facts, &facts.function[inst])) {
+            return Err("it has an instruction that cannot be copied");
+        }
+        blocks.push(block);
+    }
+    facts.children(id).try_for_each(|inner| survey(facts, inner, depth + 1, blocks, size))
+}
+
+fn can_copy(facts: &Facts<'_>, inst: &Inst) -> bool {
+    let module = facts.module;
+    let is_token = matches!(inst.ty, Type::Other(_)) && module.size_of(inst.ty).is_none();
+    !is_token
+        && match &inst.op {
+            Op::Call(call) => {
+                inst.blocks.is_empty()
+                    && call.bundles.is_empty()
+                    && !["convergent", "noduplicate", "returns_twice"].iter().any(|name| module.call_has(inst, name))
+                    && module.callee_name(inst).is_none_or(|name| {
+                        !name.starts_with("llvm.experimental.noalias") && !name.starts_with("llvm.coro")
+                    })
+                    // Inline assembly may define a label.
+                    && !matches!(inst.callee(), Some(crate::ir::Value::Const(_)))
+            }
+            Op::Other(name) => ["extractelement", "insertelement", "shufflevector", "insertvalue"].contains(name),
+            Op::Alloca { .. } | Op::Ret | Op::Unreachable => false,
+            _ => true,
+        }
+}
+
+/// The ways into, around and out of a loop.
+struct Ends {
+    entering: BlockId,
+    latch: BlockId,
+    exiting: BlockId,
+    /// The successors of `exiting`.
+    onward: BlockId,
+    exit: BlockId,
+}
+
+impl Ends {
+    fn of(facts: &Facts<'_>, id: LoopId) -> Result<Self, Refusal> {
+        let (function, header) = (facts.function, facts.loops.loops[id].header);
+        let outside = |block: &BlockId| !facts.loops.contains(id, *block);
+        let &[entering, latch] = facts.cfg.predecessors(header) else {
+            return Err("it has several entries or back edges");
+        };
+        let own = facts.members[id].iter().filter(|&&block| facts.innermost(block) == Some(id));
+        let mut leaving = own.filter(|&&block| function.successors(block).iter().any(outside));
+        let (Some(&exiting), None) = (leaving.next(), leaving.next()) else {
+            return Err("it does not have exactly one exit");
+        };
+        let is_branch = |block| function[function.terminator(block)].op == Op::Br;
+        let (&[a, b], true) = (function.successors(exiting), is_branch(exiting) && is_branch(entering)) else {
+            return Err(IRREGULAR);
+        };
+        if exiting != header && exiting != latch {
+            return Err("it exits from the middle");
+        }
+        let hints = function[function.terminator(latch)].metadata.get("llvm.loop");
+        let mut hints =
+            hints.iter().flat_map(|node| (0..node.operands.len()).filter_map(|at| node.node(at)?.string(0)));
+        if hints.any(|hint| hint != "llvm.loop.mustprogress") {
+            return Err("a pragma or an earlier pass has settled its form");
+        }
+        let (onward, exit) = if outside(&a) { (b, a) } else { (a, b) };
+        Ok(Self { entering, latch, exiting, onward, exit })
+    }
+}
+
+/// Reads a loop and what is inside it. Returns the edge that leaves it.
+fn read_level(reader: &mut Reader<'_>, id: LoopId, outer: Scope) -> Result<(BlockId, BlockId), Refusal> {
+    let ends = Ends::of(reader.facts, id)?;
+    let index = reader.nest.levels.len();
+    reader.nest.levels.push(Level {
+        id,
+        path: [reader.nest.path(outer), &[index]].concat(),
+        header: reader.facts.loops.loops[id].header,
+        entering: ends.entering,
+        latch: ends.latch,
+        exiting: ends.exiting,
+        lower: Polynomial::default(),
+        test: Polynomial::default(),
+        body: Vec::new(),
+        constant_trips: None,
+        trips: 0.0,
+        middle: 0.0,
+    });
+    read_bounds(reader, index, outer, &ends).ok_or(NOT_AFFINE)?;
+    reader.nest.levels[index].body = read_body(reader, index, &ends)?;
+    Ok((ends.exiting, ends.exit))
+}
+
+fn read_bounds(reader: &mut Reader<'_>, index: usize, outer: Scope, ends: &Ends) -> Option<()> {
+    let (counter, rotated) = (Polynomial::counter(index), ends.exiting == ends.latch);
+    let phis = reader.facts.function.phis(reader.nest.levels[index].header).iter();
+    let found: Vec<_> =
+        phis.filter_map(|&phi| Some((phi, reader.induction(phi, ends.latch, ends.entering, outer)?))).collect();
+
+    // Where it can, the counter is the program's own variable or its negative, so triangles stay triangles.
+    let lower = found.iter().find_map(|(_, induction)| {
+        let step = induction.step.value.as_constant().filter(|step| step.abs() == 1)?;
+        induction.start.value.scaled(step).filter(|lower| lower.is_affine() && induction.start.base.is_none())
+    });
+    let lower = lower.unwrap_or_default();
+    let iterations = counter.plus(-1, &lower)?;
+    let forms: Vec<_> = found.into_iter().filter_map(|(phi, found)| Some((phi, found.after(&iterations)?))).collect();
+    forms.iter().for_each(|(_, form)| reader.rely_on(form, outer, false));
+    reader.add_inductions(forms);
+
+    let (gap, until_equal) = reader.condition(ends.exiting, ends.onward, Some(index))?;
+    reader.rely_on(&gap, Some(index), !rotated);
+    let mut test = gap.value;
+    let slope = test.slope(index).as_constant().filter(|&slope| slope != 0)?;
+    if until_equal {
+        let distance = test.scaled(-slope.signum())?.divided(slope.abs())?;
+        reader.assume_not_negative(distance.at(index, &lower)?, outer);
+        test = distance.offset(-1)?;
+    }
+    if rotated {
+        // The first iteration is not tested, so it is assumed to be one that would pass.
+        test = test.at(index, &counter.offset(-1)?)?;
+        reader.assume_not_negative(test.at(index, &lower)?, outer);
+    }
+    let descent = test.slope(index).as_constant().map(|slope| -slope).filter(|&descent| descent > 0)?;
+    let room = test.at(index, &lower)?;
+    let constant_trips = room.as_constant().map(|room| (room.div_euclid(descent) + 1).max(0));
+    let nest = &mut reader.nest;
+    let guess = Some(nest.estimate(&room) / descent as f64 + 1.0).filter(|&trips| trips > 1.0);
+    let trips = constant_trips.map_or(guess.unwrap_or(nest.assumed_extent), |trips| trips as f64).max(1.0);
+    let middle = nest.estimate(&lower) + (trips - 1.0) / 2.0;
+    let level = &mut nest.levels[index];
+    (level.lower, level.test, level.constant_trips, level.trips, level.middle) =
+        (lower, test, constant_trips, trips, middle);
+    Some(())
+}
+
+/// Cuts the body at its inner loops. Statements and loops alternate, with a statement at each end.
+fn read_body(reader: &mut Reader<'_>, index: usize, ends: &Ends) -> Result<Vec<Item>, Refusal> {
+    let facts = reader.facts;
+    let Level { id, header, .. } = reader.nest.levels[index];
+    let rotated = ends.exiting == ends.latch;
+    let (mut body, mut blocks) = (Vec::new(), Vec::new());
+    let mut close = |reader: &mut Reader<'_>, blocks: &mut Vec<BlockId>, inner: Option<usize>| {
+        body.push(Item::Statement(reader.nest.statements.len()));
+        body.extend(inner.map(Item::Level));
+        reader.nest.statements.push(Statement {
+            scope: Some(index),
+            blocks: std::mem::take(blocks),
+            ..Statement::default()
+        });
+    };
+    // The edges that have been reached and not yet followed. At a loop boundary there must be just one.
+    let mut open = vec![if rotated { (ends.entering, header) } else { (header, ends.onward) }];
+    for &block in &facts.members[id][usize::from(!rotated)..] {
+        let before = open.len();
+        open.retain(|&(_, to)| to != block);
+        if open.len() == before {
+            continue;
+        }
+        if let Some(inner) = facts.innermost(block).filter(|&inner| inner != id) {
+            if before > 1 {
+                return Err("an inner loop runs under a condition that is not affine");
+            }
+            close(reader, &mut blocks, Some(reader.nest.levels.len()));
+            open.push(read_level(reader, inner, Some(index))?);
+            continue;
+        }
+        blocks.push(block);
+        match if block == ends.exiting { Some(header) } else { decide_guard(reader, index, block) } {
+            Some(next) => open.push((block, next)),
+            None => open.extend(facts.function.successors(block).iter().map(|&next| (block, next))),
+        }
+    }
+    close(reader, &mut blocks, None);
+    if open == [(ends.latch, header)] { Ok(body) } else { Err(IRREGULAR) }
+}
+
+/// A rotated inner loop is skipped by a branch when it is empty. That is assumed never to happen.
+fn decide_guard(reader: &mut Reader<'_>, index: usize, block: BlockId) -> Option<BlockId> {
+    let facts = reader.facts;
+    let Level { id, latch, .. } = reader.nest.levels[index];
+    let &[a, b] = facts.function.successors(block) else { return None };
+    let guards_a_loop = |&next: &BlockId| {
+        let mut headers = facts.children(id).map(|inner| facts.loops.loops[inner].header);
+        !facts.dominators.dominates(next, latch) && headers.any(|header| facts.dominators.dominates(next, header))
+    };
+    let taken = [a, b].into_iter().find(guards_a_loop)?;
+    let (gap, not_zero) = reader.condition(block, taken, Some(index))?;
+    let margin = gap.value.offset(-i64::from(not_zero))?;
+    reader.rely_on(&gap, Some(index), false);
+    reader.assume_not_negative(margin, Some(index));
+    reader.nest.decided.insert(block, taken);
+    Some(taken)
+}

@@ -1,0 +1,96 @@
+//! Splitting flat offsets, such as `i * n + j`, into affine subscripts.
+//!
+//! The split is a guess. It is always an identity, and it tells cells apart whenever each inner
+//! subscript stays within its dimension, which is tested at run time.
+
+use super::Nest;
+use crate::analysis::polynomial::{Monomial, Polynomial, Variable};
+
+/// A smaller constant stride is more likely a step within a row, as in `a[2 * i + j]`.
+const MIN_CONSTANT_ROW: i64 = 16;
+/// With 32-bit parameters and a bounded first subscript, offsets then fit 128 bits.
+const MAX_STRIDE_BITS: usize = 88;
+
+pub struct Grid {
+    /// The bytes from one index to the next in each dimension, outermost first.
+    pub strides: Vec<Polynomial>,
+    /// The sizes of the dimensions after the first.
+    pub sizes: Vec<Polynomial>,
+    pub references: Vec<Reference>,
+}
+
+pub struct Reference {
+    pub subscripts: Vec<Polynomial>,
+    /// The number of cells that it covers in the last dimension.
+    pub span: i64,
+}
+
+type Stride = (Monomial, i64);
+
+impl Grid {
+    /// One grid for byte offsets from the same base, each with the size of what is there.
+    pub fn recover(nest: &Nest, offsets: &[(&Polynomial, i64)]) -> Option<Self> {
+        let numbers = offsets.iter().flat_map(|&(offset, bytes)| offset.terms().map(|term| term.1).chain([bytes]));
+        let unit = numbers.fold(0, gcd);
+        let chain = strides(offsets, unit)?;
+        let strides: Vec<_> = chain.iter().map(|(monomial, factor)| Polynomial::term(*factor, monomial)).collect();
+        let sizes = strides.iter().zip(&chain[1..]).map(|(outer, inner)| outer.cofactor(&inner.0).divided(inner.1));
+        let sizes: Vec<_> = sizes.collect::<Option<_>>()?;
+        let reference = |&(offset, bytes): &(&Polynomial, i64)| {
+            let mut subscripts = split(offset, &chain)?;
+            // In `a[i][n - 1 - j]` the `n` was taken for a whole row: give it back.
+            for (outer, size) in sizes.iter().enumerate().rev() {
+                if nest.estimate(&subscripts[outer + 1]) < 0.0 {
+                    subscripts[outer + 1] = subscripts[outer + 1].plus(1, size)?;
+                    subscripts[outer] = subscripts[outer].offset(-1)?;
+                }
+            }
+            subscripts.iter().all(Polynomial::is_affine).then_some(Reference { subscripts, span: bytes / unit })
+        };
+        let references = offsets.iter().map(reference).collect::<Option<_>>()?;
+        sizes.iter().all(Polynomial::is_affine).then_some(Self { strides, sizes, references })
+    }
+}
+
+/// What multiplies the counters, as a chain in which each stride is a multiple of the next.
+fn strides(offsets: &[(&Polynomial, i64)], unit: i64) -> Option<Vec<Stride>> {
+    let mut candidates: Vec<Stride> = Vec::new();
+    for (monomial, coefficient) in offsets.iter().flat_map(|(offset, _)| offset.terms()) {
+        let Some((Variable::Counter(_), rest)) = monomial.split_last() else { continue };
+        match rest.last() {
+            Some(Variable::Counter(_)) => return None,
+            None if coefficient.abs() < MIN_CONSTANT_ROW * unit => {}
+            _ => candidates.push((rest.into(), coefficient.abs())),
+        }
+    }
+    candidates.sort_by_key(|(monomial, factor)| (monomial.len(), monomial.clone(), *factor));
+    let mut chain = vec![(Monomial::new(), unit)];
+    for (monomial, factor) in candidates {
+        let (inner, inner_factor) = chain.last()?;
+        let ratio = Polynomial::term(factor, &monomial).cofactor(inner).divided(*inner_factor);
+        let fits = 31 * monomial.len() + factor.ilog2() as usize <= MAX_STRIDE_BITS;
+        if fits && ratio.is_some_and(|ratio| ratio.as_constant().is_none_or(|ratio| ratio >= MIN_CONSTANT_ROW)) {
+            chain.push((monomial, factor));
+        }
+    }
+    chain.reverse();
+    Some(chain)
+}
+
+fn split(offset: &Polynomial, chain: &[Stride]) -> Option<Vec<Polynomial>> {
+    let (mut rest, mut subscripts) = (offset.clone(), Vec::new());
+    for (monomial, factor) in chain {
+        let mut subscript = Polynomial::default();
+        for (variables, coefficient) in rest.cofactor(monomial).terms() {
+            let nearest = (coefficient + factor / 2).div_euclid(*factor);
+            subscript = subscript.plus(1, &Polynomial::term(nearest, variables))?;
+        }
+        rest = rest.plus(-1, &subscript.times(&Polynomial::term(*factor, monomial))?)?;
+        subscripts.push(subscript);
+    }
+    (rest.as_constant() == Some(0)).then_some(subscripts)
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}

@@ -1,0 +1,65 @@
+//! A nest in isl's notation. Parameter `n` is `pn`, statement `n` is `Sn`, and a counter is a letter and its level.
+
+use std::collections::BTreeSet;
+
+use super::nest::{Nest, Scope};
+use crate::analysis::polynomial::{Polynomial, Variable};
+
+pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+    parts.into_iter().collect::<Vec<_>>().join(separator)
+}
+
+pub fn all(constraints: impl IntoIterator<Item = String>) -> String {
+    join(["true".to_owned()].into_iter().chain(constraints), " and ")
+}
+
+/// The number in a name such as `S3`.
+pub fn number_of(name: &str, letter: char) -> Option<usize> {
+    name.strip_prefix(letter)?.parse().ok()
+}
+
+pub fn affine(form: &Polynomial, letter: char) -> String {
+    let term = |(monomial, coefficient): (&[Variable], i64)| match monomial {
+        [] => format!(" + {coefficient}"),
+        [Variable::Parameter(index)] => format!(" + {coefficient}*p{index}"),
+        [Variable::Counter(level)] => format!(" + {coefficient}*{letter}{level}"),
+        // Not affine: isl refuses this, and the nest is left alone.
+        _ => " + ?".to_owned(),
+    };
+    format!("(0{})", form.terms().map(term).collect::<String>().replace("+ -", "- "))
+}
+
+pub fn counters(nest: &Nest, scope: Scope, letter: char) -> String {
+    join(nest.path(scope).iter().map(|level| format!("{letter}{level}")), ", ")
+}
+
+pub fn instance(nest: &Nest, statement: usize, letter: char) -> String {
+    format!("S{statement}[{}]", counters(nest, nest.statements[statement].scope, letter))
+}
+
+/// The constraints on the counters of `scope`; with `through_exit`, where its innermost test is evaluated.
+pub fn domain(nest: &Nest, scope: Scope, through_exit: bool) -> String {
+    all(nest.path(scope).iter().map(|&index| {
+        let level = &nest.levels[index];
+        let (lower, test) = (affine(&level.lower, 'i'), affine(&level.test, 'i'));
+        if through_exit && Some(index) == scope {
+            let slope = affine(&level.test.slope(index), 'i');
+            format!("i{index} >= {lower} and (i{index} = {lower} or {test} >= {slope})")
+        } else {
+            format!("i{index} >= {lower} and {test} >= 0")
+        }
+    }))
+}
+
+/// The parameters that bounds, subscripts and assumptions mention.
+pub fn parameters(nest: &Nest) -> BTreeSet<usize> {
+    let bounds = nest.levels.iter().flat_map(|level| [&level.lower, &level.test]);
+    let accesses = nest.statements.iter().flat_map(|statement| statement.accesses.values());
+    let forms = bounds
+        .chain(accesses.map(|access| &access.address.value))
+        .chain(nest.assumptions.iter().map(|assumption| &assumption.value));
+    let variables = forms.flat_map(Polynomial::terms).flat_map(|(monomial, _)| monomial);
+    variables
+        .filter_map(|&variable| if let Variable::Parameter(index) = variable { Some(index) } else { None })
+        .collect()
+}

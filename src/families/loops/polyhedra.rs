@@ -1,0 +1,229 @@
+//! A nest as integer sets: the parameter values for which its description holds, and its dependences.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use super::nest::{Assumption, Facts, Grid, Item, Nest, Scope};
+use super::notation::{self, affine, all, counters, domain, instance, join};
+use crate::ir::eval::signed_limits;
+use crate::isl::{Expr, Isl, Relation, Schedule, Set};
+
+/// Parameters are assumed to fit this many bits, so that arithmetic on them cannot overflow.
+pub const PARAMETER_BITS: u32 = 32;
+/// Likewise the greatest magnitude of a counter or of a first subscript.
+const MAX_INDEX: i64 = 1 << 36;
+
+/// Nothing is computed until it is asked for.
+pub struct Polyhedra<'a> {
+    pub isl: &'a Isl,
+    pub nest: &'a Nest,
+    facts: &'a Facts<'a>,
+    /// The start of every set's text.
+    prefix: String,
+    /// The assumptions that are not affine, each split into subscripts.
+    pub products: Vec<(&'a Assumption, Grid)>,
+    /// Without and with what reordering needs.
+    contexts: [OnceCell<Set<'a>>; 2],
+    order: OnceCell<Relation<'a>>,
+    dependences: OnceCell<Relation<'a>>,
+}
+
+impl<'a> Polyhedra<'a> {
+    /// `None` if an assumption cannot be tested.
+    pub fn new(isl: &'a Isl, facts: &'a Facts<'a>, nest: &'a Nest) -> Option<Self> {
+        let names = join(notation::parameters(nest).iter().map(|index| format!("p{index}")), ", ");
+        let prefix = if names.is_empty() { names } else { format!("[{names}] -> ") };
+        let products = nest.assumptions.iter().filter(|assumption| !assumption.value.is_affine());
+        let split = |assumption: &'a Assumption| Some((assumption, Grid::recover(nest, &[(&assumption.value, 1)])?));
+        let products = products.map(split).collect::<Option<_>>()?;
+        let (contexts, order, dependences) = Default::default();
+        Some(Self { isl, nest, facts, prefix, products, contexts, order, dependences })
+    }
+
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    pub fn text(&self, parts: impl IntoIterator<Item = String>) -> String {
+        format!("{}{{ {} }}", self.prefix, join(parts, "; "))
+    }
+
+    /// The ranges of the parameters' types, cut to [`PARAMETER_BITS`].
+    pub fn ranges(&self) -> Set<'a> {
+        let range = |index: usize| {
+            let bits = self.facts.module.type_of(self.facts.function, self.nest.parameters[index]).int_bits();
+            let (min, max) = signed_limits(bits.unwrap_or(PARAMETER_BITS).min(PARAMETER_BITS));
+            format!("{min} <= p{index} <= {max}")
+        };
+        self.isl.set(&self.text([format!(": {}", all(notation::parameters(self.nest).into_iter().map(range)))]))
+    }
+
+    /// The parameter values for which no loop is empty and every affine assumption holds.
+    /// With `reordered`, subscripts also stay within their dimensions.
+    pub fn context(&self, reordered: bool) -> &Set<'a> {
+        self.contexts[usize::from(reordered)].get_or_init(|| {
+            let nest = self.nest;
+            let (mut context, mut faults) = (self.ranges(), BTreeMap::<_, Vec<_>>::new());
+            if reordered {
+                context = self.context(false).clone();
+                for array in &nest.arrays {
+                    for (index, &(statement, _)) in array.sites.iter().enumerate() {
+                        faults
+                            .entry((nest.statements[statement].scope, false))
+                            .or_default()
+                            .extend(spills(&array.grid, index));
+                    }
+                }
+            } else {
+                for level in 0..nest.levels.len() {
+                    context = context.intersect(self.points(Some(level), false, "true").params());
+                    faults.entry((Some(level), false)).or_default().extend(outside(
+                        &format!("i{level}"),
+                        -MAX_INDEX,
+                        MAX_INDEX,
+                    ));
+                }
+                for claim in nest.assumptions.iter().filter(|claim| claim.value.is_affine()) {
+                    let found = outside(&affine(&claim.value, 'i'), claim.min, claim.max);
+                    faults.entry((claim.scope, claim.through_exit)).or_default().extend(found);
+                }
+                for (claim, grid) in &self.products {
+                    faults.entry((claim.scope, claim.through_exit)).or_default().extend(spills(grid, 0));
+                }
+            }
+            for ((scope, through_exit), mut faults) in faults {
+                faults.sort_unstable();
+                faults.dedup();
+                let faulty = self.points(scope, through_exit, &faults.join(" or "));
+                context = context.clone().subtract(faulty.intersect_params(context).params()).coalesce();
+            }
+            context
+        })
+    }
+
+    fn points(&self, scope: Scope, through_exit: bool, condition: &str) -> Set<'a> {
+        let (counters, domain) = (counters(self.nest, scope, 'i'), domain(self.nest, scope, through_exit));
+        self.isl.set(&self.text([format!("[{counters}] : {domain} and ({condition})")]))
+    }
+
+    /// The least and greatest subscript in each dimension of a grid, given where each reference is made.
+    pub fn box_of(
+        &self,
+        grid: &Grid,
+        places: impl Iterator<Item = (Scope, bool)>,
+        context: &Set<'a>,
+    ) -> Option<Vec<[Expr; 2]>> {
+        let cells = places.enumerate().map(|(index, (scope, through_exit))| {
+            let (cell, constraints) = cell(grid, index);
+            let constraints = format!("{constraints} and {}", domain(self.nest, scope, through_exit));
+            match scope {
+                Some(_) => format!("[{cell}] : exists ({} : {constraints})", counters(self.nest, scope, 'i')),
+                None => format!("[{cell}] : {constraints}"),
+            }
+        });
+        self.isl.set(&self.text(cells)).intersect_params(context.clone()).coalesce().bounds(context)
+    }
+
+    /// The instances of a statement.
+    pub fn instances(&self, statement: usize) -> (String, String) {
+        (instance(self.nest, statement, 'i'), domain(self.nest, self.nest.statements[statement].scope, false))
+    }
+
+    /// Every pair of instances, the earlier first.
+    fn order(&self) -> &Relation<'a> {
+        self.order.get_or_init(|| {
+            let nest = self.nest;
+            let depth = nest.levels.iter().map(|level| level.path.len()).max().unwrap_or(0);
+            // Statements are numbered in program order, so a loop's first one gives its place.
+            let place = |level: usize| match nest.levels[level].body[0] {
+                Item::Statement(first) => format!("{first}, i{level}"),
+                Item::Level(_) => unreachable!("a body starts with a statement"),
+            };
+            let times = nest.scheduled().map(|statement| {
+                let (loops, (instance, domain)) = (nest.loops_of(statement), self.instances(statement));
+                let (places, padding) =
+                    (join(loops.iter().map(|&level| place(level)), ", "), ", 0, 0".repeat(depth - loops.len()));
+                format!("{instance} -> [{places}, {statement}{padding}] : {domain}")
+            });
+            let times = self.isl.relation(&self.text(times));
+            times.clone().before(times)
+        })
+    }
+
+    /// The pairs of instances that must keep their order: they touch one cell, and one of them writes it.
+    fn dependences(&self) -> &Relation<'a> {
+        self.dependences.get_or_init(|| {
+            let nest = self.nest;
+            if nest.ordered.is_some() {
+                return self.order().clone();
+            }
+            let mut touches = [Vec::new(), Vec::new()];
+            for (number, array) in nest.arrays.iter().enumerate() {
+                for (index, &(statement, id)) in array.sites.iter().enumerate() {
+                    let (cell, constraints) = cell(&array.grid, index);
+                    let touch = format!("{} -> A{number}[{cell}] : {constraints}", instance(nest, statement, 'i'));
+                    touches[usize::from(nest.statements[statement].accesses[&id].writes)].push(touch);
+                }
+            }
+            for index in nest.scheduled() {
+                let statement = &nest.statements[index];
+                let touch = |cell| {
+                    format!("{} -> {}[]", instance(nest, index, 'i'), format!("{cell:?}").replace(['(', ')'], "_"))
+                };
+                touches[0].extend(statement.reads().map(touch));
+                touches[1].extend(statement.outputs.iter().map(|&(cell, _)| touch(cell)));
+            }
+            let [reads, writes] = touches.map(|touches| self.isl.relation(&self.text(touches)));
+            let conflicts = writes.clone().then(reads.union(writes).reverse());
+            let conflicts = conflicts.clone().union(conflicts.reverse());
+            conflicts.intersect(self.order().clone()).intersect_params(self.context(true).clone())
+        })
+    }
+
+    /// Whether no dependence is among these pairs of instances. False if the budget does not suffice to tell.
+    pub fn are_independent(&self, pairs: impl IntoIterator<Item = String>) -> bool {
+        self.dependences().clone().intersect(self.isl.relation(&self.text(pairs))).is_empty() == Some(true)
+    }
+
+    /// Whether a schedule runs some instance before one that used to precede it.
+    pub fn reorders(&self, schedule: &Schedule<'a>) -> Option<bool> {
+        self.inverts(schedule, self.order())
+    }
+
+    /// Whether a whole schedule breaks a dependence. This shares no reasoning with the tests on single terms.
+    pub fn is_broken_by(&self, schedule: &Schedule<'a>) -> Option<bool> {
+        self.inverts(schedule, self.dependences())
+    }
+
+    fn inverts(&self, schedule: &Schedule<'a>, pairs: &Relation<'a>) -> Option<bool> {
+        let times = schedule.times();
+        times.clone().before(times).reverse().intersect(pairs.clone()).is_empty().map(|none| !none)
+    }
+}
+
+/// The cells of a reference: their coordinates, and the constraints on those.
+fn cell(grid: &Grid, reference: usize) -> (String, String) {
+    let reference = &grid.references[reference];
+    let constraint = |(dimension, subscript)| {
+        let span = if dimension + 1 == reference.subscripts.len() { reference.span } else { 1 };
+        format!("0 <= x{dimension} - {} < {span}", affine(subscript, 'i'))
+    };
+    let coordinates = join((0..reference.subscripts.len()).map(|dimension| format!("x{dimension}")), ", ");
+    (coordinates, all(reference.subscripts.iter().enumerate().map(constraint)))
+}
+
+fn outside(value: &str, min: i64, max: i64) -> [String; 2] {
+    [format!("{value} < {min}"), format!("{value} > {max}")]
+}
+
+/// The ways in which a reference can leave its dimensions.
+fn spills(grid: &Grid, reference: usize) -> Vec<String> {
+    let reference = &grid.references[reference];
+    let mut faults = outside(&affine(&reference.subscripts[0], 'i'), -MAX_INDEX, MAX_INDEX).to_vec();
+    for (index, (subscript, size)) in reference.subscripts[1..].iter().zip(&grid.sizes).enumerate() {
+        let span = if index + 1 == grid.sizes.len() { reference.span } else { 1 };
+        let subscript = affine(subscript, 'i');
+        faults.extend([format!("{subscript} < 0"), format!("{subscript} + {span} > {}", affine(size, 'i'))]);
+    }
+    faults
+}

@@ -1,0 +1,93 @@
+//! The part of isl's C interface that is used. LLVM's shared library exports it, as part of Polly.
+
+use std::ffi::{c_char, c_int, c_long, c_uint, c_ulong, c_void};
+
+/// Any isl object. The safe types keep the kinds apart.
+pub type Raw = *mut c_void;
+
+/// `isl_dim_set`.
+pub const DIM_SET: c_uint = 3;
+/// `ISL_ON_ERROR_CONTINUE`: a failed call prints nothing and returns null or -1.
+pub const ON_ERROR_CONTINUE: c_int = 1;
+
+unsafe extern "C" {
+    pub fn isl_ctx_alloc() -> Raw;
+    pub fn isl_ctx_free(ctx: Raw);
+    pub fn isl_ctx_last_error(ctx: Raw) -> c_int;
+    pub fn isl_ctx_reset_error(ctx: Raw);
+    pub fn isl_ctx_reset_operations(ctx: Raw);
+    pub fn isl_ctx_set_max_operations(ctx: Raw, operations: c_ulong);
+    pub fn isl_options_set_on_error(ctx: Raw, action: c_int) -> c_int;
+
+    pub fn isl_set_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
+    pub fn isl_set_copy(set: Raw) -> Raw;
+    pub fn isl_set_free(set: Raw) -> Raw;
+    pub fn isl_set_params(set: Raw) -> Raw;
+    pub fn isl_set_coalesce(set: Raw) -> Raw;
+    pub fn isl_set_intersect(a: Raw, b: Raw) -> Raw;
+    pub fn isl_set_intersect_params(set: Raw, params: Raw) -> Raw;
+    pub fn isl_set_subtract(a: Raw, b: Raw) -> Raw;
+    pub fn isl_set_gist(set: Raw, context: Raw) -> Raw;
+    pub fn isl_set_is_empty(set: Raw) -> c_int;
+    pub fn isl_set_dim(set: Raw, kind: c_uint) -> c_int;
+    pub fn isl_set_dim_min(set: Raw, position: c_int) -> Raw;
+    pub fn isl_set_dim_max(set: Raw, position: c_int) -> Raw;
+
+    pub fn isl_union_map_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
+    pub fn isl_union_map_copy(map: Raw) -> Raw;
+    pub fn isl_union_map_free(map: Raw) -> Raw;
+    pub fn isl_union_map_reverse(map: Raw) -> Raw;
+    pub fn isl_union_map_union(a: Raw, b: Raw) -> Raw;
+    pub fn isl_union_map_intersect(a: Raw, b: Raw) -> Raw;
+    pub fn isl_union_map_intersect_params(map: Raw, params: Raw) -> Raw;
+    pub fn isl_union_map_apply_range(a: Raw, b: Raw) -> Raw;
+    pub fn isl_union_map_lex_lt_union_map(a: Raw, b: Raw) -> Raw;
+    pub fn isl_union_map_is_empty(map: Raw) -> c_int;
+
+    pub fn isl_schedule_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
+    pub fn isl_schedule_copy(schedule: Raw) -> Raw;
+    pub fn isl_schedule_free(schedule: Raw) -> Raw;
+    pub fn isl_schedule_get_map(schedule: Raw) -> Raw;
+
+    pub fn isl_ast_build_from_context(context: Raw) -> Raw;
+    pub fn isl_ast_build_copy(build: Raw) -> Raw;
+    pub fn isl_ast_build_free(build: Raw) -> Raw;
+    pub fn isl_ast_build_node_from_schedule(build: Raw, schedule: Raw) -> Raw;
+    pub fn isl_ast_build_expr_from_set(build: Raw, set: Raw) -> Raw;
+    pub fn isl_ast_build_expr_from_pw_aff(build: Raw, function: Raw) -> Raw;
+
+    pub fn isl_ast_node_copy(node: Raw) -> Raw;
+    pub fn isl_ast_node_free(node: Raw) -> Raw;
+    pub fn isl_ast_node_get_type(node: Raw) -> c_int;
+    pub fn isl_ast_node_for_get_iterator(node: Raw) -> Raw;
+    pub fn isl_ast_node_for_get_init(node: Raw) -> Raw;
+    pub fn isl_ast_node_for_get_cond(node: Raw) -> Raw;
+    pub fn isl_ast_node_for_get_inc(node: Raw) -> Raw;
+    pub fn isl_ast_node_for_get_body(node: Raw) -> Raw;
+    pub fn isl_ast_node_if_get_cond(node: Raw) -> Raw;
+    pub fn isl_ast_node_if_get_then_node(node: Raw) -> Raw;
+    pub fn isl_ast_node_if_has_else_node(node: Raw) -> c_int;
+    pub fn isl_ast_node_if_get_else_node(node: Raw) -> Raw;
+    pub fn isl_ast_node_block_get_children(node: Raw) -> Raw;
+    pub fn isl_ast_node_user_get_expr(node: Raw) -> Raw;
+    pub fn isl_ast_node_list_copy(list: Raw) -> Raw;
+    pub fn isl_ast_node_list_free(list: Raw) -> Raw;
+    pub fn isl_ast_node_list_size(list: Raw) -> c_int;
+    pub fn isl_ast_node_list_get_at(list: Raw, index: c_int) -> Raw;
+
+    pub fn isl_ast_expr_copy(expr: Raw) -> Raw;
+    pub fn isl_ast_expr_free(expr: Raw) -> Raw;
+    pub fn isl_ast_expr_get_type(expr: Raw) -> c_int;
+    pub fn isl_ast_expr_get_id(expr: Raw) -> Raw;
+    pub fn isl_ast_expr_get_val(expr: Raw) -> Raw;
+    pub fn isl_ast_expr_op_get_type(expr: Raw) -> c_int;
+    pub fn isl_ast_expr_op_get_n_arg(expr: Raw) -> c_int;
+    pub fn isl_ast_expr_op_get_arg(expr: Raw, index: c_int) -> Raw;
+
+    pub fn isl_id_copy(id: Raw) -> Raw;
+    pub fn isl_id_free(id: Raw) -> Raw;
+    pub fn isl_id_get_name(id: Raw) -> *const c_char;
+    pub fn isl_val_copy(value: Raw) -> Raw;
+    pub fn isl_val_free(value: Raw) -> Raw;
+    pub fn isl_val_get_num_si(value: Raw) -> c_long;
+}
