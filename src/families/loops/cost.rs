@@ -100,7 +100,9 @@ impl Pricer<'_> {
     }
 
     fn size(&self, work: &Work) -> f64 {
-        self.statements(work).map(|statement| statement.needed.len() + statement.accesses.len()).sum::<usize>() as f64
+        let needed = self.statements(work).flat_map(|statement| &statement.needed);
+        let addresses: usize = self.statements(work).map(|statement| statement.accesses.len()).sum();
+        (addresses + needed.map(|&id| 1 + self.facts.function[id].arguments().len()).sum::<usize>()) as f64
     }
 
     /// Each level around a statement, with the number of its iterations in one block.

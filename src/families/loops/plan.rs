@@ -2,7 +2,7 @@
 
 use egg::Id;
 
-use super::nest::Refusal;
+use super::nest::{Grid, Refusal};
 use super::notation::{affine, instance, join};
 use super::polyhedra::Polyhedra;
 use super::terms::{Atom, Node, Schedules};
@@ -26,8 +26,9 @@ pub struct Plan {
     pub disjoint: Vec<(usize, usize)>,
 }
 
-/// A sum of strides, each multiplied by a subscript between two bounds.
+/// An origin plus strides, each multiplied by a subscript between two bounds.
 pub struct Extent {
+    pub origin: Polynomial,
     pub strides: Vec<Polynomial>,
     pub bounds: Vec<[Expr; 2]>,
 }
@@ -37,6 +38,12 @@ pub struct Choice<'a, 'n, 'i> {
     pub graph: &'a TermGraph<Schedules<'n, 'i>>,
     pub extracted: Extracted<'a, Term<Atom>, ()>,
     pub root: Id,
+}
+
+impl Extent {
+    fn new(grid: &Grid, bounds: Vec<[Expr; 2]>) -> Self {
+        Self { origin: grid.origin.clone(), strides: grid.strides.clone(), bounds }
+    }
 }
 
 impl Plan {
@@ -59,7 +66,7 @@ impl Plan {
         let mut limits = Vec::new();
         for (claim, grid) in &polyhedra.products {
             let bounds = polyhedra.box_of(grid, [(claim.scope, claim.through_exit)].into_iter(), context)?;
-            limits.push((Extent { strides: grid.strides.clone(), bounds }, claim.min, claim.max));
+            limits.push((Extent::new(grid, bounds), claim.min, claim.max));
         }
         // Instances that keep their order may overlap as they please.
         let arrays = nest.arrays.iter().enumerate().filter(|_| reordered);
@@ -70,7 +77,7 @@ impl Plan {
             let places = array.sites.iter().map(|&(statement, _)| (nest.statements[statement].scope, false));
             arrays.push(if disjoint.iter().any(|&(a, b)| a == index || b == index) {
                 let bounds = polyhedra.box_of(&array.grid, places, context)?;
-                Some((array.base, Extent { strides: array.grid.strides.clone(), bounds }))
+                Some((array.base, Extent::new(&array.grid, bounds)))
             } else {
                 None
             });

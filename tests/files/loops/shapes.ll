@@ -19,6 +19,8 @@
 ; CHECK: carried:82: loop left alone
 ; CHECK: is_volatile:87: loop left alone: it has a volatile or atomic operation
 ; CHECK: well_ordered:91: loop left alone: no rule gives a cheaper form
+; CHECK: planes:95: loop left alone: its exit test is not an affine function of the counters
+; CHECK: planes:96: loop rescheduled as (for 1
 
 ; ROTATED: triangle:{{.*}} loop rescheduled as (for 1
 ; ROTATED: product:{{.*}} loop rescheduled as (for 0 0 1 (for 2

@@ -17,7 +17,7 @@ rows:
   %more.rows = icmp slt i32 %i, %n
   br i1 %more.rows, label %body, label %next
 body:
-  %row = mul nsw i32 %i, %m
+  %row = mul nsw i32 %i, 1000
   %index = add nsw i32 %row, %j
   %from = getelementptr inbounds float, ptr %b, i32 %index
   %to = getelementptr inbounds float, ptr %a, i32 %index

@@ -4,6 +4,7 @@ use super::super::notation;
 use super::super::plan::{Extent, Plan};
 use super::super::polyhedra::PARAMETER_BITS;
 use super::emit::Emitter;
+use crate::analysis::polynomial::Polynomial;
 use crate::ir::{Flags, IntPredicate, Opcode, Type, Value};
 
 const I128: Type = Type::Int(128);
@@ -55,11 +56,15 @@ impl Emitter<'_> {
         }
     }
 
+    fn invariant(&mut self, value: &Polynomial) -> Value {
+        self.polynomial(value, I128, |_| unreachable!("origins and strides have no counter"))
+    }
+
     /// The least and greatest value. Strides are positive if the plan's condition holds.
     fn ends(&mut self, extent: &Extent) -> Option<[Value; 2]> {
-        let mut ends = [Value::int(I128, 0); 2];
+        let mut ends = [self.invariant(&extent.origin); 2];
         for (stride, bounds) in extent.strides.iter().zip(&extent.bounds) {
-            let stride = self.polynomial(stride, I128, |_| unreachable!("a stride has no counter"));
+            let stride = self.invariant(stride);
             for (end, bound) in ends.iter_mut().zip(bounds) {
                 let bound = self.number(bound)?;
                 let bound = self.resize(bound, I128);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Assumption, Facts, Nest, Scope};
 use crate::analysis::loops::LoopId;
 use crate::analysis::polynomial::{Polynomial, Variable};
-use crate::ir::{BlockId, Flags, Inst, InstId, IntPredicate, Opcode, Type, Value};
+use crate::ir::{BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 
 /// The longest chain of instructions that is followed.
 const MAX_CHAIN: u32 = 32;
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         use IntPredicate::*;
         let function = self.facts.function;
         let branch = &function[function.terminator(block)];
-        let compare = function.definition(*branch.operands.first().filter(|_| branch.op == crate::ir::Op::Br)?)?;
+        let compare = function.definition(*branch.operands.first().filter(|_| branch.op == Op::Br)?)?;
         let Opcode::ICmp(predicate) = compare.opcode()? else { return None };
         let predicate = if branch.blocks[0] == target { predicate } else { predicate.inverse() };
         let bits = self.bits(compare.operands[0])?;

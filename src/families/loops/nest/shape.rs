@@ -4,7 +4,7 @@ use super::closed::Reader;
 use super::{Facts, Item, Level, MAX_DEPTH, Refusal, Scope, Statement};
 use crate::analysis::loops::LoopId;
 use crate::analysis::polynomial::Polynomial;
-use crate::ir::{BlockId, Inst, Op, Type};
+use crate::ir::{BlockId, Inst, Op, Type, Value};
 
 const MAX_INSTRUCTIONS: usize = 2000;
 const TOO_LARGE: Refusal = "it is too large";
@@ -59,7 +59,7 @@ fn can_copy(facts: &Facts<'_>, inst: &Inst) -> bool {
                         !name.starts_with("llvm.experimental.noalias") && !name.starts_with("llvm.coro")
                     })
                     // Inline assembly may define a label.
-                    && !matches!(inst.callee(), Some(crate::ir::Value::Const(_)))
+                    && !matches!(inst.callee(), Some(Value::Const(_)))
             }
             Op::Other(name) => ["extractelement", "insertelement", "shufflevector", "insertvalue"].contains(name),
             Op::Alloca { .. } | Op::Ret | Op::Unreachable => false,
@@ -219,16 +219,20 @@ fn read_body(reader: &mut Reader<'_>, index: usize, ends: &Ends) -> Result<Vec<I
 fn decide_guard(reader: &mut Reader<'_>, index: usize, block: BlockId) -> Option<BlockId> {
     let facts = reader.facts;
     let Level { id, latch, .. } = reader.nest.levels[index];
-    let &[a, b] = facts.function.successors(block) else { return None };
+    let branch = &facts.function[facts.function.terminator(block)];
+    let (Op::Br, &[a, b]) = (&branch.op, &branch.blocks[..]) else { return None };
     let guards_a_loop = |&next: &BlockId| {
         let mut headers = facts.children(id).map(|inner| facts.loops.loops[inner].header);
         !facts.dominators.dominates(next, latch) && headers.any(|header| facts.dominators.dominates(next, header))
     };
     let taken = [a, b].into_iter().find(guards_a_loop)?;
-    let (gap, not_zero) = reader.condition(block, taken, Some(index))?;
-    let margin = gap.value.offset(-i64::from(not_zero))?;
-    reader.rely_on(&gap, Some(index), false);
-    reader.assume_not_negative(margin, Some(index));
+    let fixed = branch.operands[0].as_int();
+    if fixed.is_none_or(|test| (test != 0) != (taken == a)) {
+        let (gap, not_zero) = reader.condition(block, taken, Some(index))?;
+        let margin = gap.value.offset(-i64::from(not_zero))?;
+        reader.rely_on(&gap, Some(index), false);
+        reader.assume_not_negative(margin, Some(index));
+    }
     reader.nest.decided.insert(block, taken);
     Some(taken)
 }

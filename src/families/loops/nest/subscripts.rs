@@ -10,8 +10,11 @@ use crate::analysis::polynomial::{Monomial, Polynomial, Variable};
 const MIN_CONSTANT_ROW: i64 = 16;
 /// With 32-bit parameters and a bounded first subscript, offsets then fit 128 bits.
 const MAX_STRIDE_BITS: usize = 88;
+const MAX_ORIGIN_BITS: usize = 116;
 
 pub struct Grid {
+    /// The offset of the cell whose subscripts are all zero. It has no counter.
+    pub origin: Polynomial,
     /// The bytes from one index to the next in each dimension, outermost first.
     pub strides: Vec<Polynomial>,
     /// The sizes of the dimensions after the first.
@@ -30,6 +33,22 @@ type Stride = (Monomial, i64);
 impl Grid {
     /// One grid for byte offsets from the same base, each with the size of what is there.
     pub fn recover(nest: &Nest, offsets: &[(&Polynomial, i64)]) -> Option<Self> {
+        Self::from_zero(nest, offsets).or_else(|| {
+            // Within one row of a larger array, as `i * n + j` is for a loop over `j` alone.
+            let is_product = |&(monomial, factor): &(&[Variable], i64)| {
+                matches!(monomial, [_, .., Variable::Parameter(_)]) && bits(monomial, factor) <= MAX_ORIGIN_BITS
+            };
+            let mut products = offsets.first()?.0.terms().filter(is_product);
+            let origin = products.try_fold(Polynomial::default(), |sum, (monomial, factor)| {
+                sum.plus(factor, &Polynomial::term(1, monomial))
+            })?;
+            let moved: Vec<_> = offsets.iter().map(|(offset, _)| offset.plus(-1, &origin)).collect::<Option<_>>()?;
+            let moved: Vec<_> = moved.iter().zip(offsets).map(|(offset, &(_, bytes))| (offset, bytes)).collect();
+            Some(Self { origin, ..Self::from_zero(nest, &moved)? })
+        })
+    }
+
+    fn from_zero(nest: &Nest, offsets: &[(&Polynomial, i64)]) -> Option<Self> {
         let numbers = offsets.iter().flat_map(|&(offset, bytes)| offset.terms().map(|term| term.1).chain([bytes]));
         let unit = numbers.fold(0, gcd);
         let chain = strides(offsets, unit)?;
@@ -48,7 +67,12 @@ impl Grid {
             subscripts.iter().all(Polynomial::is_affine).then_some(Reference { subscripts, span: bytes / unit })
         };
         let references = offsets.iter().map(reference).collect::<Option<_>>()?;
-        sizes.iter().all(Polynomial::is_affine).then_some(Self { strides, sizes, references })
+        sizes.iter().all(Polynomial::is_affine).then_some(Self {
+            origin: Polynomial::default(),
+            strides,
+            sizes,
+            references,
+        })
     }
 }
 
@@ -68,7 +92,7 @@ fn strides(offsets: &[(&Polynomial, i64)], unit: i64) -> Option<Vec<Stride>> {
     for (monomial, factor) in candidates {
         let (inner, inner_factor) = chain.last()?;
         let ratio = Polynomial::term(factor, &monomial).cofactor(inner).divided(*inner_factor);
-        let fits = 31 * monomial.len() + factor.ilog2() as usize <= MAX_STRIDE_BITS;
+        let fits = bits(&monomial, factor) <= MAX_STRIDE_BITS;
         if fits && ratio.is_some_and(|ratio| ratio.as_constant().is_none_or(|ratio| ratio >= MIN_CONSTANT_ROW)) {
             chain.push((monomial, factor));
         }
@@ -89,6 +113,11 @@ fn split(offset: &Polynomial, chain: &[Stride]) -> Option<Vec<Polynomial>> {
         subscripts.push(subscript);
     }
     (rest.as_constant() == Some(0)).then_some(subscripts)
+}
+
+/// The magnitude of a product of parameters, in bits.
+fn bits(monomial: &[Variable], factor: i64) -> usize {
+    31 * monomial.len() + factor.unsigned_abs().ilog2() as usize
 }
 
 fn gcd(a: i64, b: i64) -> i64 {

@@ -91,6 +91,11 @@ KERNEL void well_ordered(int n, unsigned a[n][n]) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) a[i][j] += j;
 }
+KERNEL void planes(int n, int m, unsigned *a, unsigned *b) {
+  for (int k = 0; k * k < 2; k++)
+    for (int j = 0; j < m; j++)
+      for (int i = 0; i < n; i++) a[k * n + i * m + j] = a[k * n + i * m + j] * 3 + b[k * n + i * m + j];
+}
 
 unsigned pool[4 * N * N];
 
@@ -108,7 +113,7 @@ int main(void) {
     unsigned *a = pool + N * N, *b = a + gaps[s / 25];
     flat_unsigned(n, m, a, b), flat_size(n, m, a, b), show();
     triangle(n, (void *)a, (void *)b), down_by_two(n, m, (void *)a), show();
-    rotated(n, m, a), branchy(n, m, a, b), show();
+    rotated(n, m, a), planes(n, m, a, b), branchy(n, m, a, b), show();
     roots(n, m, a), product(n, (void *)a, (void *)b, (void *)pool), show();
     short_inner(n, a, b), short_calls(a), diagonal(n, (void *)a), show();
     is_volatile(n, (void *)a), well_ordered(n, (void *)a), fixed_rows(n, m);
