@@ -2,10 +2,7 @@
    divisor, so no load or division may move above the loop tests. The statement
    between the loops runs even when the inner loop does not, and the final
    counters and the last value are used after the nest. */
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+#include "harness.h"
 
 __attribute__((noinline))
 int kernel(int rows, int cols, int *grid, int *mark, const int *gain,
@@ -21,33 +18,13 @@ int kernel(int rows, int cols, int *grid, int *mark, const int *gain,
   return last * 31 + r * 7 + c;
 }
 
-static uint32_t rnd(void) {
-  static uint64_t state = 0x2f6b1c93a7d5e481u;
-  state = state * 6364136223846793005u + 1442695040888963407u;
-  return (uint32_t)(state >> 33);
-}
-
-/* Hides a value from constant propagation. */
-static int opaque(int v) {
-  volatile int slot = v;
-  return slot;
-}
-
-static uint64_t digest = 0xcbf29ce484222325u;
-static void fold(const void *data, size_t bytes) {
-  const unsigned char *p = data;
-  while (bytes--) digest = (digest ^ *p++) * 0x100000001b3u;
-}
-
 int main(void) {
   int rows = opaque(211), cols = opaque(1213), gain = opaque(19), seen[30];
   int *grid = malloc(sizeof(int) * rows * cols);
   int *mark = calloc(cols, sizeof(int));
   for (int i = 0; i < rows * cols; i++) grid[i] = rnd() & 0xffff;
-  clock_t begin = clock();
   for (int pass = 0; pass < 24; pass++)
     seen[pass] = kernel(rows, cols, grid, mark, &gain, opaque(7));
-  fprintf(stderr, "%.6f\n", (double)(clock() - begin) / CLOCKS_PER_SEC);
   seen[24] = kernel(opaque(0), cols, NULL, mark, NULL, opaque(0));
   seen[25] = kernel(opaque(-3), cols, NULL, mark, NULL, opaque(0));
   seen[26] = kernel(rows, opaque(0), NULL, NULL, NULL, opaque(0));
