@@ -1,5 +1,6 @@
 //! The integration tests. They share one binary, since each binary links LLVM anew.
 
+mod command;
 mod files;
 mod globalize;
 mod lds;
