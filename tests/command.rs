@@ -5,7 +5,8 @@ use std::process::Command;
 use crate::support::{Run, Scratch, eqopt, tool};
 
 const MODULE: &str = "define i32 @f(i32 %x) {\n  %r = mul i32 %x, 8\n  ret i32 %r\n}\n";
-const RULES: &str = "; A comment (with a stray parenthesis.\n\n(equal shift (mul ?x ?c)\n  (shl ?x (log2 ?c)) :if (power-of-two ?c))\n";
+const RULES: &str =
+    "; A comment (with a stray parenthesis.\n\n(equal shift (mul ?x ?c)\n  (shl ?x (log2 ?c)) :if (power-of-two ?c))\n";
 
 /// eqopt in a folder that holds `in.ll`.
 fn eqopt_in(scratch: &Scratch, arguments: &[&str]) -> Command {

@@ -113,7 +113,9 @@ def unchanged(trial: Trial, names: list[str]) -> None:
 def disassembly(module: Path) -> bytes:
     text = run("llvm-dis-22", stdin=module.read_bytes())
     # These comments follow the order of use lists, which bitcode need not keep.
-    return re.sub(rb"; preds = .*", b"", text)
+    text = re.sub(rb"; preds = .*", b"", text)
+    # A ThinLTO summary is an index beside the module. Like opt, eqopt does not write one.
+    return re.sub(rb"(?m)^\^\d+ = .*\n", b"", text).rstrip()
 
 
 def threads(trial: Trial, names: list[str]) -> None:

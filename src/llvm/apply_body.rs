@@ -112,8 +112,11 @@ impl Writer<'_, '_> {
     ) -> Result<(), Error> {
         let handle = body.blocks[block];
         let (mut previous, mut last_in_place) = (null_mut(), None);
+        let mut last_anchor = None;
+        let mut originals = after[block].insts.iter().copied().filter(|&id| after[id].origin == Some(id)).peekable();
         for &id in &after[block].insts {
             let inst = &after[id];
+            originals.next_if_eq(&id);
             let template = inst.origin.map(|origin| (body.old[origin], &before[origin]));
             // SAFETY: the block and the old instructions are alive, and `previous` is in the block.
             unsafe {
@@ -122,7 +125,10 @@ impl Writer<'_, '_> {
                         if template != inst {
                             templated.push((id, Some(template)));
                         }
-                        if LLVMGetInstructionParent(old) == handle && last_in_place < Some(id) {
+                        if LLVMGetInstructionParent(old) == handle
+                            && last_in_place < Some(id)
+                            && last_anchor <= Some(id)
+                        {
                             (body.values[id], previous, last_in_place) = (old, old, Some(id));
                             continue;
                         }
@@ -165,6 +171,16 @@ impl Writer<'_, '_> {
                     }
                 };
                 shim::eqopt_place(value, handle, previous);
+                // A new operation goes below the debug records of the instruction whose location it has.
+                let anchor = inst.location.filter(|&old| {
+                    (inst.origin.is_none() && inst.opcode().is_some() && before[old].opcode().is_some())
+                        && (last_in_place < Some(old) && last_anchor <= Some(old) && Some(&old) <= originals.peek())
+                        && (body.values[old].is_null() && LLVMGetInstructionParent(body.old[old]) == handle)
+                });
+                if let Some(old) = anchor {
+                    shim::eqopt_move_before(value, body.old[old]);
+                    last_anchor = anchor;
+                }
                 (body.values[id], previous) = (value, value);
             }
         }

@@ -332,6 +332,11 @@ void eqopt_place(LLVMValueRef Ref, LLVMBasicBlockRef BlockRef, LLVMValueRef Prev
     I->moveBeforePreserving(Block, Position);
 }
 
+// Moves an instruction between Next and the debug records that stand before Next.
+void eqopt_move_before(LLVMValueRef Ref, LLVMValueRef Next) {
+  unwrap<Instruction>(Ref)->moveBefore(unwrap<Instruction>(Next)->getIterator());
+}
+
 bool eqopt_address_taken(LLVMBasicBlockRef Block) { return unwrap(Block)->hasAddressTaken(); }
 
 void eqopt_clear_phi(LLVMValueRef Ref) {

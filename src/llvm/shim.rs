@@ -86,6 +86,7 @@ unsafe extern "C" {
         bundle_count: usize,
     ) -> LLVMValueRef;
     pub fn eqopt_place(inst: LLVMValueRef, block: LLVMBasicBlockRef, previous: LLVMValueRef);
+    pub fn eqopt_move_before(inst: LLVMValueRef, next: LLVMValueRef);
     pub fn eqopt_address_taken(block: LLVMBasicBlockRef) -> bool;
     pub fn eqopt_clear_phi(phi: LLVMValueRef);
     pub fn eqopt_salvage_debug_info(inst: LLVMValueRef);

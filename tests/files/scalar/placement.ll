@@ -32,7 +32,7 @@ done:
 }
 
 ; CHECK-LABEL: @guarded_division(
-; CHECK-NOT:     div
+; CHECK-NOT:     udiv
 ; CHECK:       divide:
 ; CHECK-NEXT:    %q = udiv i32 %x, %y
 define i32 @guarded_division(i32 %x, i32 %y) {

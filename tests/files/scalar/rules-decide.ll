@@ -1,5 +1,5 @@
 ; A form appears only if a rule offers it and the costs favour it.
-; RUN: split-file %s .
+; RUN: split-file %s parts && mv parts/* .
 ; RUN: eqopt in.ll -S | FileCheck %s --check-prefix=SHIFT
 ; RUN: eqopt in.ll -S --without mul-pow2 | FileCheck %s --check-prefix=MUL
 ; RUN: eqopt in.ll -S --rules renamed.rules --report report.json | FileCheck %s --check-prefix=SHIFT
