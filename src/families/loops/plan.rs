@@ -58,7 +58,12 @@ impl Plan {
         } else if reordered && polyhedra.is_broken_by(&schedule).ok_or(OVER_BUDGET)? {
             return Err("the chosen schedule failed the final dependence check");
         }
-        Self::generate(polyhedra, schedule, reordered).ok_or(OVER_BUDGET)
+        let plan = Self::generate(polyhedra, schedule, reordered).ok_or(OVER_BUDGET)?;
+        // Unrolling an inner loop is not worth a second copy of the loops around it.
+        if !reordered && plan.needs_test() && polyhedra.nest.levels.len() > 1 {
+            return Err("only its inner loops would change, so they are taken one by one");
+        }
+        Ok(plan)
     }
 
     fn generate<'a>(polyhedra: &Polyhedra<'a>, schedule: Schedule<'a>, reordered: bool) -> Option<Self> {

@@ -13,7 +13,8 @@
 ; CHECK: roots:48: loop rescheduled as (for 1
 ; CHECK: product:52: loop rescheduled as (for 0 0 1 (for 2 0 1 (for 1 0 1 S3)))
 ; CHECK: short_sum:59: loop rescheduled as (copies 0 0 S1)
-; CHECK: short_inner:67: loop rescheduled as (for 0 0 1 (seq S1 (seq (copies 1 0 S2) S3)))
+; CHECK: short_inner:67: loop left alone: only its inner loops would change
+; CHECK: short_inner:69: loop rescheduled as (copies 0 0 S1)
 ; CHECK: short_calls:74: loop rescheduled as (copies 0 0 S1)
 ; CHECK: diagonal:77: loop left alone: no order that keeps its dependences is cheaper
 ; CHECK: carried:82: loop left alone
