@@ -41,7 +41,7 @@ pub struct Round {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FunctionReport {
-    /// The function's symbol.
+    /// The function's symbol, or for one without a name `<function N>`, by its place in the module.
     pub name: String,
     /// Whether it was edited.
     pub changed: bool,
@@ -135,7 +135,7 @@ impl fmt::Display for Report {
 
 impl FunctionReport {
     pub(crate) fn new(function: &Function) -> Self {
-        Self { name: function.name.clone(), ..Self::default() }
+        Self { name: label(function), ..Self::default() }
     }
 }
 
@@ -159,10 +159,17 @@ impl Note {
     /// `line` is 0 if unknown, as on an instruction.
     pub(crate) fn in_function(function: &Function, line: u32, message: impl Into<String>) -> Self {
         Self {
-            function: Some(function.name.clone()),
+            function: Some(label(function)),
             file: function.source_file.as_deref().map(str::to_owned),
             line: (line > 0).then_some(line),
             message: message.into(),
         }
+    }
+}
+
+fn label(function: &Function) -> String {
+    match function.origin {
+        Some(id) if function.name.is_empty() => format!("<function {}>", id.index()),
+        _ => function.name.clone(),
     }
 }

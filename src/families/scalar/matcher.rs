@@ -3,7 +3,7 @@
 
 use egg::Id;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::language::{Operation, ScalarGraph};
 use super::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
@@ -48,7 +48,6 @@ struct Candidate {
 
 pub struct Match<'m> {
     pub rewrite: &'m Rewrite,
-    pub root: Id,
     pub bindings: SmallVec<[Id; 8]>,
     /// By slot, with the lanes of the root.
     pub types: SmallVec<[Type; 4]>,
@@ -93,30 +92,21 @@ impl Matcher {
         self.programs.push(Program { rewrite, steps, merges });
     }
 
-    /// The matches at `roots` whose guards hold. Each operation visited takes one of `steps`.
-    pub fn search(
-        &self,
-        graph: &ScalarGraph,
-        view: &View,
-        roots: impl Iterator<Item = Id>,
-        steps: &mut usize,
-    ) -> Vec<Match<'_>> {
-        let mut search = Search { graph, view, registers: Vec::new(), bindings: Vec::new(), steps, found: Vec::new() };
-        for root in roots {
-            let operations =
-                view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
-            for operation in operations.flatten() {
-                let mut shown = [0; 3];
-                shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
-                for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
-                    let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
-                    if lacking == 0 && operation.flags.contains(candidate.flags) {
-                        let program = &self.programs[candidate.program];
-                        search.registers.resize(program.steps.len(), root);
-                        search.bindings.resize(program.rewrite.variables.len(), root);
-                        search.registers[0] = root;
-                        search.enter(program, 0, operation, Slack::default());
-                    }
+    /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
+    pub fn search(&self, graph: &ScalarGraph, view: &View, root: Id, steps: &mut usize) -> Vec<Match<'_>> {
+        let mut search =
+            Search { graph, view, registers: smallvec![root], bindings: SmallVec::new(), steps, found: Vec::new() };
+        let operations = view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
+        for operation in operations.flatten() {
+            let mut shown = [0; 3];
+            shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
+            for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
+                let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
+                if lacking == 0 && operation.flags.contains(candidate.flags) {
+                    let program = &self.programs[candidate.program];
+                    search.registers.resize(program.steps.len(), root);
+                    search.bindings.resize(program.rewrite.variables.len(), root);
+                    search.enter(program, 0, operation, Slack::default());
                 }
             }
         }
@@ -136,8 +126,8 @@ fn required_mask(rewrite: &Rewrite, term: &Term) -> Mask {
 struct Search<'a, 'm> {
     graph: &'a ScalarGraph,
     view: &'a View,
-    registers: Vec<Id>,
-    bindings: Vec<Id>,
+    registers: SmallVec<[Id; 16]>,
+    bindings: SmallVec<[Id; 8]>,
     steps: &'a mut usize,
     found: Vec<Match<'m>>,
 }
@@ -224,7 +214,7 @@ impl<'m> Search<'_, 'm> {
             types[step.ty] = ty;
         }
         let merges = program.merges && !slack.inexact && !slack.present.intersects(slack.missing);
-        let found = Match { rewrite, root, bindings: self.bindings[..].into(), types, missing: slack.missing, merges };
+        let found = Match { rewrite, bindings: self.bindings.clone(), types, missing: slack.missing, merges };
         if found.guards_hold(self.graph) {
             self.found.push(found);
         }

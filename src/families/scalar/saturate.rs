@@ -10,7 +10,7 @@ use super::matcher::Matcher;
 use super::view::View;
 use crate::egraph::{Budget, Link};
 use crate::ir::eval::{Folded, fold};
-use crate::ir::{Flags, Layout, Literal};
+use crate::ir::{Flags, Layout, Literal, Opcode};
 use crate::report::Stop;
 
 /// The name under which the analysis's constants are reported. It is no rule, and is always on.
@@ -40,28 +40,22 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
         let changed = earlier.map(|earlier| view.changed_since(&earlier, matcher.depth));
         let is_open =
             |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
-        let (mut constants, mut roots) = (Vec::new(), Vec::new());
-        for id in view.ids().filter(is_open) {
-            match constant_of(graph, &view, id) {
-                Some(literal) => constants.push((id, literal)),
-                None => roots.push(id),
-            }
-        }
-        let matches = matcher.search(graph, &view, roots.into_iter(), &mut steps);
-
         let links = graph.log.len();
-        for (class, literal) in constants {
-            if let Some(stop) = graph.exhausted(budget) {
-                return stop;
+        for root in view.ids().filter(is_open) {
+            if let Some(literal) = constant_of(graph, &view, root) {
+                if let Some(stop) = graph.exhausted(budget) {
+                    return stop;
+                }
+                let literal = graph.add_literal(literal);
+                graph.link(root, literal, Link::Edge, &known_constant);
+                continue;
             }
-            let literal = graph.add_literal(literal);
-            graph.link(class, literal, Link::Edge, &known_constant);
-        }
-        for found in matches {
-            if let Some(stop) = graph.exhausted(budget) {
-                return stop;
-            } else if let Some(right) = found.build_right(graph, layout) {
-                graph.link(found.root, right, if found.merges { Link::Union } else { Link::Edge }, &found.rewrite.name);
+            for found in matcher.search(graph, &view, root, &mut steps) {
+                if let Some(stop) = graph.exhausted(budget) {
+                    return stop;
+                } else if let Some(right) = found.build_right(graph, layout) {
+                    graph.link(root, right, if found.merges { Link::Union } else { Link::Edge }, &found.rewrite.name);
+                }
             }
         }
         if steps == 0 {
@@ -78,16 +72,14 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
 fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
     graph.facts(class).constant.or_else(|| {
         // All users of a `freeze` must see one value, so it cannot follow what its operand might become.
-        view.operations(class).iter().filter(|operation| operation.opcode != crate::ir::Opcode::Freeze).find_map(
-            |operation| {
-                let literals = operation.operands().iter().map(|&operand| graph.literal(view[operand].literal?));
-                let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
-                match fold(operation.opcode, operation.flags, operation.ty, &literals)? {
-                    Folded::Value(literal) => Some(literal),
-                    _ => None,
-                }
-            },
-        )
+        view.operations(class).iter().filter(|operation| operation.opcode != Opcode::Freeze).find_map(|operation| {
+            let literals = operation.operands().iter().map(|&operand| graph.literal(view[operand].literal?));
+            let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
+            match fold(operation.opcode, operation.flags, operation.ty, &literals)? {
+                Folded::Value(literal) => Some(literal),
+                _ => None,
+            }
+        })
     })
 }
 
