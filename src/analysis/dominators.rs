@@ -10,7 +10,6 @@ use super::cfg::Cfg;
 use crate::ir::BlockId;
 
 pub struct Dominators {
-    parents: IndexVec<BlockId, Option<BlockId>>,
     /// The positions in `preorder` of the blocks that each one dominates. Empty if it is unreachable.
     subtrees: IndexVec<BlockId, Range<u32>>,
     /// The reachable blocks, each directly followed by those that it dominates.
@@ -35,12 +34,7 @@ impl Dominators {
             (subtrees[block], next_free[block]) = (start..start + sizes[block], start + 1);
             preorder[start as usize] = block;
         }
-        Self { parents, subtrees, preorder }
-    }
-
-    /// The immediate dominator.
-    pub fn parent(&self, block: BlockId) -> Option<BlockId> {
-        self.parents[block]
+        Self { subtrees, preorder }
     }
 
     /// A block dominates itself. False if either is unreachable.

@@ -104,7 +104,7 @@ impl CostModel {
             prices.remove(&format!("{}{BY_CONSTANT}", entry.key));
             prices.insert(entry.key.clone(), entry.value);
         }
-        Costs { goal: self.goal, target, cpu: cpu.map(str::to_owned), prices }
+        Costs { goal: self.goal, target, prices }
     }
 }
 
@@ -114,7 +114,6 @@ pub(crate) struct Costs {
     pub goal: Goal,
     /// What is priced, which `--mcpu` can change. For what is legal, ask [`Target::of_module`].
     pub target: Target,
-    pub cpu: Option<String>,
     prices: BTreeMap<String, f64>,
 }
 

@@ -21,16 +21,8 @@ pub struct Graph<L: Language, N: Analysis<L>> {
     pub egraph: EGraph<L, N>,
     /// By canonical class, the classes that may replace it. Targets may be stale until a rebuild.
     edges: FxHashMap<Id, SmallVec<[Id; 2]>>,
-    /// Every union and edge, in order.
-    pub log: Vec<Step>,
-}
-
-/// One application of a rule that changed the graph.
-pub struct Step {
-    pub rule: Arc<str>,
-    pub from: Id,
-    pub to: Id,
-    pub link: Link,
+    /// The rule behind each union and edge, in order.
+    pub log: Vec<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +84,7 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
             Link::Edge => self.add_edge(from, to),
         };
         if is_new {
-            self.log.push(Step { rule: rule.clone(), from, to, link });
+            self.log.push(rule.clone());
         }
         is_new
     }
@@ -141,7 +133,7 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
 
     pub fn summary(&self, stop: Stop) -> Saturation {
         let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
-        self.log.iter().for_each(|step| *counts.entry(&step.rule).or_default() += 1);
+        self.log.iter().for_each(|rule| *counts.entry(rule).or_default() += 1);
         Saturation {
             rules: counts.into_iter().map(|(rule, count)| (rule.to_owned(), count)).collect(),
             nodes: self.egraph.total_number_of_nodes(),

@@ -37,13 +37,6 @@ impl Attributes {
         static NONE: AttributeSet = AttributeSet(BTreeMap::new());
         self.params.get(index).unwrap_or(&NONE)
     }
-
-    pub fn param_mut(&mut self, index: usize) -> &mut AttributeSet {
-        if self.params.len() <= index {
-            self.params.resize_with(index + 1, AttributeSet::default);
-        }
-        &mut self.params[index]
-    }
 }
 
 impl AttributeSet {
@@ -91,8 +84,6 @@ impl AttributeSet {
 impl MemoryEffects {
     const WRITES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
     const ARGUMENTS: u64 = 0b11;
-    const INACCESSIBLE: u64 = 0b11 << 2;
-    const ERRNO: u64 = 0b11 << 4;
 
     /// What both allow, as for a call and its callee.
     pub fn and(self, other: Self) -> Self {
@@ -109,13 +100,5 @@ impl MemoryEffects {
 
     pub fn without_arguments(self) -> Self {
         Self(self.0 & !Self::ARGUMENTS)
-    }
-
-    pub fn without_inaccessible(self) -> Self {
-        Self(self.0 & !Self::INACCESSIBLE)
-    }
-
-    pub fn without_errno(self) -> Self {
-        Self(self.0 & !Self::ERRNO)
     }
 }

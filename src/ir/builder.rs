@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Access, BlockId, Flags, FuncId, Function, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
+use super::{Access, BlockId, Flags, FuncId, Function, Inst, InstId, Op, Opcode, Type, Value};
 
 /// Inserts instructions one after another at a place in a function.
 pub struct Builder<'f> {
@@ -47,16 +47,8 @@ impl<'f> Builder<'f> {
         self.insert(Inst { flags, ..Inst::new(Op::Pure(opcode), ty, operands) }).into()
     }
 
-    pub fn icmp(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        self.pure(Opcode::ICmp(predicate), Flags::empty(), Type::I1, &[left, right])
-    }
-
     pub fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
         self.insert(Inst::new(Op::Load(access), ty, [address])).into()
-    }
-
-    pub fn store(&mut self, value: Value, address: Value, access: Access) -> InstId {
-        self.insert(Inst::new(Op::Store(access), Type::Void, [value, address]))
     }
 
     /// A stack slot of `size` bytes in address space `space`.

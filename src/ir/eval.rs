@@ -36,6 +36,8 @@ pub fn fold(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> Opt
         return fold_wide(opcode, ty, operands).filter(|_| (flags - Flags::NSW).is_empty());
     }
     let value = match opcode {
+        // The order of its two halves depends on the target.
+        Opcode::BitCast if types().any(|lane| lane == Type::Float(FloatKind::PpcFp128)) => return None,
         Opcode::BitCast => Some(operands[0].bits()),
         Opcode::Select if flags.is_empty() => Some(operands[2 - operands[0].bits() as usize].bits()),
         Opcode::Freeze => Some(operands[0].bits()),

@@ -17,10 +17,10 @@ mod value;
 
 pub use attributes::{AttributeSet, AttributeValue, Attributes, MemoryEffects};
 pub use builder::Builder;
-pub use function::{Block, BlockId, Function, InstId};
+pub use function::{BlockId, Function, InstId};
 pub use inst::{Access, Bundle, Call, Inst, Op, Ordering};
 pub use metadata::{Attachments, Metadata, MetadataNode};
 pub use module::{FuncId, Global, GlobalId, GlobalKind, Layout, Linkage, Module, PointerLayout};
 pub use opcode::{Flags, FloatPredicate, IntPredicate, Opcode};
-pub use types::{FloatKind, Shape, Type, TypeId, TypeInfo, Vector};
+pub use types::{FloatKind, Shape, Type, TypeId, TypeInfo};
 pub use value::{ConstId, Constant, ConstantKind, Literal, Value};

@@ -61,6 +61,14 @@ impl Lifted {
         }
     }
 
+    /// The class of an operand of the instruction at `site`, unless that is a literal.
+    pub fn operand_class(&self, site: usize, operand: Value) -> Option<Id> {
+        let egraph = &self.graph.egraph;
+        let is_leaf = |&id: &Id| matches!(*egraph.id_to_node(id), Node::Leaf(leaf) if egraph.analysis.leaves[leaf as usize].0 == operand);
+        let leaf = || self.operation(site).operands().iter().copied().find(is_leaf);
+        self.site(operand).map(|site| self.sites[site].node).or_else(leaf)
+    }
+
     /// The index of the site that computes `value`.
     pub fn site(&self, value: Value) -> Option<usize> {
         self.site_of[value.as_inst()?].map(|site| site as usize)

@@ -92,8 +92,8 @@ impl Lowering<'_> {
             if instance_wins[index] && instance.keeps_site {
                 (function[id].flags, erased[position]) = (flags, false);
                 for operand in &mut function[id].operands {
-                    if let Some(site) = self.lifted.site(*operand) {
-                        *operand = value(&values, placement.value_at(sites[site].node, position));
+                    if let Some(class) = self.lifted.operand_class(position, *operand) {
+                        *operand = value(&values, placement.value_at(class, position));
                     }
                 }
             } else if instance_wins[index] {

@@ -7,9 +7,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::language::{Operation, ScalarGraph};
 use super::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
-use super::view::{ANY_LITERAL, Mask, View, opcode_mask, small_int_mask};
+use super::view::{ANY_LITERAL, Mask, OPEN_VALUE, View, has_open_value, opcode_mask, small_int_mask};
 use crate::ir::{Flags, Opcode, Type};
 use crate::rules::RuleKind;
+
+/// The most matches at one class in one iteration.
+const MAX_MATCHES: usize = 1024;
 
 /// The loaded rules, indexed by the operation at their root.
 #[derive(Default)]
@@ -94,10 +97,18 @@ impl Matcher {
 
     /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
     pub fn search(&self, graph: &ScalarGraph, view: &View, root: Id, steps: &mut usize) -> Vec<Match<'_>> {
-        let mut search =
-            Search { graph, view, registers: smallvec![root], bindings: SmallVec::new(), steps, found: Vec::new() };
+        let mut search = Search {
+            graph,
+            view,
+            registers: smallvec![root],
+            bindings: SmallVec::new(),
+            is_strict: true,
+            steps,
+            found: Vec::new(),
+        };
         let operations = view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
         for operation in operations.flatten() {
+            search.is_strict = !has_open_value(&operation);
             let mut shown = [0; 3];
             shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
             for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
@@ -128,6 +139,8 @@ struct Search<'a, 'm> {
     view: &'a View,
     registers: SmallVec<[Id; 16]>,
     bindings: SmallVec<[Id; 8]>,
+    /// The root has no flags that leave its value open.
+    is_strict: bool,
     steps: &'a mut usize,
     found: Vec<Match<'m>>,
 }
@@ -139,7 +152,9 @@ impl<'m> Search<'_, 'm> {
         let (view, class) = (self.view, self.registers[index]);
         let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
         let literal = view[class].literal;
+        let is_closed = self.is_strict && view[class].mask & OPEN_VALUE != 0;
         match step.form {
+            _ if is_closed && step.mask != 0 => {}
             Form::Op { opcode, .. } => {
                 for &shown in &view[class].refinements {
                     for &operation in view.operations(shown) {
@@ -169,6 +184,9 @@ impl<'m> Search<'_, 'm> {
             // Two classes count as one if something may replace both. The variable then stands for that.
             Form::Var(variable) => {
                 let bound = self.bindings[variable];
+                if bound != class && (is_closed || self.is_strict && view[bound].mask & OPEN_VALUE != 0) {
+                    return;
+                }
                 if let Some(&common) =
                     view[bound].refinements.iter().find(|common| view[class].refinements.contains(common))
                 {
@@ -185,7 +203,7 @@ impl<'m> Search<'_, 'm> {
     fn enter(&mut self, program: &'m Program, index: usize, operation: Operation, slack: Slack) {
         let step = &program.steps[index];
         let Form::Op { flags, optional, .. } = step.form else { return };
-        let Some(steps) = self.steps.checked_sub(1) else { return };
+        let Some(steps) = self.steps.checked_sub(1).filter(|_| self.found.len() < MAX_MATCHES) else { return };
         *self.steps = steps;
         let mut operands = operation.operands().iter().zip(&program.steps[step.operands..]);
         if !operation.flags.contains(flags) || operands.any(|(&class, step)| step.mask & !self.view[class].mask != 0) {

@@ -70,14 +70,20 @@ impl Scalar {
         let loops = prices.weighs_loops.then(|| Loops::new(&cfg, &dominators));
 
         let mut lifted = Lifted::new(module, function, &dominators);
-        let budget = saturate::budget(lifted.graph.size(), context.max_rewrites());
+        let input_nodes = lifted.graph.size();
+        let budget = saturate::budget(input_nodes, context.max_rewrites());
         let stop = saturate::saturate(&mut lifted.graph, &self.matcher, &module.layout, &budget);
 
         let (graph, roots) = (&lifted.graph, roots(function, &lifted));
         let lowering = Lowering { function, lifted: &lifted, prices, loops: loops.as_ref() };
         let is_constant =
             |class: Id| graph.literal(class).is_some() || graph.edges_from(class).any(|to| graph.literal(to).is_some());
-        let price = |_, node: &Node| match node {
+        // A call in such a function would need the attribute too.
+        let is_strict = function.attributes.function.has("strictfp");
+        let price = |id: Id, node: &Node| match node {
+            Node::Op(operation) if is_strict && operation.opcode.is_intrinsic() && usize::from(id) >= input_nodes => {
+                None
+            }
             Node::Op(operation) => Some(lowering.price(operation, |index| is_constant(operation.operands()[index]))),
             _ => Some(0.0),
         };

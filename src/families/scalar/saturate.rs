@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::language::{Node, ScalarGraph};
 use super::matcher::Matcher;
-use super::view::View;
+use super::view::{Class, OPEN_VALUE, View};
 use crate::egraph::{Budget, Link};
 use crate::ir::eval::{Folded, fold};
 use crate::ir::{Flags, Layout, Literal, Opcode};
@@ -73,7 +73,8 @@ fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
     graph.facts(class).constant.or_else(|| {
         // All users of a `freeze` must see one value, so it cannot follow what its operand might become.
         view.operations(class).iter().filter(|operation| operation.opcode != Opcode::Freeze).find_map(|operation| {
-            let literals = operation.operands().iter().map(|&operand| graph.literal(view[operand].literal?));
+            let literal = |operand: &Class| graph.literal(operand.literal.filter(|_| operand.mask & OPEN_VALUE == 0)?);
+            let literals = operation.operands().iter().map(|&operand| literal(&view[operand]));
             let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
             match fold(operation.opcode, operation.flags, operation.ty, &literals)? {
                 Folded::Value(literal) => Some(literal),

@@ -6,7 +6,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::language::{Node, Operation, ScalarGraph};
-use crate::ir::{Literal, Opcode, Type};
+use crate::ir::{Flags, Literal, Opcode, Type};
 
 /// How many classes, itself included, a class shows.
 const MAX_REFINEMENTS: usize = 8;
@@ -14,6 +14,13 @@ const MAX_REFINEMENTS: usize = 8;
 /// A bit for each opcode and for some kinds of literal, so that most rules are ruled out by one test.
 pub type Mask = u128;
 pub const ANY_LITERAL: Mask = 1 << 127;
+/// Fast-math flags leave the value open, as in the sign of a zero. Strict users must all see one
+/// choice, so only a user that has such flags itself may look into it.
+pub const OPEN_VALUE: Mask = 1 << 120;
+
+pub fn has_open_value(operation: &Operation) -> bool {
+    operation.flags.intersects(Flags::NSZ | Flags::REWRITING)
+}
 
 pub fn opcode_mask(opcode: Opcode) -> Mask {
     match opcode {
@@ -64,8 +71,11 @@ impl View {
             let (class, start) = (&mut view.classes[usize::from(eclass.id)], view.operations.len() as u32);
             for node in eclass.iter() {
                 match node {
+                    // `x & -1` in the class of `x` shows nothing new, and many such would match one another.
+                    Node::Op(operation) if operation.operands().contains(&eclass.id) => {}
                     Node::Op(operation) => {
-                        class.mask |= opcode_mask(operation.opcode);
+                        class.mask |=
+                            opcode_mask(operation.opcode) | if has_open_value(operation) { OPEN_VALUE } else { 0 };
                         view.operations.push(*operation);
                     }
                     Node::Literal(literal) => class.mask |= literal_mask(*literal),
