@@ -23,6 +23,7 @@ unsafe extern "C" {
     pub fn isl_set_copy(set: Raw) -> Raw;
     pub fn isl_set_free(set: Raw) -> Raw;
     pub fn isl_set_params(set: Raw) -> Raw;
+    pub fn isl_set_remove_divs(set: Raw) -> Raw;
     pub fn isl_set_coalesce(set: Raw) -> Raw;
     pub fn isl_set_intersect(a: Raw, b: Raw) -> Raw;
     pub fn isl_set_intersect_params(set: Raw, params: Raw) -> Raw;

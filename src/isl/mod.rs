@@ -128,6 +128,8 @@ impl Set<'_> {
         /// The parameter values for which the set has a point.
         params() = isl_set_params;
         coalesce() = isl_set_coalesce;
+        /// A superset without existential variables, on which later operations stay cheap.
+        relaxed() = isl_set_remove_divs;
         intersect(other: Self) = isl_set_intersect;
         intersect_params(params: Self) = isl_set_intersect_params;
         subtract(other: Self) = isl_set_subtract;

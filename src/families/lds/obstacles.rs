@@ -58,6 +58,8 @@ fn awaits_openmp_runtime(module: &Module) -> bool {
 fn unplaceable(module: &Module, global: &Global) -> Option<String> {
     let fault = if global.kind != GlobalKind::Variable {
         "is an alias"
+    } else if global.thread_local {
+        "is thread-local"
     } else if global.constant || !matches!(global.initializer, None | Some(Value::Undef(_) | Value::Poison(_))) {
         "has an initial value"
     } else if module.size_of(global.value_type).is_none_or(|size| size > u32::MAX.into()) {

@@ -32,6 +32,8 @@ use crate::rules::{Fault, Rule};
 
 /// The isl operations that one nest may spend on dependences, and again on generating code.
 const ISL_OPERATIONS: u32 = 3_000_000;
+/// isl counts operations but not the size of their numbers, which each such loop multiplies.
+const MAX_STEEP_LEVELS: usize = 2;
 const BUDGET: Budget = Budget { nodes: 20_000, iterations: 32, steps: 2_000_000, rewrites: usize::MAX };
 
 pub struct LoopFamily {
@@ -129,6 +131,9 @@ impl Search<'_> {
         nest: &Nest,
         report: &mut FunctionReport,
     ) -> Result<Result<Improvement, Refusal>, Error> {
+        if nest.levels.iter().filter(|level| level.is_steep()).count() > MAX_STEEP_LEVELS {
+            return Ok(Err("too many of its bounds are multiples of outer counters"));
+        }
         isl.refill();
         let Some(polyhedra) = Polyhedra::new(isl, facts, nest) else {
             return Ok(Err("its index arithmetic may wrap in a way that cannot be tested"));

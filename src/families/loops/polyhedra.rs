@@ -95,7 +95,7 @@ impl<'a> Polyhedra<'a> {
                 faults.sort_unstable();
                 faults.dedup();
                 let faulty = self.points(scope, through_exit, &faults.join(" or "));
-                context = context.clone().subtract(faulty.intersect_params(context).params()).coalesce();
+                context = context.clone().subtract(faulty.intersect_params(context).params().relaxed()).coalesce();
             }
             context
         })

@@ -92,7 +92,8 @@ fn edit(module: &mut Module, id: FuncId, change: impl FnOnce(&mut Module, &mut B
 
 fn at_start(function: &mut Function) -> Builder<'_> {
     let entry = function.entry();
-    let allocas = function[entry].insts.iter().take_while(|&&id| matches!(function[id].op, Op::Alloca { .. })).count();
+    let is_fixed_slot = |inst: &Inst| matches!(inst.op, Op::Alloca { .. }) && inst.operands[0].as_literal().is_some();
+    let allocas = function[entry].insts.iter().take_while(|&&id| is_fixed_slot(&function[id])).count();
     Builder::at(function, entry, allocas)
 }
 

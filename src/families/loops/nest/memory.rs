@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::closed::Reader;
 use super::subscripts::Grid;
 use super::{Access, Array, Facts, Nest, Refusal};
-use crate::ir::{GlobalKind, Inst, Op, Opcode, Value};
+use crate::ir::{GlobalKind, Inst, Op, Opcode, Type, Value};
 
 /// The run-time test grows with the square of this.
 const MAX_ARRAYS: usize = 16;
@@ -17,7 +17,7 @@ const MATH: &[&str] = &[
 
 pub fn read(reader: &mut Reader<'_>) {
     let facts = reader.facts;
-    let mut ordered = None;
+    let (mut ordered, mut sets_errno, mut may_be_errno) = (None, false, false);
     for index in 0..reader.nest.statements.len() {
         let (scope, blocks) = (reader.nest.statements[index].scope, reader.nest.statements[index].blocks.clone());
         for &id in blocks.iter().flat_map(|&block| &facts.function[block].insts) {
@@ -27,6 +27,10 @@ pub fn read(reader: &mut Reader<'_>) {
                 Op::Load(access) | Op::Store(access) if access.is_plain() => matches!(inst.op, Op::Store(_)),
                 Op::Call(_) if has_effects(facts, inst) && !is_math(facts, inst) => {
                     ordered = Some("it calls a function that may have any effect");
+                    continue;
+                }
+                Op::Call(_) => {
+                    sets_errno |= has_effects(facts, inst);
                     continue;
                 }
                 Op::Load(_) | Op::Store(_) | Op::AtomicRmw(_) | Op::CmpXchg(_) | Op::Fence { .. } => {
@@ -42,10 +46,13 @@ pub fn read(reader: &mut Reader<'_>) {
                 ordered = Some("an address is not an affine function of the counters");
                 continue;
             };
+            may_be_errno |= ty == Type::I32
+                && !address.base.is_some_and(|base| is_private(facts, object(facts, base)) || is_array(facts, base));
             let access = Access { address: address.unwrapped(64, true), bytes: bytes as i64, writes };
             reader.nest.statements[index].accesses.insert(id, access);
         }
     }
+    let ordered = ordered.or((sets_errno && may_be_errno).then_some("it may access the `errno` that its calls set"));
     match ordered.map_or_else(|| arrays(facts, &reader.nest), Err) {
         Ok(arrays) => {
             for &(statement, id) in arrays.iter().flat_map(|array| &array.sites) {
@@ -78,6 +85,9 @@ fn is_math(facts: &Facts<'_>, inst: &Inst) -> bool {
     let Some(callee) = inst.direct_callee().map(|id| &facts.module[id]) else { return false };
     let name = callee.name.as_str();
     callee.is_declaration()
+        && !callee.variadic
+        && matches!(callee.result, Type::Float(_))
+        && callee.params.iter().all(|&param| param == callee.result)
         && (MATH.contains(&name) || name.strip_suffix(['f', 'l']).is_some_and(|name| MATH.contains(&name)))
         && !["nobuiltin", "strictfp"].iter().any(|name| facts.module.call_has(inst, name))
 }
@@ -112,22 +122,31 @@ fn arrays(facts: &Facts<'_>, nest: &Nest) -> Result<Vec<Array>, Refusal> {
 
 /// Whether two pointers are known to lead to different memory.
 fn are_apart(facts: &Facts<'_>, a: Value, b: Value) -> bool {
-    const MAX_STEPS: usize = 8;
-    let function = facts.function;
-    let object = |pointer: Value| {
-        let step = |&pointer: &Value| {
-            function.definition(pointer).filter(|inst| inst.opcode() == Some(Opcode::Gep)).map(|gep| gep.operands[0])
-        };
-        std::iter::successors(Some(pointer), step).take(MAX_STEPS).last().unwrap_or(pointer)
-    };
-    let is_private = |value| match value {
-        Value::Arg(index) => function.attributes.param(index as usize).has("noalias"),
-        _ => function.definition(value).is_some_and(|inst| matches!(inst.op, Op::Alloca { .. })),
-    };
     let is_named = |value| {
-        is_private(value) || matches!(value, Value::Global(id) if facts.module[id].kind == GlobalKind::Variable)
+        is_private(facts, value) || matches!(value, Value::Global(id) if facts.module[id].kind == GlobalKind::Variable)
     };
-    let (a, b) = (object(a), object(b));
-    let hidden_from = |private, other| is_private(private) && matches!(other, Value::Arg(_));
+    let (a, b) = (object(facts, a), object(facts, b));
+    let hidden_from = |private, other| is_private(facts, private) && matches!(other, Value::Arg(_));
     a != b && (is_named(a) && is_named(b) || hidden_from(a, b) || hidden_from(b, a))
+}
+
+/// What a pointer is an offset from.
+fn object(facts: &Facts<'_>, pointer: Value) -> Value {
+    const MAX_STEPS: usize = 8;
+    let step = |&pointer: &Value| {
+        facts.function.definition(pointer).filter(|inst| inst.opcode() == Some(Opcode::Gep)).map(|gep| gep.operands[0])
+    };
+    std::iter::successors(Some(pointer), step).take(MAX_STEPS).last().unwrap_or(pointer)
+}
+
+fn is_private(facts: &Facts<'_>, object: Value) -> bool {
+    match object {
+        Value::Arg(index) => facts.function.attributes.param(index as usize).has("noalias"),
+        _ => facts.function.definition(object).is_some_and(|inst| matches!(inst.op, Op::Alloca { .. })),
+    }
+}
+
+/// Whether a pointer leads into a global that is more than a single number.
+fn is_array(facts: &Facts<'_>, pointer: Value) -> bool {
+    matches!(object(facts, pointer), Value::Global(id) if matches!(facts.module[id].value_type, Type::Other(_)))
 }

@@ -75,6 +75,16 @@ pub struct Level {
     pub middle: f64,
 }
 
+impl Level {
+    /// Whether a bound depends on an outer counter, with a slope other than one.
+    pub fn is_steep(&self) -> bool {
+        [&self.lower, &self.test].into_iter().any(|bound| {
+            let is_unit = |counter: usize| matches!(bound.slope(counter).as_constant(), Some(1 | -1));
+            bound.counters().any(|counter| Some(&counter) != self.path.last()) && !bound.counters().all(is_unit)
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Item {
     Statement(usize),
