@@ -151,6 +151,6 @@ fn a_function_that_outgrows_its_budget_keeps_its_gains() {
     let report: eqopt::Report = serde_json::from_str(&scratch.read("report.json")).unwrap();
     let function = &report.rounds[0].functions[0];
     assert!(function.changed && function.cost_after < function.cost_before);
-    assert_eq!(function.saturation.stop, eqopt::report::Stop::NodeLimit);
+    assert_eq!(function.saturation.stop, eqopt::report::Stop::IterationLimit);
     assert!(report.to_string().starts_with("changed 1 of 1 function; scalar cost 3 -> 1; 1 stopped"), "{report}");
 }

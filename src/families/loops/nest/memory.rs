@@ -46,7 +46,10 @@ pub fn read(reader: &mut Reader<'_>) {
                 ordered = Some("an address is not an affine function of the counters");
                 continue;
             };
+            // An address that moves with every loop needs more than one `int` behind it.
+            let moves = |level: &usize| address.value.counters().any(|counter| counter == *level);
             may_be_errno |= ty == Type::I32
+                && !reader.nest.path(scope).iter().all(moves)
                 && !address.base.is_some_and(|base| is_private(facts, object(facts, base)) || is_array(facts, base));
             let access = Access { address: address.unwrapped(64, true), bytes: bytes as i64, writes };
             reader.nest.statements[index].accesses.insert(id, access);
