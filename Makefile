@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo test corpus bench
+.PHONY: build demo test corpus bench fuzz
 
 build:
 	@scripts/install-packages build
@@ -24,3 +24,26 @@ corpus: build
 bench:
 	@scripts/install-packages build corpus bench
 	cargo bench --locked
+
+# The long campaign. Lower the counts for a quick look, or change SEED to try other programs.
+SEED := 1
+FUNCTIONS := 1000000
+NEST_PROGRAMS := 200
+PROGRAMS := 1000
+PARSER_SECONDS := 120
+CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
+
+fuzz: build $(CARGO_FUZZ)
+	@scripts/install-packages test fuzz
+	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) \
+		cargo test --release --locked --test main -- --nocapture refinement random_nests
+	for generator in csmith stress; do \
+		python3 scripts/fuzz.py $$generator --count $(PROGRAMS) --seed $(SEED) --eqopt "$(TARGET)/release/eqopt" || exit; \
+	done
+	for parser in rules costs; do \
+		mkdir -p "$(TARGET)/fuzz-corpus/$$parser" && "$(CARGO_FUZZ)" run --sanitizer none $$parser \
+			"$(TARGET)/fuzz-corpus/$$parser" $$parser -- -max_total_time=$(PARSER_SECONDS) -max_len=1000 -timeout=20 || exit; \
+	done
+
+$(CARGO_FUZZ):
+	cargo install cargo-fuzz --locked --root "$(TARGET)/tools"

@@ -68,6 +68,9 @@ pub struct Saturation {
     pub classes: usize,
     /// Why it stopped growing.
     pub stop: Stop,
+    /// The rule that was applied last, if [`Stop::RewriteLimit`] ended it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_rule: Option<String>,
 }
 
 /// Why saturation ended. At a limit, the best form found so far is kept.
@@ -148,6 +151,7 @@ impl Saturation {
         self.nodes += other.nodes;
         self.classes += other.classes;
         self.stop = self.stop.max(other.stop);
+        self.last_rule = other.last_rule.or(self.last_rule.take());
     }
 }
 

@@ -5,6 +5,8 @@ pub mod calls;
 pub mod cfg;
 pub mod dominators;
 pub mod facts;
+#[cfg(test)]
+mod facts_tests;
 pub mod loops;
 pub mod pointers;
 pub mod polynomial;

@@ -131,7 +131,8 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         }
     }
 
-    pub fn summary(&self, stop: Stop) -> Saturation {
+    pub fn summary(&self, stop: Stop, budget: &Budget) -> Saturation {
+        let stop = if self.log.len() >= budget.rewrites { Stop::RewriteLimit } else { stop };
         let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
         self.log.iter().for_each(|rule| *counts.entry(rule).or_default() += 1);
         Saturation {
@@ -139,6 +140,7 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
             nodes: self.egraph.total_number_of_nodes(),
             classes: self.egraph.number_of_classes(),
             stop,
+            last_rule: self.log.last().filter(|_| stop == Stop::RewriteLimit).map(ToString::to_string),
         }
     }
 }

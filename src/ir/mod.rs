@@ -7,11 +7,15 @@
 mod attributes;
 mod builder;
 pub mod eval;
+#[cfg(test)]
+mod eval_tests;
 mod function;
 mod inst;
 mod metadata;
 mod module;
 mod opcode;
+#[cfg(test)]
+pub mod samples;
 mod types;
 mod value;
 

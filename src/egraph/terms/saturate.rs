@@ -28,7 +28,7 @@ impl<T: Theory> TermGraph<T> {
     {
         let stop = self.grow(theory, &rules.rewrites, budget);
         self.graph.rebuild();
-        self.summary(stop)
+        self.summary(stop, budget)
     }
 
     fn grow(&mut self, theory: &mut T, rewrites: &[Rewrite], budget: &Budget) -> Stop {

@@ -96,7 +96,7 @@ impl Scalar {
         let report = FunctionReport {
             cost_before,
             cost_after,
-            saturation: graph.summary(stop),
+            saturation: graph.summary(stop, &budget),
             ..FunctionReport::new(function)
         };
         Ok(Outcome { function: edited, report, notes: Vec::new() })
