@@ -5,4 +5,5 @@ mod files;
 mod globalize;
 mod lds;
 mod loops;
+mod refinement;
 mod support;
