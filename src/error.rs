@@ -47,6 +47,9 @@ pub enum Error {
     /// An extractor failed, or the checker refused its answer.
     #[error(transparent)]
     Extract(#[from] ExtractError),
+    /// The solver that proofs need is missing, or failed.
+    #[error("z3: {0}")]
+    Solver(String),
     /// A fault in eqopt itself.
     #[error("internal error: {0}")]
     Internal(String),

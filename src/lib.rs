@@ -35,6 +35,7 @@ mod isl;
 pub mod llvm;
 mod options;
 mod plan;
+pub mod prove;
 pub mod report;
 mod rules;
 

@@ -14,6 +14,7 @@ use crate::Options;
 use crate::cost::Costs;
 use crate::error::Error;
 use crate::ir::{FuncId, Function, Module};
+use crate::prove::Verdict;
 use crate::report::{FunctionReport, Note, Round};
 use crate::rules::{Fault, Rule};
 
@@ -40,6 +41,11 @@ pub trait Family: Send + Sync {
     fn operators(&self) -> Vec<&'static str>;
 
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault>;
+
+    /// Decides whether a rule is true, with a budget of solver steps for each question.
+    fn prove(&self, _rule: &Rule, _steps: u32) -> Result<Verdict, Error> {
+        Ok(Verdict::RestsOnGuards)
+    }
 
     /// Lifts, saturates, extracts and lowers. Not called for a family without rules.
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error>;

@@ -2,6 +2,7 @@
 
 mod files;
 mod optimize;
+mod prove;
 mod settings;
 
 use std::fmt::Write;
@@ -31,6 +32,8 @@ struct Cli {
 enum Command {
     /// List the loaded rules: family, name, place and text
     Rules(RuleArgs),
+    /// Prove or refute rules, with z3
+    Prove(prove::Args),
     /// Print a cost model as a file that --cost accepts
     Costs(CostArgs),
 }
@@ -39,6 +42,10 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let result = match cli.command {
         None => optimize::run(&cli.optimize),
+        Some(Command::Prove(args)) => match prove::run(&args) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Some(Command::Rules(rules)) => list_rules(&rules),
         Some(Command::Costs(costs)) => {
             costs.load().and_then(|model| files::print(&model.to_text(costs.mcpu.as_deref())))

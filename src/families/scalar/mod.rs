@@ -10,6 +10,7 @@ mod lower;
 mod matcher;
 mod place;
 mod prices;
+mod prove;
 mod saturate;
 mod term;
 mod typing;
@@ -30,6 +31,7 @@ use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::Loops;
 use crate::error::Error;
 use crate::ir::{Function, Module};
+use crate::prove::Verdict;
 use crate::report::{FunctionReport, Round};
 use crate::rules::{Fault, Rule};
 
@@ -49,6 +51,10 @@ impl Family for Scalar {
 
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
         rule.cases.iter().try_for_each(|case| compile::compile(rule, case).map(|rewrite| self.matcher.add(rewrite)))
+    }
+
+    fn prove(&self, rule: &Rule, steps: u32) -> Result<Verdict, Error> {
+        prove::prove(rule, steps)
     }
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {

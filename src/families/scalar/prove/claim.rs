@@ -1,0 +1,366 @@
+//! One direction of one case at fixed types, as a formula whose models are counterexamples.
+//!
+//! The *target* replaces the *source*: whatever the target may give, the source must be able to give.
+//! An undef variable is a set of values. The smallest set is the hardest, since it leaves the source the
+//! fewest choices and the guards the least to check, so the set is taken to be just what the target picks.
+//! The source's choices are then finitely many, and are written out in place of a quantifier.
+
+use std::mem;
+
+use rustc_hash::FxHashMap;
+
+use super::super::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
+use super::float;
+use super::formula::{FALSE, Formula, Smt, Sort, TRUE, all, any, bit_is_set, equal, not, number, to_bit};
+use super::integer;
+use super::semantics::{Chooser, FlagSet, Odometer, Semantics, Value, width};
+use crate::ir::{Flags, FloatPredicate, Literal, Opcode, Type};
+
+/// The most combinations of choices that are written out for the source or for a guard.
+const MAX_COMBINATIONS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Forward,
+    Reverse,
+}
+
+pub struct Claim {
+    pub formula: Formula,
+    /// The rule applies, and not merely because poison satisfies a guard.
+    pub applies: Smt,
+    pub fails: Smt,
+    /// The values that each variable may take.
+    pub inputs: Vec<Vec<Value>>,
+    /// Whether each optional flag on the left is there.
+    pub optional: Vec<(Opcode, Flags, Smt)>,
+    /// The left and the right side's value, and whether it is undefined behaviour.
+    pub sides: [(Value, Smt); 2],
+}
+
+/// Why there is no claim.
+pub enum Obstacle {
+    /// The engine would not apply the rule at these types.
+    DoesNotApply,
+    /// The prover cannot state it.
+    OutOfReach,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Left,
+    Right,
+    Guard,
+}
+
+struct Builder<'a> {
+    rewrite: &'a Rewrite,
+    types: &'a [Type],
+    direction: Direction,
+    semantics: Semantics,
+    inputs: Vec<Vec<Value>>,
+    /// The optional flags of each operation on the left.
+    optional: Vec<(&'a Term, Flags, Smt)>,
+    frozen: FxHashMap<*const Term, (Value, Smt)>,
+    /// Variables that must be bound to literals, since a divisor or a scale is made of them.
+    literals: Vec<usize>,
+    /// What the engine checks before it applies the rule.
+    conditions: Vec<Smt>,
+    /// When the term under way is undefined behaviour or, in a guard, makes poison.
+    faults: Vec<Smt>,
+}
+
+impl Claim {
+    pub fn new(rewrite: &Rewrite, types: &[Type], direction: Direction, over_reals: bool) -> Result<Self, Obstacle> {
+        let builder = Builder {
+            rewrite,
+            types,
+            direction,
+            semantics: Semantics::new(over_reals),
+            inputs: vec![Vec::new(); rewrite.variables.len()],
+            optional: Vec::new(),
+            frozen: FxHashMap::default(),
+            literals: Vec::new(),
+            conditions: Vec::new(),
+            faults: Vec::new(),
+        };
+        builder.build()
+    }
+}
+
+fn variables(term: &Term) -> impl Iterator<Item = usize> {
+    term.parts().filter_map(|part| if let Form::Var(index) = part.form { Some(index) } else { None })
+}
+
+/// The flags that some operation in `term` must have or, with `listed`, may have.
+pub fn flags_in(term: &Term, listed: bool) -> Flags {
+    let of = |part: &Term| match part.form {
+        Form::Op { flags, optional, .. } if listed => flags | optional,
+        Form::Op { flags, .. } => flags,
+        _ => Flags::empty(),
+    };
+    term.parts().map(of).collect()
+}
+
+impl<'a> Builder<'a> {
+    fn build(mut self) -> Result<Claim, Obstacle> {
+        let rewrite = self.rewrite;
+        self.declare_optional_flags();
+        // Others see a frozen value too, so the solver chooses it even in the source.
+        for part in rewrite.left.parts().filter(|part| matches!(part.form, Form::Op { opcode: Opcode::Freeze, .. })) {
+            let frozen = self.side(part, Side::Left)?;
+            self.frozen.insert(part, frozen);
+        }
+        let mut order = [(&rewrite.left, Side::Left), (&rewrite.right, Side::Right)];
+        if self.direction == Direction::Reverse {
+            order.reverse();
+        }
+        let (target, target_traps) = self.side(order[1].0, order[1].1)?;
+        for index in 0..self.inputs.len() {
+            if self.inputs[index].is_empty() {
+                self.variable(index)?;
+            }
+        }
+        self.semantics.wanted = Some(target.clone());
+        let sources = self.each(|builder| builder.side(order[0].0, order[0].1))?;
+        let allows = |(source, traps): &(Value, Smt)| {
+            let matches = all([not(&target.poison), source.same(&target)]);
+            any([traps, &all([not(&target_traps), any([&source.poison, &matches])])])
+        };
+        let differs = not(any(sources.iter().map(allows)));
+
+        for guard in &rewrite.guards {
+            let outcomes = self.each(|builder| builder.side(guard, Side::Guard))?;
+            let holds = all(outcomes.iter().map(|(truth, faults)| all([bit_is_set(&truth.bits, 0), not(faults)])));
+            self.conditions.push(any([self.excuse(guard), holds]));
+        }
+        for &index in &self.literals {
+            let picks = &self.inputs[index];
+            self.conditions.extend(picks.iter().map(|pick| all([not(&pick.poison), pick.same(&picks[0])])));
+        }
+        let conditions = all(self.conditions.iter().chain(&self.semantics.axioms));
+        let has_values = all(self.inputs.iter().map(|picks| not(&picks[0].poison)));
+        let mut sides = [sources[0].clone(), (target, target_traps)];
+        if self.direction == Direction::Reverse {
+            sides.reverse();
+        }
+        let named = |(term, flag, present): (&Term, Flags, Smt)| match term.form {
+            Form::Op { opcode, .. } => Some((opcode, flag, present)),
+            _ => None,
+        };
+        Ok(Claim {
+            formula: self.semantics.formula,
+            applies: if conditions == TRUE { TRUE.into() } else { all([&conditions, &has_values]) },
+            fails: all([conditions, differs]),
+            inputs: self.inputs,
+            optional: self.optional.into_iter().filter_map(named).collect(),
+            sides,
+        })
+    }
+
+    /// A union needs each optional flag on all the operations that list it, or on none.
+    fn declare_optional_flags(&mut self) {
+        for part in self.rewrite.left.parts() {
+            let Form::Op { optional, .. } = part.form else { continue };
+            for flag in optional.iter() {
+                let shared = self.optional.iter().find(|known| self.direction == Direction::Reverse && known.1 == flag);
+                let present = match shared {
+                    Some((.., present)) => present.clone(),
+                    None => self.semantics.formula.unknown(Sort::Bool),
+                };
+                self.optional.push((part, flag, present));
+            }
+        }
+    }
+
+    fn flags(&self, term: &Term, side: Side, required: Flags, optional: Flags) -> FlagSet {
+        let present = |flag: Flags| {
+            let listing = self.optional.iter().filter(|known| known.1 == flag);
+            all(listing.filter(|known| side != Side::Left || std::ptr::eq(known.0, term)).map(|known| &known.2))
+        };
+        FlagSet(optional.iter().map(|flag| (flag, present(flag))).chain([(required, TRUE.into())]).collect())
+    }
+
+    /// The results of `evaluate` under every combination of choices.
+    fn each<T>(&mut self, evaluate: impl Fn(&mut Self) -> Result<T, Obstacle>) -> Result<Vec<T>, Obstacle> {
+        self.semantics.chooser = Chooser::Each(Odometer::default());
+        let mut results = Vec::new();
+        while results.len() < MAX_COMBINATIONS {
+            results.push(evaluate(self)?);
+            if let Chooser::Each(odometer) = &mut self.semantics.chooser
+                && !odometer.advance()
+            {
+                return Ok(results);
+            }
+        }
+        Err(Obstacle::OutOfReach)
+    }
+
+    /// A term's value and its faults.
+    fn side(&mut self, term: &Term, side: Side) -> Result<(Value, Smt), Obstacle> {
+        let outer = mem::take(&mut self.faults);
+        let value = self.term(term, side);
+        let faults = any(mem::replace(&mut self.faults, outer));
+        Ok((value?, self.semantics.formula.share(faults)))
+    }
+
+    /// Whether a variable outside the tests of `term` is poison, about which the analysis may say anything.
+    fn excuse(&self, term: &Term) -> Smt {
+        match term.form {
+            Form::Var(index) => self.inputs[index][0].poison.clone(),
+            Form::Test(_) => FALSE.into(),
+            _ => any(term.operands.iter().map(|operand| self.excuse(operand))),
+        }
+    }
+
+    fn is_constant(&self, term: &Term) -> bool {
+        variables(term).all(|index| self.rewrite.variables[index].constant)
+    }
+
+    fn variable(&mut self, index: usize) -> Result<Value, Obstacle> {
+        let (variable, picks) = (&self.rewrite.variables[index], &mut self.inputs[index]);
+        let ty = self.types[variable.ty];
+        match (&mut self.semantics.chooser, picks.first()) {
+            (Chooser::Each(odometer), Some(_)) => return Ok(picks[odometer.choose(picks.len())].clone()),
+            (Chooser::First, Some(first)) => return Ok(first.clone()),
+            (_, Some(first)) if variable.constant => return Ok(first.clone()),
+            _ => {}
+        }
+        let value = match ty {
+            Type::Ptr(_) if variable.constant => self.semantics.literal(Literal::new(ty, 0)),
+            _ => self.semantics.unknown(ty),
+        };
+        let poison = match picks.first() {
+            Some(first) => first.poison.clone(),
+            None if variable.constant => FALSE.into(),
+            None => self.semantics.formula.unknown(Sort::Bool),
+        };
+        picks.push(Value { poison, ..value.ok_or(Obstacle::OutOfReach)? });
+        Ok(picks[picks.len() - 1].clone())
+    }
+
+    fn term(&mut self, term: &Term, side: Side) -> Result<Value, Obstacle> {
+        if let Some((value, traps)) = self.frozen.get(&std::ptr::from_ref(term)) {
+            self.faults.push(traps.clone());
+            return Ok(value.clone());
+        }
+        let ty = self.types[term.ty];
+        let literal = match term.form {
+            Form::Var(index) => return self.variable(index),
+            Form::Op { opcode, flags, optional } => {
+                return self.operation(term, side, opcode, &self.flags(term, side, flags, optional));
+            }
+            Form::Test(test) => {
+                let truth = self.test(test, &term.operands[0])?;
+                return Ok(self.semantics.reinterpret(ty, to_bit(&truth)));
+            }
+            Form::Log2 => return self.log2(&term.operands[0], side),
+            Form::Number(number) => number.literal(ty),
+            Form::Width(measured) => self.types[measured].lane_bits().and_then(|bits| Literal::fitting(ty, bits.into())),
+        };
+        self.semantics.literal(literal.ok_or(Obstacle::DoesNotApply)?).ok_or(Obstacle::OutOfReach)
+    }
+
+    fn log2(&mut self, operand: &Term, side: Side) -> Result<Value, Obstacle> {
+        let value = self.term(operand, side)?;
+        let bits = width(value.ty).ok_or(Obstacle::OutOfReach)?;
+        self.conditions.push(not(equal(&value.bits, &number(0, bits))));
+        let zeros = integer::encode(Opcode::Ctlz, &FlagSet(Vec::new()), bits, bits, [&value.bits, "", ""]);
+        let position = format!("(bvsub {} {})", number((bits - 1).into(), bits), zeros.ok_or(Obstacle::OutOfReach)?.bits);
+        Ok(self.semantics.reinterpret(value.ty, position))
+    }
+
+    fn operation(&mut self, term: &Term, side: Side, opcode: Opcode, flags: &FlagSet) -> Result<Value, Obstacle> {
+        if let Some(truth) = self.comparison_with_infinity(term, side, opcode)? {
+            return Ok(truth);
+        }
+        let operands: Vec<_> = term.operands.iter().map(|operand| self.term(operand, side)).collect::<Result<_, _>>()?;
+        let (from, ty) = (operands[0].ty, self.types[term.ty]);
+        if side != Side::Left && opcode.is_cast() && from == ty {
+            return Ok(operands[0].clone());
+        } else if !is_well_typed(opcode, from, ty) || opcode == Opcode::Gep && width(ty) != width(operands[1].ty) {
+            return Err(Obstacle::DoesNotApply);
+        }
+        let bits = width(ty).ok_or(Obstacle::OutOfReach)?;
+        if opcode == Opcode::Gep {
+            let (scale, least) = (&operands[2].bits, number((side != Side::Left).into(), bits));
+            self.literals.extend(variables(&term.operands[2]));
+            self.conditions.push(format!("(bvsge {scale} {least})"));
+            if side == Side::Right && bits > 32 {
+                self.conditions.push(format!("(bvult {scale} {})", number(1 << 31, bits)));
+            }
+        } else if opcode.is_division() && side == Side::Right {
+            self.literals.extend(variables(&term.operands[1]));
+            self.conditions.push(not(integer::traps(opcode, bits, &operands[0].bits, TRUE, &operands[1].bits)));
+        }
+        if side != Side::Left && self.is_constant(term) {
+            return self.fold(opcode, flags, ty, &operands);
+        }
+        let step = self.semantics.apply(opcode, flags, ty, &operands).ok_or(Obstacle::OutOfReach)?;
+        self.faults.push(step.traps);
+        if side == Side::Guard {
+            self.faults.push(step.makes_poison);
+        }
+        // A licence to rewrite that the left side never gave lets later passes change the value.
+        let invented = flags.has(Flags::REWRITING - flags_in(&self.rewrite.left, true));
+        if side == Side::Right && self.direction == Direction::Forward && invented != FALSE {
+            return Ok(Value { poison: step.value.poison, ..self.semantics.unknown(ty).ok_or(Obstacle::OutOfReach)? });
+        }
+        Ok(step.value)
+    }
+
+    /// An operation that the engine computes. The folder leaves NaNs and subnormal numbers alone.
+    fn fold(&mut self, opcode: Opcode, flags: &FlagSet, ty: Type, operands: &[Value]) -> Result<Value, Obstacle> {
+        let chooser = mem::replace(&mut self.semantics.chooser, Chooser::First);
+        let step = self.semantics.apply(opcode, flags, ty, operands);
+        self.semantics.chooser = chooser;
+        let step = step.ok_or(Obstacle::OutOfReach)?;
+        self.conditions.extend([not(step.makes_poison), not(step.traps)]);
+        if !self.semantics.over_reals && !matches!(opcode, Opcode::BitCast | Opcode::Select) {
+            let floats = operands.iter().chain([&step.value]).filter(|value| matches!(value.ty, Type::Float(_)));
+            let odd = |value: &Value| ["NaN", "Subnormal"].map(|class| not(float::is(class, &value.bits)));
+            self.conditions.extend(floats.flat_map(odd));
+        }
+        Ok(Value { poison: FALSE.into(), ..step.value })
+    }
+
+    /// No real is infinite, but every real can be compared with `inf`.
+    fn comparison_with_infinity(&mut self, term: &Term, side: Side, opcode: Opcode) -> Result<Option<Value>, Obstacle> {
+        let (true, Opcode::FCmp(predicate)) = (self.semantics.over_reals, opcode) else { return Ok(None) };
+        let Form::Number(Number::Float(bound)) = term.operands[1].form else { return Ok(None) };
+        if bound.is_finite() {
+            return Ok(None);
+        }
+        let outcome = if bound > 0.0 { FloatPredicate::LESS } else { FloatPredicate::GREATER };
+        let truth = self.semantics.reinterpret(Type::I1, number((predicate.0 & outcome != 0).into(), 1));
+        Ok(Some(Value { poison: self.term(&term.operands[0], side)?.poison, ..truth }))
+    }
+
+    /// Exact on constants. On anything else the analysis may miss a property that holds.
+    fn test(&mut self, test: Test, operand: &Term) -> Result<Smt, Obstacle> {
+        let before = self.conditions.len();
+        let outcome = self.side(operand, Side::Guard);
+        let property = if test == Test::Fits {
+            let computable = all(self.conditions.split_off(before));
+            match outcome {
+                Ok((_, faults)) => all([computable, any([self.excuse(operand), not(faults)])]),
+                Err(Obstacle::DoesNotApply) => FALSE.into(),
+                Err(obstacle) => return Err(obstacle),
+            }
+        } else {
+            let (value, _) = outcome?;
+            let chooser = mem::replace(&mut self.semantics.chooser, Chooser::First);
+            let first = self.side(operand, Side::Guard);
+            self.semantics.chooser = chooser;
+            let is_fixed = value.same(&first?.0);
+            match (test, value.ty) {
+                (Test::PowerOfTwo, Type::Int(bits)) => {
+                    any((0..bits).map(|position| equal(&value.bits, &number(1 << position, bits))))
+                }
+                (Test::NotUndef, _) => any([value.poison, is_fixed]),
+                _ => all([not(value.poison), is_fixed]),
+            }
+        };
+        Ok(if self.is_constant(operand) { property } else { all([self.semantics.formula.unknown(Sort::Bool), property]) })
+    }
+}

@@ -1,0 +1,155 @@
+//! Proving scalar rules. `docs/proving.md` states the semantics.
+//!
+//! Each case is tried at rising `widths`. There it becomes a `claim` about the `semantics` of its two
+//! sides, which the `solver` decides or, failing that, `exhaustive` evaluation.
+
+mod claim;
+mod counterexample;
+mod exhaustive;
+mod float;
+mod formula;
+mod integer;
+mod pointer;
+mod semantics;
+mod solver;
+#[cfg(test)]
+mod tests;
+mod widths;
+
+use std::collections::BTreeSet;
+
+use claim::{Claim, Direction, Obstacle, flags_in};
+use formula::{FALSE, Smt, TRUE};
+use solver::{Answer, Solver};
+use widths::{LAST_RESORT, WIDTHS, assignments};
+
+use super::compile::compile;
+use super::term::{Kinds, Rewrite, TypeBound};
+use crate::error::Error;
+use crate::ir::Flags;
+use crate::prove::{Counterexample, Coverage, Verdict};
+use crate::rules::{Rule, RuleKind};
+
+/// What became of one direction of a case, at one width or at all of them.
+enum Finding {
+    /// At these widths, and the solver gave up at that one. It does not apply at the others below.
+    Holds(Vec<u32>, Option<u32>),
+    Fails(Counterexample),
+}
+
+/// A solver serves one rule, since what it did before changes how far its steps take it.
+pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
+    let mut prover = Prover { solver: Solver::start(steps)?, over_reals: false };
+    let (mut proved, mut coverage) = (BTreeSet::new(), Coverage::default());
+    let (mut reverse_failure, mut gap) = (None, None);
+    let directions = [Direction::Forward, Direction::Reverse];
+    for case in &rule.cases {
+        let rewrite = compile(rule, case).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
+        let text = || format!("{} => {}", case.left, case.right);
+        coverage.floats |= rewrite.types.contains(&TypeBound::Any(Kinds::FLOAT));
+        for &direction in &directions[..if rule.kind() == RuleKind::Equal && reverse_failure.is_none() { 2 } else { 1 }] {
+            let finding = prover.climb(&rewrite, direction)?;
+            let is_settled = matches!(&finding, Finding::Holds(widths, _) if !widths.is_empty());
+            if !is_settled && may_round_differently(&rewrite) && prover.holds_over_reals(&rewrite, direction)? {
+                coverage.over_reals = true;
+                continue;
+            }
+            match finding {
+                Finding::Fails(found) if direction == Direction::Forward => {
+                    return Ok(Verdict::Refuted(Counterexample { case: text(), ..found }));
+                }
+                Finding::Fails(found) => reverse_failure = Some(Counterexample { case: text(), only_reverse: true, ..found }),
+                Finding::Holds(widths, timed_out) => {
+                    if !is_settled && gap.is_none() {
+                        gap = Some(timed_out.map_or(Verdict::NeverApplies { case: text() }, |width| Verdict::TimedOut { case: text(), width }));
+                    }
+                    coverage.timed_out = coverage.timed_out.into_iter().chain(timed_out).min();
+                    proved.extend(widths);
+                }
+            }
+        }
+    }
+    coverage.widths = proved.into_iter().filter(|&width| coverage.timed_out.is_none_or(|limit| width < limit)).collect();
+    Ok(reverse_failure.map(Verdict::Refuted).or(gap).unwrap_or(Verdict::Proved(coverage)))
+}
+
+/// The left side asks for a flag that permits rewriting, and the right side demands none that it lacks.
+fn may_round_differently(rewrite: &Rewrite) -> bool {
+    let given = flags_in(&rewrite.left, false);
+    given.intersects(Flags::REWRITING) && given.contains(flags_in(&rewrite.right, false) & Flags::FAST)
+}
+
+struct Prover {
+    solver: Solver,
+    over_reals: bool,
+}
+
+impl Prover {
+    /// Goes through the widths until one fails or times out.
+    fn climb(&mut self, rewrite: &Rewrite, direction: Direction) -> Result<Finding, Error> {
+        let mut proved = Vec::new();
+        for width in WIDTHS.into_iter().chain([LAST_RESORT]) {
+            if width == LAST_RESORT && !proved.is_empty() {
+                break;
+            }
+            match self.at_width(rewrite, direction, width)? {
+                Finding::Holds(widths, None) => proved.extend(widths),
+                Finding::Holds(_, timed_out) => return Ok(Finding::Holds(proved, timed_out)),
+                failure => return Ok(failure),
+            }
+        }
+        Ok(Finding::Holds(proved, None))
+    }
+
+    /// The format then decides only which literals exist, and `double` has them all.
+    fn holds_over_reals(&mut self, rewrite: &Rewrite, direction: Direction) -> Result<bool, Error> {
+        self.over_reals = true;
+        let mut finding = self.at_width(rewrite, direction, 64);
+        if matches!(&finding, Ok(Finding::Holds(widths, None)) if widths.is_empty()) {
+            finding = self.climb(rewrite, direction);
+        }
+        self.over_reals = false;
+        Ok(matches!(finding?, Finding::Holds(widths, None) if !widths.is_empty()))
+    }
+
+    fn at_width(&mut self, rewrite: &Rewrite, direction: Direction, width: u32) -> Result<Finding, Error> {
+        let timed_out = Ok(Finding::Holds(Vec::new(), Some(width)));
+        let Some(assignments) = assignments(rewrite, width) else { return timed_out };
+        let mut applies = false;
+        for types in assignments {
+            let claim = match Claim::new(rewrite, &types, direction, self.over_reals) {
+                Ok(claim) => claim,
+                Err(Obstacle::DoesNotApply) => continue,
+                Err(Obstacle::OutOfReach) => return timed_out,
+            };
+            let probes = if self.over_reals { Vec::new() } else { counterexample::probes(rewrite, &claim) };
+            match self.solve(&claim, &claim.fails, &probes)? {
+                Answer::Impossible => {}
+                Answer::OutOfSteps => return timed_out,
+                Answer::Possible(values) => {
+                    let mut values = values.into_iter();
+                    let model = &mut |_| values.next().unwrap_or_default();
+                    return Ok(Finding::Fails(counterexample::describe(rewrite, &claim, model)));
+                }
+            }
+            if !applies {
+                match self.solve(&claim, &claim.applies, &[])? {
+                    Answer::OutOfSteps => return timed_out,
+                    answer => applies = matches!(answer, Answer::Possible(_)),
+                }
+            }
+        }
+        Ok(Finding::Holds(applies.then_some(width).into_iter().collect(), None))
+    }
+
+    fn solve(&mut self, claim: &Claim, goal: &str, probes: &[Smt]) -> Result<Answer, Error> {
+        Ok(match goal {
+            FALSE => Answer::Impossible,
+            TRUE if probes.is_empty() => Answer::Possible(Vec::new()),
+            _ => match self.solver.solve(&claim.formula, goal, probes)? {
+                Answer::OutOfSteps => exhaustive::solve(&claim.formula, goal, probes).unwrap_or(Answer::OutOfSteps),
+                answer => answer,
+            },
+        })
+    }
+}

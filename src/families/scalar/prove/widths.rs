@@ -1,0 +1,62 @@
+//! The types at which a rule is tried.
+
+use super::super::term::{Form, Rewrite, Term, TypeBound, is_well_typed};
+use super::semantics::{Odometer, width};
+use crate::ir::{FloatKind, Opcode, Type};
+
+pub const WIDTHS: [u32; 11] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64];
+/// For a rule that applies at none of the others.
+pub const LAST_RESORT: u32 = 128;
+/// The most combinations of types that are looked at for one width.
+const MAX_COMBINATIONS: usize = 1 << 16;
+
+/// The types for a rule's slots in which the widest open one has `top` bits, or `None` if they are too many.
+pub fn assignments(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
+    let is_open = |bound: &TypeBound| matches!(bound, TypeBound::Any(_));
+    let palette = palette(top);
+    let options = |bound: &TypeBound| match *bound {
+        TypeBound::Exactly(ty) => vec![ty],
+        _ => palette.iter().copied().filter(|&ty| bound.admits(ty)).collect(),
+    };
+    let options: Vec<Vec<Type>> = rewrite.types.iter().map(options).collect();
+    let count = options.iter().try_fold(1usize, |count, types| count.checked_mul(types.len()))?;
+    if count == 0 || count > MAX_COMBINATIONS {
+        return (count == 0).then(Vec::new);
+    }
+    // A rule without open types is tried once, at the first width that holds its left side.
+    let has_open = rewrite.types.iter().any(is_open);
+    let rung = |types: &[Type]| match has_open {
+        true => rewrite.types.iter().zip(types).filter(|(bound, _)| is_open(bound)).filter_map(|(_, &ty)| width(ty)).max(),
+        false => {
+            let widest = rewrite.left.parts().filter_map(|part| width(types[part.ty])).max();
+            WIDTHS.into_iter().chain([LAST_RESORT]).find(|&rung| Some(rung) >= widest)
+        }
+    };
+    let (mut odometer, mut found) = (Odometer::default(), Vec::new());
+    loop {
+        let types: Vec<_> = options.iter().map(|types| types[odometer.choose(types.len())]).collect();
+        if rung(&types) == Some(top) && rewrite.left.parts().all(|part| exists(part, &types)) {
+            found.push(types);
+        }
+        if !odometer.advance() {
+            return Some(found);
+        }
+    }
+}
+
+/// Beside `top` itself: the extremes below it, and the usual ratio.
+fn palette(top: u32) -> Vec<Type> {
+    let mut integers = vec![1, top.div_ceil(2), (top - 1).max(1), top];
+    integers.dedup();
+    let floats = [FloatKind::Half, FloatKind::Float, FloatKind::Double].into_iter().filter(|kind| kind.bits() <= top);
+    let pointers = [top / 2, top].into_iter().filter(|&bits| (4..=64).contains(&bits) && bits.is_power_of_two());
+    integers.into_iter().map(Type::Int).chain(floats.map(Type::Float)).chain(pointers.map(Type::Ptr)).collect()
+}
+
+fn exists(term: &Term, types: &[Type]) -> bool {
+    match term.form {
+        Form::Op { opcode: Opcode::Gep, .. } => width(types[term.ty]) == width(types[term.operands[1].ty]),
+        Form::Op { opcode, .. } => is_well_typed(opcode, types[term.operands[0].ty], types[term.ty]),
+        _ => true,
+    }
+}

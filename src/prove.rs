@@ -1,0 +1,143 @@
+//! Proving rules, with the program `z3`.
+//!
+//! ```
+//! use eqopt::RuleSet;
+//! use eqopt::prove::{DEFAULT_STEPS, Verdict, prove};
+//!
+//! let mut rules = RuleSet::new();
+//! rules.add_text("mine", "(equal xor-cancel (xor (xor ?a ?b) ?b) ?a)")?;
+//! for rule in rules.iter() {
+//!     let Verdict::Refuted(counterexample) = prove(rule, DEFAULT_STEPS)? else { panic!() };
+//!     assert!(counterexample.only_reverse);
+//! }
+//! # Ok::<(), eqopt::Error>(())
+//! ```
+
+use std::fmt;
+
+use crate::{Error, Rule, families};
+
+/// Enough for most rules at all widths, and little enough that a hard question ends within a second.
+pub const DEFAULT_STEPS: u32 = 300_000;
+
+/// Decides whether `rule` is true, giving the solver `steps` for each question.
+///
+/// The answer does not depend on the machine's speed. Each call has its own solver, so calls can run in parallel.
+pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
+    let family = families::all().into_iter().find(|family| family.name() == rule.family());
+    // To the solver, 0 means no limit.
+    family.map_or(Ok(Verdict::RestsOnGuards), |family| family.prove(rule, steps.max(1)))
+}
+
+/// What is known of a rule. Its `Display` is one line, or several for a counterexample.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Each case holds at some width, and fails at none that was decided.
+    Proved(Coverage),
+    /// The rule is wrong.
+    Refuted(Counterexample),
+    /// A case was decided at no width.
+    #[non_exhaustive]
+    TimedOut {
+        /// Its two sides.
+        case: String,
+        /// Where the prover gave up.
+        width: u32,
+    },
+    /// The types, literals and guards of a case exclude every width that was tried.
+    #[non_exhaustive]
+    NeverApplies {
+        /// Its two sides.
+        case: String,
+    },
+    /// The rule's family has no prover.
+    RestsOnGuards,
+}
+
+/// How far a proof goes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The widths at which the rule applies and holds, in rising order.
+    pub widths: Vec<u32>,
+    /// The first width that was not decided. Nothing is claimed for it or above it.
+    pub timed_out: Option<u32>,
+    /// Some case is proved only for exact arithmetic, as its fast-math flags permit.
+    pub over_reals: bool,
+    /// The widths are those of floating-point formats.
+    pub(crate) floats: bool,
+}
+
+/// Inputs on which the two sides of a rule differ.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Counterexample {
+    /// The two sides of the case that fails.
+    pub case: String,
+    /// Each variable with its value, then the optional flags that are present.
+    pub inputs: Vec<(String, String)>,
+    /// What the left side gives.
+    pub left: String,
+    /// What the right side gives.
+    pub right: String,
+    /// The rule is an `equal`, and was refuted only from right to left.
+    pub only_reverse: bool,
+}
+
+impl Verdict {
+    /// Whether the rule is refuted, or proved at no width although its family has a prover.
+    pub fn is_failure(&self) -> bool {
+        !matches!(self, Self::Proved(_) | Self::RestsOnGuards)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Proved(coverage) => coverage.fmt(f),
+            Self::Refuted(counterexample) => counterexample.fmt(f),
+            Self::TimedOut { case, width } => write!(f, "UNDECIDED: timed out at width {width} on {case}"),
+            Self::NeverApplies { case } => write!(f, "UNDECIDED: applies at no width: {case}"),
+            Self::RestsOnGuards => f.write_str("rests on its guards"),
+        }
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |width: u32| match (self.floats, width) {
+            (true, 16) => "half".to_owned(),
+            (true, 32) => "float".to_owned(),
+            (true, 64) => "double".to_owned(),
+            _ => width.to_string(),
+        };
+        let run = |run: &[u32]| match *run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => name(run[0]),
+        };
+        let runs: Vec<_> = self.widths.chunk_by(|a, b| a + 1 == *b).map(run).collect();
+        match (self.over_reals, runs.join(", ").as_str()) {
+            (true, "") => f.write_str("proved over the reals only"),
+            (true, runs) => write!(f, "proved over the reals only, and in some cases at {runs}"),
+            (false, "") => f.write_str("proved for each case, but at no common width"),
+            (false, runs) => write!(f, "proved at {runs}"),
+        }?;
+        self.timed_out.map_or(Ok(()), |width| write!(f, "; timed out at {}", name(width)))
+    }
+}
+
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let direction = if self.only_reverse { " from right to left" } else { "" };
+        write!(f, "REFUTED{direction}: {}\n  counterexample:", self.case)?;
+        for (name, value) in &self.inputs {
+            write!(f, "\n    {name} = {value}")?;
+        }
+        write!(f, "\n    left gives  {}\n    right gives {}", self.left, self.right)?;
+        if self.only_reverse {
+            f.write_str("\n  only the reverse direction fails: write `refine` instead of `equal`")?;
+        }
+        Ok(())
+    }
+}
