@@ -20,7 +20,8 @@ use crate::{Error, Rule, families};
 /// Enough for most rules at all widths, and little enough that a hard question ends within a second.
 pub const DEFAULT_STEPS: u32 = 300_000;
 
-/// Decides whether `rule` is true, giving the solver `steps` for each question.
+/// Decides whether `rule` is true, giving the solver `steps` for each question. A case that would be decided at no
+/// width gets 200 times as many for its first.
 ///
 /// The answer does not depend on the machine's speed. Each call has its own solver, so calls can run in parallel.
 pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {

@@ -5,5 +5,6 @@ mod files;
 mod globalize;
 mod lds;
 mod loops;
+mod prove;
 mod refinement;
 mod support;

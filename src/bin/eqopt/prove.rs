@@ -22,7 +22,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let rules = RuleSet::select(&args.files)?;
     let rules: Vec<_> = rules.iter().collect();
-    let verdicts: Vec<_> = rules.par_iter().with_max_len(1).map(|rule| prove(rule, args.steps)).collect::<Result<_, _>>()?;
+    let verdicts: Vec<_> =
+        rules.par_iter().with_max_len(1).map(|rule| prove(rule, args.steps)).collect::<Result<_, _>>()?;
 
     let mut results: Vec<_> = rules.iter().zip(&verdicts).collect();
     // Failures come last, where they are seen.
@@ -37,14 +38,25 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     }
     let count = |wanted: fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| wanted(verdict)).count();
     let counts = [
-        (count(|verdict| matches!(verdict, Verdict::Proved(proof) if !proof.over_reals && proof.timed_out.is_none())), "proved at every width"),
-        (count(|verdict| matches!(verdict, Verdict::Proved(proof) if !proof.over_reals && proof.timed_out.is_some())), "proved below a timeout"),
+        (
+            count(
+                |verdict| matches!(verdict, Verdict::Proved(proof) if !proof.over_reals && proof.timed_out.is_none()),
+            ),
+            "proved at every width tried",
+        ),
+        (
+            count(
+                |verdict| matches!(verdict, Verdict::Proved(proof) if !proof.over_reals && proof.timed_out.is_some()),
+            ),
+            "proved below a timeout",
+        ),
         (count(|verdict| matches!(verdict, Verdict::Proved(proof) if proof.over_reals)), "proved over the reals"),
         (count(|verdict| matches!(verdict, Verdict::RestsOnGuards)), "resting on guards"),
         (count(|verdict| matches!(verdict, Verdict::TimedOut { .. } | Verdict::NeverApplies { .. })), "undecided"),
         (count(|verdict| matches!(verdict, Verdict::Refuted(_))), "refuted"),
     ];
-    let counts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    let counts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
     _ = writeln!(text, "{}", if counts.is_empty() { "no rules".to_owned() } else { counts.join(", ") });
     files::print(&text)?;
     Ok(if verdicts.iter().any(Verdict::is_failure) { ExitCode::FAILURE } else { ExitCode::SUCCESS })

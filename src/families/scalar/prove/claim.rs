@@ -256,7 +256,9 @@ impl<'a> Builder<'a> {
             }
             Form::Log2 => return self.log2(&term.operands[0], side),
             Form::Number(number) => number.literal(ty),
-            Form::Width(measured) => self.types[measured].lane_bits().and_then(|bits| Literal::fitting(ty, bits.into())),
+            Form::Width(measured) => {
+                self.types[measured].lane_bits().and_then(|bits| Literal::fitting(ty, bits.into()))
+            }
         };
         self.semantics.literal(literal.ok_or(Obstacle::DoesNotApply)?).ok_or(Obstacle::OutOfReach)
     }
@@ -266,7 +268,8 @@ impl<'a> Builder<'a> {
         let bits = width(value.ty).ok_or(Obstacle::OutOfReach)?;
         self.conditions.push(not(equal(&value.bits, &number(0, bits))));
         let zeros = integer::encode(Opcode::Ctlz, &FlagSet(Vec::new()), bits, bits, [&value.bits, "", ""]);
-        let position = format!("(bvsub {} {})", number((bits - 1).into(), bits), zeros.ok_or(Obstacle::OutOfReach)?.bits);
+        let position =
+            format!("(bvsub {} {})", number((bits - 1).into(), bits), zeros.ok_or(Obstacle::OutOfReach)?.bits);
         Ok(self.semantics.reinterpret(value.ty, position))
     }
 
@@ -274,7 +277,8 @@ impl<'a> Builder<'a> {
         if let Some(truth) = self.comparison_with_infinity(term, side, opcode)? {
             return Ok(truth);
         }
-        let operands: Vec<_> = term.operands.iter().map(|operand| self.term(operand, side)).collect::<Result<_, _>>()?;
+        let operands: Vec<_> =
+            term.operands.iter().map(|operand| self.term(operand, side)).collect::<Result<_, _>>()?;
         let (from, ty) = (operands[0].ty, self.types[term.ty]);
         if side != Side::Left && opcode.is_cast() && from == ty {
             return Ok(operands[0].clone());
@@ -301,12 +305,21 @@ impl<'a> Builder<'a> {
         if side == Side::Guard {
             self.faults.push(step.makes_poison);
         }
-        // A licence to rewrite that the left side never gave lets later passes change the value.
-        let invented = flags.has(Flags::REWRITING - flags_in(&self.rewrite.left, true));
-        if side == Side::Right && self.direction == Direction::Forward && invented != FALSE {
+        if self.invents_licence(term, side) {
             return Ok(Value { poison: step.value.poison, ..self.semantics.unknown(ty).ok_or(Obstacle::OutOfReach)? });
         }
         Ok(step.value)
+    }
+
+    /// A licence to rewrite that the source may lack lets later passes change the target's value.
+    fn invents_licence(&self, term: &Term, side: Side) -> bool {
+        let Form::Op { flags, optional, .. } = term.form else { return false };
+        let source = match (self.direction, side) {
+            (Direction::Forward, Side::Right) => &self.rewrite.left,
+            (Direction::Reverse, Side::Left) => &self.rewrite.right,
+            _ => return false,
+        };
+        ((flags - flags_in(source, false)) | (optional - flags_in(source, true))).intersects(Flags::REWRITING)
     }
 
     /// An operation that the engine computes. The folder leaves NaNs and subnormal numbers alone.
@@ -336,7 +349,7 @@ impl<'a> Builder<'a> {
         Ok(Some(Value { poison: self.term(&term.operands[0], side)?.poison, ..truth }))
     }
 
-    /// Exact on constants. On anything else the analysis may miss a property that holds.
+    /// The analysis may miss a property that holds. Of a constant it misses only `fits`, where the folder gives up.
     fn test(&mut self, test: Test, operand: &Term) -> Result<Smt, Obstacle> {
         let before = self.conditions.len();
         let outcome = self.side(operand, Side::Guard);
@@ -361,6 +374,10 @@ impl<'a> Builder<'a> {
                 _ => all([not(value.poison), is_fixed]),
             }
         };
-        Ok(if self.is_constant(operand) { property } else { all([self.semantics.formula.unknown(Sort::Bool), property]) })
+        Ok(if test != Test::Fits && self.is_constant(operand) {
+            property
+        } else {
+            all([self.semantics.formula.unknown(Sort::Bool), property])
+        })
     }
 }

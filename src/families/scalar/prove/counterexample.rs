@@ -25,7 +25,8 @@ pub fn describe(rewrite: &Rewrite, claim: &Claim, model: &mut dyn FnMut(Smt) -> 
         let mut shown: Vec<_> = picks.iter().map(|pick| show(pick, model)).collect();
         shown.sort_unstable();
         shown.dedup();
-        let value = if let [only] = &shown[..] { only.clone() } else { format!("undef, one of {{{}}}", shown.join(", ")) };
+        let value =
+            if let [only] = &shown[..] { only.clone() } else { format!("undef, one of {{{}}}", shown.join(", ")) };
         inputs.push((variable.name.to_string(), value));
     }
     for (opcode, flag, present) in &claim.optional {
@@ -50,7 +51,9 @@ fn show(value: &Value, model: &mut dyn FnMut(Smt) -> u128) -> String {
             let [identity, first, end] = pointer::object(&value.extra, width).map(&mut *model);
             format!("{bits:#x} of object {identity} at {first:#x}..{end:#x}")
         }
-        Type::Float(kind) => format!("{:?} ({bits:#x})", kind.ieee_fields().map_or(f64::NAN, |fields| decode(bits, fields))),
+        Type::Float(kind) => {
+            format!("{:?} ({bits:#x})", kind.ieee_fields().map_or(f64::NAN, |fields| decode(bits, fields)))
+        }
         _ => literal.signed().to_string(),
     };
     let name = if let Type::Ptr(width) = ty { format!("{width}-bit ptr") } else { ty.to_string() };

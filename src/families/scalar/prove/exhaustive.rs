@@ -48,7 +48,9 @@ pub fn solve(formula: &Formula, goal: &str, probes: &[Smt]) -> Option<Answer> {
     let probes: Vec<_> = probes.iter().map(|probe| circuit.read(probe)).collect::<Option<_>>()?;
     let mut known = vec![(u128::MAX, 0); circuit.nodes.len()];
     Some(match (0..1 << bits).find(|&counter| circuit.value(goal, counter, &mut known) == 1) {
-        Some(counter) => Answer::Possible(probes.iter().map(|&probe| circuit.value(probe, counter, &mut known)).collect()),
+        Some(counter) => {
+            Answer::Possible(probes.iter().map(|&probe| circuit.value(probe, counter, &mut known)).collect())
+        }
         None => Answer::Impossible,
     })
 }
@@ -117,7 +119,9 @@ impl Circuit {
     fn compile(&mut self, term: &Sexp) -> Option<usize> {
         let items = match term {
             Sexp::List(items) => items,
-            Sexp::String(word) if let Ok(truth) = word.parse::<bool>() => return self.add(Node::Number(truth.into()), 1),
+            Sexp::String(word) if let Ok(truth) = word.parse::<bool>() => {
+                return self.add(Node::Number(truth.into()), 1);
+            }
             Sexp::String(word) if let Some(index) = word.strip_prefix('u') => return index.parse().ok(),
             Sexp::String(word) => return self.terms.get(word.strip_prefix('t')?.parse::<usize>().ok()?).copied(),
             Sexp::Empty => return None,

@@ -27,7 +27,11 @@ impl Format {
 
     /// `bits` if they are a NaN, and otherwise the usual one.
     pub fn as_nan(self, bits: &str) -> Smt {
-        ite(&is("NaN", &self.convert(bits)), bits, &number(((2 << self.0) - 1) << (self.1 - 2), self.width()))
+        ite(&is("NaN", &self.convert(bits)), bits, &self.usual_nan())
+    }
+
+    fn usual_nan(self) -> Smt {
+        number(((2 << self.0) - 1) << (self.1 - 2), self.width())
     }
 
     fn with_sign(self, bits: &str, negative: &str) -> Smt {
@@ -56,7 +60,8 @@ fn negate_if(condition: &str, term: &str) -> Smt {
 fn remainder(format: Format, a: &str, b: &str) -> Smt {
     let wide = Format(format.0 + 3, (1 << format.0) + 2 * format.1);
     let [x, y] = [a, b].map(|term| wide.convert(&format!("RNE (fp.abs {term})")));
-    let rest = format.convert(&format!("RNE (fp.sub RNE {x} (fp.mul RNE {y} (fp.roundToIntegral RTZ (fp.div RTZ {x} {y}))))"));
+    let rest =
+        format.convert(&format!("RNE (fp.sub RNE {x} (fp.mul RNE {y} (fp.roundToIntegral RTZ (fp.div RTZ {x} {y}))))"));
     ite(&all([is("Infinite", b), not(is("Infinite", a))]), a, &negate_if(&is("Negative", a), &rest))
 }
 
@@ -119,10 +124,10 @@ impl Semantics {
                 let bits = match opcode {
                     FAdd => format!("(fp.add RNE {a} {b})"),
                     FSub => format!("(fp.sub RNE {a} {b})"),
-                    FMul => format!("(fp.mul RNE {a} {b})"),
+                    FMul => self.on_magnitudes("fp.mul", a, b),
                     FDiv => {
                         let flipped = all([flags.and(Flags::NSZ, is("Zero", b)), self.choice_under(flags, Flags::NSZ)]);
-                        negate_if(&flipped, &format!("(fp.div RNE {a} {b})"))
+                        negate_if(&flipped, &self.on_magnitudes("fp.div", a, b))
                     }
                     FRem => remainder(format, a, b),
                     Sqrt => format!("(fp.sqrt RNE {a})"),
@@ -138,12 +143,25 @@ impl Semantics {
                     }
                     _ => return None,
                 };
-                let (nan, negative) = (self.some_nan(format), self.choice());
+                // Only an operand that is a NaN can bring a payload.
+                let floats = operands.iter().filter(|operand| matches!(operand.ty, Type::Float(_)));
+                let is_inherited = any(floats.map(|operand| is("NaN", &operand.bits)));
+                let (nan, negative) = (ite(&is_inherited, &self.some_nan(format), &format.usual_nan()), self.choice());
                 (bits, format.with_sign(&nan, &negative))
             }
         };
         let bits = self.formula.share(bits);
         Some(Effect { poison: any([poison, forbidden(flags, &bits)]), bits: self.either_zero(flags, &bits), extra })
+    }
+
+    /// A product or quotient with its sign apart, so that two which differ only in signs share a circuit.
+    fn on_magnitudes(&mut self, operator: &str, a: &str, b: &str) -> Smt {
+        let [x, y] = [a, b].map(|term| {
+            let negated = self.formula.expand(term).strip_prefix("(fp.neg ").and_then(|rest| rest.strip_suffix(')'));
+            format!("(fp.abs {})", negated.unwrap_or(term))
+        });
+        let size = self.formula.share(format!("({operator} RNE {x} {y})"));
+        self.formula.share(negate_if(&not(equal(&is("Negative", a), &is("Negative", b))), &size))
     }
 
     /// `term`, with either sign if it is a zero under `nsz`.

@@ -43,6 +43,11 @@ impl Formula {
         format!("t{index}")
     }
 
+    /// The term that `share` gave this name, or else `name` itself.
+    pub fn expand<'a>(&'a self, name: &'a str) -> &'a str {
+        name.strip_prefix('t').and_then(|index| self.terms.get(index.parse::<usize>().ok()?)).map_or(name, |term| term)
+    }
+
     pub fn declarations(&self) -> String {
         let declare = |(index, sort): (usize, &Sort)| match sort {
             Sort::Bool => format!("(declare-const u{index} Bool)"),

@@ -14,7 +14,10 @@ pub fn encode(opcode: Opcode, flags: &FlagSet, width: u32, result: u32, [a, b, c
     let negative = |term: &str| bit_is_set(term, width - 1);
     let wraps = |operator: &str, signed: bool| overflows(operator, signed, width, a, b);
     let wrapping = |operator: &str| {
-        (on(operator), any([flags.and(Flags::NUW, wraps(operator, false)), flags.and(Flags::NSW, wraps(operator, true))]))
+        (
+            on(operator),
+            any([flags.and(Flags::NUW, wraps(operator, false)), flags.and(Flags::NSW, wraps(operator, true))]),
+        )
     };
     let inexact = |remainder: &str| flags.and(Flags::EXACT, not(equal(&on(remainder), &zero)));
     let too_far = format!("(bvuge {b} {})", of(width.into()));

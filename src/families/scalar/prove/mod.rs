@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use claim::{Claim, Direction, Obstacle, flags_in};
 use formula::{FALSE, Smt, TRUE};
 use solver::{Answer, Solver};
-use widths::{LAST_RESORT, WIDTHS, assignments};
+use widths::{assignments, ladder};
 
 use super::compile::compile;
 use super::term::{Kinds, Rewrite, TypeBound};
@@ -30,6 +30,9 @@ use crate::ir::Flags;
 use crate::prove::{Counterexample, Coverage, Verdict};
 use crate::rules::{Rule, RuleKind};
 
+/// How many times the budget a case gets where it would otherwise be decided at no width.
+const PERSISTENCE: u32 = 200;
+
 /// What became of one direction of a case, at one width or at all of them.
 enum Finding {
     /// At these widths, and the solver gave up at that one. It does not apply at the others below.
@@ -37,31 +40,47 @@ enum Finding {
     Fails(Counterexample),
 }
 
+impl Finding {
+    fn is_proof(&self) -> bool {
+        matches!(self, Self::Holds(widths, _) if !widths.is_empty())
+    }
+}
+
 /// A solver serves one rule, since what it did before changes how far its steps take it.
 pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
-    let mut prover = Prover { solver: Solver::start(steps)?, over_reals: false };
+    let rewrites =
+        rule.cases.iter().map(|case| compile(rule, case).map_err(|fault| Error::Rules(rule.diagnose(fault))));
+    let rewrites: Vec<_> = rewrites.collect::<Result<_, _>>()?;
+    let mut prover = Prover { solver: Solver::start()?, steps, widths: ladder(&rewrites), over_reals: false };
     let (mut proved, mut coverage) = (BTreeSet::new(), Coverage::default());
     let (mut reverse_failure, mut gap) = (None, None);
     let directions = [Direction::Forward, Direction::Reverse];
-    for case in &rule.cases {
-        let rewrite = compile(rule, case).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
+    for (case, rewrite) in rule.cases.iter().zip(rewrites) {
         let text = || format!("{} => {}", case.left, case.right);
         coverage.floats |= rewrite.types.contains(&TypeBound::Any(Kinds::FLOAT));
-        for &direction in &directions[..if rule.kind() == RuleKind::Equal && reverse_failure.is_none() { 2 } else { 1 }] {
-            let finding = prover.climb(&rewrite, direction)?;
-            let is_settled = matches!(&finding, Finding::Holds(widths, _) if !widths.is_empty());
-            if !is_settled && may_round_differently(&rewrite) && prover.holds_over_reals(&rewrite, direction)? {
+        for &direction in &directions[..if rule.kind() == RuleKind::Equal && reverse_failure.is_none() { 2 } else { 1 }]
+        {
+            let mut finding = prover.climb(&rewrite, direction, 0, Vec::new())?;
+            if !finding.is_proof() && may_round_differently(&rewrite) && prover.holds_over_reals(&rewrite, direction)? {
                 coverage.over_reals = true;
                 continue;
             }
+            if let (false, &Finding::Holds(_, Some(width))) = (finding.is_proof(), &finding) {
+                finding = prover.persist(&rewrite, direction, width)?;
+            }
+            let is_settled = finding.is_proof();
             match finding {
                 Finding::Fails(found) if direction == Direction::Forward => {
                     return Ok(Verdict::Refuted(Counterexample { case: text(), ..found }));
                 }
-                Finding::Fails(found) => reverse_failure = Some(Counterexample { case: text(), only_reverse: true, ..found }),
+                Finding::Fails(found) => {
+                    reverse_failure = Some(Counterexample { case: text(), only_reverse: true, ..found })
+                }
                 Finding::Holds(widths, timed_out) => {
                     if !is_settled && gap.is_none() {
-                        gap = Some(timed_out.map_or(Verdict::NeverApplies { case: text() }, |width| Verdict::TimedOut { case: text(), width }));
+                        gap = Some(timed_out.map_or(Verdict::NeverApplies { case: text() }, |width| {
+                            Verdict::TimedOut { case: text(), width }
+                        }));
                     }
                     coverage.timed_out = coverage.timed_out.into_iter().chain(timed_out).min();
                     proved.extend(widths);
@@ -69,7 +88,8 @@ pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
             }
         }
     }
-    coverage.widths = proved.into_iter().filter(|&width| coverage.timed_out.is_none_or(|limit| width < limit)).collect();
+    coverage.widths =
+        proved.into_iter().filter(|&width| coverage.timed_out.is_none_or(|limit| width < limit)).collect();
     Ok(reverse_failure.map(Verdict::Refuted).or(gap).unwrap_or(Verdict::Proved(coverage)))
 }
 
@@ -81,17 +101,21 @@ fn may_round_differently(rewrite: &Rewrite) -> bool {
 
 struct Prover {
     solver: Solver,
+    steps: u32,
+    widths: Vec<u32>,
     over_reals: bool,
 }
 
 impl Prover {
-    /// Goes through the widths until one fails or times out.
-    fn climb(&mut self, rewrite: &Rewrite, direction: Direction) -> Result<Finding, Error> {
-        let mut proved = Vec::new();
-        for width in WIDTHS.into_iter().chain([LAST_RESORT]) {
-            if width == LAST_RESORT && !proved.is_empty() {
-                break;
-            }
+    /// Goes through the widths beyond `above` until one fails or times out.
+    fn climb(
+        &mut self,
+        rewrite: &Rewrite,
+        direction: Direction,
+        above: u32,
+        mut proved: Vec<u32>,
+    ) -> Result<Finding, Error> {
+        for width in self.widths.clone().into_iter().filter(|&width| width > above) {
             match self.at_width(rewrite, direction, width)? {
                 Finding::Holds(widths, None) => proved.extend(widths),
                 Finding::Holds(_, timed_out) => return Ok(Finding::Holds(proved, timed_out)),
@@ -101,12 +125,24 @@ impl Prover {
         Ok(Finding::Holds(proved, None))
     }
 
+    /// Tries `width` again with far more steps. Floating point needs them, as it has no narrow types.
+    fn persist(&mut self, rewrite: &Rewrite, direction: Direction, width: u32) -> Result<Finding, Error> {
+        let usual = self.steps;
+        self.steps = usual.saturating_mul(PERSISTENCE);
+        let finding = self.at_width(rewrite, direction, width);
+        self.steps = usual;
+        match finding? {
+            Finding::Holds(proved, None) => self.climb(rewrite, direction, width, proved),
+            finding => Ok(finding),
+        }
+    }
+
     /// The format then decides only which literals exist, and `double` has them all.
     fn holds_over_reals(&mut self, rewrite: &Rewrite, direction: Direction) -> Result<bool, Error> {
         self.over_reals = true;
         let mut finding = self.at_width(rewrite, direction, 64);
         if matches!(&finding, Ok(Finding::Holds(widths, None)) if widths.is_empty()) {
-            finding = self.climb(rewrite, direction);
+            finding = self.climb(rewrite, direction, 0, Vec::new());
         }
         self.over_reals = false;
         Ok(matches!(finding?, Finding::Holds(widths, None) if !widths.is_empty()))
@@ -146,7 +182,7 @@ impl Prover {
         Ok(match goal {
             FALSE => Answer::Impossible,
             TRUE if probes.is_empty() => Answer::Possible(Vec::new()),
-            _ => match self.solver.solve(&claim.formula, goal, probes)? {
+            _ => match self.solver.solve(&claim.formula, goal, probes, self.steps)? {
                 Answer::OutOfSteps => exhaustive::solve(&claim.formula, goal, probes).unwrap_or(Answer::OutOfSteps),
                 answer => answer,
             },

@@ -29,7 +29,8 @@ pub fn gep(flags: &FlagSet, width: u32, base: &Value, index: &str, scale: &str) 
     let leaves = all([not(equal(index, &number(0, width))), any([outside(address), outside(&bits)])]);
     let true_sum = format!("(bvadd {} {})", extend(address, false, 2), extend(&offset, true, 2));
     let signed = any([overflows("bvmul", true, width, index, scale), not(equal(&true_sum, &extend(&bits, false, 2)))]);
-    let unsigned = any([overflows("bvmul", false, width, index, scale), overflows("bvadd", false, width, address, &offset)]);
+    let unsigned =
+        any([overflows("bvmul", false, width, index, scale), overflows("bvadd", false, width, address, &offset)]);
     let poison = any([
         flags.and(Flags::INBOUNDS, leaves),
         all([any([flags.has(Flags::INBOUNDS), flags.has(Flags::NUSW)]), signed]),

@@ -1,5 +1,7 @@
 //! Symbolic values, and how poison, undefined behaviour and open choices pass through an operation.
 
+use rustc_hash::FxHashMap;
+
 use super::float::{self, Format};
 use super::formula::{FALSE, Formula, Smt, Sort, all, any, bit_is_set, equal, ite, not, number};
 use super::{integer, pointer};
@@ -59,6 +61,8 @@ pub struct Semantics {
     pub wanted: Option<Value>,
     /// The operand and the result of each `addrspacecast` so far.
     casts: Vec<(Value, Value)>,
+    /// The provenance of `null` at each width. It is unknown, since some address spaces have an object there.
+    nulls: FxHashMap<u32, Smt>,
 }
 
 /// The bits of an integer, float or address, if proofs can handle the type.
@@ -125,7 +129,15 @@ impl Odometer {
 impl Semantics {
     pub fn new(over_reals: bool) -> Self {
         let (formula, chooser) = (Formula::default(), Chooser::Solver);
-        Self { formula, axioms: Vec::new(), over_reals, chooser, wanted: None, casts: Vec::new() }
+        Self {
+            formula,
+            axioms: Vec::new(),
+            over_reals,
+            chooser,
+            wanted: None,
+            casts: Vec::new(),
+            nulls: FxHashMap::default(),
+        }
     }
 
     pub fn choice(&mut self) -> Smt {
@@ -153,11 +165,9 @@ impl Semantics {
             return Some(Value { ty, bits: self.formula.unknown(Sort::Real), extra: Smt::new(), poison: FALSE.into() });
         }
         let bits = self.formula.unknown(Sort::Bits(width(ty)?));
-        let mut value = self.reinterpret(ty, bits);
-        if let Type::Ptr(width) = ty {
-            value.extra = self.formula.unknown(Sort::Bits(pointer::provenance_bits(width)));
-        }
-        Some(value)
+        let Type::Ptr(width) = ty else { return Some(self.reinterpret(ty, bits)) };
+        let extra = self.formula.unknown(Sort::Bits(pointer::provenance_bits(width)));
+        Some(Value { ty, bits, extra, poison: FALSE.into() })
     }
 
     pub fn literal(&mut self, literal: Literal) -> Option<Value> {
@@ -177,7 +187,10 @@ impl Semantics {
         let bits = self.formula.share(bits);
         let (bits, extra) = match (ty, Format::of(ty)) {
             (_, Some(format)) if !self.over_reals => (self.formula.share(format.convert(&bits)), bits),
-            (Type::Ptr(width), _) => (bits, number(0, pointer::provenance_bits(width))),
+            (Type::Ptr(width), _) => {
+                let unknown = || self.formula.unknown(Sort::Bits(pointer::provenance_bits(width)));
+                (bits, self.nulls.entry(width).or_insert_with(unknown).clone())
+            }
             _ => (bits, Smt::new()),
         };
         Value { ty, bits, extra, poison: FALSE.into() }
@@ -186,7 +199,12 @@ impl Semantics {
     /// `a` if `condition` holds, and otherwise `b`.
     pub fn either(&mut self, condition: &str, a: &Value, b: &Value) -> Value {
         let mut pick = |a: &str, b: &str| self.formula.share(ite(condition, a, b));
-        Value { ty: a.ty, bits: pick(&a.bits, &b.bits), extra: pick(&a.extra, &b.extra), poison: pick(&a.poison, &b.poison) }
+        Value {
+            ty: a.ty,
+            bits: pick(&a.bits, &b.bits),
+            extra: pick(&a.extra, &b.extra),
+            poison: pick(&a.poison, &b.poison),
+        }
     }
 
     /// A well-typed operation, or `None` if it has no meaning here.

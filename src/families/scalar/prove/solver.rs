@@ -27,30 +27,30 @@ fn failure(error: impl ToString) -> Error {
 }
 
 impl Solver {
-    /// Each question may take `steps` of Z3's resource units.
-    pub fn start(steps: u32) -> Result<Self, Error> {
+    pub fn start() -> Result<Self, Error> {
         let context = ContextBuilder::new().with_z3_defaults().build().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => failure("no such program on the PATH; install the package z3"),
             _ => failure(error),
         })?;
         let mut solver = Self(context);
         // The encoding never looks at an unspecified result, so Z3 may fix them.
-        solver.run(format!(
-            "(set-option :print-success false)(set-option :rewriter.hi_fp_unspecified true)(set-option :rlimit {steps})"
-        ))?;
+        solver.run("(set-option :print-success false)(set-option :rewriter.hi_fp_unspecified true)".into())?;
         Ok(solver)
     }
 
     /// Whether `goal` can be true and, if so, what the bit vectors `probes` are then.
-    pub fn solve(&mut self, formula: &Formula, goal: &str, probes: &[Smt]) -> Result<Answer, Error> {
+    /// The search may take `steps` of Z3's resource units.
+    pub fn solve(&mut self, formula: &Formula, goal: &str, probes: &[Smt], steps: u32) -> Result<Answer, Error> {
         let goal = formula.closed(goal);
         let tactic = match () {
             () if formula.unknowns.contains(&Sort::Real) => REALS,
             () if goal.contains("to_fp") => FLOATS,
             () => BITS,
         };
-        let replies = self.run(format!("(push){}(assert {goal})(check-sat-using {tactic})", formula.declarations()))?;
-        let is_exhausted = |reply: &String| reply == "unknown" || reply.contains("canceled") || reply.contains("resource");
+        let check = format!("(set-option :rlimit {steps})(check-sat-using {tactic})(set-option :rlimit 0)");
+        let replies = self.run(format!("(push){}(assert {goal}){check}", formula.declarations()))?;
+        let is_exhausted =
+            |reply: &String| reply == "unknown" || reply.contains("canceled") || reply.contains("resource");
         let answer = match &replies[..] {
             [reply] if reply == "unsat" => Answer::Impossible,
             [reply] if reply == "sat" => Answer::Possible(self.values(formula, probes)?),

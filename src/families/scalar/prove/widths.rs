@@ -1,14 +1,29 @@
 //! The types at which a rule is tried.
 
-use super::super::term::{Form, Rewrite, Term, TypeBound, is_well_typed};
+use std::collections::BTreeSet;
+
+use super::super::term::{Form, Number, Rewrite, Term, TypeBound, is_well_typed};
 use super::semantics::{Odometer, width};
 use crate::ir::{FloatKind, Opcode, Type};
 
-pub const WIDTHS: [u32; 11] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64];
-/// For a rule that applies at none of the others.
-pub const LAST_RESORT: u32 = 128;
+const WIDTHS: [u32; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128];
 /// The most combinations of types that are looked at for one width.
 const MAX_COMBINATIONS: usize = 1 << 16;
+
+/// The usual widths, and those at which a literal changes its role: as a sign bit, a shift amount or a bound on widths.
+pub fn ladder(cases: &[Rewrite]) -> Vec<u32> {
+    let mut widths = BTreeSet::from(WIDTHS);
+    let terms = cases.iter().flat_map(|case| [&case.left, &case.right].into_iter().chain(&case.guards));
+    for part in terms.flat_map(Term::parts) {
+        let Form::Number(Number::Int(value)) = part.form else { continue };
+        let length = 128 - value.unsigned_abs().leading_zeros();
+        widths.extend([length, length + 1]);
+        if let Ok(count @ 1..=128) = u32::try_from(value) {
+            widths.extend([count - 1, count, count + 1]);
+        }
+    }
+    widths.range(1..=128).copied().collect()
+}
 
 /// The types for a rule's slots in which the widest open one has `top` bits, or `None` if they are too many.
 pub fn assignments(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
@@ -26,10 +41,12 @@ pub fn assignments(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
     // A rule without open types is tried once, at the first width that holds its left side.
     let has_open = rewrite.types.iter().any(is_open);
     let rung = |types: &[Type]| match has_open {
-        true => rewrite.types.iter().zip(types).filter(|(bound, _)| is_open(bound)).filter_map(|(_, &ty)| width(ty)).max(),
+        true => {
+            rewrite.types.iter().zip(types).filter(|(bound, _)| is_open(bound)).filter_map(|(_, &ty)| width(ty)).max()
+        }
         false => {
             let widest = rewrite.left.parts().filter_map(|part| width(types[part.ty])).max();
-            WIDTHS.into_iter().chain([LAST_RESORT]).find(|&rung| Some(rung) >= widest)
+            WIDTHS.into_iter().find(|&rung| Some(rung) >= widest)
         }
     };
     let (mut odometer, mut found) = (Odometer::default(), Vec::new());
@@ -48,7 +65,9 @@ pub fn assignments(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
 fn palette(top: u32) -> Vec<Type> {
     let mut integers = vec![1, top.div_ceil(2), (top - 1).max(1), top];
     integers.dedup();
-    let floats = [FloatKind::Half, FloatKind::Float, FloatKind::Double].into_iter().filter(|kind| kind.bits() <= top);
+    let floats = [FloatKind::Half, FloatKind::BFloat, FloatKind::Float, FloatKind::Double]
+        .into_iter()
+        .filter(|kind| kind.bits() <= top);
     let pointers = [top / 2, top].into_iter().filter(|&bits| (4..=64).contains(&bits) && bits.is_power_of_two());
     integers.into_iter().map(Type::Int).chain(floats.map(Type::Float)).chain(pointers.map(Type::Ptr)).collect()
 }

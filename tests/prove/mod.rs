@@ -1,0 +1,98 @@
+//! `eqopt prove`, on the shipped rules and on wrong ones.
+
+use eqopt::RuleSet;
+use eqopt::prove::{DEFAULT_STEPS, Verdict, prove};
+
+use crate::support::{Run, Scratch, eqopt, repository, tool};
+
+/// The exit status and the standard output of proving a file with `text`.
+fn prove_text(text: &str, options: &[&str]) -> (Option<i32>, String) {
+    tool("z3");
+    let scratch = Scratch::new();
+    let output = eqopt().arg("prove").args(options).arg(scratch.write("mine.rules", text)).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+}
+
+#[test]
+fn every_shipped_scalar_rule_is_proved() {
+    tool("z3");
+    let output = eqopt().arg("prove").output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
+    for rule in RuleSet::select(&["default".to_owned()]).unwrap().iter() {
+        let verdict = text.lines().find_map(|line| line.strip_prefix(rule.name())?.strip_prefix(' ')).unwrap().trim();
+        let expected = if rule.family() == "scalar" { "proved " } else { "rests on its guards" };
+        assert!(verdict.starts_with(expected), "{}: {verdict}", rule.name());
+    }
+}
+
+#[test]
+fn subtly_wrong_rules_are_refuted() {
+    tool("z3");
+    let mut rules = RuleSet::new();
+    rules.add_text("wrong.rules", &std::fs::read_to_string(repository("tests/prove/wrong.rules")).unwrap()).unwrap();
+    assert!(rules.iter().count() >= 30);
+    let missed = rules.iter().filter_map(|rule| match prove(rule, DEFAULT_STEPS).unwrap() {
+        Verdict::Refuted(found) if found.only_reverse == rule.name().starts_with("reverse-") => None,
+        verdict => Some(format!("{}: {verdict}", rule.name())),
+    });
+    assert_eq!(missed.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_true_rule_is_listed_with_its_widths() {
+    let (status, text) = prove_text("(equal twice (xor (xor ?x -1) -1) ?x)", &[]);
+    assert_eq!((status, &*text), (Some(0), "twice  proved at 1-8, 16, 32, 64, 128\n1 proved at every width tried\n"));
+}
+
+#[test]
+fn a_wrong_rule_is_named_with_a_counterexample_and_both_results() {
+    let (status, text) = prove_text("\n(refine rounds-down (sdiv (as i8 ?x) 2) (ashr ?x 1))", &[]);
+    assert_eq!(status, Some(1));
+    assert!(text.starts_with("rounds-down (") && text.contains("mine.rules:2)"), "{text}");
+    let (_, values) = text.split_once("counterexample").unwrap();
+    let after = |label| values.split_once(label).unwrap().1.lines().next().unwrap().parse::<i8>().unwrap();
+    let x = after("?x = i8 ");
+    assert_eq!((after("left gives  i8 "), after("right gives i8 ")), (x / 2, x >> 1));
+    assert_ne!(x / 2, x >> 1);
+    assert!(!text.contains("`refine`"), "{text}");
+}
+
+#[test]
+fn refine_is_suggested_where_only_the_reverse_fails() {
+    let (status, text) = prove_text("(equal cancel (xor (xor ?a ?b) ?b) ?a)", &[]);
+    assert!(status == Some(1) && text.contains("write `refine` instead of `equal`"), "{text}");
+    assert_eq!(prove_text("(refine cancel (xor (xor ?a ?b) ?b) ?a)", &[]).0, Some(0));
+}
+
+#[test]
+fn a_proof_over_the_reals_is_labelled() {
+    let (status, text) = prove_text("(refine cancel (fsub reassoc nsz (fadd reassoc nsz ?x ?y) ?y) ?x)", &[]);
+    assert!(status == Some(0) && text.starts_with("cancel  proved over the reals only\n"), "{text}");
+}
+
+#[test]
+fn a_timeout_is_not_a_proof() {
+    let (status, text) = prove_text("(refine hard (udiv (mul nuw (as i64 ?x) ?y) ?y) ?x)", &["--steps", "100"]);
+    assert!(status == Some(1) && text.contains("UNDECIDED: timed out at width 64"), "{text}");
+    assert!(!text.contains("proved"), "{text}");
+}
+
+#[test]
+fn a_rule_that_never_applies_is_not_proved() {
+    let (status, text) = prove_text("(refine idle (add ?x #c) ?x :if (ult #c 0))", &[]);
+    assert!(status == Some(1) && text.contains("applies at no width"), "{text}");
+}
+
+#[test]
+fn other_families_rest_on_their_guards_and_need_no_solver() {
+    let text = eqopt().args(["prove", "loops"]).env("PATH", Scratch::new().folder()).succeeds();
+    assert!(text.contains("rests on its guards") && !text.contains("proved"), "{text}");
+}
+
+#[test]
+fn a_missing_solver_names_its_package() {
+    let message = eqopt().arg("prove").env("PATH", Scratch::new().folder()).fails_with(1);
+    assert!(message.contains("install the package z3"), "{message}");
+}
