@@ -113,7 +113,7 @@ fn relates(predicate: &str, order: Ordering) -> bool {
     }
 }
 
-fn address(inst: &Inst<'_>, operands: [u128; 3]) -> Option<u128> {
+pub fn address(inst: &Inst<'_>, operands: [u128; 3]) -> Option<u128> {
     let (base, mut total) = (operands[0], 0);
     let mut current = base;
     for ((&index, &scale), (ty, _)) in operands[1..].iter().zip(&inst.scales).zip(&inst.operands[1..]) {

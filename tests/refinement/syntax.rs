@@ -5,6 +5,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
+use super::operations::address;
 use super::value::{Lane, Value, mask};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +78,21 @@ pub struct Inst<'a> {
     pub scales: Vec<u128>,
 }
 
-impl Inst<'_> {
+impl<'a> Inst<'a> {
+    fn new(result: Option<usize>, op: &'a str) -> Self {
+        Self {
+            result,
+            op,
+            predicate: "",
+            flags: Vec::new(),
+            range: None,
+            ty: Type::PTR,
+            operands: Vec::new(),
+            labels: Vec::new(),
+            scales: Vec::new(),
+        }
+    }
+
     pub fn has(&self, flag: &str) -> bool {
         self.flags.contains(&flag)
     }
@@ -130,17 +145,7 @@ impl<'a> Function<'a> {
     }
 
     fn instruction(&mut self, result: Option<&'a str>, op: &'a str, mut tokens: Tokens<'a>) -> Inst<'a> {
-        let mut inst = Inst {
-            result: result.map(|name| self.slot(name)),
-            op,
-            predicate: "",
-            flags: Vec::new(),
-            range: None,
-            ty: Type::PTR,
-            operands: Vec::new(),
-            labels: Vec::new(),
-            scales: Vec::new(),
-        };
+        let mut inst = Inst::new(result.map(|name| self.slot(name)), op);
         let (mut first, mut last) = (None, Type::PTR);
         while !tokens.peek(0).is_empty() {
             let word = tokens.peek(0);
@@ -229,6 +234,26 @@ impl<'a> Tokens<'a> {
         sizes
     }
 
+    /// A GEP of constants, which LLVM's builder makes an operand.
+    fn address(&mut self) -> Lane {
+        let mut inst = Inst::new(None, self.take());
+        while FLAGS.contains(&self.peek(0)) {
+            inst.flags.push(self.take());
+        }
+        inst.scales = self.sizes();
+        let (mut operands, mut is_poison) = ([0; 3], false);
+        for operand in &mut operands[..=inst.scales.len()] {
+            let ty = self.ty().unwrap();
+            let constant = self.constant(ty).unwrap();
+            match constant[0] {
+                Lane::One(value) => *operand = value,
+                _ => is_poison = true,
+            }
+            inst.operands.push((ty, Operand::Constant(constant)));
+        }
+        address(&inst, operands).filter(|_| !is_poison).map_or(Lane::Poison, Lane::One)
+    }
+
     fn constant(&mut self, ty: Type) -> Option<Value> {
         let lane = match self.peek(0) {
             opening @ ("<" | "splat") => {
@@ -239,6 +264,7 @@ impl<'a> Tokens<'a> {
                     _ => Value::from_elem(lane(), ty.lanes),
                 });
             }
+            "getelementptr" => return Some(Value::from_elem(self.address(), 1)),
             "poison" => Lane::Poison,
             "undef" => Lane::Undef,
             "true" => Lane::One(1),
