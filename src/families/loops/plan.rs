@@ -2,35 +2,22 @@
 
 use egg::Id;
 
-use super::nest::{Grid, Refusal};
+use super::dependences::Dependences;
+use super::nest::Refusal;
 use super::notation::{affine, instance, join};
 use super::polyhedra::Polyhedra;
 use super::terms::{Atom, Node, Schedules};
-use crate::analysis::polynomial::Polynomial;
+use super::version::Test;
 use crate::egraph::Extracted;
 use crate::egraph::terms::{Term, TermGraph};
-use crate::ir::Value;
-use crate::isl::{Ast, Expr, Schedule};
+use crate::isl::Ast;
 
 pub const OVER_BUDGET: Refusal = "its analysis ran over budget";
 
 /// Everything that lowering needs, with no isl object left in it.
 pub struct Plan {
     pub code: Ast,
-    /// What must hold of the parameters.
-    pub condition: Expr,
-    /// Values that must lie between two numbers.
-    pub limits: Vec<(Extent, i64, i64)>,
-    /// The bytes that each array touches, if it may overlap another.
-    pub arrays: Vec<Option<(Value, Extent)>>,
-    pub disjoint: Vec<(usize, usize)>,
-}
-
-/// An origin plus strides, each multiplied by a subscript between two bounds.
-pub struct Extent {
-    pub origin: Polynomial,
-    pub strides: Vec<Polynomial>,
-    pub bounds: Vec<[Expr; 2]>,
+    pub test: Test,
 }
 
 /// A chosen term.
@@ -40,59 +27,26 @@ pub struct Choice<'a, 'n, 'i> {
     pub root: Id,
 }
 
-impl Extent {
-    fn new(grid: &Grid, bounds: Vec<[Expr; 2]>) -> Self {
-        Self { origin: grid.origin.clone(), strides: grid.strides.clone(), bounds }
-    }
-}
-
 impl Plan {
-    pub fn new(polyhedra: &Polyhedra<'_>, choice: &Choice<'_, '_, '_>) -> Result<Self, Refusal> {
+    pub fn new(dependences: &Dependences<'_, '_>, choice: &Choice<'_, '_, '_>) -> Result<Self, Refusal> {
+        let polyhedra = dependences.polyhedra;
         let instances = polyhedra.nest.scheduled().map(|statement| polyhedra.instances(statement));
         let domain = polyhedra.text(instances.map(|(instance, domain)| format!("{instance} : {domain}")));
         let tree = format!("{{ domain: \"{domain}\"{} }}", choice.subtree(polyhedra, choice.root));
         let schedule = polyhedra.isl.schedule(&tree);
-        let reordered = polyhedra.reorders(&schedule).ok_or(OVER_BUDGET)?;
+        let reordered = dependences.reorders(&schedule).ok_or(OVER_BUDGET)?;
         if polyhedra.context(reordered).is_empty().ok_or(OVER_BUDGET)? {
             return Err("its assumptions on bounds and subscripts can never hold");
-        } else if reordered && polyhedra.is_broken_by(&schedule).ok_or(OVER_BUDGET)? {
+        } else if reordered && dependences.is_broken_by(&schedule).ok_or(OVER_BUDGET)? {
             return Err("the chosen schedule failed the final dependence check");
         }
-        let plan = Self::generate(polyhedra, schedule, reordered).ok_or(OVER_BUDGET)?;
+        let test = Test::new(polyhedra, reordered).ok_or(OVER_BUDGET)?;
+        let plan = Self { code: schedule.generate(polyhedra.context(reordered)).ok_or(OVER_BUDGET)?, test };
         // Unrolling an inner loop is not worth a second copy of the loops around it.
-        if !reordered && plan.needs_test() && polyhedra.nest.levels.len() > 1 {
+        if !reordered && plan.test.is_needed() && polyhedra.nest.levels.len() > 1 {
             return Err("only its inner loops would change, so they are taken one by one");
         }
         Ok(plan)
-    }
-
-    fn generate<'a>(polyhedra: &Polyhedra<'a>, schedule: Schedule<'a>, reordered: bool) -> Option<Self> {
-        let (nest, context, ranges) = (polyhedra.nest, polyhedra.context(reordered), polyhedra.ranges());
-        let mut limits = Vec::new();
-        for (claim, grid) in &polyhedra.products {
-            let bounds = polyhedra.box_of(grid, [(claim.scope, claim.through_exit)].into_iter(), context)?;
-            limits.push((Extent::new(grid, bounds), claim.min, claim.max));
-        }
-        // Instances that keep their order may overlap as they please.
-        let arrays = nest.arrays.iter().enumerate().filter(|_| reordered);
-        let disjoint: Vec<_> =
-            arrays.flat_map(|(index, array)| array.rivals.iter().map(move |&rival| (rival, index))).collect();
-        let mut arrays = Vec::new();
-        for (index, array) in nest.arrays.iter().enumerate() {
-            let places = array.sites.iter().map(|&(statement, _)| (nest.statements[statement].scope, false));
-            arrays.push(if disjoint.iter().any(|&(a, b)| a == index || b == index) {
-                let bounds = polyhedra.box_of(&array.grid, places, context)?;
-                Some((array.base, Extent::new(&array.grid, bounds)))
-            } else {
-                None
-            });
-        }
-        let condition = context.clone().gist(ranges.clone()).test(&ranges)?;
-        Some(Self { code: schedule.generate(context)?, condition, limits, arrays, disjoint })
-    }
-
-    pub fn needs_test(&self) -> bool {
-        self.condition != Expr::Int(1) || !self.limits.is_empty() || !self.disjoint.is_empty()
     }
 }
 

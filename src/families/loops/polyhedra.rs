@@ -1,12 +1,12 @@
-//! A nest as integer sets: the parameter values for which its description holds, and its dependences.
+//! A nest as integer sets: the parameter values for which its description holds.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::nest::{Assumption, Facts, Grid, Item, Nest, Scope};
+use super::nest::{Assumption, Facts, Grid, Nest, Scope};
 use super::notation::{self, affine, all, counters, domain, instance, join};
 use crate::ir::eval::signed_limits;
-use crate::isl::{Expr, Isl, Relation, Schedule, Set};
+use crate::isl::{Expr, Isl, Set};
 
 /// Parameters are assumed to fit this many bits, so that arithmetic on them cannot overflow.
 pub const PARAMETER_BITS: u32 = 32;
@@ -24,8 +24,6 @@ pub struct Polyhedra<'a> {
     pub products: Vec<(&'a Assumption, Grid)>,
     /// Without and with what reordering needs.
     contexts: [OnceCell<Set<'a>>; 2],
-    order: OnceCell<Relation<'a>>,
-    dependences: OnceCell<Relation<'a>>,
 }
 
 impl<'a> Polyhedra<'a> {
@@ -36,8 +34,7 @@ impl<'a> Polyhedra<'a> {
         let products = nest.assumptions.iter().filter(|assumption| !assumption.value.is_affine());
         let split = |assumption: &'a Assumption| Some((assumption, Grid::recover(nest, &[(&assumption.value, 1)])?));
         let products = products.map(split).collect::<Option<_>>()?;
-        let (contexts, order, dependences) = Default::default();
-        Some(Self { isl, nest, facts, prefix, products, contexts, order, dependences })
+        Some(Self { isl, nest, facts, prefix, products, contexts: Default::default() })
     }
 
     pub fn prefix(&self) -> &str {
@@ -128,81 +125,10 @@ impl<'a> Polyhedra<'a> {
     pub fn instances(&self, statement: usize) -> (String, String) {
         (instance(self.nest, statement, 'i'), domain(self.nest, self.nest.statements[statement].scope, false))
     }
-
-    /// Every pair of instances, the earlier first.
-    fn order(&self) -> &Relation<'a> {
-        self.order.get_or_init(|| {
-            let nest = self.nest;
-            let depth = nest.levels.iter().map(|level| level.path.len()).max().unwrap_or(0);
-            // Statements are numbered in program order, so a loop's first one gives its place.
-            let place = |level: usize| match nest.levels[level].body[0] {
-                Item::Statement(first) => format!("{first}, i{level}"),
-                Item::Level(_) => unreachable!("a body starts with a statement"),
-            };
-            let times = nest.scheduled().map(|statement| {
-                let (loops, (instance, domain)) = (nest.loops_of(statement), self.instances(statement));
-                let (places, padding) =
-                    (join(loops.iter().map(|&level| place(level)), ", "), ", 0, 0".repeat(depth - loops.len()));
-                format!("{instance} -> [{places}, {statement}{padding}] : {domain}")
-            });
-            let times = self.isl.relation(&self.text(times));
-            times.clone().before(times)
-        })
-    }
-
-    /// The pairs of instances that must keep their order: they touch one cell, and one of them writes it.
-    fn dependences(&self) -> &Relation<'a> {
-        self.dependences.get_or_init(|| {
-            let nest = self.nest;
-            if nest.ordered.is_some() {
-                return self.order().clone();
-            }
-            let mut touches = [Vec::new(), Vec::new()];
-            for (number, array) in nest.arrays.iter().enumerate() {
-                for (index, &(statement, id)) in array.sites.iter().enumerate() {
-                    let (cell, constraints) = cell(&array.grid, index);
-                    let touch = format!("{} -> A{number}[{cell}] : {constraints}", instance(nest, statement, 'i'));
-                    touches[usize::from(nest.statements[statement].accesses[&id].writes)].push(touch);
-                }
-            }
-            for index in nest.scheduled() {
-                let statement = &nest.statements[index];
-                let touch = |cell| {
-                    format!("{} -> {}[]", instance(nest, index, 'i'), format!("{cell:?}").replace(['(', ')'], "_"))
-                };
-                touches[0].extend(statement.reads().map(touch));
-                touches[1].extend(statement.outputs.iter().map(|&(cell, _)| touch(cell)));
-            }
-            let [reads, writes] = touches.map(|touches| self.isl.relation(&self.text(touches)));
-            let conflicts = writes.clone().then(reads.union(writes).reverse());
-            let conflicts = conflicts.clone().union(conflicts.reverse());
-            conflicts.intersect(self.order().clone()).intersect_params(self.context(true).clone())
-        })
-    }
-
-    /// Whether no dependence is among these pairs of instances. False if the budget does not suffice to tell.
-    pub fn are_independent(&self, pairs: impl IntoIterator<Item = String>) -> bool {
-        self.dependences().clone().intersect(self.isl.relation(&self.text(pairs))).is_empty() == Some(true)
-    }
-
-    /// Whether a schedule runs some instance before one that used to precede it.
-    pub fn reorders(&self, schedule: &Schedule<'a>) -> Option<bool> {
-        self.inverts(schedule, self.order())
-    }
-
-    /// Whether a whole schedule breaks a dependence. This shares no reasoning with the tests on single terms.
-    pub fn is_broken_by(&self, schedule: &Schedule<'a>) -> Option<bool> {
-        self.inverts(schedule, self.dependences())
-    }
-
-    fn inverts(&self, schedule: &Schedule<'a>, pairs: &Relation<'a>) -> Option<bool> {
-        let times = schedule.times();
-        times.clone().before(times).reverse().intersect(pairs.clone()).is_empty().map(|none| !none)
-    }
 }
 
 /// The cells of a reference: their coordinates, and the constraints on those.
-fn cell(grid: &Grid, reference: usize) -> (String, String) {
+pub fn cell(grid: &Grid, reference: usize) -> (String, String) {
     let reference = &grid.references[reference];
     let constraint = |(dimension, subscript)| {
         let span = if dimension + 1 == reference.subscripts.len() { reference.span } else { 1 };

@@ -6,6 +6,7 @@
 use egg::Id;
 use rustc_hash::FxHashMap;
 
+use super::dependences::Dependences;
 use super::nest::{Item, MAX_DEPTH, Nest};
 use super::notation::{affine, all, instance};
 use super::polyhedra::Polyhedra;
@@ -95,6 +96,7 @@ impl Work {
 /// The theory of one nest's schedules.
 pub struct Schedules<'a, 'i> {
     polyhedra: &'a Polyhedra<'i>,
+    dependences: &'a Dependences<'a, 'i>,
     /// The program's own order is legal without a test.
     lifting: bool,
     /// Whether some work may be walked along a coordinate in steps of a size.
@@ -104,16 +106,31 @@ pub struct Schedules<'a, 'i> {
 }
 
 impl<'a, 'i> Schedules<'a, 'i> {
-    pub fn new(polyhedra: &'a Polyhedra<'i>) -> Self {
-        Self { polyhedra, lifting: false, walks: FxHashMap::default(), met_dependence: false }
+    pub fn new(dependences: &'a Dependences<'a, 'i>) -> Self {
+        Self {
+            polyhedra: dependences.polyhedra,
+            dependences,
+            lifting: false,
+            walks: FxHashMap::default(),
+            met_dependence: false,
+        }
     }
 
     /// Adds the nest as it stands. `None` if it does nothing.
     pub fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Id> {
         self.lifting = true;
-        let root = self.lift_item(graph, Item::Level(0));
+        let root = self.lift_body(graph, &self.polyhedra.nest.body);
         self.lifting = false;
         root
+    }
+
+    fn lift_body(&mut self, graph: &mut TermGraph<Self>, items: &[Item]) -> Option<Id> {
+        let mut parts: Vec<_> = items.iter().filter_map(|&item| self.lift_item(graph, item)).collect();
+        let mut body = parts.pop()?;
+        while let Some(part) = parts.pop() {
+            body = graph.add(self, Term::apply("seq", &[part, body]))?;
+        }
+        Some(body)
     }
 
     fn lift_item(&mut self, graph: &mut TermGraph<Self>, item: Item) -> Option<Id> {
@@ -126,11 +143,7 @@ impl<'a, 'i> Schedules<'a, 'i> {
             }
             Item::Level(index) => {
                 let level = &nest.levels[index];
-                let mut parts: Vec<_> = level.body.iter().filter_map(|&item| self.lift_item(graph, item)).collect();
-                let mut body = parts.pop()?;
-                while let Some(part) = parts.pop() {
-                    body = graph.add(self, Term::apply("seq", &[part, body]))?;
-                }
+                let body = self.lift_body(graph, &level.body)?;
                 let mut int = |value| graph.add(self, Term::Int(value));
                 ("for", vec![int(level.path.len() as i64 - 1)?, int(WHOLE)?, int(1)?, body])
             }
@@ -153,7 +166,7 @@ impl<'a, 'i> Schedules<'a, 'i> {
             format!("{from} -> {to} : {}", all(together.chain(extra(source, sink))))
         };
         let pairs = sources.iter().flat_map(|source| sinks.iter().map(|sink| pair(source, sink)));
-        let is_free = self.lifting || self.polyhedra.are_independent(pairs);
+        let is_free = self.lifting || self.dependences.are_independent(pairs);
         self.met_dependence |= !is_free;
         is_free
     }

@@ -26,7 +26,7 @@ impl<'a> Emitter<'a> {
     pub fn copy(&mut self, index: usize, counters: &[Value]) -> Instance<'a> {
         let (function, statement) = (self.facts.function, &self.nest.statements[index]);
         let counters = self.nest.loops_of(index).iter().copied().zip(counters.iter().copied()).collect();
-        let mut copy = Instance { statement, counters, values: FxHashMap::default(), blocks: FxHashMap::default() };
+        let mut copy = Instance { statement, counters, values: self.hoisted.clone(), blocks: FxHashMap::default() };
         for &(id, input) in &statement.inputs {
             let value = match input {
                 Input::Induction => self.rebuild(&copy, &self.nest.inductions[&id], function[id].ty),
@@ -94,7 +94,7 @@ impl<'a> Emitter<'a> {
     fn rebuild(&mut self, copy: &Instance<'_>, form: &Closed, ty: Type) -> Value {
         let offset = self
             .polynomial(&form.value, if form.base.is_some() { Type::I64 } else { ty }, |level| copy.counters[&level]);
-        match form.base {
+        match form.base.map(|base| copy.value(base)) {
             None => offset,
             Some(base) if offset.as_int() == Some(0) => base,
             Some(base) => {

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
+
 use super::super::nest::{Cell, Facts, Nest};
 use super::super::notation::number_of;
+use super::super::plan::Plan;
 use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::eval::{Folded, fold};
-use crate::ir::{BlockId, Builder, Flags, IntPredicate, Opcode, Type, Value};
+use crate::ir::{BlockId, Builder, Flags, InstId, IntPredicate, Opcode, Type, Value};
 use crate::isl::{Ast, Expr, Operator};
 
 pub struct Emitter<'a> {
@@ -18,11 +21,27 @@ pub struct Emitter<'a> {
     pub parameters: Vec<Value>,
     pub counters: Vec<(&'a str, Value)>,
     pub cells: BTreeMap<Cell, Value>,
+    /// The nest's invariant instructions that the run-time test has already computed.
+    pub hoisted: FxHashMap<InstId, Value>,
     /// Flags for arithmetic on counters: none before the run-time test has bounded it.
     pub no_wrap: Flags,
 }
 
 impl<'a> Emitter<'a> {
+    pub fn new(facts: &'a Facts<'a>, nest: &'a Nest, builder: Builder<'a>) -> Self {
+        let (parameters, counters, cells, hoisted) = Default::default();
+        Self { facts, nest, builder, parameters, counters, cells, hoisted, no_wrap: Flags::empty() }
+    }
+
+    /// The new code, once the run-time test has passed. Returns the nest's results.
+    pub fn nest(&mut self, plan: &'a Plan) -> Option<Vec<Value>> {
+        self.no_wrap = Flags::NSW;
+        self.copy(0, &[]);
+        self.code(&plan.code)?;
+        let after = self.copy(self.nest.statements.len() - 1, &[]);
+        Some(self.nest.results.iter().map(|&id| after.value(id.into())).collect())
+    }
+
     pub fn type_of(&self, value: Value) -> Type {
         self.facts.module.type_of(self.builder.function, value)
     }

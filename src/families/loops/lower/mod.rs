@@ -10,14 +10,12 @@ mod copy;
 mod emit;
 mod test;
 
-use std::collections::BTreeMap;
-
 use emit::Emitter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nest::{Facts, Nest, Refusal};
 use super::plan::Plan;
-use crate::ir::{BlockId, Builder, Flags, Function, InstId, Type, Value};
+use crate::ir::{BlockId, Builder, Function, InstId, Type, Value};
 
 /// A function whose nests are being replaced, later ones first.
 pub struct Editor<'a> {
@@ -77,16 +75,10 @@ impl<'a> Editor<'a> {
         let (start, fast) = (self.function.add_block("nest.test"), self.function.add_block("nest.fast"));
         let mut builder = Builder::at(&mut self.function, start, 0);
         builder.locate_at(self.facts.function.terminator(nest.levels[0].exiting));
-        let (parameters, counters, cells) = (Vec::new(), Vec::new(), BTreeMap::new());
-        let mut emitter =
-            Emitter { facts: self.facts, nest, builder, parameters, counters, cells, no_wrap: Flags::empty() };
-        let test = emitter.test(plan)?;
+        let mut emitter = Emitter::new(self.facts, nest, builder);
+        let test = emitter.test(&plan.test)?;
         emitter.builder.switch_to(fast);
-        emitter.no_wrap = Flags::NSW;
-        emitter.copy(0, &[]);
-        emitter.code(&plan.code)?;
-        let after = emitter.copy(nest.statements.len() - 1, &[]);
-        let results = nest.results.iter().map(|&id| after.value(id.into())).collect();
+        let results = emitter.nest(plan)?;
         Some(Draft { start, test, fast, end: emitter.builder.block(), results })
     }
 

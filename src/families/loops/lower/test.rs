@@ -1,8 +1,8 @@
 //! The run-time test. It loads nothing, cannot trap, and is never poison, so it is safe before an empty nest.
 
 use super::super::notation;
-use super::super::plan::{Extent, Plan};
 use super::super::polyhedra::PARAMETER_BITS;
+use super::super::version::{Extent, Test};
 use super::emit::Emitter;
 use crate::analysis::polynomial::Polynomial;
 use crate::ir::{Flags, IntPredicate, Opcode, Type, Value};
@@ -11,13 +11,13 @@ const I128: Type = Type::Int(128);
 
 impl Emitter<'_> {
     /// Reads the parameters, and returns whether the new code may run.
-    pub fn test(&mut self, plan: &Plan) -> Option<Value> {
+    pub fn test(&mut self, test: &Test) -> Option<Value> {
         for &parameter in &self.nest.parameters {
             let frozen = self.frozen(parameter);
             let wide = self.resize(frozen, Type::I64);
             self.parameters.push(wide);
         }
-        let mut facts = vec![self.truth(&plan.condition)?];
+        let mut facts = vec![self.truth(&test.condition)?];
         for index in notation::parameters(self.nest) {
             if self.type_of(self.nest.parameters[index]).int_bits() > Some(PARAMETER_BITS) {
                 let narrow = self.resize(self.parameters[index], Type::Int(PARAMETER_BITS));
@@ -25,17 +25,17 @@ impl Emitter<'_> {
                 facts.push(self.compare(IntPredicate::Eq, restored, self.parameters[index]));
             }
         }
-        for (extent, min, max) in &plan.limits {
+        for (extent, min, max) in &test.limits {
             let [least, greatest] = self.ends(extent)?;
             facts.push(self.compare(IntPredicate::Sge, least, Value::int(I128, (*min).into())));
             facts.push(self.compare(IntPredicate::Sle, greatest, Value::int(I128, (*max).into())));
         }
         let mut spans = Vec::new();
-        for array in &plan.arrays {
+        for array in &test.arrays {
             spans.push(if let Some((base, extent)) = array { Some(self.span(*base, extent)?) } else { None });
         }
         // Distances wrap around the address space, as addresses do.
-        for (a, b) in plan.disjoint.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
+        for (a, b) in test.disjoint.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
             let ((start, length), (other, _)) = (spans[a]?, spans[b]?);
             let distance = self.binary(Opcode::Sub, other, start);
             let distance = self.pure(Opcode::ZExt, Flags::empty(), I128, &[distance]);
@@ -60,7 +60,7 @@ impl Emitter<'_> {
         self.polynomial(value, I128, |_| unreachable!("origins and strides have no counter"))
     }
 
-    /// The least and greatest value. Strides are positive if the plan's condition holds.
+    /// The least and greatest value. Strides are positive if the test's condition holds.
     fn ends(&mut self, extent: &Extent) -> Option<[Value; 2]> {
         let mut ends = [self.invariant(&extent.origin); 2];
         for (stride, bounds) in extent.strides.iter().zip(&extent.bounds) {

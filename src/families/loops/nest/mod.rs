@@ -35,6 +35,8 @@ pub type Scope = Option<usize>;
 pub struct Nest {
     /// The loops, each before those inside it. Level `n` has `Variable::Counter(n)`.
     pub levels: Vec<Level>,
+    /// The outermost loops, and the statements between them.
+    pub body: Vec<Item>,
     /// In program order. The first runs before the nest and the last after it; neither is scheduled.
     pub statements: Vec<Statement>,
     /// Integers from before the nest, read as signed.

@@ -17,6 +17,7 @@ pub fn read(reader: &mut Reader<'_>) -> Result<(), Refusal> {
     reader.nest.blocks.sort_by_key(|&block| facts.cfg.rank(block));
     reader.nest.statements.push(Statement::default());
     read_level(reader, reader.root, None)?;
+    reader.nest.body = vec![Item::Level(0)];
     reader.nest.statements.push(Statement::default());
     Ok(())
 }

@@ -1,0 +1,62 @@
+//! What must be tested at run time before new code may stand in for a nest.
+
+use super::nest::Grid;
+use super::polyhedra::Polyhedra;
+use crate::analysis::polynomial::Polynomial;
+use crate::ir::Value;
+use crate::isl::Expr;
+
+pub struct Test {
+    /// What must hold of the parameters.
+    pub condition: Expr,
+    /// Values that must lie between two numbers.
+    pub limits: Vec<(Extent, i64, i64)>,
+    /// The bytes that each array touches, if it may overlap another.
+    pub arrays: Vec<Option<(Value, Extent)>>,
+    pub disjoint: Vec<(usize, usize)>,
+}
+
+/// An origin plus strides, each multiplied by a subscript between two bounds.
+pub struct Extent {
+    pub origin: Polynomial,
+    pub strides: Vec<Polynomial>,
+    pub bounds: Vec<[Expr; 2]>,
+}
+
+impl Extent {
+    fn new(grid: &Grid, bounds: Vec<[Expr; 2]>) -> Self {
+        Self { origin: grid.origin.clone(), strides: grid.strides.clone(), bounds }
+    }
+}
+
+impl Test {
+    /// `None` if isl's budget does not suffice.
+    pub fn new(polyhedra: &Polyhedra<'_>, reordered: bool) -> Option<Self> {
+        let (nest, context, ranges) = (polyhedra.nest, polyhedra.context(reordered), polyhedra.ranges());
+        let mut limits = Vec::new();
+        for (claim, grid) in &polyhedra.products {
+            let bounds = polyhedra.box_of(grid, [(claim.scope, claim.through_exit)].into_iter(), context)?;
+            limits.push((Extent::new(grid, bounds), claim.min, claim.max));
+        }
+        // Instances that keep their order may overlap as they please.
+        let arrays = nest.arrays.iter().enumerate().filter(|_| reordered);
+        let disjoint: Vec<_> =
+            arrays.flat_map(|(index, array)| array.rivals.iter().map(move |&rival| (rival, index))).collect();
+        let mut arrays = Vec::new();
+        for (index, array) in nest.arrays.iter().enumerate() {
+            let places = array.sites.iter().map(|&(statement, _)| (nest.statements[statement].scope, false));
+            arrays.push(if disjoint.iter().any(|&(a, b)| a == index || b == index) {
+                let bounds = polyhedra.box_of(&array.grid, places, context)?;
+                Some((array.base, Extent::new(&array.grid, bounds)))
+            } else {
+                None
+            });
+        }
+        let condition = context.clone().gist(ranges.clone()).test(&ranges)?;
+        Some(Self { condition, limits, arrays, disjoint })
+    }
+
+    pub fn is_needed(&self) -> bool {
+        self.condition != Expr::Int(1) || !self.limits.is_empty() || !self.disjoint.is_empty()
+    }
+}
