@@ -7,6 +7,8 @@ use crate::ir::Value;
 use crate::isl::Expr;
 
 pub struct Test {
+    /// What makes the new code worth running. These come first, so that a tiny nest pays for nothing else.
+    pub gates: Vec<Gate>,
     /// What must hold of the parameters.
     pub condition: Expr,
     /// Values that must lie between two numbers.
@@ -14,6 +16,12 @@ pub struct Test {
     /// The bytes that each array touches, if it may overlap another.
     pub arrays: Vec<Option<(Value, Extent)>>,
     pub disjoint: Vec<(usize, usize)>,
+}
+
+/// A product of affine forms in the parameters, and its least value. Either answer is safe, so it may wrap.
+pub struct Gate {
+    pub factors: Vec<Polynomial>,
+    pub least: i64,
 }
 
 /// An origin plus strides, each multiplied by a subscript between two bounds.
@@ -53,7 +61,7 @@ impl Test {
             });
         }
         let condition = context.clone().gist(ranges.clone()).test(&ranges)?;
-        Some(Self { condition, limits, arrays, disjoint })
+        Some(Self { gates: Vec::new(), condition, limits, arrays, disjoint })
     }
 
     pub fn is_needed(&self) -> bool {

@@ -18,6 +18,14 @@ impl Emitter<'_> {
             self.parameters.push(wide);
         }
         let mut facts = vec![self.truth(&test.condition)?];
+        for gate in &test.gates {
+            let mut product = Value::int(Type::I64, 1);
+            for factor in &gate.factors {
+                let factor = self.polynomial(factor, Type::I64, |_| unreachable!("a gate has no counter"));
+                product = self.binary(Opcode::Mul, product, factor);
+            }
+            facts.push(self.compare(IntPredicate::Sge, product, Value::int(Type::I64, gate.least.into())));
+        }
         for index in notation::parameters(self.nest) {
             if self.type_of(self.nest.parameters[index]).int_bits() > Some(PARAMETER_BITS) {
                 let narrow = self.resize(self.parameters[index], Type::Int(PARAMETER_BITS));
