@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo test corpus bench fuzz
+.PHONY: build demo test corpus bench bench-loops fuzz
 
 build:
 	@scripts/install-packages build
@@ -24,6 +24,13 @@ corpus: build
 bench:
 	@scripts/install-packages build corpus bench
 	cargo bench --locked
+
+# KERNELS names C files or folders. For OPTIONS, see `python3 scripts/bench_loops.py --help`.
+KERNELS := benches/loops
+
+bench-loops: build
+	@scripts/install-packages bench-loops
+	python3 scripts/bench_loops.py $(KERNELS) --eqopt "$(TARGET)/release/eqopt" --cache "$(TARGET)/bench-loops" $(OPTIONS)
 
 # The long campaign. Lower the counts for a quick look, or change SEED to try other programs.
 SEED := 1
