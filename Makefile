@@ -35,6 +35,7 @@ bench-loops: build
 # The long campaign. Lower the counts for a quick look, or change SEED to try other programs.
 SEED := 1
 FUNCTIONS := 1000000
+# Each of these has 25 nests.
 NEST_PROGRAMS := 200
 PROGRAMS := 1000
 PARSER_SECONDS := 120

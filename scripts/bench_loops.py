@@ -26,7 +26,8 @@ POLLY = {
 }
 PLAIN, BETTER_POLLY, EQOPT = "-O3", "better", "eqopt"
 EQOPT_OPTIONS = ["--cost", "--rules", "--without"]
-FUNCTION = re.compile(r"^(\w[\w.]*):\n\s*\.cfi_startproc(?s:(.*?))\.cfi_endproc", re.MULTILINE)
+ASSEMBLY_FUNCTION = re.compile(r"(?ms)^(\w[\w.]*):\n\s*\.cfi_startproc(.*?)\.cfi_endproc")
+IR_FUNCTION = re.compile(r"(?ms)^define [^@]*@([\w.]+)(.*?)^}")
 
 
 @dataclass
@@ -45,23 +46,41 @@ class Result:
     notes: list[str]
 
 
-def timed_code(assembly: str) -> dict[str, str]:
-    """`kernel` and what it refers to, or else every function, without comments or label numbers."""
-    assembly = re.sub(r"[ \t]*#.*", "", assembly)
-    bodies = dict(FUNCTION.findall(assembly))
+def timed_functions(bodies: dict[str, str]) -> dict[str, list[str]]:
+    """The words of `kernel` and of the functions that it uses, or else of every function."""
     pending = ["kernel"] if "kernel" in bodies else list(bodies)
-    code = {}
+    timed = {}
     while pending:
         name = pending.pop()
-        if name in bodies and name not in code:
-            words = re.findall(r"[\w.]+|\S", bodies[name])
-            labels = list(dict.fromkeys(word for word in words if word.startswith(".L")))
-            numbered = {label: f".L{number}" for number, label in enumerate(labels)}
-            code[name] = " ".join(numbered.get(word, word) for word in words)
-            pending += words
-    if not code:
-        raise Failure("found no function in the assembly")
+        if name in bodies and name not in timed:
+            timed[name] = re.findall(r"[\w.]+|\S", bodies[name])
+            pending += timed[name]
+    if not timed:
+        raise Failure("found no function in the compiler's output")
+    return timed
+
+
+def timed_code(assembly: str) -> dict[str, str]:
+    """Leaves out comments and the names of local labels, which depend on other functions."""
+    bodies = dict(ASSEMBLY_FUNCTION.findall(re.sub(r"[ \t]*#.*", "", assembly)))
+    code = {}
+    for name, words in timed_functions(bodies).items():
+        labels = dict.fromkeys(word for word in words if word.startswith(".L"))
+        numbered = {label: f".L{number}" for number, label in enumerate(labels)}
+        code[name] = " ".join(numbered.get(word, word) for word in words)
     return code
+
+
+def loop_notes(report: Path, module: Path) -> list[str]:
+    """What eqopt said of the timed loops."""
+    text = run("llvm-dis-22", module, "-o", "-").decode()
+    timed = timed_functions(dict(IR_FUNCTION.findall(text)))
+    return [
+        f"{note['function']}: {note['message']}"
+        for round_ in json.loads(report.read_text())["rounds"]
+        for note in round_["notes"]
+        if round_["family"] == "loops" and note["function"] in timed
+    ]
 
 
 def build(source: Path, flags: list[str], stem: Path) -> Build:
@@ -144,12 +163,7 @@ def measure(
     speedups = {name: 1.0 if name in same else times[PLAIN] / times[name] for name in builds}
     if not arguments.no_polly:
         speedups[BETTER_POLLY] = max(speedups[name] for name in POLLY)
-    notes = [
-        f"{note['function']}: {note['message']}"
-        for round_ in json.loads(report.read_text())["rounds"]
-        for note in round_["notes"]
-        if round_["family"] == "loops"
-    ]
+    notes = loop_notes(report, raw) if arguments.verbose else []
     return Result(times[PLAIN], speedups, same, optimizer_seconds, notes)
 
 
@@ -207,7 +221,7 @@ def main() -> int:
         ]
         spent = f"{result.optimizer_seconds:.2f} s"
         print_row(source.stem, f"{result.plain_seconds:.4f}", *cells, spent)
-        for note in result.notes if arguments.verbose else []:
+        for note in result.notes:
             print(f"    {note}")
     if failed := len(arguments.sources) - len(results):
         print(f"{failed} of {len(arguments.sources)} kernels failed", file=sys.stderr)

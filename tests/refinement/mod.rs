@@ -15,14 +15,15 @@ mod value;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::{env, fs};
 
 use eqopt::inkwell::context::Context;
 use eqopt::{CostModel, Optimizer, Options, Report, RuleSet, extract, llvm};
 use fastrand::Rng;
 
+use crate::support::setting;
 use interpreter::{Verdict, compare};
 use patterns::Patterns;
 use syntax::{Function, definitions};
@@ -152,10 +153,6 @@ fn campaign(rules: &RuleSet, seed: u64, count: u64) -> Result<Tally, String> {
         }
     }
     Ok(tally)
-}
-
-fn setting(variable: &str, default: u64) -> u64 {
-    env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} must be a number")))
 }
 
 #[test]

@@ -31,6 +31,11 @@ pub fn repository(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A number from the environment.
+pub fn setting(variable: &str, default: u64) -> u64 {
+    env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} must be a number")))
+}
+
 /// The eqopt binary under test.
 pub fn eqopt_path() -> PathBuf {
     env!("CARGO_BIN_EXE_eqopt").into()
