@@ -4,7 +4,8 @@ struct shape {
   int n, m, q, p;
 };
 
-/* The sizes, the pitch of a row, the rows in a plane, four arrays, the sizes again, and an int that may be one of them. */
+/* The sizes, the pitch of a row, the rows in a plane, four arrays, the sizes again,
+   and an int that may be one of them. */
 typedef void entry(int, int, int, int, int, void *, void *, void *, void *, struct shape *, int *);
 
 struct kernel {
