@@ -89,7 +89,8 @@ static void call(const struct kernel *kernel, const int sizes[3], enum layout la
   unsigned char *arrays[ARRAYS];
   for (int array = 0; array < ARRAYS; array++) arrays[array] = &regions[array][START];
   printf("%s: n=%d m=%d q=%d p=%d h=%d", kernel->name, n, m, q, pitch, height);
-  int moved = below(ARRAYS), host = (moved + 1 + below(ARRAYS - 1)) % ARRAYS;
+  /* Most stores go to the first two arrays. */
+  int moved = below(2), host = (moved + 1 + below(ARRAYS - 1)) % ARRAYS;
   if (layout >= OVERLAPPING && may_overlap(kernel, moved, host)) {
     int last = (sizes[below(3)] - 1) * pitch + sizes[below(3)] - 1;
     int gaps[] = {0, 1, 2, 5, pitch - 1, pitch, pitch + 1, last, last, last + 1};
