@@ -15,8 +15,10 @@ mod search;
 mod terms;
 mod version;
 
+use std::cell::LazyCell;
+
 use lower::Editor;
-use nest::{Facts, Nest};
+use nest::{Facts, Nest, Refusal, follower};
 use search::{ISL_OPERATIONS, Improvement, Search};
 use terms::Schedules;
 
@@ -29,6 +31,9 @@ use crate::ir::{Function, Module};
 use crate::isl::Isl;
 use crate::report::{FunctionReport, Note, Round};
 use crate::rules::{Fault, Rule};
+
+/// The most consecutive nests that are taken as one.
+const MAX_RUN: usize = 3;
 
 pub struct LoopFamily {
     rules: TermRules<Schedules<'static, 'static>>,
@@ -58,41 +63,102 @@ impl Family for LoopFamily {
     }
 }
 
+/// What the search made of a loop, or of a run of loops.
+struct Attempt {
+    roots: Vec<LoopId>,
+    /// Whether it is a nest whose instances may be reordered together with those of its neighbours.
+    may_join: bool,
+    outcome: Result<(Nest, Improvement), Refusal>,
+}
+
+impl Attempt {
+    fn saving(&self) -> f64 {
+        self.outcome.as_ref().map_or(0.0, |(_, improvement)| improvement.saving)
+    }
+}
+
 impl Search<'_> {
+    fn attempt(
+        &self,
+        isl: &LazyCell<Isl>,
+        facts: &Facts<'_>,
+        roots: Vec<LoopId>,
+        report: &mut FunctionReport,
+    ) -> Result<Attempt, Error> {
+        let nest = Nest::recognise(facts, &roots, self.machine.assumed_extent);
+        let may_join = nest.as_ref().is_ok_and(|nest| nest.levels.len() > 1 && nest.ordered.is_none());
+        let outcome = match nest {
+            Ok(nest) if roots.len() > 1 && !(may_join && nest.shares_arrays()) => Err("its nests share no array"),
+            Ok(nest) => self.improve(isl, facts, &nest, report)?.map(|improvement| (nest, improvement)),
+            Err(reason) => Err(reason),
+        };
+        Ok(Attempt { roots, may_join, outcome })
+    }
+
+    /// Replaces the attempts on consecutive nests by one on them all, where that does clearly better.
+    fn join_runs(
+        &self,
+        isl: &LazyCell<Isl>,
+        facts: &Facts<'_>,
+        attempts: &mut Vec<Attempt>,
+        report: &mut FunctionReport,
+    ) -> Result<(), Error> {
+        let is_joinable = |pair: &[Attempt]| {
+            pair.iter().all(|attempt| attempt.may_join)
+                && follower(facts, pair[0].roots[0]).is_some_and(|(next, _)| next == pair[1].roots[0])
+        };
+        let (counted, mut first) = (report.cost_before, 0);
+        while first < attempts.len() {
+            let followers = attempts[first..].windows(2).take(MAX_RUN - 1).take_while(|pair| is_joinable(pair)).count();
+            for last in (first + 1..=first + followers).rev() {
+                let parts = &attempts[first..=last];
+                let run = self.attempt(isl, facts, parts.iter().map(|part| part.roots[0]).collect(), report)?;
+                let cost = std::mem::replace(&mut report.cost_before, counted) - counted;
+                let apart = cost - parts.iter().map(Attempt::saving).sum::<f64>();
+                if run.outcome.is_ok() && cost - run.saving() < apart * (1.0 - self.machine.least_gain) {
+                    attempts.splice(first..=last, [run]);
+                    break;
+                }
+            }
+            first += 1;
+        }
+        Ok(())
+    }
+
     fn optimize(&self, module: &Module, function: &Function) -> Result<Option<Outcome>, Error> {
         let Some(facts) = Facts::new(module, function) else { return Ok(None) };
         let mut report = FunctionReport::new(function);
         let (mut remarks, mut found) = (Vec::new(), Vec::new());
         let loops = &facts.loops.loops;
-        let mut pending: Vec<LoopId> = loops.indices().filter(|&id| loops[id].parent.is_none()).collect();
-        let mut isl = None;
-        while let Some(id) = pending.pop() {
-            let refusal = match Nest::recognise(&facts, id, self.machine.assumed_extent) {
-                Err(reason) => reason,
-                Ok(nest) => {
-                    let isl = isl.get_or_insert_with(|| Isl::new(ISL_OPERATIONS));
-                    match self.improve(isl, &facts, &nest, &mut report)? {
-                        Err(reason) => reason,
-                        Ok(improvement) => {
-                            found.push((id, nest, improvement));
-                            continue;
-                        }
+        let rank = |id: LoopId| facts.cfg.rank(loops[id].header);
+        let mut pending: Vec<Vec<LoopId>> = vec![loops.indices().filter(|&id| loops[id].parent.is_none()).collect()];
+        let isl: LazyCell<Isl> = LazyCell::new(|| Isl::new(ISL_OPERATIONS));
+        while let Some(mut siblings) = pending.pop() {
+            siblings.sort_by_key(|&id| rank(id));
+            let singles = siblings.into_iter().map(|id| self.attempt(&isl, &facts, vec![id], &mut report));
+            let mut attempts = singles.collect::<Result<_, _>>()?;
+            self.join_runs(&isl, &facts, &mut attempts, &mut report)?;
+            for Attempt { roots, outcome, .. } in attempts {
+                match outcome {
+                    Ok((nest, improvement)) => found.push((roots[0], nest, improvement)),
+                    Err(refusal) => {
+                        remarks.push((roots[0], format!("loop left alone: {refusal}")));
+                        pending.push(facts.children(roots[0]).collect());
                     }
                 }
-            };
-            remarks.push((id, format!("loop left alone: {refusal}")));
-            pending.extend(facts.children(id));
+            }
         }
 
         let is_small = ["optsize", "minsize"].iter().any(|name| function.attributes.function.has(name));
         let may_grow = self.context.costs.goal == Goal::Speed && !is_small;
-        let rank = |id: LoopId| facts.cfg.rank(loops[id].header);
         found.sort_by_key(|&(id, ..)| std::cmp::Reverse(rank(id)));
         let mut editor = None;
         report.cost_after = report.cost_before;
         for (id, nest, Improvement { plan, term, saving }) in found {
             let replaced = editor.get_or_insert_with(|| Editor::new(&facts)).replace(&nest, &plan, may_grow);
             report.cost_after -= replaced.map_or(0.0, |()| saving);
+            let joined = nest.roots().skip(1).map(|level| (level.id, "loop taken with the one before it".to_owned()));
+            remarks.extend(joined);
             remarks.push(match replaced {
                 Ok(()) => (id, format!("loop rescheduled as {term}")),
                 Err(reason) => (id, format!("loop left alone: {reason}")),

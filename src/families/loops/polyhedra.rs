@@ -1,9 +1,9 @@
 //! A nest as integer sets: the parameter values for which its description holds.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::nest::{Assumption, Facts, Grid, Nest, Scope};
+use super::nest::{Assumption, Facts, Grid, Nest, Scope, Stage};
 use super::notation::{self, affine, all, counters, domain, instance, join};
 use crate::ir::eval::signed_limits;
 use crate::isl::{Expr, Isl, Set};
@@ -12,6 +12,9 @@ use crate::isl::{Expr, Isl, Set};
 pub const PARAMETER_BITS: u32 = 32;
 /// Likewise the greatest magnitude of a counter or of a first subscript.
 const MAX_INDEX: i64 = 1 << 36;
+
+/// Conditions that must never be met, by the arguments of [`domain`] for their place.
+type Faults = BTreeMap<(Scope, bool), Vec<String>>;
 
 /// Nothing is computed until it is asked for.
 pub struct Polyhedra<'a> {
@@ -56,46 +59,64 @@ impl<'a> Polyhedra<'a> {
     }
 
     /// The parameter values for which no loop is empty and every affine assumption holds.
-    /// With `reordered`, subscripts also stay within their dimensions.
+    /// With `reordered`, or where an overlap test guards a hoisted load, subscripts also stay within their dimensions.
     pub fn context(&self, reordered: bool) -> &Set<'a> {
-        self.contexts[usize::from(reordered)].get_or_init(|| {
-            let nest = self.nest;
-            let (mut context, mut faults) = (self.ranges(), BTreeMap::<_, Vec<_>>::new());
-            if reordered {
-                context = self.context(false).clone();
-                for array in &nest.arrays {
-                    for (index, &(statement, _)) in array.sites.iter().enumerate() {
-                        faults
-                            .entry((nest.statements[statement].scope, false))
-                            .or_default()
-                            .extend(spills(&array.grid, index));
-                    }
-                }
-            } else {
-                for level in 0..nest.levels.len() {
-                    context = context.intersect(self.points(Some(level), false, "true").params());
-                    faults.entry((Some(level), false)).or_default().extend(outside(
-                        &format!("i{level}"),
-                        -MAX_INDEX,
-                        MAX_INDEX,
-                    ));
-                }
-                for claim in nest.assumptions.iter().filter(|claim| claim.value.is_affine()) {
-                    let found = outside(&affine(&claim.value, 'i'), claim.min, claim.max);
-                    faults.entry((claim.scope, claim.through_exit)).or_default().extend(found);
-                }
-                for (claim, grid) in &self.products {
-                    faults.entry((claim.scope, claim.through_exit)).or_default().extend(spills(grid, 0));
+        let nest = self.nest;
+        let loose = self.contexts[0].get_or_init(|| {
+            let mut faults = Faults::new();
+            for (claim, grid) in &self.products {
+                faults.entry((claim.scope, claim.through_exit)).or_default().extend(overflows(grid));
+            }
+            self.where_true(0..nest.levels.len(), &nest.assumptions, faults)
+        });
+        if !reordered && nest.watched.is_empty() {
+            return loose;
+        }
+        self.contexts[1].get_or_init(|| {
+            let mut faults = Faults::new();
+            for array in &nest.arrays {
+                for (index, &(statement, _)) in array.sites.iter().enumerate() {
+                    let place = (nest.statements[statement].scope, false);
+                    faults.entry(place).or_default().extend(spills(&array.grid, index));
                 }
             }
-            for ((scope, through_exit), mut faults) in faults {
-                faults.sort_unstable();
-                faults.dedup();
-                let faulty = self.points(scope, through_exit, &faults.join(" or "));
-                context = context.clone().subtract(faulty.intersect_params(context).params().relaxed()).coalesce();
-            }
-            context
+            self.without(loose.clone(), faults)
         })
+    }
+
+    /// The parameter values for which a stage's instructions may run.
+    pub fn context_of(&self, stage: &Stage) -> Set<'a> {
+        self.where_true(stage.levels.iter().copied(), &stage.assumptions, Faults::new())
+    }
+
+    /// Where these levels are not empty, the affine ones of these claims hold, and there is no other fault.
+    fn where_true(
+        &self,
+        levels: impl Iterator<Item = usize>,
+        claims: &BTreeSet<Assumption>,
+        mut faults: Faults,
+    ) -> Set<'a> {
+        let mut context = self.ranges();
+        for level in levels {
+            context = context.intersect(self.points(Some(level), false, "true").params());
+            let found = outside(&format!("i{level}"), -MAX_INDEX, MAX_INDEX);
+            faults.entry((Some(level), false)).or_default().extend(found);
+        }
+        for claim in claims.iter().filter(|claim| claim.value.is_affine()) {
+            let found = outside(&affine(&claim.value, 'i'), claim.min, claim.max);
+            faults.entry((claim.scope, claim.through_exit)).or_default().extend(found);
+        }
+        self.without(context, faults)
+    }
+
+    fn without(&self, mut context: Set<'a>, faults: Faults) -> Set<'a> {
+        for ((scope, through_exit), mut faults) in faults {
+            faults.sort_unstable();
+            faults.dedup();
+            let faulty = self.points(scope, through_exit, &faults.join(" or "));
+            context = context.clone().subtract(faulty.intersect_params(context).params().relaxed()).coalesce();
+        }
+        context
     }
 
     fn points(&self, scope: Scope, through_exit: bool, condition: &str) -> Set<'a> {
@@ -140,6 +161,13 @@ pub fn cell(grid: &Grid, reference: usize) -> (String, String) {
 
 fn outside(value: &str, min: i64, max: i64) -> [String; 2] {
     [format!("{value} < {min}"), format!("{value} > {max}")]
+}
+
+/// The ways in which the corners of a product's box can fail to bound it.
+fn overflows(grid: &Grid) -> Vec<String> {
+    let subscripts = grid.references[0].subscripts.iter();
+    let large = subscripts.flat_map(|subscript| outside(&affine(subscript, 'i'), -MAX_INDEX, MAX_INDEX));
+    large.chain(grid.sizes.iter().map(|size| format!("{} < 0", affine(size, 'i')))).collect()
 }
 
 /// The ways in which a reference can leave its dimensions.

@@ -3,12 +3,14 @@
 use super::nest::Grid;
 use super::polyhedra::Polyhedra;
 use crate::analysis::polynomial::Polynomial;
-use crate::ir::Value;
+use crate::ir::{InstId, Value};
 use crate::isl::Expr;
 
 pub struct Test {
     /// What makes the new code worth running. These come first, so that a tiny nest pays for nothing else.
     pub gates: Vec<Gate>,
+    /// What must hold before each of the nest's stages.
+    pub stages: Vec<Expr>,
     /// What must hold of the parameters.
     pub condition: Expr,
     /// Values that must lie between two numbers.
@@ -16,6 +18,8 @@ pub struct Test {
     /// The bytes that each array touches, if it may overlap another.
     pub arrays: Vec<Option<(Value, Extent)>>,
     pub disjoint: Vec<(usize, usize)>,
+    /// Hoisted loads, each with an array that must not hold what it reads.
+    pub watched: Vec<(InstId, usize)>,
 }
 
 /// A product of affine forms in the parameters, and its least value. Either answer is safe, so it may wrap.
@@ -50,21 +54,33 @@ impl Test {
         let arrays = nest.arrays.iter().enumerate().filter(|_| reordered);
         let disjoint: Vec<_> =
             arrays.flat_map(|(index, array)| array.rivals.iter().map(move |&rival| (rival, index))).collect();
+        let array_at = |base| nest.arrays.iter().position(|array| array.base == base);
+        let watched: Vec<_> =
+            nest.watched.iter().map(|&(load, base)| Some((load, array_at(base)?))).collect::<Option<_>>()?;
         let mut arrays = Vec::new();
         for (index, array) in nest.arrays.iter().enumerate() {
             let places = array.sites.iter().map(|&(statement, _)| (nest.statements[statement].scope, false));
-            arrays.push(if disjoint.iter().any(|&(a, b)| a == index || b == index) {
+            let is_watched = watched.iter().any(|&(_, array)| array == index);
+            arrays.push(if is_watched || disjoint.iter().any(|&(a, b)| a == index || b == index) {
                 let bounds = polyhedra.box_of(&array.grid, places, context)?;
                 Some((array.base, Extent::new(&array.grid, bounds)))
             } else {
                 None
             });
         }
-        let condition = context.clone().gist(ranges.clone()).test(&ranges)?;
-        Some(Self { gates: Vec::new(), condition, limits, arrays, disjoint })
+        // Each test leaves out what the ones before it have shown.
+        let (mut shown, mut stages) = (ranges, Vec::new());
+        for stage in &nest.stages {
+            let needed = polyhedra.context_of(stage);
+            stages.push(needed.clone().gist(shown.clone()).test(&polyhedra.ranges())?);
+            shown = shown.intersect(needed);
+        }
+        let condition = context.clone().gist(shown).test(&polyhedra.ranges())?;
+        Some(Self { gates: Vec::new(), stages, condition, limits, arrays, disjoint, watched })
     }
 
     pub fn is_needed(&self) -> bool {
-        self.condition != Expr::Int(1) || !self.limits.is_empty() || !self.disjoint.is_empty()
+        self.stages.iter().chain([&self.condition]).any(|condition| *condition != Expr::Int(1))
+            || !(self.limits.is_empty() && self.disjoint.is_empty() && self.watched.is_empty())
     }
 }

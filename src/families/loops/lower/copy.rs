@@ -30,6 +30,7 @@ impl<'a> Emitter<'a> {
         for &(id, input) in &statement.inputs {
             let value = match input {
                 Input::Induction => self.rebuild(&copy, &self.nest.inductions[&id], function[id].ty),
+                Input::ExitValue(index) => self.rebuild(&copy, &self.nest.exit_values[index], function[id].ty),
                 Input::Recomputed => self.clone_inst(&copy, id),
                 Input::Read(cell) => self.read(cell),
             };

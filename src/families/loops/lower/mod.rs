@@ -12,10 +12,11 @@ mod test;
 
 use emit::Emitter;
 use rustc_hash::{FxHashMap, FxHashSet};
+use test::Check;
 
-use super::nest::{Facts, Nest, Refusal};
+use super::nest::{Facts, LIFETIME_MARKER, Nest, Refusal, SCOPE_MARKER};
 use super::plan::Plan;
-use crate::ir::{BlockId, Builder, Function, InstId, Type, Value};
+use crate::ir::{BlockId, Builder, Function, Inst, InstId, Module, Op, Type, Value};
 
 /// A function whose nests are being replaced, later ones first.
 pub struct Editor<'a> {
@@ -23,8 +24,10 @@ pub struct Editor<'a> {
     function: Function,
     /// Each result of a nest, with the phi that takes its place and the block of that phi.
     results: FxHashMap<InstId, (InstId, BlockId)>,
-    /// For each block of a fallback, the block in which its nest ends.
-    ends: FxHashMap<BlockId, BlockId>,
+    /// The blocks that only a fallback leads to, each with the block in which its nest ends.
+    ends: FxHashSet<(BlockId, BlockId)>,
+    /// The variables whose lifetime markers the new code lacks. They lose the others too.
+    unmarked: FxHashSet<Value>,
     /// The new blocks to lay out before each header.
     additions: FxHashMap<BlockId, Vec<BlockId>>,
     erased: FxHashSet<BlockId>,
@@ -32,8 +35,7 @@ pub struct Editor<'a> {
 
 /// New code that nothing leads to yet.
 struct Draft {
-    start: BlockId,
-    test: Value,
+    checks: Vec<Check>,
     fast: BlockId,
     end: BlockId,
     results: Vec<Value>,
@@ -41,8 +43,8 @@ struct Draft {
 
 impl<'a> Editor<'a> {
     pub fn new(facts: &'a Facts<'a>) -> Self {
-        let (results, ends, additions, erased) = Default::default();
-        Self { facts, function: facts.function.clone(), results, ends, additions, erased }
+        let (results, ends, unmarked, additions, erased) = Default::default();
+        Self { facts, function: facts.function.clone(), results, ends, unmarked, additions, erased }
     }
 
     /// Leaves the function as it was if it refuses.
@@ -50,14 +52,17 @@ impl<'a> Editor<'a> {
         let (insts, blocks, laid) = (self.function.insts.len(), self.function.blocks.len(), self.function.layout.len());
         let original = self.facts.function;
         let draft = self.draft(nest, plan).ok_or("isl gave code that cannot be lowered").and_then(|draft| {
-            // Unreachable code might still branch into the original.
-            let is_needed = draft.test != Value::int(Type::I1, 1) || self.facts.cfg.order.len() < original.layout.len();
+            let is_tested = draft.checks.iter().any(|&(_, passed)| passed != Value::int(Type::I1, 1));
+            // Unreachable code might still branch into the original, and the code for a failed check uses its values.
+            let is_needed =
+                is_tested || self.facts.cfg.order.len() < original.layout.len() || !nest.failures.is_empty();
             let old_size: usize = nest.blocks.iter().map(|&block| original[block].insts.len()).sum();
             let grows = is_needed || self.function.insts.len() - insts > old_size;
             if grows && !may_grow { Err("the new code would be larger") } else { Ok((draft, is_needed)) }
         });
         match draft {
             Ok((draft, keeps_original)) => {
+                self.forget_markers(nest, insts);
                 self.connect(nest, &draft, keeps_original);
                 self.additions.insert(nest.levels[0].header, self.function.layout.split_off(laid));
                 Ok(())
@@ -72,40 +77,69 @@ impl<'a> Editor<'a> {
     }
 
     fn draft(&mut self, nest: &Nest, plan: &Plan) -> Option<Draft> {
-        let (start, fast) = (self.function.add_block("nest.test"), self.function.add_block("nest.fast"));
+        let start = self.function.add_block("nest.test");
         let mut builder = Builder::at(&mut self.function, start, 0);
         builder.locate_at(self.facts.function.terminator(nest.levels[0].exiting));
         let mut emitter = Emitter::new(self.facts, nest, builder);
-        let test = emitter.test(&plan.test)?;
+        let checks = emitter.test(&plan.test)?;
+        let fast = emitter.block("nest.fast");
         emitter.builder.switch_to(fast);
         let results = emitter.nest(plan)?;
-        Some(Draft { start, test, fast, end: emitter.builder.block(), results })
+        Some(Draft { checks, fast, end: emitter.builder.block(), results })
+    }
+
+    /// The instructions from `first_new` on were copied without the markers that stood among them.
+    fn forget_markers(&mut self, nest: &Nest, first_new: usize) {
+        let Facts { module, function, .. } = *self.facts;
+        let insts = || nest.blocks.iter().flat_map(|&block| &function[block].insts).map(|&id| &function[id]);
+        let markers = insts().filter(|inst| is_call(module, inst, LIFETIME_MARKER));
+        self.unmarked.extend(markers.flat_map(|marker| marker.arguments().last()));
+        // Such a scope lasts for one iteration, and says nothing about accesses in different ones.
+        if insts().any(|inst| is_call(module, inst, SCOPE_MARKER)) {
+            for inst in self.function.insts.iter_mut().skip(first_new) {
+                inst.metadata.remove("alias.scope");
+                inst.metadata.remove("noalias");
+            }
+        }
     }
 
     fn connect(&mut self, nest: &Nest, draft: &Draft, keeps_original: bool) {
-        let (function, root) = (&mut self.function, &nest.levels[0]);
-        let leaving = function.terminator(root.exiting);
+        let (function, root, start) = (&mut self.function, &nest.levels[0], draft.checks[0].0);
+        let exiting = nest.roots().next_back().unwrap_or(root).exiting;
+        let leaving = function.terminator(exiting);
         let exit =
             *function[leaving].blocks.iter().find(|next| !nest.blocks.contains(next)).expect("a nest has an exit");
         let done = function.add_block("nest.done");
-        redirect(function, root.entering, root.header, draft.start);
-        redirect(function, root.exiting, exit, done);
+        redirect(function, root.entering, root.header, start);
+        redirect(function, exiting, exit, done);
+        for id in function.phis(root.header).to_vec() {
+            let phi = &mut function[id];
+            let Some((initial, _)) = phi.incoming().find(|&(_, from)| from == start) else { continue };
+            phi.operands.extend(draft.checks[1..].iter().map(|_| initial));
+            phi.blocks.extend(draft.checks[1..].iter().map(|&(block, _)| block));
+        }
 
-        let mut builder = Builder::at(function, draft.start, 0);
+        let mut builder = Builder::at(function, start, 0);
         builder.locate_at(leaving);
-        builder.switch_to(draft.start);
+        let onward = draft.checks[1..].iter().map(|&(block, _)| block).chain([draft.fast]);
+        for (&(block, passed), next) in draft.checks.iter().zip(onward) {
+            builder.switch_to(block);
+            if keeps_original {
+                builder.branch(passed, next, root.header)
+            } else {
+                builder.jump(next)
+            };
+        }
         if keeps_original {
-            builder.branch(draft.test, draft.fast, root.header);
-            self.ends.extend(nest.blocks.iter().map(|&block| (block, done)));
+            self.ends.extend(nest.blocks.iter().chain(&nest.handlers).map(|&block| (block, done)));
         } else {
-            builder.jump(draft.fast);
             self.erased.extend(&nest.blocks);
         }
         builder.switch_to(draft.end);
         builder.jump(done);
         builder.switch_to(done);
         for (&id, &new) in nest.results.iter().zip(&draft.results) {
-            let incoming = [(new, draft.end), (id.into(), root.exiting)];
+            let incoming = [(new, draft.end), (id.into(), exiting)];
             let phi = builder.phi(self.facts.function[id].ty, &incoming[..=usize::from(keeps_original)]);
             self.results.insert(id, (phi, done));
             if !keeps_original {
@@ -124,18 +158,32 @@ impl<'a> Editor<'a> {
         };
         function.layout = function.layout.iter().flat_map(with_additions).collect();
         for &block in &function.layout {
-            let end = self.ends.get(&block).copied().unwrap_or(block);
             for &user in &function.blocks[block].insts {
-                for operand in &mut function.insts[user].operands {
+                let Inst { op, operands, blocks, .. } = &mut function.insts[user];
+                for (index, operand) in operands.iter_mut().enumerate() {
+                    let place = if *op == Op::Phi { blocks[index] } else { block };
                     let result = operand.as_inst().and_then(|id| self.results.get(&id));
-                    if let Some(&(phi, _)) = result.filter(|&&(_, done)| done != end) {
+                    if let Some(&(phi, _)) = result.filter(|&&(_, done)| !self.ends.contains(&(place, done))) {
                         *operand = phi.into();
                     }
                 }
             }
         }
+        if !self.unmarked.is_empty() {
+            let is_stale = |inst: &Inst| {
+                is_call(self.facts.module, inst, LIFETIME_MARKER)
+                    && inst.arguments().iter().any(|variable| self.unmarked.contains(variable))
+            };
+            let stale: FxHashSet<_> =
+                function.instructions().filter(|(_, inst)| is_stale(inst)).map(|(id, _)| id).collect();
+            function.retain(|id| !stale.contains(&id));
+        }
         (!self.additions.is_empty()).then_some(self.function)
     }
+}
+
+fn is_call(module: &Module, inst: &Inst, prefix: &str) -> bool {
+    module.callee_name(inst).is_some_and(|name| name.starts_with(prefix))
 }
 
 /// Sends `from` to `via` instead of `to`, whose phis then expect one edge from `via` in place of those.

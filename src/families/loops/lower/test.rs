@@ -1,38 +1,130 @@
-//! The run-time test. It loads nothing, cannot trap, and is never poison, so it is safe before an empty nest.
+//! The run-time test: a chain of checks, the cheapest first, of which each can send control to the original.
+//!
+//! No check traps or is poison, and a load comes only after the checks that make it safe.
 
-use super::super::notation;
+use super::super::notation::{self, number_of};
 use super::super::polyhedra::PARAMETER_BITS;
-use super::super::version::{Extent, Test};
+use super::super::version::{Extent, Gate, Test};
 use super::emit::Emitter;
-use crate::analysis::polynomial::Polynomial;
-use crate::ir::{Flags, IntPredicate, Opcode, Type, Value};
+use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
+use crate::isl::Expr;
 
 const I128: Type = Type::Int(128);
+/// Stands for a parameter that has not been computed yet.
+const UNKNOWN: Value = Value::Poison(Type::I64);
+
+/// A block that still lacks its branch, and the condition for going on to the next one.
+pub type Check = (BlockId, Value);
+
+#[derive(Default)]
+struct Chain {
+    checks: Vec<Check>,
+    /// What the current block's check is made of.
+    facts: Vec<Value>,
+    /// Whether each parameter that has been read fits [`PARAMETER_BITS`], until a condition needs that.
+    widths: Vec<Value>,
+}
 
 impl Emitter<'_> {
-    /// Reads the parameters, and returns whether the new code may run.
-    pub fn test(&mut self, test: &Test) -> Option<Value> {
-        for &parameter in &self.nest.parameters {
-            let frozen = self.frozen(parameter);
-            let wide = self.resize(frozen, Type::I64);
-            self.parameters.push(wide);
+    /// Computes the parameters, and returns the checks that must all pass before the new code may run.
+    pub fn test(&mut self, test: &Test) -> Option<Vec<Check>> {
+        let (mut chain, mut gates) = (Chain::default(), test.gates.iter().collect());
+        self.parameters = vec![UNKNOWN; self.nest.parameters.len()];
+        self.read_parameters(&mut chain, &mut gates);
+        for (stage, condition) in self.nest.stages.iter().zip(&test.stages) {
+            self.require(&mut chain, condition)?;
+            self.end_check(&mut chain);
+            stage.insts.iter().for_each(|&id| self.hoist(id));
+            self.read_parameters(&mut chain, &mut gates);
         }
-        let mut facts = vec![self.truth(&test.condition)?];
-        for gate in &test.gates {
+        self.require(&mut chain, &test.condition)?;
+        if !test.limits.is_empty() || test.arrays.iter().any(Option::is_some) {
+            self.end_check(&mut chain);
+            chain.facts = self.ranges(test)?;
+        }
+        let last = self.all(&mut chain.facts);
+        chain.checks.push((self.builder.block(), last));
+        Some(chain.checks)
+    }
+
+    fn all(&mut self, facts: &mut Vec<Value>) -> Value {
+        facts.drain(..).fold(Value::int(Type::I1, 1), |a, b| self.binary(Opcode::And, a, b))
+    }
+
+    /// Goes on in a block that runs only if the facts so far are true.
+    fn end_check(&mut self, chain: &mut Chain) {
+        let passed = self.all(&mut chain.facts);
+        if passed != Value::int(Type::I1, 1) {
+            chain.checks.push((self.builder.block(), passed));
+            let next = self.block("nest.test");
+            self.builder.switch_to(next);
+        }
+    }
+
+    fn require(&mut self, chain: &mut Chain, condition: &Expr) -> Option<()> {
+        let holds = self.is_ready(condition).then(|| self.truth(condition))??;
+        chain.facts.append(&mut chain.widths);
+        chain.facts.push(holds);
+        Some(())
+    }
+
+    fn is_ready(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Int(_) => true,
+            Expr::Name(name) => number_of(name, 'p').is_some_and(|index| self.parameters[index] != UNKNOWN),
+            Expr::Apply(_, operands) => operands.iter().all(|operand| self.is_ready(operand)),
+        }
+    }
+
+    /// Reads the parameters that have become available, and checks the gates that need no others.
+    fn read_parameters(&mut self, chain: &mut Chain, gates: &mut Vec<&Gate>) {
+        let bounded = notation::parameters(self.nest);
+        for (index, &parameter) in self.nest.parameters.iter().enumerate() {
+            let is_to_come = |id| self.nest.hoisted.contains_key(&id) && !self.hoisted.contains_key(&id);
+            if self.parameters[index] != UNKNOWN || parameter.as_inst().is_some_and(is_to_come) {
+                continue;
+            }
+            let frozen = self.frozen(parameter);
+            self.parameters[index] = self.resize(frozen, Type::I64);
+            if bounded.contains(&index) && self.type_of(frozen).int_bits() > Some(PARAMETER_BITS) {
+                let narrow = self.resize(frozen, Type::Int(PARAMETER_BITS));
+                let restored = self.resize(narrow, Type::I64);
+                chain.widths.push(self.compare(IntPredicate::Eq, restored, self.parameters[index]));
+            }
+        }
+        let is_ready = |gate: &mut &Gate| {
+            let mut variables = gate.factors.iter().flat_map(Polynomial::terms).flat_map(|(monomial, _)| monomial);
+            variables.all(|&variable| matches!(variable, Variable::Parameter(at) if self.parameters[at] != UNKNOWN))
+        };
+        for gate in gates.extract_if(.., is_ready).collect::<Vec<_>>() {
             let mut product = Value::int(Type::I64, 1);
             for factor in &gate.factors {
                 let factor = self.polynomial(factor, Type::I64, |_| unreachable!("a gate has no counter"));
                 product = self.binary(Opcode::Mul, product, factor);
             }
-            facts.push(self.compare(IntPredicate::Sge, product, Value::int(Type::I64, gate.least.into())));
+            chain.facts.push(self.compare(IntPredicate::Sge, product, Value::int(Type::I64, gate.least.into())));
         }
-        for index in notation::parameters(self.nest) {
-            if self.type_of(self.nest.parameters[index]).int_bits() > Some(PARAMETER_BITS) {
-                let narrow = self.resize(self.parameters[index], Type::Int(PARAMETER_BITS));
-                let restored = self.resize(narrow, Type::I64);
-                facts.push(self.compare(IntPredicate::Eq, restored, self.parameters[index]));
-            }
-        }
+        self.end_check(chain);
+    }
+
+    /// Runs an invariant instruction, without the promises that held only where it stood.
+    fn hoist(&mut self, id: InstId) {
+        let old = &self.facts.function[id];
+        let operands: Vec<_> = old.operands.iter().map(|&operand| self.ahead(operand)).collect();
+        let op = if old.address().is_some() { Op::Load(Access::plain(1)) } else { old.op.clone() };
+        let new = Value::from(self.builder.insert(Inst::new(op, old.ty, operands)));
+        self.hoisted.extend(self.nest.hoisted.iter().filter(|(_, first)| **first == id).map(|(&twin, _)| (twin, new)));
+    }
+
+    /// What stands for an invariant value ahead of the loops.
+    pub fn ahead(&self, value: Value) -> Value {
+        value.as_inst().and_then(|id| self.hoisted.get(&id)).copied().unwrap_or(value)
+    }
+
+    /// The facts about products and about overlap.
+    fn ranges(&mut self, test: &Test) -> Option<Vec<Value>> {
+        let mut facts = Vec::new();
         for (extent, min, max) in &test.limits {
             let [least, greatest] = self.ends(extent)?;
             facts.push(self.compare(IntPredicate::Sge, least, Value::int(I128, (*min).into())));
@@ -42,14 +134,19 @@ impl Emitter<'_> {
         for array in &test.arrays {
             spans.push(if let Some((base, extent)) = array { Some(self.span(*base, extent)?) } else { None });
         }
+        let mut pairs: Vec<_> = test.disjoint.iter().map(|&(a, b)| spans[a].zip(spans[b])).collect::<Option<_>>()?;
+        for &(load, array) in &test.watched {
+            let load = &self.facts.function[load];
+            let bytes = Value::int(I128, self.facts.module.size_of(load.ty)?.into());
+            pairs.push(((self.address(load.address()?), bytes), spans[array]?));
+        }
         // Distances wrap around the address space, as addresses do.
-        for (a, b) in test.disjoint.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
-            let ((start, length), (other, _)) = (spans[a]?, spans[b]?);
+        for ((start, length), (other, _)) in pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
             let distance = self.binary(Opcode::Sub, other, start);
             let distance = self.pure(Opcode::ZExt, Flags::empty(), I128, &[distance]);
             facts.push(self.compare(IntPredicate::Uge, distance, length));
         }
-        facts.into_iter().reduce(|a, b| self.binary(Opcode::And, a, b))
+        Some(facts)
     }
 
     fn compare(&mut self, predicate: IntPredicate, a: Value, b: Value) -> Value {
@@ -58,10 +155,16 @@ impl Emitter<'_> {
 
     /// The original may never have looked at a value that is poison.
     fn frozen(&mut self, value: Value) -> Value {
+        let value = self.ahead(value);
         match value {
             Value::Arg(index) if self.facts.function.attributes.param(index as usize).has("noundef") => value,
             _ => self.builder.pure(Opcode::Freeze, Flags::empty(), self.type_of(value), &[value]),
         }
+    }
+
+    fn address(&mut self, pointer: Value) -> Value {
+        let pointer = self.frozen(pointer);
+        self.builder.pure(Opcode::PtrToInt, Flags::empty(), Type::I64, &[pointer])
     }
 
     fn invariant(&mut self, value: &Polynomial) -> Value {
@@ -86,8 +189,7 @@ impl Emitter<'_> {
     /// The first address that an array touches, and the number of bytes from there to its end.
     fn span(&mut self, base: Value, extent: &Extent) -> Option<(Value, Value)> {
         let [first, last] = self.ends(extent)?;
-        let base = self.frozen(base);
-        let address = self.builder.pure(Opcode::PtrToInt, Flags::empty(), Type::I64, &[base]);
+        let address = self.address(base);
         let (offset, reach) = (self.resize(first, Type::I64), self.binary(Opcode::Sub, last, first));
         let cell = Value::int(I128, extent.strides.last()?.as_constant()?.into());
         Some((self.binary(Opcode::Add, address, offset), self.binary(Opcode::Add, reach, cell)))

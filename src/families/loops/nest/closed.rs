@@ -1,7 +1,8 @@
 //! Closed forms: integers and addresses as polynomials in a nest's counters and parameters.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::invariants::{Control, Hoisting};
 use super::{Assumption, Facts, Nest, Scope};
 use crate::analysis::loops::LoopId;
 use crate::analysis::polynomial::{Polynomial, Variable};
@@ -82,14 +83,68 @@ impl Induction {
 /// A nest that is being recognised.
 pub struct Reader<'a> {
     pub facts: &'a Facts<'a>,
-    pub root: LoopId,
+    /// The outermost loops, in the order in which they run.
+    pub roots: &'a [LoopId],
     pub nest: Nest,
+    /// The set of [`Nest::blocks`].
+    pub inside: FxHashSet<BlockId>,
+    /// The edges within an iteration that can be taken, given the assumptions.
+    pub edges: FxHashSet<(BlockId, BlockId)>,
+    /// The blocks that run in every iteration of a scope, each with the number of statements before it.
+    pub certain: FxHashMap<BlockId, (Scope, usize)>,
+    pub controls: Vec<Control>,
+    /// The assumptions that have been made since this was last emptied.
+    pub recent: Vec<Assumption>,
+    pub hoisting: Hoisting,
+    /// The distinct hoisted instructions with what stands for their operands, operands first.
+    pub invariants: Vec<(InstId, Vec<Value>)>,
+    /// Whether some form rests on how an earlier loop ended.
+    pub uses_exit_values: bool,
+    /// The statement that holds each instruction.
+    pub owners: FxHashMap<InstId, usize>,
     known: FxHashMap<InstId, Option<Closed>>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(facts: &'a Facts<'a>, root: LoopId, nest: Nest) -> Self {
-        Self { facts, root, nest, known: FxHashMap::default() }
+    pub fn new(facts: &'a Facts<'a>, roots: &'a [LoopId], nest: Nest, hoisting: Hoisting) -> Self {
+        let (inside, edges, certain, controls, recent, invariants, owners, known) = Default::default();
+        let uses_exit_values = false;
+        Self {
+            facts,
+            roots,
+            nest,
+            inside,
+            edges,
+            certain,
+            controls,
+            recent,
+            hoisting,
+            invariants,
+            uses_exit_values,
+            owners,
+            known,
+        }
+    }
+
+    /// The instruction behind `value` with its block, if that is inside the nest.
+    pub fn defined(&self, value: Value) -> Option<(InstId, BlockId)> {
+        let inst = value.as_inst()?;
+        let (block, _) = self.facts.position(inst)?;
+        self.inside.contains(&block).then_some((inst, block))
+    }
+
+    /// The level whose header has this phi.
+    pub fn level_of_phi(&self, id: InstId) -> Option<usize> {
+        let (block, _) = self.facts.position(id).filter(|_| self.facts.function[id].op == Op::Phi)?;
+        self.nest.levels.iter().position(|level| level.header == block)
+    }
+
+    /// What a phi passes on, if only one of its edges can be taken.
+    pub fn sole_value(&self, value: Value) -> Option<Value> {
+        let (id, block) = self.defined(value).filter(|&(id, _)| self.facts.function[id].op == Op::Phi)?;
+        let mut open = self.facts.function[id].incoming().filter(|&(_, from)| self.edges.contains(&(from, block)));
+        let (value, _) = open.next()?;
+        (open.next().is_none() && self.level_of_phi(id).is_none()).then_some(value)
     }
 
     pub fn add_inductions(&mut self, inductions: Vec<(InstId, Closed)>) {
@@ -99,9 +154,52 @@ impl<'a> Reader<'a> {
 
     /// The form of `value` where it is used in `scope`. It holds only after [`Self::rely_on`].
     pub fn closed(&mut self, value: Value, scope: Scope) -> Option<Closed> {
-        let form = self.form(value, MAX_CHAIN)?;
-        let in_scope = |value: &Polynomial| value.counters().all(|level| self.nest.path(scope).contains(&level));
-        (in_scope(&form.value) && form.needs.iter().all(|(value, ..)| in_scope(value))).then_some(form)
+        let form = self.form(value, MAX_CHAIN).or_else(|| self.last_value(value, scope))?;
+        self.leave_loops(form, scope)
+    }
+
+    /// What a phi holds once its top-tested loop has ended: what the last iteration gave it.
+    fn last_value(&mut self, value: Value, scope: Scope) -> Option<Closed> {
+        let phi = value.as_inst()?;
+        let index = self.level_of_phi(phi).filter(|index| !self.nest.path(scope).contains(index))?;
+        let level = Some(&self.nest.levels[index]).filter(|level| !level.is_rotated())?;
+        let (next, _) = self.facts.function[phi].incoming().find(|&(_, from)| from == level.latch)?;
+        let form = self.closed(next, Some(index))?;
+        self.at_end(form, index, 0)
+    }
+
+    /// Replaces the counters of the loops that have ended by the time that `scope` is reached.
+    fn leave_loops(&mut self, mut form: Closed, scope: Scope) -> Option<Closed> {
+        let has_ended = |nest: &Nest, form: &Closed| {
+            let values = form.needs.iter().map(|(value, ..)| value).chain([&form.value]);
+            values.flat_map(Polynomial::counters).filter(|level| !nest.path(scope).contains(level)).max()
+        };
+        while let Some(level) = has_ended(&self.nest, &form) {
+            // Only the header of a top-tested loop has values that outlive it, and it runs once more.
+            form = self.at_end(form, level, i64::from(!self.nest.levels[level].is_rotated()))?;
+            if has_ended(&self.nest, &form) == Some(level) {
+                return None;
+            }
+        }
+        Some(form)
+    }
+
+    /// A form with the counter of a level `beyond` steps past its last iteration, which it is assumed to reach.
+    fn at_end(&mut self, mut form: Closed, index: usize, beyond: i64) -> Option<Closed> {
+        let level = &self.nest.levels[index];
+        let descent = level.test.slope(index).as_constant().map(|slope| -slope).filter(|&descent| descent > 0)?;
+        let steps = match level.constant_trips {
+            Some(trips) => Polynomial::constant(trips - 1),
+            None => level.test.at(index, &level.lower)?.divided(descent)?,
+        };
+        let steps = steps.offset(beyond)?;
+        let end = level.lower.plus(1, &steps)?;
+        for value in form.needs.iter_mut().map(|(value, ..)| value).chain([&mut form.value]) {
+            *value = value.at(index, &end)?;
+        }
+        form.needs.push((steps, 0, HUGE));
+        self.uses_exit_values = true;
+        Some(form)
     }
 
     pub fn rely_on(&mut self, form: &Closed, scope: Scope, through_exit: bool) {
@@ -116,31 +214,65 @@ impl<'a> Reader<'a> {
 
     fn assume(&mut self, assumption: Assumption) {
         if !assumption.value.as_constant().is_some_and(|value| (assumption.min..=assumption.max).contains(&value)) {
+            self.recent.push(assumption.clone());
             self.nest.assumptions.insert(assumption);
         }
     }
 
-    /// The condition under which `block` branches to `target`: an affine form that is then not negative,
-    /// or with `true`, one that is then not zero.
-    pub fn condition(&mut self, block: BlockId, target: BlockId, scope: Scope) -> Option<(Closed, bool)> {
+    /// When a truth value is `holds`: a form that is then not negative, or with `true`, one that is then not zero.
+    pub fn condition(&mut self, test: Value, holds: bool, scope: Scope) -> Option<(Closed, bool)> {
         use IntPredicate::*;
-        let function = self.facts.function;
-        let branch = &function[function.terminator(block)];
-        let compare = function.definition(*branch.operands.first().filter(|_| branch.op == Op::Br)?)?;
+        let (mut compare, mut holds) = (self.open(test)?, holds);
+        if compare.opcode() == Some(Opcode::Xor) && compare.operands[1] == Value::int(Type::I1, 1) {
+            (compare, holds) = (self.open(compare.operands[0])?, !holds);
+        }
         let Opcode::ICmp(predicate) = compare.opcode()? else { return None };
-        let predicate = if branch.blocks[0] == target { predicate } else { predicate.inverse() };
-        let bits = self.bits(compare.operands[0])?;
-        let mut side = |index: usize| {
-            Some(self.closed(compare.operands[index], scope)?.unwrapped(bits, predicate.is_signed() || predicate == Ne))
+        let predicate = if holds { predicate } else { predicate.inverse() };
+        let sides = [self.closed(compare.operands[0], scope)?, self.closed(compare.operands[1], scope)?];
+        let [left, right] = match self.bits(compare.operands[0]) {
+            Some(bits) => sides.map(|side| side.unwrapped(bits, predicate.is_signed() || predicate == Ne)),
+            None => {
+                let sides = self.on_one_base(sides)?;
+                // Addresses are in the order of their offsets only within one object.
+                let is_ordered = !predicate.is_signed() && sides.iter().all(|side| side.inbounds);
+                (predicate == Ne || is_ordered)
+                    .then(|| sides.map(|side| Closed { base: None, ..side }.unwrapped(64, true)))?
+            }
         };
-        let (left, right) = (side(0)?, side(1)?);
         let mut gap = match predicate {
             Eq => return None,
             Ne | Ugt | Uge | Sgt | Sge => left.plus(-1, right, true)?,
             Ult | Ule | Slt | Sle => right.plus(-1, left, true)?,
         };
         gap.value = gap.value.offset(-i64::from(matches!(predicate, Ugt | Sgt | Ult | Slt)))?;
-        gap.value.is_affine().then_some((gap, predicate == Ne))
+        Some((gap, predicate == Ne))
+    }
+
+    /// Two addresses as offsets from the same pointer.
+    fn on_one_base(&mut self, [left, right]: [Closed; 2]) -> Option<[Closed; 2]> {
+        const MAX_BASES: usize = 3;
+        let mut spellings = |address: Closed| -> Vec<_> {
+            let unfold = |address: &Closed| {
+                let gep = self.open(address.base?).filter(|inst| inst.opcode() == Some(Opcode::Gep))?;
+                let base = self.defined(address.base?).is_none().then_some(gep.operands[0]);
+                self.advance(Closed { base: Some(base?), ..address.clone() }, gep, MAX_CHAIN)
+            };
+            std::iter::successors(Some(address), unfold).take(MAX_BASES).collect()
+        };
+        let (lefts, rights) = (spellings(left), spellings(right));
+        lefts
+            .into_iter()
+            .find_map(|left| Some([rights.iter().find(|right| right.base == left.base)?.clone(), left]))
+            .map(|[right, left]| [left, right])
+    }
+
+    /// The instruction behind `value`. The inside of an earlier loop is off limits: that loop may be
+    /// replaced, and only its results stay.
+    pub fn open(&self, value: Value) -> Option<&'a Inst> {
+        let (facts, id) = (self.facts, value.as_inst()?);
+        let (block, header) = (facts.position(id)?.0, facts.loops.loops[self.roots[0]].header);
+        let is_around = |block| facts.innermost(block).is_none_or(|id| facts.loops.contains(id, header));
+        (self.inside.contains(&block) || is_around(block)).then(|| &facts.function[id])
     }
 
     /// `scope` is the one around the phi's loop.
@@ -173,44 +305,49 @@ impl<'a> Reader<'a> {
 
     fn form(&mut self, value: Value, chain: u32) -> Option<Closed> {
         let facts = self.facts;
-        let inside = facts.defined_in(self.root, value).is_some();
+        let inside = self.defined(value).is_some();
         match facts.module.type_of(facts.function, value) {
-            Type::Ptr(space) if !inside => {
-                let layout = facts.module.layout.pointer(space);
-                let base = Closed { base: Some(value), inbounds: true, ..Closed::exactly(Polynomial::default()) };
-                return (layout.integral && layout.bits == 64 && layout.index_bits == 64).then_some(base);
-            }
+            Type::Ptr(_) if !inside => return self.invariant(value),
             Type::Ptr(_) | Type::Int(2..=64) => {}
             _ => return None,
         }
         if let Some(constant) = value.as_int() {
             return Polynomial::default().offset(constant as i64).map(Closed::exactly);
         }
-        let Some(id) = value.as_inst() else { return Some(self.parameter(value)) };
+        let Some(id) = value.as_inst() else { return self.invariant(value) };
         if let Some(form) = self.nest.inductions.get(&id).map(Some).or(self.known.get(&id).map(Option::as_ref)) {
             return form.cloned();
         }
-        // The inside of an earlier loop is off limits: that loop may be replaced, and only its results stay.
-        let header = facts.loops.loops[self.root].header;
-        let is_open =
-            inside || facts.innermost(facts.position(id)?.0).is_none_or(|id| facts.loops.contains(id, header));
-        let form = chain.checked_sub(1).filter(|_| is_open).and_then(|chain| self.compute(&facts.function[id], chain));
+        let form = chain.checked_sub(1).and_then(|chain| match self.sole_value(value) {
+            Some(passed) => self.form(passed, chain),
+            None => self.compute(self.open(value)?, chain),
+        });
         let form = match form {
-            _ if inside => form,
-            Some(form) if form.exact && form.value.terms().all(|(monomial, _)| monomial.len() <= 2) => Some(form),
-            _ => Some(self.parameter(value)),
+            // An address is too large for a parameter, though the difference of two is not.
+            None if inside && facts.function[id].opcode() == Some(Opcode::PtrToInt) => None,
+            None if inside => self.hoist(value, chain).and_then(|value| self.invariant(value)),
+            Some(form) if inside || form.exact && form.value.terms().all(|(monomial, _)| monomial.len() <= 2) => {
+                Some(form)
+            }
+            _ => self.invariant(value),
         };
         self.known.insert(id, form.clone());
         form
     }
 
-    fn parameter(&mut self, value: Value) -> Closed {
+    /// A value that the nest does not change, as a base or a parameter.
+    fn invariant(&mut self, value: Value) -> Option<Closed> {
+        if let Type::Ptr(space) = self.facts.module.type_of(self.facts.function, value) {
+            let layout = self.facts.module.layout.pointer(space);
+            let base = Closed { base: Some(value), inbounds: true, ..Closed::exactly(Polynomial::default()) };
+            return (layout.integral && layout.bits == 64 && layout.index_bits == 64).then_some(base);
+        }
         let parameters = &mut self.nest.parameters;
         let index = parameters.iter().position(|&known| known == value).unwrap_or_else(|| {
             parameters.push(value);
             parameters.len() - 1
         });
-        Closed::exactly(Polynomial::term(1, &[Variable::Parameter(index)]))
+        Some(Closed::exactly(Polynomial::term(1, &[Variable::Parameter(index)])))
     }
 
     fn compute(&mut self, inst: &Inst, chain: u32) -> Option<Closed> {

@@ -7,7 +7,9 @@ use index_vec::{IndexVec, index_vec};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::{LoopId, Loops};
-use crate::ir::{BlockId, Function, InstId, Module, Value};
+use crate::ir::{BlockId, Function, InstId, Module};
+
+pub const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
 
 pub struct Facts<'f> {
     pub module: &'f Module,
@@ -58,13 +60,6 @@ impl<'f> Facts<'f> {
         })[inst]
     }
 
-    /// The instruction behind `value` with its block, if that is inside the loop.
-    pub fn defined_in(&self, id: LoopId, value: Value) -> Option<(InstId, BlockId)> {
-        let inst = value.as_inst()?;
-        let (block, _) = self.position(inst)?;
-        self.loops.contains(id, block).then_some((inst, block))
-    }
-
     /// The values of a loop that are used outside it, perhaps more than once each.
     pub fn results(&self, id: LoopId) -> &[InstId] {
         &self.results.get_or_init(|| {
@@ -79,6 +74,17 @@ impl<'f> Facts<'f> {
             }
             results
         })[id]
+    }
+
+    /// The hints on the loop that has this latch.
+    pub fn hints(&self, latch: BlockId) -> impl Iterator<Item = &'f str> + use<'f> {
+        let node = self.function[self.function.terminator(latch)].metadata.get("llvm.loop");
+        node.into_iter().flat_map(|node| (0..node.operands.len()).filter_map(|at| node.node(at)?.string(0)))
+    }
+
+    /// Whether the loop that has this latch may be assumed to end.
+    pub fn must_progress(&self, latch: BlockId) -> bool {
+        self.function.attributes.function.has("mustprogress") || self.hints(latch).any(|hint| hint == MUST_PROGRESS)
     }
 
     /// The source line of a loop, or 0.

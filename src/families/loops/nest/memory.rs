@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::aliasing::{are_apart, is_array, is_private, object};
 use super::closed::Reader;
 use super::subscripts::Grid;
 use super::{Access, Array, Facts, Nest, Refusal};
-use crate::ir::{GlobalKind, Inst, Op, Opcode, Type, Value};
+use crate::ir::{Inst, Op, Type, Value};
 
+pub const LIFETIME_MARKER: &str = "llvm.lifetime.";
+pub const SCOPE_MARKER: &str = "llvm.experimental.noalias.scope.decl";
 /// The run-time test grows with the square of this.
 const MAX_ARRAYS: usize = 16;
 /// C functions, also with the suffix `f` or `l`, that write nothing but `errno`.
@@ -22,7 +25,6 @@ pub fn read(reader: &mut Reader<'_>) {
         let (scope, blocks) = (reader.nest.statements[index].scope, reader.nest.statements[index].blocks.clone());
         for &id in blocks.iter().flat_map(|&block| &facts.function[block].insts) {
             let inst = &facts.function[id];
-            reader.nest.statements[index].has_effects |= has_effects(facts, inst);
             let writes = match inst.op {
                 Op::Load(access) | Op::Store(access) if access.is_plain() => matches!(inst.op, Op::Store(_)),
                 Op::Call(_) if has_effects(facts, inst) && !is_math(facts, inst) => {
@@ -55,8 +57,16 @@ pub fn read(reader: &mut Reader<'_>) {
             reader.nest.statements[index].accesses.insert(id, access);
         }
     }
-    let ordered = ordered.or((sets_errno && may_be_errno).then_some("it may access the `errno` that its calls set"));
-    match ordered.map_or_else(|| arrays(facts, &reader.nest), Err) {
+    if let Some(reason) =
+        ordered.or((sets_errno && may_be_errno).then_some("it may access the `errno` that its calls set"))
+    {
+        keep_order(&mut reader.nest, reason);
+    }
+}
+
+/// Sorts the accesses into arrays.
+pub fn group(reader: &mut Reader<'_>) -> Result<(), Refusal> {
+    match arrays(reader.facts, &reader.nest) {
         Ok(arrays) => {
             for &(statement, id) in arrays.iter().flat_map(|array| &array.sites) {
                 let statement = &reader.nest.statements[statement];
@@ -64,11 +74,21 @@ pub fn read(reader: &mut Reader<'_>) {
             }
             reader.nest.arrays = arrays;
         }
-        Err(reason) => {
-            reader.nest.statements.iter_mut().for_each(|statement| statement.accesses.clear());
-            reader.nest.ordered = Some(reason);
-        }
+        Err(reason) if reader.has_hoisted_loads() => return Err(reason),
+        Err(reason) => keep_order(&mut reader.nest, reason),
     }
+    Ok(())
+}
+
+fn keep_order(nest: &mut Nest, reason: Refusal) {
+    nest.statements.iter_mut().for_each(|statement| statement.accesses.clear());
+    nest.ordered = Some(reason);
+}
+
+/// Whether an instruction only tells the optimizer something, so that a copy can do without it.
+pub fn is_marker(facts: &Facts<'_>, inst: &Inst) -> bool {
+    const MARKERS: [&str; 3] = [LIFETIME_MARKER, SCOPE_MARKER, "llvm.assume"];
+    facts.module.callee_name(inst).is_some_and(|name| MARKERS.iter().any(|marker| name.starts_with(marker)))
 }
 
 /// Whether an instruction must run even if nothing uses its value.
@@ -76,6 +96,7 @@ pub fn has_effects(facts: &Facts<'_>, inst: &Inst) -> bool {
     match inst.op {
         Op::Load(access) => !access.is_plain(),
         Op::Store(_) | Op::AtomicRmw(_) | Op::CmpXchg(_) | Op::Fence { .. } => true,
+        Op::Call(_) if is_marker(facts, inst) => false,
         Op::Call(_) => {
             !(facts.module.call_memory(inst).is_some_and(|memory| memory.is_none())
                 && ["nounwind", "willreturn"].iter().all(|name| facts.module.call_has(inst, name)))
@@ -121,35 +142,4 @@ fn arrays(facts: &Facts<'_>, nest: &Nest) -> Result<Vec<Array>, Refusal> {
         arrays.push(Array { base, grid, sites, rivals });
     }
     Ok(arrays)
-}
-
-/// Whether two pointers are known to lead to different memory.
-fn are_apart(facts: &Facts<'_>, a: Value, b: Value) -> bool {
-    let is_named = |value| {
-        is_private(facts, value) || matches!(value, Value::Global(id) if facts.module[id].kind == GlobalKind::Variable)
-    };
-    let (a, b) = (object(facts, a), object(facts, b));
-    let hidden_from = |private, other| is_private(facts, private) && matches!(other, Value::Arg(_));
-    a != b && (is_named(a) && is_named(b) || hidden_from(a, b) || hidden_from(b, a))
-}
-
-/// What a pointer is an offset from.
-fn object(facts: &Facts<'_>, pointer: Value) -> Value {
-    const MAX_STEPS: usize = 8;
-    let step = |&pointer: &Value| {
-        facts.function.definition(pointer).filter(|inst| inst.opcode() == Some(Opcode::Gep)).map(|gep| gep.operands[0])
-    };
-    std::iter::successors(Some(pointer), step).take(MAX_STEPS).last().unwrap_or(pointer)
-}
-
-fn is_private(facts: &Facts<'_>, object: Value) -> bool {
-    match object {
-        Value::Arg(index) => facts.function.attributes.param(index as usize).has("noalias"),
-        _ => facts.function.definition(object).is_some_and(|inst| matches!(inst.op, Op::Alloca { .. })),
-    }
-}
-
-/// Whether a pointer leads into a global that is more than a single number.
-fn is_array(facts: &Facts<'_>, pointer: Value) -> bool {
-    matches!(object(facts, pointer), Value::Global(id) if matches!(facts.module[id].value_type, Type::Other(_)))
 }

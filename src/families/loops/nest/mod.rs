@@ -1,21 +1,32 @@
 //! An affine loop nest, as statements over integer domains, and its recognition in IR.
 //!
-//! Recognition has three steps, none of which uses isl: [`shape`] finds the loops, their bounds and
-//! the statements between them, [`memory`] what each statement touches, and [`scalars`] how values
-//! pass between statements. What cannot be proved becomes an [`Assumption`], to be tested at run time.
+//! No step of recognition uses isl. [`shape`] finds the loops, their bounds and the statements between
+//! them, [`memory`] what each statement touches, [`invariants`] what moves ahead of the loops, and
+//! [`scalars`] how values pass between statements. What cannot be proved becomes an [`Assumption`], to
+//! be tested at run time.
 
+mod aliasing;
 mod closed;
+mod coalesce;
+mod exits;
 mod facts;
+mod invariants;
 mod memory;
 mod scalars;
 mod shape;
+mod split;
 mod subscripts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use closed::Closed;
+use closed::Reader;
 pub use facts::Facts;
+use invariants::Hoisting;
+pub use invariants::Stage;
+pub use memory::{LIFETIME_MARKER, SCOPE_MARKER};
 use rustc_hash::{FxHashMap, FxHashSet};
+pub use shape::follower;
 pub use subscripts::Grid;
 
 use crate::analysis::loops::LoopId;
@@ -39,11 +50,19 @@ pub struct Nest {
     pub body: Vec<Item>,
     /// In program order. The first runs before the nest and the last after it; neither is scheduled.
     pub statements: Vec<Statement>,
-    /// Integers from before the nest, read as signed.
+    /// Integers from before the nest or in `hoisted`, read as signed.
     pub parameters: Vec<Value>,
     pub assumptions: BTreeSet<Assumption>,
     /// The header phis that are functions of the counters.
     pub inductions: FxHashMap<InstId, Closed>,
+    /// What counters and the like are once their loops have ended.
+    pub exit_values: Vec<Closed>,
+    /// The instructions that the run-time test runs in place of the statements, each with the first that equals it.
+    pub hoisted: FxHashMap<InstId, InstId>,
+    /// The order in which it runs those firsts.
+    pub stages: Vec<Stage>,
+    /// Hoisted loads, each with the base of an array that must be shown at run time not to hold what it reads.
+    pub watched: BTreeSet<(InstId, Value)>,
     pub arrays: Vec<Array>,
     /// Why the instances must keep their order, if they must. There are then no arrays.
     pub ordered: Option<Refusal>,
@@ -51,6 +70,9 @@ pub struct Nest {
     pub results: Vec<InstId>,
     /// The branches that are assumed to go one way, each with that successor.
     pub decided: FxHashMap<BlockId, BlockId>,
+    /// The edges by which a failed check leaves the nest, and the blocks that nothing else leads to.
+    pub failures: Vec<(BlockId, BlockId)>,
+    pub handlers: Vec<BlockId>,
     /// Every block of the original loops, in reverse postorder.
     pub blocks: Vec<BlockId>,
     /// What stands for a parameter in estimates.
@@ -78,6 +100,11 @@ pub struct Level {
 }
 
 impl Level {
+    /// Whether its bounds are the same in all iterations of the loops around it.
+    pub fn is_rectangular(&self) -> bool {
+        self.lower.counters().chain(self.test.counters()).all(|counter| Some(&counter) == self.path.last())
+    }
+
     /// Whether a bound depends on an outer counter, with a slope other than one.
     pub fn is_steep(&self) -> bool {
         [&self.lower, &self.test].into_iter().any(|bound| {
@@ -93,7 +120,7 @@ pub enum Item {
     Level(usize),
 }
 
-/// The code between two loop boundaries: blocks with one entry, one exit and no cycle.
+/// The code between two loop boundaries, or a run of it: blocks with one entry, one exit and no cycle.
 #[derive(Default)]
 pub struct Statement {
     pub scope: Scope,
@@ -114,6 +141,8 @@ pub struct Statement {
 pub enum Input {
     /// Rebuilt from [`Nest::inductions`].
     Induction,
+    /// Rebuilt from this one of [`Nest::exit_values`].
+    ExitValue(usize),
     /// Computed again from its operands.
     Recomputed,
     Read(Cell),
@@ -157,13 +186,44 @@ pub struct Assumption {
 }
 
 impl Nest {
-    pub fn recognise(facts: &Facts<'_>, root: LoopId, assumed_extent: f64) -> Result<Self, Refusal> {
-        let mut reader = closed::Reader::new(facts, root, Self { assumed_extent, ..Self::default() });
-        shape::read(&mut reader)?;
-        memory::read(&mut reader);
-        let mut nest = reader.nest;
-        scalars::connect(facts, &mut nest)?;
-        Ok(nest)
+    /// Each of `roots` is the [`follower`] of the one before.
+    pub fn recognise(facts: &Facts<'_>, roots: &[LoopId], assumed_extent: f64) -> Result<Self, Refusal> {
+        let new_reader = |hoisting| Reader::new(facts, roots, Self { assumed_extent, ..Self::default() }, hoisting);
+        let is_single = facts.children(roots[0]).next().is_none();
+        let mut reader = new_reader(if is_single { Hoisting::Nothing } else { Hoisting::Loads });
+        match Self::read(&mut reader) {
+            Ok(()) => Ok(reader.nest),
+            Err(reason) if reader.has_hoisted_loads() => {
+                let mut reader = new_reader(Hoisting::Arithmetic);
+                Self::read(&mut reader).map(|()| reader.nest).map_err(|_| reason)
+            }
+            Err(reason) => Err(reason),
+        }
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<(), Refusal> {
+        shape::read(reader)?;
+        memory::read(reader);
+        invariants::settle(reader)?;
+        let recomputed = scalars::recomputable(reader)?;
+        split::run(reader, &recomputed);
+        memory::group(reader)?;
+        exits::find_results(reader)?;
+        scalars::connect(reader, &recomputed)?;
+        coalesce::run(reader.facts, &mut reader.nest);
+        Ok(())
+    }
+
+    /// The outermost loops.
+    pub fn roots(&self) -> impl DoubleEndedIterator<Item = &Level> {
+        self.levels.iter().filter(|level| level.path.len() == 1)
+    }
+
+    /// Whether each outermost loop shares an array with another.
+    pub fn shares_arrays(&self) -> bool {
+        let root_of = |&(statement, _): &(usize, InstId)| self.loops_of(statement).first().copied();
+        let users = self.arrays.iter().map(|array| array.sites.iter().filter_map(root_of).collect::<BTreeSet<_>>());
+        users.filter(|users| users.len() > 1).flatten().collect::<BTreeSet<_>>().len() == self.roots().count()
     }
 
     pub fn path(&self, scope: Scope) -> &[usize] {

@@ -3,55 +3,49 @@
 //! The work goes backwards from effects and results, so a copy holds only what is needed, and a
 //! counter that nothing reads after its loop has no cell to order the iterations.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::memory::has_effects;
-use super::{Cell, Facts, Input, Item, Nest, Refusal};
+use super::closed::Reader;
+use super::memory::{has_effects, is_marker};
+use super::{Cell, Input, Item, Refusal};
 use crate::ir::{BlockId, Flags, Inst, InstId, Op, Opcode, Value};
 
-struct Demand<'a> {
-    facts: &'a Facts<'a>,
-    nest: &'a mut Nest,
-    owners: FxHashMap<BlockId, usize>,
-    recomputed: FxHashSet<InstId>,
+struct Demand<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    recomputed: &'r FxHashSet<InstId>,
     cells: FxHashSet<Cell>,
     /// Values, each with a statement that uses it.
     pending: Vec<(usize, Value)>,
 }
 
-pub fn connect(facts: &Facts<'_>, nest: &mut Nest) -> Result<(), Refusal> {
-    let function = facts.function;
-    nest.results = facts.results(nest.levels[0].id).to_vec();
-    nest.results.sort_unstable();
-    nest.results.dedup();
+pub fn connect(reader: &mut Reader<'_>, recomputed: &FxHashSet<InstId>) -> Result<(), Refusal> {
+    let (facts, function, nest) = (reader.facts, reader.facts.function, &reader.nest);
     let mut pending: Vec<_> = nest.results.iter().map(|&id| (nest.statements.len() - 1, id.into())).collect();
-    let mut owners = FxHashMap::default();
     for (index, statement) in nest.statements.iter().enumerate() {
         for &block in &statement.blocks {
-            owners.insert(block, index);
-            let effects = function[block].insts.iter().filter(|&&id| has_effects(facts, &function[id]));
-            pending.extend(effects.map(|&id| (index, id.into())));
+            let is_effect = |id: &&InstId| reader.owners[id] == index && has_effects(facts, &function[**id]);
+            pending.extend(function[block].insts.iter().filter(is_effect).map(|&id| (index, id.into())));
             if statement.blocks.last() != Some(&block) && !nest.decided.contains_key(&block) {
                 pending.extend(function[function.terminator(block)].operands.iter().map(|&test| (index, test)));
             }
         }
     }
-    let recomputed = recomputable(facts, nest)?;
-    let mut demand = Demand { facts, nest, owners, recomputed, cells: FxHashSet::default(), pending };
+    let mut demand = Demand { reader, recomputed, cells: FxHashSet::default(), pending };
     let mut seen = FxHashSet::default();
     while let Some((statement, value)) = demand.pending.pop() {
         if seen.insert((statement, value)) {
             demand.supply(statement, value).ok_or("it uses a value from a branch that is assumed not to run")?;
         }
     }
-    for statement in &mut nest.statements {
+    for statement in &mut reader.nest.statements {
         statement.inputs.sort_by_key(|&(id, _)| facts.position(id).map(|(_, number)| number));
     }
     Ok(())
 }
 
 /// The instructions that are computed again wherever they are used.
-fn recomputable(facts: &Facts<'_>, nest: &Nest) -> Result<FxHashSet<InstId>, Refusal> {
+pub fn recomputable(reader: &Reader<'_>) -> Result<FxHashSet<InstId>, Refusal> {
+    let (facts, nest) = (reader.facts, &reader.nest);
     let can_repeat = |inst: &Inst| {
         !inst.flags.contains(Flags::ANNOTATED)
             && inst.opcode().is_some_and(|opcode| !opcode.is_division() && opcode != Opcode::Freeze)
@@ -60,15 +54,16 @@ fn recomputable(facts: &Facts<'_>, nest: &Nest) -> Result<FxHashSet<InstId>, Ref
     for &block in &nest.blocks {
         // A test at the top runs once more than the body, so it belongs to no statement.
         let is_test = nest.levels.iter().any(|level| level.header == block && !level.is_rotated());
-        for &id in &facts.function[block].insts {
+        for &id in facts.function[block].insts.iter().filter(|id| !nest.hoisted.contains_key(id)) {
             let inst = &facts.function[id];
             let is_closed = |&operand: &Value| {
-                let inside = facts.defined_in(nest.levels[0].id, operand);
-                inside.is_none_or(|(id, _)| found.contains(&id) || nest.inductions.contains_key(&id))
+                let is_known =
+                    |id| found.contains(&id) || nest.inductions.contains_key(&id) || nest.hoisted.contains_key(&id);
+                reader.defined(operand).is_none_or(|(id, _)| is_known(id))
             };
             if can_repeat(inst) && (is_test || inst.operands.iter().all(is_closed)) {
                 found.insert(id);
-            } else if is_test && !matches!(inst.op, Op::Phi | Op::Br) {
+            } else if is_test && !matches!(inst.op, Op::Phi | Op::Br) && !is_marker(facts, inst) {
                 return Err("its header does more than test the counter");
             }
         }
@@ -76,58 +71,66 @@ fn recomputable(facts: &Facts<'_>, nest: &Nest) -> Result<FxHashSet<InstId>, Ref
     Ok(found)
 }
 
-impl Demand<'_> {
+impl Demand<'_, '_> {
     fn supply(&mut self, statement: usize, value: Value) -> Option<()> {
-        let Some((id, block)) = self.facts.defined_in(self.nest.levels[0].id, value) else { return Some(()) };
-        let inst = &self.facts.function[id];
-        let input = if let Some(level) = self.level_of_phi(id) {
-            match self.nest.loops_of(statement).contains(&level) {
-                true if self.nest.inductions.contains_key(&id) => Input::Induction,
-                false if self.nest.levels[level].is_rotated() => Input::Read(Cell::Last(id)),
-                _ => Input::Read(Cell::Current(id)),
+        let (reader, nest) = (&*self.reader, &self.reader.nest);
+        let Some((id, block)) = reader.defined(value).filter(|(id, _)| !nest.hoisted.contains_key(id)) else {
+            return Some(());
+        };
+        let input = if let Some(level) = reader.level_of_phi(id) {
+            match nest.loops_of(statement).contains(&level) {
+                true if nest.inductions.contains_key(&id) => Input::Induction,
+                true => Input::Read(Cell::Current(id)),
+                false if nest.levels[level].is_rotated() => self.fetch(statement, Cell::Last(id)),
+                false => self.fetch(statement, Cell::Current(id)),
             }
         } else if self.recomputed.contains(&id) {
-            self.pending.extend(inst.operands.iter().map(|&operand| (statement, operand)));
+            self.pending.extend(reader.facts.function[id].operands.iter().map(|&operand| (statement, operand)));
             Input::Recomputed
-        } else if *self.owners.get(&block)? == statement {
+        } else if *reader.owners.get(&id)? == statement {
             self.keep(statement, id, block);
             return Some(());
         } else {
-            Input::Read(Cell::Current(id))
+            self.fetch(statement, Cell::Current(id))
         };
-        self.nest.statements[statement].inputs.push((id, input));
+        self.reader.nest.statements[statement].inputs.push((id, input));
         match input {
-            Input::Read(cell) if self.cells.insert(cell) => self.fill(cell, block),
+            Input::Read(cell) if self.cells.insert(cell) => self.fill(cell),
             _ => Some(()),
         }
     }
 
+    /// A value from another statement: by its closed form if it has one, and else from its cell.
+    fn fetch(&mut self, statement: usize, cell: Cell) -> Input {
+        let scope = self.reader.nest.statements[statement].scope;
+        let Some(form) = self.reader.closed(cell.inst().into(), scope) else { return Input::Read(cell) };
+        self.reader.rely_on(&form, scope, false);
+        self.reader.nest.exit_values.push(form);
+        Input::ExitValue(self.reader.nest.exit_values.len() - 1)
+    }
+
     fn keep(&mut self, statement: usize, id: InstId, block: BlockId) {
-        let (inst, nest) = (&self.facts.function[id], &*self.nest);
-        let replaced = inst.address_index().filter(|_| nest.statements[statement].accesses.contains_key(&id));
-        let is_reached = |from: BlockId| {
-            self.owners.contains_key(&from) && nest.takes(from, block)
-                || nest.levels.iter().any(|level| level.exiting == from)
-        };
+        let (inst, reader) = (&self.reader.facts.function[id], &*self.reader);
+        let replaced = inst.address_index().filter(|_| reader.nest.statements[statement].accesses.contains_key(&id));
         let is_used = |&(index, _): &(usize, _)| {
-            Some(index) != replaced && inst.blocks.get(index).is_none_or(|&from| is_reached(from))
+            Some(index) != replaced && inst.blocks.get(index).is_none_or(|&from| reader.edges.contains(&(from, block)))
         };
-        let operands: Vec<_> = inst.operands.iter().copied().enumerate().filter(is_used).collect();
-        self.pending.extend(operands.into_iter().map(|(_, operand)| (statement, operand)));
-        self.nest.statements[statement].needed.insert(id);
+        let operands = inst.operands.iter().copied().enumerate().filter(is_used);
+        self.pending.extend(operands.map(|(_, operand)| (statement, operand)));
+        self.reader.nest.statements[statement].needed.insert(id);
     }
 
     /// Makes the statements that define a cell write it.
-    fn fill(&mut self, cell: Cell, block: BlockId) -> Option<()> {
-        let id = cell.inst();
-        let Some(level) = self.level_of_phi(id).map(|level| &self.nest.levels[level]) else {
-            self.write(*self.owners.get(&block)?, cell, id.into());
+    fn fill(&mut self, cell: Cell) -> Option<()> {
+        let (id, reader) = (cell.inst(), &*self.reader);
+        let Some(level) = reader.level_of_phi(id).map(|level| &reader.nest.levels[level]) else {
+            self.write(*reader.owners.get(&id)?, cell, id.into());
             return Some(());
         };
         let (&Item::Statement(first), &Item::Statement(last)) = level.body.first().zip(level.body.last())? else {
             return None;
         };
-        let incoming = |wanted| self.facts.function[id].incoming().find(|&(_, from)| from == wanted);
+        let incoming = |wanted| reader.facts.function[id].incoming().find(|&(_, from)| from == wanted);
         let (start, next) = (incoming(level.entering)?.0, incoming(level.latch)?.0);
         match cell {
             Cell::Current(_) => {
@@ -139,13 +142,12 @@ impl Demand<'_> {
         Some(())
     }
 
-    fn write(&mut self, statement: usize, cell: Cell, value: Value) {
-        self.nest.statements[statement].outputs.push((cell, value));
+    fn write(&mut self, statement: usize, cell: Cell, mut value: Value) {
+        // Seen through the phis that only pass it on, a copy between cells can be coalesced.
+        while let Some(passed) = self.reader.sole_value(value) {
+            value = passed;
+        }
+        self.reader.nest.statements[statement].outputs.push((cell, value));
         self.pending.push((statement, value));
-    }
-
-    fn level_of_phi(&self, id: InstId) -> Option<usize> {
-        let (block, _) = self.facts.position(id).filter(|_| self.facts.function[id].op == Op::Phi)?;
-        self.nest.levels.iter().position(|level| level.header == block)
     }
 }

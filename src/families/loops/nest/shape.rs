@@ -1,25 +1,68 @@
 //! The loops of a nest, their bounds, and the statements between them.
 
 use super::closed::Reader;
+use super::exits::is_failure;
+use super::facts::MUST_PROGRESS;
+use super::invariants::Control;
+use super::memory::{has_effects, is_marker};
 use super::{Facts, Item, Level, MAX_DEPTH, Refusal, Scope, Statement};
 use crate::analysis::loops::LoopId;
-use crate::analysis::polynomial::Polynomial;
-use crate::ir::{BlockId, Inst, Op, Type, Value};
+use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::ir::{BlockId, Inst, Op, Opcode, Type, Value};
 
 const MAX_INSTRUCTIONS: usize = 2000;
 const TOO_LARGE: Refusal = "it is too large";
 const IRREGULAR: Refusal = "its control flow is not a sequence of loops and statements";
+const SEVERAL_EXITS: Refusal = "it does not have exactly one exit";
+const SETTLED: Refusal = "a pragma or an earlier pass has settled its form";
 const NOT_AFFINE: Refusal = "its exit test is not an affine function of the counters";
 
 pub fn read(reader: &mut Reader<'_>) -> Result<(), Refusal> {
     let facts = reader.facts;
-    survey(facts, reader.root, 1, &mut reader.nest.blocks, &mut 0)?;
+    let (mut between, mut size) = (Vec::new(), 0);
+    for &root in reader.roots {
+        survey(facts, root, 1, &mut reader.nest.blocks, &mut size)?;
+    }
+    for &root in &reader.roots[..reader.roots.len() - 1] {
+        between.push(follower(facts, root).ok_or(IRREGULAR)?.1);
+    }
+    reader.nest.blocks.extend(between.iter().flatten());
     reader.nest.blocks.sort_by_key(|&block| facts.cfg.rank(block));
+    reader.inside.extend(&reader.nest.blocks);
     reader.nest.statements.push(Statement::default());
-    read_level(reader, reader.root, None)?;
-    reader.nest.body = vec![Item::Level(0)];
-    reader.nest.statements.push(Statement::default());
+    for (&root, blocks) in reader.roots.iter().zip(between.into_iter().chain([Vec::new()])) {
+        reader.nest.body.push(Item::Level(reader.nest.levels.len()));
+        let (mut from, _) = read_level(reader, root, None)?;
+        let statement = reader.nest.statements.len();
+        for &block in &blocks {
+            reader.edges.insert((std::mem::replace(&mut from, block), block));
+            reader.certain.insert(block, (None, statement));
+        }
+        reader.nest.body.push(Item::Statement(statement));
+        reader.nest.statements.push(Statement { blocks, ..Statement::default() });
+    }
+    reader.nest.body.pop();
     Ok(())
+}
+
+/// The loop that always runs next, with the blocks before it, if those are straight code without effects.
+pub fn follower(facts: &Facts<'_>, id: LoopId) -> Option<(LoopId, Vec<BlockId>)> {
+    const MAX_BETWEEN: usize = 4;
+    let (function, parent) = (facts.function, facts.loops.loops[id].parent);
+    let (mut block, mut between) = (Ends::of(facts, id).ok()?.exit, Vec::new());
+    while facts.innermost(block) == parent {
+        let is_harmless = |inst: &Inst| can_copy(facts, inst) && !has_effects(facts, inst);
+        let (&[_], &[next]) = (facts.cfg.predecessors(block), function.successors(block)) else { return None };
+        let contents = &function[block];
+        if between.len() == MAX_BETWEEN
+            || contents.address_taken
+            || !contents.insts.iter().all(|&id| is_harmless(&function[id]))
+        {
+            return None;
+        }
+        between.push(std::mem::replace(&mut block, next));
+    }
+    facts.innermost(block).filter(|&next| facts.loops.loops[next].parent == parent).map(|next| (next, between))
 }
 
 /// The tests that need no closed forms, and that most loops fail.
@@ -33,7 +76,15 @@ fn survey(
     if depth > MAX_DEPTH {
         return Err(TOO_LARGE);
     }
-    Ends::of(facts, id)?;
+    let ends = Ends::of(facts, id)?;
+    // A single loop can gain little but unrolling, and most loops are single.
+    let is_single = depth == 1 && facts.children(id).next().is_none();
+    let is_harmless = |hint| hint == MUST_PROGRESS || hint == "llvm.loop.unroll.disable" && !is_single;
+    if is_single && ends.has_checks {
+        return Err(SEVERAL_EXITS);
+    } else if !facts.hints(ends.latch).all(is_harmless) {
+        return Err(SETTLED);
+    }
     for &block in facts.members[id].iter().filter(|&&block| facts.innermost(block) == Some(id)) {
         let contents = &facts.function[block];
         *size += contents.insts.len();
@@ -52,13 +103,12 @@ fn can_copy(facts: &Facts<'_>, inst: &Inst) -> bool {
     let is_token = matches!(inst.ty, Type::Other(_)) && module.size_of(inst.ty).is_none();
     !is_token
         && match &inst.op {
+            Op::Call(_) if is_marker(facts, inst) => true,
             Op::Call(call) => {
                 inst.blocks.is_empty()
                     && call.bundles.is_empty()
                     && !["convergent", "noduplicate", "returns_twice"].iter().any(|name| module.call_has(inst, name))
-                    && module.callee_name(inst).is_none_or(|name| {
-                        !name.starts_with("llvm.experimental.noalias") && !name.starts_with("llvm.coro")
-                    })
+                    && module.callee_name(inst).is_none_or(|name| !name.starts_with("llvm.coro"))
                     // Inline assembly may define a label.
                     && !matches!(inst.callee(), Some(Value::Const(_)))
             }
@@ -76,6 +126,8 @@ struct Ends {
     /// The successors of `exiting`.
     onward: BlockId,
     exit: BlockId,
+    /// Whether failed checks leave it as well.
+    has_checks: bool,
 }
 
 impl Ends {
@@ -86,10 +138,11 @@ impl Ends {
             return Err("it has several entries or back edges");
         };
         let own = facts.members[id].iter().filter(|&&block| facts.innermost(block) == Some(id));
-        let mut leaving = own.filter(|&&block| function.successors(block).iter().any(outside));
-        let (Some(&exiting), None) = (leaving.next(), leaving.next()) else {
-            return Err("it does not have exactly one exit");
-        };
+        let leaving = own.filter(|&&block| function.successors(block).iter().any(outside));
+        let has_checks = leaving.clone().nth(1).is_some();
+        let goes_on = |next: &BlockId| outside(next) && !(has_checks && is_failure(facts, *next));
+        let mut leaving = leaving.filter(|&&block| function.successors(block).iter().any(goes_on));
+        let (Some(&exiting), None) = (leaving.next(), leaving.next()) else { return Err(SEVERAL_EXITS) };
         let is_branch = |block| function[function.terminator(block)].op == Op::Br;
         let (&[a, b], true) = (function.successors(exiting), is_branch(exiting) && is_branch(entering)) else {
             return Err(IRREGULAR);
@@ -97,14 +150,8 @@ impl Ends {
         if exiting != header && exiting != latch {
             return Err("it exits from the middle");
         }
-        let hints = function[function.terminator(latch)].metadata.get("llvm.loop");
-        let mut hints =
-            hints.iter().flat_map(|node| (0..node.operands.len()).filter_map(|at| node.node(at)?.string(0)));
-        if hints.any(|hint| hint != "llvm.loop.mustprogress") {
-            return Err("a pragma or an earlier pass has settled its form");
-        }
         let (onward, exit) = if outside(&a) { (b, a) } else { (a, b) };
-        Ok(Self { entering, latch, exiting, onward, exit })
+        Ok(Self { entering, latch, exiting, onward, exit, has_checks })
     }
 }
 
@@ -127,8 +174,14 @@ fn read_level(reader: &mut Reader<'_>, id: LoopId, outer: Scope) -> Result<(Bloc
         middle: 0.0,
     });
     read_bounds(reader, index, outer, &ends).ok_or(NOT_AFFINE)?;
+    note_control(reader, None, index);
+    reader.certain.insert(reader.nest.levels[index].header, (outer, reader.nest.statements.len()));
     reader.nest.levels[index].body = read_body(reader, index, &ends)?;
     Ok((ends.exiting, ends.exit))
+}
+
+fn note_control(reader: &mut Reader<'_>, branch: Option<BlockId>, level: usize) {
+    reader.controls.push(Control { branch, scope: Some(level), assumptions: std::mem::take(&mut reader.recent) });
 }
 
 fn read_bounds(reader: &mut Reader<'_>, index: usize, outer: Scope, ends: &Ends) -> Option<()> {
@@ -148,7 +201,9 @@ fn read_bounds(reader: &mut Reader<'_>, index: usize, outer: Scope, ends: &Ends)
     forms.iter().for_each(|(_, form)| reader.rely_on(form, outer, false));
     reader.add_inductions(forms);
 
-    let (gap, until_equal) = reader.condition(ends.exiting, ends.onward, Some(index))?;
+    let branch = &reader.facts.function[reader.facts.function.terminator(ends.exiting)];
+    let condition = reader.condition(branch.operands[0], branch.blocks[0] == ends.onward, Some(index));
+    let (gap, until_equal) = condition.filter(|(gap, _)| gap.value.is_affine())?;
     reader.rely_on(&gap, Some(index), !rotated);
     let mut test = gap.value;
     let slope = test.slope(index).as_constant().filter(|&slope| slope != 0)?;
@@ -194,7 +249,7 @@ fn read_body(reader: &mut Reader<'_>, index: usize, ends: &Ends) -> Result<Vec<I
     let mut open = vec![if rotated { (ends.entering, header) } else { (header, ends.onward) }];
     for &block in &facts.members[id][usize::from(!rotated)..] {
         let before = open.len();
-        open.retain(|&(_, to)| to != block);
+        reader.edges.extend(open.extract_if(.., |&mut (_, to)| to == block));
         if open.len() == before {
             continue;
         }
@@ -207,7 +262,19 @@ fn read_body(reader: &mut Reader<'_>, index: usize, ends: &Ends) -> Result<Vec<I
             continue;
         }
         blocks.push(block);
-        match if block == ends.exiting { Some(header) } else { decide_guard(reader, index, block) } {
+        if open.is_empty() {
+            reader.certain.insert(block, (Some(index), reader.nest.statements.len()));
+        }
+        let failure = facts.function.successors(block).iter().find(|&&next| !facts.loops.contains(id, next));
+        let decided = match failure {
+            _ if block == ends.exiting => Some(header),
+            Some(&failure) => Some(
+                decide_check(reader, index, block, failure)
+                    .ok_or("it has a check that cannot be made ahead of the loops")?,
+            ),
+            None => decide_guard(reader, index, block),
+        };
+        match decided {
             Some(next) => open.push((block, next)),
             None => open.extend(facts.function.successors(block).iter().map(|&next| (block, next))),
         }
@@ -226,14 +293,44 @@ fn decide_guard(reader: &mut Reader<'_>, index: usize, block: BlockId) -> Option
         let mut headers = facts.children(id).map(|inner| facts.loops.loops[inner].header);
         !facts.dominators.dominates(next, latch) && headers.any(|header| facts.dominators.dominates(next, header))
     };
-    let taken = [a, b].into_iter().find(guards_a_loop)?;
-    let fixed = branch.operands[0].as_int();
-    if fixed.is_none_or(|test| (test != 0) != (taken == a)) {
-        let (gap, not_zero) = reader.condition(block, taken, Some(index))?;
-        let margin = gap.value.offset(-i64::from(not_zero))?;
+    decide(reader, index, block, [a, b].into_iter().find(guards_a_loop)?)
+}
+
+/// A bounds check or an assertion is assumed to pass.
+fn decide_check(reader: &mut Reader<'_>, index: usize, block: BlockId, failure: BlockId) -> Option<BlockId> {
+    let branch = &reader.facts.function[reader.facts.function.terminator(block)];
+    let (Op::Br, &[a, b]) = (&branch.op, &branch.blocks[..]) else { return None };
+    reader.nest.failures.push((block, failure));
+    decide(reader, index, block, if a == failure { b } else { a })
+}
+
+fn decide(reader: &mut Reader<'_>, index: usize, block: BlockId, taken: BlockId) -> Option<BlockId> {
+    const MAX_TESTS: usize = 8;
+    let branch = &reader.facts.function[reader.facts.function.terminator(block)];
+    let holds = branch.blocks[0] == taken;
+    let (mut tests, mut gaps) = (vec![branch.operands[0]], Vec::new());
+    for _ in 0..MAX_TESTS {
+        let Some(test) = tests.pop() else { break };
+        let (no, yes) = (Value::int(Type::I1, 0), Value::int(Type::I1, 1));
+        match reader.open(test).map(|inst| (inst.opcode(), &inst.operands[..])) {
+            _ if test == if holds { yes } else { no } => {}
+            Some((Some(Opcode::And), &[a, b])) if holds => tests.extend([a, b]),
+            Some((Some(Opcode::Or), &[a, b])) if !holds => tests.extend([a, b]),
+            Some((Some(Opcode::Select), &[a, b, other])) if holds && other == no => tests.extend([a, b]),
+            Some((Some(Opcode::Select), &[a, other, b])) if !holds && other == yes => tests.extend([a, b]),
+            _ => gaps.push(reader.condition(test, holds, Some(index))?),
+        }
+    }
+    for (gap, not_zero) in tests.is_empty().then_some(gaps)? {
+        // Of `i != n`, the side to assume is `i < n`.
+        let is_limit =
+            |(monomial, factor): (&[Variable], i64)| matches!(monomial, [Variable::Parameter(_)]) && factor < 0;
+        let is_below = not_zero && gap.value.counters().next().is_some() && gap.value.terms().any(is_limit);
+        let margin = gap.value.scaled(if is_below { -1 } else { 1 })?.offset(-i64::from(not_zero))?;
         reader.rely_on(&gap, Some(index), false);
         reader.assume_not_negative(margin, Some(index));
     }
+    note_control(reader, Some(block), index);
     reader.nest.decided.insert(block, taken);
     Some(taken)
 }

@@ -3,11 +3,14 @@
 //! The split is a guess. It is always an identity, and it tells cells apart whenever each inner
 //! subscript stays within its dimension, which is tested at run time.
 
+use std::collections::BTreeMap;
+
 use super::Nest;
 use crate::analysis::polynomial::{Monomial, Polynomial, Variable};
 
 /// A smaller constant stride is more likely a step within a row, as in `a[2 * i + j]`.
 const MIN_CONSTANT_ROW: i64 = 16;
+const MAX_PADDING: i64 = 64;
 /// With 32-bit parameters and a bounded first subscript, offsets then fit 128 bits.
 const MAX_STRIDE_BITS: usize = 88;
 const MAX_ORIGIN_BITS: usize = 116;
@@ -33,7 +36,7 @@ type Stride = (Monomial, i64);
 impl Grid {
     /// One grid for byte offsets from the same base, each with the size of what is there.
     pub fn recover(nest: &Nest, offsets: &[(&Polynomial, i64)]) -> Option<Self> {
-        Self::from_zero(nest, offsets).or_else(|| {
+        Self::with_padded_rows(nest, offsets).or_else(|| Self::from_zero(nest, offsets)).or_else(|| {
             // Within one row of a larger array, as `i * n + j` is for a loop over `j` alone.
             let is_product = |&(monomial, factor): &(&[Variable], i64)| {
                 matches!(monomial, [_, .., Variable::Parameter(_)]) && bits(monomial, factor) <= MAX_ORIGIN_BITS
@@ -46,6 +49,19 @@ impl Grid {
             let moved: Vec<_> = moved.iter().zip(offsets).map(|(offset, &(_, bytes))| (offset, bytes)).collect();
             Some(Self { origin, ..Self::from_zero(nest, &moved)? })
         })
+    }
+
+    /// For rows of length `n + 1` and the like, the split is made in terms of that length.
+    fn with_padded_rows(nest: &Nest, offsets: &[(&Polynomial, i64)]) -> Option<Self> {
+        let paddings = Some(paddings(offsets)).filter(|paddings| !paddings.is_empty())?;
+        let moved: Vec<_> = offsets.iter().map(|(offset, _)| shifted(offset, &paddings, -1)).collect::<Option<_>>()?;
+        let moved: Vec<_> = moved.iter().zip(offsets).map(|(offset, &(_, bytes))| (offset, bytes)).collect();
+        let mut grid = Self::from_zero(nest, &moved)?;
+        let subscripts = grid.references.iter_mut().flat_map(|reference| &mut reference.subscripts);
+        for value in subscripts.chain(&mut grid.strides).chain(&mut grid.sizes) {
+            *value = shifted(value, &paddings, 1)?;
+        }
+        Some(grid)
     }
 
     fn from_zero(nest: &Nest, offsets: &[(&Polynomial, i64)]) -> Option<Self> {
@@ -74,6 +90,32 @@ impl Grid {
             references,
         })
     }
+}
+
+/// For each parameter `n`, the `c` of the simplest stride that has the factor `n + c`, unless that is zero.
+fn paddings(offsets: &[(&Polynomial, i64)]) -> BTreeMap<Variable, i64> {
+    let mut simplest = BTreeMap::new();
+    for slope in offsets.iter().flat_map(|(offset, _)| offset.counters().map(|counter| offset.slope(counter))) {
+        let constant = slope.terms().find(|(monomial, _)| monomial.is_empty()).map_or(0, |term| term.1);
+        for (monomial, factor) in slope.terms() {
+            let &[parameter @ Variable::Parameter(_)] = monomial else { continue };
+            let padding = if constant % factor == 0 { constant / factor } else { 0 };
+            let rank = (slope.terms().count(), padding.abs(), padding);
+            simplest.entry(parameter).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
+        }
+    }
+    let paddings = simplest.into_iter().map(|(parameter, (.., padding))| (parameter, padding));
+    paddings.filter(|(_, padding)| (1..=MAX_PADDING).contains(&padding.abs())).collect()
+}
+
+/// A polynomial with `sign` times its padding added to each parameter.
+fn shifted(value: &Polynomial, paddings: &BTreeMap<Variable, i64>, sign: i64) -> Option<Polynomial> {
+    value.terms().try_fold(Polynomial::default(), |sum, (monomial, factor)| {
+        let product = monomial.iter().try_fold(Polynomial::constant(1), |product, variable| {
+            product.times(&Polynomial::term(1, &[*variable]).offset(sign * paddings.get(variable).unwrap_or(&0))?)
+        })?;
+        sum.plus(factor, &product)
+    })
 }
 
 /// What multiplies the counters, as a chain in which each stride is a multiple of the next.

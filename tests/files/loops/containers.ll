@@ -1,0 +1,9 @@
+; Vectors, spans and `at`, once their accessors are inlined.
+; RUN: clang++ -std=c++20 -O2 -Xclang -disable-llvm-passes -c -emit-llvm %S/Inputs/containers.cpp -o raw.bc
+; RUN: opt -passes='cgscc(inline,function(sroa,early-cse,simplifycfg))' raw.bc -o in.bc
+; RUN: %S/Inputs/compare-module in.bc | FileCheck %s
+
+; CHECK: members:{{.*}} rescheduled
+; CHECK: sized:{{.*}} rescheduled
+; CHECK: ranged:{{.*}} rescheduled
+; CHECK: checked:{{.*}} rescheduled
