@@ -52,6 +52,14 @@ pub enum Verdict {
         /// Its two sides.
         case: String,
     },
+    /// A case names a type that the prover cannot handle.
+    #[non_exhaustive]
+    Unsupported {
+        /// Its two sides.
+        case: String,
+        /// The type's name.
+        ty: String,
+    },
     /// The rule's family has no prover.
     RestsOnGuards,
 }
@@ -100,6 +108,7 @@ impl fmt::Display for Verdict {
             Self::Refuted(counterexample) => counterexample.fmt(f),
             Self::TimedOut { case, width } => write!(f, "UNDECIDED: timed out at width {width} on {case}"),
             Self::NeverApplies { case } => write!(f, "UNDECIDED: applies at no width: {case}"),
+            Self::Unsupported { case, ty } => write!(f, "UNDECIDED: the prover does not handle {ty}: {case}"),
             Self::RestsOnGuards => f.write_str("rests on its guards"),
         }
     }

@@ -73,6 +73,41 @@ fn a_proof_over_the_reals_is_labelled() {
 }
 
 #[test]
+fn contract_and_arcp_license_their_own_rewrites() {
+    let rules = "(refine fuse (fadd contract (fmul contract (as float ?x) ?y) ?z) (fma contract ?x ?y ?z))
+        (refine fuse-difference (fsub contract ?z (fmul contract (as float ?x) ?y)) (fma (fneg ?x) ?y ?z))
+        (refine invert (fdiv arcp (as float ?x) 3.0) (fmul ?x (fdiv 1.0 3.0)))";
+    let (status, text) = prove_text(rules, &[]);
+    assert_eq!((status, text.matches("proved over the reals only\n").count() >= 3), (Some(0), true), "{text}");
+}
+
+#[test]
+fn a_fixed_type_is_named_as_it_is() {
+    assert!(prove_text("(equal odd (add (as i24 ?x) 0) ?x)", &[]).1.starts_with("odd  proved at 24\n"));
+    let (status, text) = prove_text("(equal wide (add (as i256 ?x) 0) ?x)", &[]);
+    assert!(status == Some(1) && text.contains("does not handle i256") && text.contains("1 undecided"), "{text}");
+}
+
+#[test]
+fn literals_mean_what_they_say_or_are_refused() {
+    for ones in ["-0x1", &format!("{:#x}", u128::MAX), &u128::MAX.to_string()] {
+        let (_, text) = prove_text(&format!("(equal ones (and (as i128 ?x) {ones}) ?x)"), &[]);
+        assert!(text.starts_with("ones  proved at 128\n"), "{text}");
+    }
+    for (left, reason) in [
+        ("(and ?x 0x-1)", "is not a number"),
+        ("(and ?x 0x100000000000000000000000000000000)", "at most 128 bits"),
+        ("(fadd ?x -1e-999)", "beyond the range"),
+        ("(fadd ?x 1e999)", "beyond the range"),
+        ("(fadd ?x -0)", "write `0` or `-0.0`"),
+        ("(add nsw?? ?x 0)", "unknown flag"),
+    ] {
+        let error = RuleSet::new().add_text("mine", &format!("(refine odd {left} ?x)")).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
 fn a_timeout_is_not_a_proof() {
     let (status, text) = prove_text("(refine hard (udiv (mul nuw (as i64 ?x) ?y) ?y) ?x)", &["--steps", "100"]);
     assert!(status == Some(1) && text.contains("UNDECIDED: timed out at width 64"), "{text}");

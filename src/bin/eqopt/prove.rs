@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         ),
         (count(|verdict| matches!(verdict, Verdict::Proved(proof) if proof.over_reals)), "proved over the reals"),
         (count(|verdict| matches!(verdict, Verdict::RestsOnGuards)), "resting on guards"),
-        (count(|verdict| matches!(verdict, Verdict::TimedOut { .. } | Verdict::NeverApplies { .. })), "undecided"),
+        (count(|verdict| verdict.is_failure() && !matches!(verdict, Verdict::Refuted(_))), "undecided"),
         (count(|verdict| matches!(verdict, Verdict::Refuted(_))), "refuted"),
     ];
     let counts: Vec<_> =

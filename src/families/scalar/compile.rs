@@ -1,5 +1,6 @@
 //! From the shared rule syntax to a checked [`Rewrite`].
 
+use super::number;
 use super::term::{Form, Kinds, Number, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
 use super::typing::{Types, named_type};
 use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode, Type};
@@ -119,18 +120,15 @@ impl Compiler {
     }
 
     fn number(&mut self, word: &str) -> Result<Term, Fault> {
-        let hex = word.strip_prefix("0x").and_then(|digits| i128::from_str_radix(digits, 16).ok());
-        let float = word.parse::<f64>().ok().filter(|value| !value.is_nan() && word.contains(['.', 'e', 'f']));
-        let (number, ty) = match (word, word.parse().ok().or(hex), float) {
-            (_, Some(value), _) => (Number::Int(value), self.types.any(Kinds::INT | Kinds::FLOAT)),
-            (.., Some(value)) => (Number::Float(value), self.types.any(Kinds::FLOAT)),
+        let parsed = number::parse(word).transpose().map_err(|reason| Fault::at(word, format!("`{word}` {reason}")))?;
+        let (number, ty) = match (word, parsed) {
+            (_, Some(number @ Number::Float(_))) => (number, self.types.any(Kinds::FLOAT)),
+            (_, Some(number @ Number::Unsigned(_))) => (number, self.types.any(Kinds::INT)),
+            (_, Some(number)) => (number, self.types.any(Kinds::INT | Kinds::FLOAT)),
             ("true" | "false", ..) => (Number::Int((word == "true").into()), self.types.exactly(Type::I1)),
             ("int-min", ..) => (Number::IntMin, self.types.any(Kinds::INT)),
             ("int-max", ..) => (Number::IntMax, self.types.any(Kinds::INT)),
             ("null", ..) => (Number::Null, self.types.any(Kinds::PTR)),
-            _ if word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {
-                return Err(Fault::at(word, format!("`{word}` is not a number of at most 128 bits")));
-            }
             _ => return Err(Fault::at(word, format!("unknown literal `{word}`; a variable starts with `?`"))),
         };
         Ok(leaf(ty, Form::Number(number)))
@@ -145,7 +143,7 @@ impl Compiler {
             _ => &[],
         };
         while let [Expr::Word(word), rest @ ..] = operands {
-            if let Some(flag) = Flags::from_word(word.trim_end_matches('?')) {
+            if let Some(flag) = Flags::from_word(word.strip_suffix('?').unwrap_or(word)) {
                 if !opcode.allowed_flags().contains(flag) {
                     return Err(Fault::at(word, format!("`{name}` cannot have the flag `{word}`")));
                 }

@@ -1,5 +1,6 @@
 //! Finding the left sides of rules. The search looks through flags and refinement edges, and tries
-//! both orders of commutative operands.
+//! both orders of commutative operands. Below a `freeze` it overlooks nothing: the frozen value
+//! is fixed for all its users, and need not be what a refinement of the operand would give.
 
 use egg::Id;
 use rustc_hash::FxHashMap;
@@ -40,6 +41,8 @@ struct Step {
     operands: usize,
     /// For a variable, whether an earlier step binds it.
     repeats: bool,
+    /// The term is below a `freeze`, or is a variable that also occurs below one.
+    is_frozen: bool,
 }
 
 struct Candidate {
@@ -76,12 +79,14 @@ impl Matcher {
         let (mut terms, mut steps) = (vec![(&rewrite.left, 0)], Vec::<Step>::new());
         while let Some(&(term, depth)) = terms.get(steps.len()) {
             let repeats = steps.iter().any(|step| step.form == term.form);
+            let is_same = |part: &Term| std::ptr::eq(part, term) || matches!(term.form, Form::Var(_)) && part == term;
             steps.push(Step {
                 form: term.form,
                 ty: term.ty,
                 mask: required_mask(&rewrite, term),
                 operands: terms.len(),
                 repeats,
+                is_frozen: rewrite.left.frozen_parts().any(is_same),
             });
             terms.extend(term.operands.iter().map(|operand| (operand, depth + 1)));
             self.depth = self.depth.max(depth);
@@ -151,12 +156,12 @@ impl<'m> Search<'_, 'm> {
         let Some(step) = program.steps.get(index) else { return self.finish(program, slack) };
         let (view, class) = (self.view, self.registers[index]);
         let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
-        let literal = view[class].literal;
+        let literal = view[class].literal.filter(|&id| !step.is_frozen || self.graph.find(id) == class);
         let is_closed = self.is_strict && view[class].mask & OPEN_VALUE != 0;
         match step.form {
             _ if is_closed && step.mask != 0 => {}
             Form::Op { opcode, .. } => {
-                for &shown in &view[class].refinements {
+                for &shown in view[class].refinements.iter().filter(|&&shown| !step.is_frozen || shown == class) {
                     for &operation in view.operations(shown) {
                         for operation in [Some(operation), operation.commuted()].into_iter().flatten() {
                             if operation.opcode == opcode {
@@ -184,7 +189,9 @@ impl<'m> Search<'_, 'm> {
             // Two classes count as one if something may replace both. The variable then stands for that.
             Form::Var(variable) => {
                 let bound = self.bindings[variable];
-                if bound != class && (is_closed || self.is_strict && view[bound].mask & OPEN_VALUE != 0) {
+                if bound != class
+                    && (step.is_frozen || is_closed || self.is_strict && view[bound].mask & OPEN_VALUE != 0)
+                {
                     return;
                 }
                 if let Some(&common) =
@@ -209,9 +216,13 @@ impl<'m> Search<'_, 'm> {
         if !operation.flags.contains(flags) || operands.any(|(&class, step)| step.mask & !self.view[class].mask != 0) {
             return;
         }
+        let overlooks = operation.pinned.is_some() || !(flags | optional).contains(operation.flags);
+        if overlooks && step.is_frozen {
+            return;
+        }
         self.registers[step.operands..][..operation.operands().len()].copy_from_slice(operation.operands());
         let slack = Slack {
-            inexact: slack.inexact || operation.pinned.is_some() || !(flags | optional).contains(operation.flags),
+            inexact: slack.inexact || overlooks,
             present: slack.present | optional & operation.flags,
             missing: slack.missing | optional & !operation.flags,
         };

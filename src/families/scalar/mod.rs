@@ -8,6 +8,7 @@ mod language;
 mod lift;
 mod lower;
 mod matcher;
+mod number;
 mod place;
 mod prices;
 mod prove;

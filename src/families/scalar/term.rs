@@ -46,6 +46,7 @@ bitflags::bitflags! {
     }
 }
 
+#[derive(PartialEq)]
 pub struct Term {
     pub ty: TypeSlot,
     pub form: Form,
@@ -74,6 +75,8 @@ pub enum Form {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Int(i128),
+    /// Too large for [`Number::Int`], so that only `i128` has it as a literal.
+    Unsigned(u128),
     Float(f64),
     IntMin,
     IntMax,
@@ -97,6 +100,12 @@ impl Term {
     pub fn parts(&self) -> impl Iterator<Item = &Term> {
         let mut pending = vec![self];
         std::iter::from_fn(move || pending.pop().inspect(|term| pending.extend(term.operands.iter().rev())))
+    }
+
+    /// The terms below a `freeze`.
+    pub fn frozen_parts(&self) -> impl Iterator<Item = &Term> {
+        let freezes = self.parts().filter(|part| matches!(part.form, Form::Op { opcode: Opcode::Freeze, .. }));
+        freezes.flat_map(|freeze| freeze.operands[0].parts())
     }
 }
 
@@ -127,6 +136,7 @@ impl Number {
         match (self, ty.lane()) {
             (Self::Int(value), Type::Int(_)) => Literal::fitting(ty, value),
             (Self::Int(value), _) => Literal::exact_float(ty, value as f64).filter(|_| value as f64 as i128 == value),
+            (Self::Unsigned(bits), lane) => (lane == Type::Int(128)).then(|| Literal::new(ty, bits)),
             (Self::Float(value), _) => Literal::exact_float(ty, value),
             (Self::IntMin, _) => Literal::fitting(ty, limits()?.0),
             (Self::IntMax, _) => Literal::fitting(ty, limits()?.1),

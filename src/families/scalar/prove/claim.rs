@@ -13,7 +13,8 @@ use super::super::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
 use super::float;
 use super::formula::{FALSE, Formula, Smt, Sort, TRUE, all, any, bit_is_set, equal, not, number, to_bit};
 use super::integer;
-use super::semantics::{Chooser, FlagSet, Odometer, Semantics, Value, width};
+use super::licence::{Licence, rounds};
+use super::semantics::{Chooser, FlagSet, Odometer, Semantics, Step, Value, width};
 use crate::ir::{Flags, FloatPredicate, Literal, Opcode, Type};
 
 /// The most combinations of choices that are written out for the source or for a guard.
@@ -25,9 +26,18 @@ pub enum Direction {
     Reverse,
 }
 
+impl Direction {
+    pub fn licence(self, rewrite: &Rewrite) -> Licence<'_> {
+        match self {
+            Self::Forward => Licence::new(&rewrite.left, &rewrite.right),
+            Self::Reverse => Licence::new(&rewrite.right, &rewrite.left),
+        }
+    }
+}
+
 pub struct Claim {
     pub formula: Formula,
-    /// The rule applies, and not merely because poison satisfies a guard.
+    /// The rule applies, and not merely because poison satisfies a guard or a real result does not exist.
     pub applies: Smt,
     pub fails: Smt,
     /// The values that each variable may take.
@@ -57,6 +67,7 @@ struct Builder<'a> {
     rewrite: &'a Rewrite,
     types: &'a [Type],
     direction: Direction,
+    licence: Licence<'a>,
     semantics: Semantics,
     inputs: Vec<Vec<Value>>,
     /// The optional flags of each operation on the left.
@@ -68,6 +79,8 @@ struct Builder<'a> {
     conditions: Vec<Smt>,
     /// When the term under way is undefined behaviour or, in a guard, makes poison.
     faults: Vec<Smt>,
+    /// When each quotient and root exists, in a claim over the reals.
+    domains: Vec<Smt>,
 }
 
 impl Claim {
@@ -76,6 +89,7 @@ impl Claim {
             rewrite,
             types,
             direction,
+            licence: direction.licence(rewrite),
             semantics: Semantics::new(over_reals),
             inputs: vec![Vec::new(); rewrite.variables.len()],
             optional: Vec::new(),
@@ -83,6 +97,7 @@ impl Claim {
             literals: Vec::new(),
             conditions: Vec::new(),
             faults: Vec::new(),
+            domains: Vec::new(),
         };
         builder.build()
     }
@@ -90,16 +105,6 @@ impl Claim {
 
 fn variables(term: &Term) -> impl Iterator<Item = usize> {
     term.parts().filter_map(|part| if let Form::Var(index) = part.form { Some(index) } else { None })
-}
-
-/// The flags that some operation in `term` must have or, with `listed`, may have.
-pub fn flags_in(term: &Term, listed: bool) -> Flags {
-    let of = |part: &Term| match part.form {
-        Form::Op { flags, optional, .. } if listed => flags | optional,
-        Form::Op { flags, .. } => flags,
-        _ => Flags::empty(),
-    };
-    term.parts().map(of).collect()
 }
 
 impl<'a> Builder<'a> {
@@ -139,6 +144,7 @@ impl<'a> Builder<'a> {
             self.conditions.extend(picks.iter().map(|pick| all([not(&pick.poison), pick.same(&picks[0])])));
         }
         let conditions = all(self.conditions.iter().chain(&self.semantics.axioms));
+        let exists = all(self.domains.iter().chain([&conditions]));
         let has_values = all(self.inputs.iter().map(|picks| not(&picks[0].poison)));
         let mut sides = [sources[0].clone(), (target, target_traps)];
         if self.direction == Direction::Reverse {
@@ -150,7 +156,7 @@ impl<'a> Builder<'a> {
         };
         Ok(Claim {
             formula: self.semantics.formula,
-            applies: if conditions == TRUE { TRUE.into() } else { all([&conditions, &has_values]) },
+            applies: if exists == TRUE { exists } else { all([exists, has_values]) },
             fails: all([conditions, differs]),
             inputs: self.inputs,
             optional: self.optional.into_iter().filter_map(named).collect(),
@@ -215,6 +221,16 @@ impl<'a> Builder<'a> {
 
     fn is_constant(&self, term: &Term) -> bool {
         variables(term).all(|index| self.rewrite.variables[index].constant)
+    }
+
+    /// Whether the analysis is sure to know the value. The folder may give up on floats and pointers.
+    fn is_known(&self, term: &Term) -> bool {
+        let is_integer = |part: &Term| matches!(self.types[part.ty], Type::Int(_));
+        self.is_constant(term) && (term.operands.is_empty() || term.parts().all(is_integer))
+    }
+
+    fn is_target(&self, side: Side) -> bool {
+        side == if self.direction == Direction::Forward { Side::Right } else { Side::Left }
     }
 
     fn variable(&mut self, index: usize) -> Result<Value, Obstacle> {
@@ -282,11 +298,14 @@ impl<'a> Builder<'a> {
         let (from, ty) = (operands[0].ty, self.types[term.ty]);
         if side != Side::Left && opcode.is_cast() && from == ty {
             return Ok(operands[0].clone());
-        } else if !is_well_typed(opcode, from, ty) || opcode == Opcode::Gep && width(ty) != width(operands[1].ty) {
+        } else if !is_well_typed(opcode, from, ty) {
             return Err(Obstacle::DoesNotApply);
+        } else if opcode == Opcode::Gep && width(ty) != width(operands[1].ty) {
+            // The engine puts no limits on an address in a guard.
+            return Err(if side == Side::Guard { Obstacle::OutOfReach } else { Obstacle::DoesNotApply });
         }
         let bits = width(ty).ok_or(Obstacle::OutOfReach)?;
-        if opcode == Opcode::Gep {
+        if opcode == Opcode::Gep && side != Side::Guard {
             let (scale, least) = (&operands[2].bits, number((side != Side::Left).into(), bits));
             self.literals.extend(variables(&term.operands[2]));
             self.conditions.push(format!("(bvsge {scale} {least})"));
@@ -298,38 +317,55 @@ impl<'a> Builder<'a> {
             self.conditions.push(not(integer::traps(opcode, bits, &operands[0].bits, TRUE, &operands[1].bits)));
         }
         if side != Side::Left && self.is_constant(term) {
-            return self.fold(opcode, flags, ty, &operands);
+            return self.fold(term, side, opcode, flags, &operands);
         }
-        let step = self.semantics.apply(opcode, flags, ty, &operands).ok_or(Obstacle::OutOfReach)?;
+        let step = self.apply(term, side, opcode, flags, &operands).ok_or(Obstacle::OutOfReach)?;
         self.faults.push(step.traps);
         if side == Side::Guard {
             self.faults.push(step.makes_poison);
         }
-        if self.invents_licence(term, side) {
+        // A gained licence lets later passes change the value. The reals cannot judge the other fast-math flags either.
+        let watched = if self.semantics.over_reals { Flags::FAST } else { Flags::REWRITING };
+        if self.is_target(side) && self.licence.is_exceeded_by(term, watched) {
             return Ok(Value { poison: step.value.poison, ..self.semantics.unknown(ty).ok_or(Obstacle::OutOfReach)? });
         }
         Ok(step.value)
     }
 
-    /// A licence to rewrite that the source may lack lets later passes change the target's value.
-    fn invents_licence(&self, term: &Term, side: Side) -> bool {
-        let Form::Op { flags, optional, .. } = term.form else { return false };
-        let source = match (self.direction, side) {
-            (Direction::Forward, Side::Right) => &self.rewrite.left,
-            (Direction::Reverse, Side::Left) => &self.rewrite.right,
-            _ => return false,
-        };
-        ((flags - flags_in(source, false)) | (optional - flags_in(source, true))).intersects(Flags::REWRITING)
+    /// Over the reals, an operation is rounded unless the licence says otherwise.
+    fn apply(&mut self, term: &Term, side: Side, opcode: Opcode, flags: &FlagSet, operands: &[Value]) -> Option<Step> {
+        let ty = self.types[term.ty];
+        let step = self.semantics.apply(opcode, flags, ty, operands)?;
+        if !self.semantics.over_reals || !rounds(opcode) {
+            return Some(step);
+        }
+        self.domains.push(not(&step.makes_poison));
+        if side != Side::Guard && self.licence.is_exact(term) {
+            return Some(step);
+        }
+        let mut value = self.semantics.rounded(opcode, ty, operands)?;
+        if side != Side::Guard && !self.is_target(side) {
+            value = self.semantics.relaxed(term, operands, value)?;
+        }
+        Some(Step { value: Value { bits: value.bits, ..step.value }, ..step })
     }
 
-    /// An operation that the engine computes. The folder leaves NaNs and subnormal numbers alone.
-    fn fold(&mut self, opcode: Opcode, flags: &FlagSet, ty: Type, operands: &[Value]) -> Result<Value, Obstacle> {
+    /// An operation that the engine computes. The folder leaves NaNs and subnormal numbers alone. On the right that
+    /// stops the rule, but in a guard the part is merely unknown, and the rest may still decide.
+    fn fold(
+        &mut self,
+        term: &Term,
+        side: Side,
+        opcode: Opcode,
+        flags: &FlagSet,
+        operands: &[Value],
+    ) -> Result<Value, Obstacle> {
         let chooser = mem::replace(&mut self.semantics.chooser, Chooser::First);
-        let step = self.semantics.apply(opcode, flags, ty, operands);
+        let step = self.apply(term, side, opcode, flags, operands);
         self.semantics.chooser = chooser;
         let step = step.ok_or(Obstacle::OutOfReach)?;
         self.conditions.extend([not(step.makes_poison), not(step.traps)]);
-        if !self.semantics.over_reals && !matches!(opcode, Opcode::BitCast | Opcode::Select) {
+        if side == Side::Right && !self.semantics.over_reals && !matches!(opcode, Opcode::BitCast | Opcode::Select) {
             let floats = operands.iter().chain([&step.value]).filter(|value| matches!(value.ty, Type::Float(_)));
             let odd = |value: &Value| ["NaN", "Subnormal"].map(|class| not(float::is(class, &value.bits)));
             self.conditions.extend(floats.flat_map(odd));
@@ -349,7 +385,7 @@ impl<'a> Builder<'a> {
         Ok(Some(Value { poison: self.term(&term.operands[0], side)?.poison, ..truth }))
     }
 
-    /// The analysis may miss a property that holds. Of a constant it misses only `fits`, where the folder gives up.
+    /// The analysis may miss a property that holds. Of a value that it knows, it misses only `fits`.
     fn test(&mut self, test: Test, operand: &Term) -> Result<Smt, Obstacle> {
         let before = self.conditions.len();
         let outcome = self.side(operand, Side::Guard);
@@ -374,7 +410,7 @@ impl<'a> Builder<'a> {
                 _ => all([not(value.poison), is_fixed]),
             }
         };
-        Ok(if test != Test::Fits && self.is_constant(operand) {
+        Ok(if test != Test::Fits && self.is_known(operand) {
             property
         } else {
             all([self.semantics.formula.unknown(Sort::Bool), property])

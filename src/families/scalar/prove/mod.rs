@@ -9,6 +9,7 @@ mod exhaustive;
 mod float;
 mod formula;
 mod integer;
+mod licence;
 mod pointer;
 mod semantics;
 mod solver;
@@ -18,15 +19,14 @@ mod widths;
 
 use std::collections::BTreeSet;
 
-use claim::{Claim, Direction, Obstacle, flags_in};
+use claim::{Claim, Direction, Obstacle};
 use formula::{FALSE, Smt, TRUE};
 use solver::{Answer, Solver};
-use widths::{assignments, ladder};
+use widths::{assignments, ladder, unsupported_type};
 
 use super::compile::compile;
 use super::term::{Kinds, Rewrite, TypeBound};
 use crate::error::Error;
-use crate::ir::Flags;
 use crate::prove::{Counterexample, Coverage, Verdict};
 use crate::rules::{Rule, RuleKind};
 
@@ -57,11 +57,18 @@ pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
     let directions = [Direction::Forward, Direction::Reverse];
     for (case, rewrite) in rule.cases.iter().zip(rewrites) {
         let text = || format!("{} => {}", case.left, case.right);
+        if let Some(ty) = unsupported_type(&rewrite) {
+            gap.get_or_insert(Verdict::Unsupported { case: text(), ty: ty.to_string() });
+            continue;
+        }
         coverage.floats |= rewrite.types.contains(&TypeBound::Any(Kinds::FLOAT));
         for &direction in &directions[..if rule.kind() == RuleKind::Equal && reverse_failure.is_none() { 2 } else { 1 }]
         {
             let mut finding = prover.climb(&rewrite, direction, 0, Vec::new())?;
-            if !finding.is_proof() && may_round_differently(&rewrite) && prover.holds_over_reals(&rewrite, direction)? {
+            if !finding.is_proof()
+                && direction.licence(&rewrite).permits_other_rounding()
+                && prover.holds_over_reals(&rewrite, direction)?
+            {
                 coverage.over_reals = true;
                 continue;
             }
@@ -91,12 +98,6 @@ pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
     coverage.widths =
         proved.into_iter().filter(|&width| coverage.timed_out.is_none_or(|limit| width < limit)).collect();
     Ok(reverse_failure.map(Verdict::Refuted).or(gap).unwrap_or(Verdict::Proved(coverage)))
-}
-
-/// The left side asks for a flag that permits rewriting, and the right side demands none that it lacks.
-fn may_round_differently(rewrite: &Rewrite) -> bool {
-    let given = flags_in(&rewrite.left, false);
-    given.intersects(Flags::REWRITING) && given.contains(flags_in(&rewrite.right, false) & Flags::FAST)
 }
 
 struct Prover {

@@ -43,9 +43,3 @@ pub fn to_int(address: &str, from: u32, to: u32) -> Effect {
     let bits = if to < from { extract(address, to - 1, 0) } else { extend(address, false, to - from) };
     Effect { bits, extra: Smt::new(), poison: FALSE.into() }
 }
-
-/// The result belongs to an object that spans all of memory.
-pub fn from_int(address: &str, from: u32, to: u32) -> Effect {
-    let extra = format!("(concat {} (bvnot {}))", number(0, IDENTITY_BITS + to), number(0, to));
-    Effect { extra, ..to_int(address, from, to) }
-}

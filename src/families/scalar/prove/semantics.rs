@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::float::{self, Format};
-use super::formula::{FALSE, Formula, Smt, Sort, all, any, bit_is_set, equal, ite, not, number};
+use super::formula::{FALSE, Formula, Smt, Sort, TRUE, all, any, bit_is_set, equal, ite, not, number};
 use super::{integer, pointer};
 use crate::ir::{Flags, Literal, Opcode, Type};
 
@@ -59,8 +59,8 @@ pub struct Semantics {
     pub chooser: Chooser,
     /// The result that [`Chooser::Each`] tries to match. Of all NaNs, only this one can help it.
     pub wanted: Option<Value>,
-    /// The operand and the result of each `addrspacecast` so far.
-    casts: Vec<(Value, Value)>,
+    /// The opcode, operands and result of each [`Self::opaque`] operation so far.
+    opaque: Vec<(Opcode, Vec<Value>, Value)>,
     /// The provenance of `null` at each width. It is unknown, since some address spaces have an object there.
     nulls: FxHashMap<u32, Smt>,
 }
@@ -135,7 +135,7 @@ impl Semantics {
             over_reals,
             chooser,
             wanted: None,
-            casts: Vec::new(),
+            opaque: Vec::new(),
             nulls: FxHashMap::default(),
         }
     }
@@ -173,7 +173,7 @@ impl Semantics {
     pub fn literal(&mut self, literal: Literal) -> Option<Value> {
         let mut value = self.reinterpret(literal.ty, number(literal.bits(), width(literal.ty)?));
         if self.over_reals && matches!(literal.ty, Type::Float(_)) {
-            let real = literal.to_f64().filter(|real| real.is_finite())?;
+            let real = literal.to_f64().filter(|real| real.is_finite() && real.to_bits() != (-0f64).to_bits())?;
             // A double has at most 1,074 decimal places.
             let digits = format!("{:.1074}", real.abs());
             value.bits = format!("({} 0.0 {}0)", if real < 0.0 { "-" } else { "+" }, digits.trim_end_matches('0'));
@@ -243,22 +243,41 @@ impl Semantics {
             Opcode::BitCast => self.reinterpret(ty, first.raw()),
             _ if has_floats => return self.ieee(opcode, flags, ty, operands),
             Opcode::Select => self.either(&bit_is_set(&first.bits, 0), &operands[1], &operands[2]),
-            Opcode::AddrSpaceCast => self.cast_space(first, ty)?,
+            Opcode::AddrSpaceCast => self.opaque(opcode, ty, operands)?,
             Opcode::Gep => return Some(pointer::gep(flags, to, first, terms[1], terms[2])),
             Opcode::PtrToInt => return Some(pointer::to_int(terms[0], from, to)),
-            Opcode::IntToPtr => return Some(pointer::from_int(terms[0], from, to)),
+            // The address decides the object, whose bounds are unknown.
+            Opcode::IntToPtr => {
+                let address = self.reinterpret(Type::Int(to), pointer::to_int(terms[0], from, to).bits);
+                Value { bits: address.bits.clone(), ..self.opaque(opcode, ty, &[address])? }
+            }
             _ => return integer::encode(opcode, flags, from, to, terms),
         };
         Some(Effect { bits: value.bits, extra: value.extra, poison: FALSE.into() })
     }
 
-    /// The target defines the result, so all that is known is that equal operands give equal results.
-    fn cast_space(&mut self, operand: &Value, ty: Type) -> Option<Value> {
-        let result = self.unknown(ty)?;
-        for (earlier, outcome) in self.casts.iter().filter(|(from, to)| from.ty == operand.ty && to.ty == ty) {
-            self.axioms.push(any([not(earlier.same(operand)), outcome.same(&result)]));
+    /// A result of which all that is known is that equal operands give equal results.
+    pub fn opaque(&mut self, opcode: Opcode, ty: Type, operands: &[Value]) -> Option<Value> {
+        let commutes = matches!(opcode, Opcode::FAdd | Opcode::FMul | Opcode::Fma);
+        let mut earlier = Vec::new();
+        for (known, inputs, outcome) in &self.opaque {
+            if (*known, inputs[0].ty, outcome.ty) != (opcode, operands[0].ty, ty) {
+                continue;
+            }
+            let same = |order: [usize; 3]| all(operands.iter().zip(order).map(|(a, index)| a.same(&inputs[index])));
+            match any([same([0, 1, 2]), if commutes { same([1, 0, 2]) } else { FALSE.into() }]) {
+                agree if agree == TRUE => return Some(outcome.clone()),
+                agree => earlier.push((agree, outcome.clone())),
+            }
         }
-        self.casts.push((operand.clone(), result.clone()));
+        let result = self.unknown(ty)?;
+        self.axioms.extend(earlier.iter().map(|(agree, outcome)| any([not(agree), outcome.same(&result)])));
+        self.opaque.push((opcode, operands.to_vec(), result.clone()));
         Some(result)
+    }
+
+    /// The operands of the opaque operation that gave `result`.
+    pub fn operands_of(&self, result: &Value) -> Option<&[Value]> {
+        self.opaque.iter().find(|(.., outcome)| outcome.bits == result.bits).map(|(_, operands, _)| &operands[..])
     }
 }

@@ -13,6 +13,7 @@ const MAX_COMBINATIONS: usize = 1 << 16;
 /// The usual widths, and those at which a literal changes its role: as a sign bit, a shift amount or a bound on widths.
 pub fn ladder(cases: &[Rewrite]) -> Vec<u32> {
     let mut widths = BTreeSet::from(WIDTHS);
+    widths.extend(cases.iter().filter_map(fixed_width));
     let terms = cases.iter().flat_map(|case| [&case.left, &case.right].into_iter().chain(&case.guards));
     for part in terms.flat_map(Term::parts) {
         let Form::Number(Number::Int(value)) = part.form else { continue };
@@ -23,6 +24,21 @@ pub fn ladder(cases: &[Rewrite]) -> Vec<u32> {
         }
     }
     widths.range(1..=128).copied().collect()
+}
+
+/// The widest type on the left, if the rule has no open types.
+fn fixed_width(rewrite: &Rewrite) -> Option<u32> {
+    let types: Vec<_> = rewrite.types.iter().map(fixed).collect::<Option<_>>()?;
+    rewrite.left.parts().filter_map(|part| width(types[part.ty])).max()
+}
+
+fn fixed(bound: &TypeBound) -> Option<Type> {
+    if let TypeBound::Exactly(ty) = *bound { Some(ty) } else { None }
+}
+
+/// A type that the rule names and proofs cannot handle.
+pub fn unsupported_type(rewrite: &Rewrite) -> Option<Type> {
+    rewrite.types.iter().filter_map(fixed).find(|&ty| width(ty).is_none())
 }
 
 /// The types for a rule's slots in which the widest open one has `top` bits, or `None` if they are too many.
@@ -38,16 +54,10 @@ pub fn assignments(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
     if count == 0 || count > MAX_COMBINATIONS {
         return (count == 0).then(Vec::new);
     }
-    // A rule without open types is tried once, at the first width that holds its left side.
-    let has_open = rewrite.types.iter().any(is_open);
-    let rung = |types: &[Type]| match has_open {
-        true => {
-            rewrite.types.iter().zip(types).filter(|(bound, _)| is_open(bound)).filter_map(|(_, &ty)| width(ty)).max()
-        }
-        false => {
-            let widest = rewrite.left.parts().filter_map(|part| width(types[part.ty])).max();
-            WIDTHS.into_iter().find(|&rung| Some(rung) >= widest)
-        }
+    // A rule without open types is tried once.
+    let rung = |types: &[Type]| {
+        let open = rewrite.types.iter().zip(types).filter(|(bound, _)| is_open(bound));
+        open.filter_map(|(_, &ty)| width(ty)).max().or_else(|| fixed_width(rewrite))
     };
     let (mut odometer, mut found) = (Odometer::default(), Vec::new());
     loop {
