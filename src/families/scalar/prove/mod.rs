@@ -139,7 +139,11 @@ impl Prover {
     }
 
     /// The format then decides only which literals exist, and `double` has them all.
+    /// One width would not do for an open type of another kind.
     fn holds_over_reals(&mut self, rewrite: &Rewrite, direction: Direction) -> Result<bool, Error> {
+        if rewrite.types.iter().any(|bound| matches!(*bound, TypeBound::Any(kinds) if kinds != Kinds::FLOAT)) {
+            return Ok(false);
+        }
         self.over_reals = true;
         let mut finding = self.at_width(rewrite, direction, 64);
         if matches!(&finding, Ok(Finding::Holds(widths, None)) if widths.is_empty()) {
