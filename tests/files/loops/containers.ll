@@ -6,4 +6,5 @@
 ; CHECK: members:{{.*}} rescheduled
 ; CHECK: sized:{{.*}} rescheduled
 ; CHECK: ranged:{{.*}} rescheduled
+; CHECK: iterated:{{.*}} rescheduled
 ; CHECK: checked:{{.*}} rescheduled

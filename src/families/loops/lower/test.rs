@@ -2,6 +2,7 @@
 //!
 //! No check traps or is poison, and a load comes only after the checks that make it safe.
 
+use super::super::nest::Distance;
 use super::super::notation::{self, number_of};
 use super::super::polyhedra::PARAMETER_BITS;
 use super::super::version::{Extent, Gate, Test};
@@ -22,7 +23,7 @@ struct Chain {
     checks: Vec<Check>,
     /// What the current block's check is made of.
     facts: Vec<Value>,
-    /// Whether each parameter that has been read fits [`PARAMETER_BITS`], until a condition needs that.
+    /// Whether each parameter that has been read is whole and fits [`PARAMETER_BITS`], until a condition needs that.
     widths: Vec<Value>,
 }
 
@@ -82,10 +83,20 @@ impl Emitter<'_> {
         let bounded = notation::parameters(self.nest);
         for (index, &parameter) in self.nest.parameters.iter().enumerate() {
             let is_to_come = |id| self.nest.hoisted.contains_key(&id) && !self.hoisted.contains_key(&id);
-            if self.parameters[index] != UNKNOWN || parameter.as_inst().is_some_and(is_to_come) {
+            if self.parameters[index] != UNKNOWN || self.nest.sources(index).any(is_to_come) {
                 continue;
             }
-            let frozen = self.frozen(parameter);
+            let frozen = match self.nest.distances.get(&index) {
+                Some(&Distance { from, step }) => {
+                    let (end, start, step) =
+                        (self.address(parameter), self.address(from), Value::int(Type::I64, step.into()));
+                    let bytes = self.binary(Opcode::Sub, end, start);
+                    let rest = self.binary(Opcode::SRem, bytes, step);
+                    chain.widths.push(self.compare(IntPredicate::Eq, rest, Value::int(Type::I64, 0)));
+                    self.binary(Opcode::SDiv, bytes, step)
+                }
+                None => self.frozen(parameter),
+            };
             self.parameters[index] = self.resize(frozen, Type::I64);
             if bounded.contains(&index) && self.type_of(frozen).int_bits() > Some(PARAMETER_BITS) {
                 let narrow = self.resize(frozen, Type::Int(PARAMETER_BITS));

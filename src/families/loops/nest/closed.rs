@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::invariants::{Control, Hoisting};
-use super::{Assumption, Facts, Nest, Scope};
+use super::{Assumption, Distance, Facts, Nest, Scope};
 use crate::analysis::loops::LoopId;
 use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::{BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
@@ -232,7 +232,10 @@ impl<'a> Reader<'a> {
         let [left, right] = match self.bits(compare.operands[0]) {
             Some(bits) => sides.map(|side| side.unwrapped(bits, predicate.is_signed() || predicate == Ne)),
             None => {
-                let sides = self.on_one_base(sides)?;
+                let may_differ = predicate == Ne;
+                let sides = self
+                    .on_one_base(sides.clone())
+                    .or_else(|| may_differ.then(|| self.by_distance(sides, scope))?)?;
                 // Addresses are in the order of their offsets only within one object.
                 let is_ordered = !predicate.is_signed() && sides.iter().all(|side| side.inbounds);
                 (predicate == Ne || is_ordered)
@@ -264,6 +267,16 @@ impl<'a> Reader<'a> {
             .into_iter()
             .find_map(|left| Some([rights.iter().find(|right| right.base == left.base)?.clone(), left]))
             .map(|[right, left]| [left, right])
+    }
+
+    /// An iterator and its end, with the number of steps between their bases as a new parameter.
+    fn by_distance(&mut self, mut sides: [Closed; 2], scope: Scope) -> Option<[Closed; 2]> {
+        let moving = sides.iter().position(|side| side.value.counters().any(|level| Some(level) == scope))?;
+        let step = sides[moving].value.slope(scope?).as_constant()?.abs();
+        let (distance, end) = (Distance { from: sides[moving].base?, step }, &mut sides[1 - moving]);
+        let index = self.parameter(end.base?, Some(distance));
+        end.value = end.value.plus(step, &Polynomial::term(1, &[Variable::Parameter(index)]))?;
+        Some(sides)
     }
 
     /// The instruction behind `value`. The inside of an earlier loop is off limits: that loop may be
@@ -342,12 +355,17 @@ impl<'a> Reader<'a> {
             let base = Closed { base: Some(value), inbounds: true, ..Closed::exactly(Polynomial::default()) };
             return (layout.integral && layout.bits == 64 && layout.index_bits == 64).then_some(base);
         }
-        let parameters = &mut self.nest.parameters;
-        let index = parameters.iter().position(|&known| known == value).unwrap_or_else(|| {
+        Some(Closed::exactly(Polynomial::term(1, &[Variable::Parameter(self.parameter(value, None))])))
+    }
+
+    fn parameter(&mut self, value: Value, distance: Option<Distance>) -> usize {
+        let Nest { parameters, distances, .. } = &mut self.nest;
+        let is_same = |&index: &usize| parameters[index] == value && distances.get(&index) == distance.as_ref();
+        (0..parameters.len()).find(is_same).unwrap_or_else(|| {
+            distances.extend(distance.map(|distance| (parameters.len(), distance)));
             parameters.push(value);
             parameters.len() - 1
-        });
-        Some(Closed::exactly(Polynomial::term(1, &[Variable::Parameter(index)])))
+        })
     }
 
     fn compute(&mut self, inst: &Inst, chain: u32) -> Option<Closed> {

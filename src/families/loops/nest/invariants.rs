@@ -165,7 +165,7 @@ fn prerequisite(reader: &Reader<'_>, id: InstId, waiting: &BTreeSet<InstId>) -> 
     }
     let is_known = |value: &Polynomial| {
         value.terms().flat_map(|(monomial, _)| monomial).all(|&variable| match variable {
-            Variable::Parameter(index) => nest.parameters[index].as_inst().is_none_or(|id| !waiting.contains(&id)),
+            Variable::Parameter(index) => nest.sources(index).all(|id| !waiting.contains(&id)),
             Variable::Counter(_) => true,
         })
     };

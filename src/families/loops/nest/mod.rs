@@ -52,6 +52,8 @@ pub struct Nest {
     pub statements: Vec<Statement>,
     /// Integers from before the nest or in `hoisted`, read as signed.
     pub parameters: Vec<Value>,
+    /// The parameters that are pointers instead, each standing for its distance from another.
+    pub distances: FxHashMap<usize, Distance>,
     pub assumptions: BTreeSet<Assumption>,
     /// The header phis that are functions of the counters.
     pub inductions: FxHashMap<InstId, Closed>,
@@ -77,6 +79,13 @@ pub struct Nest {
     pub blocks: Vec<BlockId>,
     /// What stands for a parameter in estimates.
     pub assumed_extent: f64,
+}
+
+/// A count of steps of some bytes from a pointer. The run-time test shows that it is a whole number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Distance {
+    pub from: Value,
+    pub step: i64,
 }
 
 /// A loop. Its counter goes up by one from `lower` for as long as `test` is not negative.
@@ -212,6 +221,12 @@ impl Nest {
         scalars::connect(reader, &recomputed)?;
         coalesce::run(reader.facts, &mut reader.nest);
         Ok(())
+    }
+
+    /// The instructions from whose values a parameter is made.
+    pub fn sources(&self, parameter: usize) -> impl Iterator<Item = InstId> {
+        let from = self.distances.get(&parameter).map(|distance| distance.from);
+        from.into_iter().chain([self.parameters[parameter]]).filter_map(Value::as_inst)
     }
 
     /// The outermost loops.
