@@ -19,3 +19,5 @@
 ; OPTIMIZED: counters:{{.*}} rescheduled
 ; OPTIMIZED: padded:{{.*}} rescheduled
 ; OPTIMIZED: marked:{{.*}} rescheduled
+; OPTIMIZED: upper:{{.*}} rescheduled
+; OPTIMIZED-NOT: can never hold

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::guards::Guard;
 use super::invariants::{Control, Hoisting};
 use super::{Assumption, Distance, Facts, Nest, Scope};
 use crate::analysis::loops::LoopId;
@@ -93,6 +94,7 @@ pub struct Reader<'a> {
     /// The blocks that run in every iteration of a scope, each with the number of statements before it.
     pub certain: FxHashMap<BlockId, (Scope, usize)>,
     pub controls: Vec<Control>,
+    pub guards: Vec<Guard>,
     /// The assumptions that have been made since this was last emptied.
     pub recent: Vec<Assumption>,
     pub hoisting: Hoisting,
@@ -107,7 +109,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(facts: &'a Facts<'a>, roots: &'a [LoopId], nest: Nest, hoisting: Hoisting) -> Self {
-        let (inside, edges, certain, controls, recent, invariants, owners, known) = Default::default();
+        let (inside, edges, certain, controls, guards, recent, invariants, owners, known) = Default::default();
         let uses_exit_values = false;
         Self {
             facts,
@@ -117,6 +119,7 @@ impl<'a> Reader<'a> {
             edges,
             certain,
             controls,
+            guards,
             recent,
             hoisting,
             invariants,
@@ -156,6 +159,10 @@ impl<'a> Reader<'a> {
     pub fn closed(&mut self, value: Value, scope: Scope) -> Option<Closed> {
         let form = self.form(value, MAX_CHAIN).or_else(|| self.last_value(value, scope))?;
         self.leave_loops(form, scope)
+    }
+
+    pub fn has_form(&mut self, value: Value) -> bool {
+        self.form(value, MAX_CHAIN).is_some()
     }
 
     /// What a phi holds once its top-tested loop has ended: what the last iteration gave it.

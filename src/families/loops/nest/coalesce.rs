@@ -70,7 +70,7 @@ fn live_before(nest: &Nest, items: &[Item], mut live: Cells, live_after: &mut [C
                 let level = &nest.levels[index];
                 let at_start = live_before(nest, &level.body, live.clone(), live_after);
                 if at_start.is_subset(&live) {
-                    live = if level.is_rotated() { at_start } else { live };
+                    live = if level.always_runs() { at_start } else { live };
                     break;
                 }
                 live.extend(at_start);

@@ -102,7 +102,6 @@ impl Reader<'_> {
 
 /// Decides when each hoisted instruction runs, and what must be tested for it.
 pub fn settle(reader: &mut Reader<'_>) -> Result<(), Refusal> {
-    reader.hoisting = Hoisting::Nothing;
     if let Some(reason) = reader.nest.ordered.filter(|_| reader.has_hoisted_loads()) {
         return Err(reason);
     }
@@ -192,7 +191,7 @@ fn prerequisite(reader: &Reader<'_>, id: InstId, waiting: &BTreeSet<InstId>) -> 
 fn way_to(reader: &Reader<'_>, block: BlockId, scope: Scope) -> Stage {
     let (facts, nest) = (reader.facts, &reader.nest);
     let entered = nest.path(scope);
-    let tested = entered.iter().rposition(|&level| !nest.levels[level].is_rotated()).map_or(0, |last| last + 1);
+    let tested = entered.iter().rposition(|&level| !nest.levels[level].always_runs()).map_or(0, |last| last + 1);
     let ends = |level: &Level| facts.must_progress(level.latch);
     // The other loops matter if they may fail a check, never end, or leave a value to a later bound.
     let is_first = block == nest.levels[0].header;

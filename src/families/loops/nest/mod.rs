@@ -10,6 +10,7 @@ mod closed;
 mod coalesce;
 mod exits;
 mod facts;
+mod guards;
 mod invariants;
 mod memory;
 mod scalars;
@@ -102,6 +103,8 @@ pub struct Level {
     pub lower: Polynomial,
     pub test: Polynomial,
     pub body: Vec<Item>,
+    /// For a rotated loop that is skipped when it is empty: its results, each with what then stands for it.
+    pub defaults: Option<Vec<(InstId, Value)>>,
     pub constant_trips: Option<i64>,
     /// Estimates, of the trip count and of the counter halfway.
     pub trips: f64,
@@ -213,8 +216,10 @@ impl Nest {
     fn read(reader: &mut Reader<'_>) -> Result<(), Refusal> {
         shape::read(reader)?;
         memory::read(reader);
-        invariants::settle(reader)?;
+        reader.hoisting = Hoisting::Nothing;
         let recomputed = scalars::recomputable(reader)?;
+        guards::relax(reader, &recomputed);
+        invariants::settle(reader)?;
         split::run(reader, &recomputed);
         memory::group(reader)?;
         exits::find_results(reader)?;
@@ -272,6 +277,11 @@ impl Nest {
 impl Level {
     pub fn is_rotated(&self) -> bool {
         self.exiting == self.latch
+    }
+
+    /// Whether its body runs at least once in every iteration of the loop around it.
+    pub fn always_runs(&self) -> bool {
+        self.is_rotated() && self.defaults.is_none()
     }
 }
 

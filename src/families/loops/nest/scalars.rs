@@ -124,7 +124,13 @@ impl Demand<'_, '_> {
     fn fill(&mut self, cell: Cell) -> Option<()> {
         let (id, reader) = (cell.inst(), &*self.reader);
         let Some(level) = reader.level_of_phi(id).map(|level| &reader.nest.levels[level]) else {
-            self.write(*reader.owners.get(&id)?, cell, id.into());
+            let mut writes = vec![(*reader.owners.get(&id)?, id.into())];
+            for level in &reader.nest.levels {
+                let Item::Statement(first) = *level.body.first()? else { return None };
+                let defaults = level.defaults.iter().flatten().filter(|&&(result, _)| result == id);
+                writes.extend(defaults.map(|&(_, default)| (first - 1, default)));
+            }
+            writes.into_iter().for_each(|(statement, value)| self.write(statement, cell, value));
             return Some(());
         };
         let (&Item::Statement(first), &Item::Statement(last)) = level.body.first().zip(level.body.last())? else {

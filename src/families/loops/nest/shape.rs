@@ -3,6 +3,7 @@
 use super::closed::Reader;
 use super::exits::is_failure;
 use super::facts::MUST_PROGRESS;
+use super::guards::Guard;
 use super::invariants::Control;
 use super::memory::{has_effects, is_marker};
 use super::{Facts, Item, Level, MAX_DEPTH, Refusal, Scope, Statement};
@@ -169,6 +170,7 @@ fn read_level(reader: &mut Reader<'_>, id: LoopId, outer: Scope) -> Result<(Bloc
         lower: Polynomial::default(),
         test: Polynomial::default(),
         body: Vec::new(),
+        defaults: None,
         constant_trips: None,
         trips: 0.0,
         middle: 0.0,
@@ -293,7 +295,7 @@ fn decide_guard(reader: &mut Reader<'_>, index: usize, block: BlockId) -> Option
         let mut headers = facts.children(id).map(|inner| facts.loops.loops[inner].header);
         !facts.dominators.dominates(next, latch) && headers.any(|header| facts.dominators.dominates(next, header))
     };
-    decide(reader, index, block, [a, b].into_iter().find(guards_a_loop)?)
+    [a, b].into_iter().filter(guards_a_loop).find_map(|taken| decide(reader, index, block, taken))
 }
 
 /// A bounds check or an assertion is assumed to pass.
@@ -321,6 +323,7 @@ fn decide(reader: &mut Reader<'_>, index: usize, block: BlockId, taken: BlockId)
             _ => gaps.push(reader.condition(test, holds, Some(index))?),
         }
     }
+    let is_single = gaps.len() == 1;
     for (gap, not_zero) in tests.is_empty().then_some(gaps)? {
         // Of `i != n`, the side to assume is `i < n`.
         let is_limit =
@@ -328,6 +331,7 @@ fn decide(reader: &mut Reader<'_>, index: usize, block: BlockId, taken: BlockId)
         let is_below = not_zero && gap.value.counters().next().is_some() && gap.value.terms().any(is_limit);
         let margin = gap.value.scaled(if is_below { -1 } else { 1 })?.offset(-i64::from(not_zero))?;
         reader.rely_on(&gap, Some(index), false);
+        reader.guards.extend(is_single.then(|| Guard { block, margin: margin.clone(), is_inequality: not_zero }));
         reader.assume_not_negative(margin, Some(index));
     }
     note_control(reader, Some(block), index);

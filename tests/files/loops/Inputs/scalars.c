@@ -87,6 +87,18 @@ KERNEL void one_value(int n, unsigned *a, unsigned *b) {
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) b[i * n + j] = a[i * n + j] = a[i * n + j] * 3 + 1;
 }
+/* Once rotated, these inner loops are skipped in the first iteration. */
+KERNEL void upper(int n, unsigned *a) {
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < j; i++) a[i * n + j] = a[i * n + j] * 3 + 1;
+}
+KERNEL void upper_sums(int n, unsigned *a, unsigned *b) {
+  for (int j = 0; j < n; j++) {
+    unsigned sum = b[j];
+    for (int i = 0; i < j; i++) sum = sum * 3 + a[i * n + j];
+    b[j] = sum + 1;
+  }
+}
 
 int main(void) {
   static const int gaps[] = {0, 1, -7, N * N};
@@ -97,5 +109,6 @@ int main(void) {
     show(counters(n, m, a)), show(downward(n, m, a)), show(strided(n, m, a));
     overshot(n, a), padded(n, (void *)a), haloed(n, m, a), count_down(n, m, a), show(0);
     marked(n, m, a), scratch(a), two_stores(n, a, b), one_value(n, a, b), show(0);
+    upper(n, a), upper_sums(n, a, b), show(0);
   }
 }
