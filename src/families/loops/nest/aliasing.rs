@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Facts;
-use crate::ir::{ConstantKind, GlobalKind, Linkage, MetadataNode, Op, Opcode, Type, Value};
+use crate::ir::{ConstantKind, GlobalKind, Inst, Linkage, MetadataNode, Op, Opcode, Type, Value};
 
 /// The longest chain of offsets or of types that is followed.
 const MAX_STEPS: usize = 8;
@@ -31,21 +31,26 @@ fn gep<'f>(facts: &Facts<'f>, pointer: Value) -> Option<&'f [Value]> {
 }
 
 /// What a pointer is an offset from.
-pub fn object(facts: &Facts<'_>, pointer: Value) -> Value {
+fn object(facts: &Facts<'_>, pointer: Value) -> Value {
     let step = |&pointer: &Value| gep(facts, pointer).map(|operands| operands[0]);
     std::iter::successors(Some(pointer), step).take(MAX_STEPS).last().unwrap_or(pointer)
 }
 
-pub fn is_private(facts: &Facts<'_>, object: Value) -> bool {
+fn is_private(facts: &Facts<'_>, object: Value) -> bool {
     match object {
         Value::Arg(index) => facts.function.attributes.param(index as usize).has("noalias"),
         _ => facts.function.definition(object).is_some_and(|inst| matches!(inst.op, Op::Alloca { .. })),
     }
 }
 
-/// Whether a pointer leads into a global that is more than a single number.
-pub fn is_array(facts: &Facts<'_>, pointer: Value) -> bool {
-    matches!(object(facts, pointer), Value::Global(id) if matches!(facts.module[id].value_type, Type::Other(_)))
+/// Whether `inst` is a load or store of a `ty` that may be C's `errno`, a lone `int` that the library owns.
+pub fn may_be_errno(facts: &Facts<'_>, inst: &Inst, ty: Type) -> bool {
+    let is_field = inst.metadata.get("tbaa").is_some_and(|tag| tag.node(0) != tag.node(1));
+    let is_other = |object| match object {
+        Value::Global(id) => matches!(facts.module[id].value_type, Type::Other(_)),
+        _ => is_private(facts, object),
+    };
+    ty == Type::I32 && !is_field && inst.address().is_some_and(|address| !is_other(object(facts, address)))
 }
 
 /// Whether a `ty` can be loaded from `pointer` anywhere in the function.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::aliasing::{are_apart, is_array, is_private, object};
+use super::aliasing::{are_apart, may_be_errno};
 use super::closed::Reader;
 use super::subscripts::Grid;
 use super::{Access, Array, Facts, Nest, Refusal};
@@ -20,7 +20,7 @@ const MATH: &[&str] = &[
 
 pub fn read(reader: &mut Reader<'_>) {
     let facts = reader.facts;
-    let (mut ordered, mut sets_errno, mut may_be_errno) = (None, false, false);
+    let (mut ordered, mut sets_errno, mut sees_errno) = (None, false, false);
     for index in 0..reader.nest.statements.len() {
         let (scope, blocks) = (reader.nest.statements[index].scope, reader.nest.statements[index].blocks.clone());
         for &id in blocks.iter().flat_map(|&block| &facts.function[block].insts) {
@@ -50,15 +50,16 @@ pub fn read(reader: &mut Reader<'_>) {
             };
             // An address that moves with every loop needs more than one `int` behind it.
             let moves = |level: &usize| address.value.counters().any(|counter| counter == *level);
-            may_be_errno |= ty == Type::I32
-                && !reader.nest.path(scope).iter().all(moves)
-                && !address.base.is_some_and(|base| is_private(facts, object(facts, base)) || is_array(facts, base));
+            let is_array = scope.is_some() && reader.nest.path(scope).iter().all(moves);
+            sees_errno |= !is_array && may_be_errno(facts, inst, ty);
             let access = Access { address: address.unwrapped(64, true), bytes: bytes as i64, writes };
             reader.nest.statements[index].accesses.insert(id, access);
         }
     }
+    let mut hoisted = reader.nest.hoisted.keys().map(|&id| &facts.function[id]);
+    sees_errno |= hoisted.any(|inst| may_be_errno(facts, inst, inst.ty));
     if let Some(reason) =
-        ordered.or((sets_errno && may_be_errno).then_some("it may access the `errno` that its calls set"))
+        ordered.or((sets_errno && sees_errno).then_some("it may access the `errno` that its calls set"))
     {
         keep_order(&mut reader.nest, reason);
     }

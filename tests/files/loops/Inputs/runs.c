@@ -1,4 +1,7 @@
 /* Consecutive nests, which may be taken as one. */
+#include <errno.h>
+#include <math.h>
+
 #include "pool.h"
 
 KERNEL int chained(int n, unsigned *a, unsigned *b, unsigned *c) {
@@ -23,6 +26,15 @@ KERNEL void unrelated(int n, unsigned *restrict a, unsigned *restrict b) {
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) b[i * n + j] *= 5;
 }
+/* `seen` may be `errno`, which must then come from the first nest alone. */
+KERNEL int watchful(int n, double *a, int *seen) {
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[i * n + j] = sqrt(a[i * n + j]);
+  int first = *seen;
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[i * n + j] = log(a[i * n + j]);
+  return first;
+}
 
 int main(void) {
   static const int gaps[] = {0, 1, -7, N * N};
@@ -31,4 +43,6 @@ int main(void) {
     show(chained(sizes[s % 5], a, b, pool)), interrupted(sizes[s % 5], a, b);
     unrelated(sizes[s % 5], a, pool);
   }
+  static double zeros[N * N];
+  errno = 0, show(watchful(N, zeros, &errno));
 }
