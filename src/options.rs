@@ -18,6 +18,8 @@ pub struct Options {
     pub extractor: Arc<dyn Extractor>,
     /// Code that is linked later may bring AMDGPU shared variables of its own, so they are not laid out.
     pub relocatable: bool,
+    /// Each statement of a rescheduled loop nest prints its counters and the scalars that it reads, on standard error.
+    pub trace_statements: bool,
     /// If not empty, only the functions with these names are optimized.
     pub only_functions: Vec<String>,
     /// The most rule applications in one e-graph, for finding the one behind a wrong result.
@@ -31,6 +33,7 @@ impl Default for Options {
             cpu: None,
             extractor: default_extractor(),
             relocatable: false,
+            trace_statements: false,
             only_functions: Vec::new(),
             max_rewrites: None,
         }

@@ -113,6 +113,17 @@ impl Polynomial {
         self.plus(1, &self.slope(counter).times(&value.plus(-1, &Self::counter(counter))?)?)
     }
 
+    /// With each counter replaced, all at once.
+    pub fn substitute(&self, value: impl Fn(usize) -> Option<Self>) -> Option<Self> {
+        let times = |product: Self, &variable: &Variable| match variable {
+            Variable::Counter(index) => product.times(&value(index)?),
+            Variable::Parameter(_) => product.times(&Self::term(1, &[variable])),
+        };
+        self.terms().try_fold(Self::default(), |sum, (monomial, coefficient)| {
+            sum.plus(coefficient, &monomial.iter().try_fold(Self::constant(1), times)?)
+        })
+    }
+
     pub fn evaluate(&self, value: impl Fn(Variable) -> f64) -> f64 {
         let product = |monomial: &[Variable]| monomial.iter().map(|&variable| value(variable)).product::<f64>();
         self.terms().map(|(monomial, coefficient)| coefficient as f64 * product(monomial)).sum()

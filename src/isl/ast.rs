@@ -24,6 +24,8 @@ pub enum Ast {
         otherwise: Box<Ast>,
     },
     Block(Vec<Ast>),
+    /// What came from under a mark in the schedule tree.
+    Mark(String, Box<Ast>),
     /// The instance of the named statement at these coordinates.
     Instance(String, Vec<Expr>),
 }
@@ -57,6 +59,21 @@ pub enum Operator {
     Ge,
     Gt,
     Call,
+}
+
+impl Expr {
+    pub fn contains(&self, part: &Self) -> bool {
+        self == part
+            || matches!(self, Self::Apply(_, operands) if operands.iter().any(|operand| operand.contains(part)))
+    }
+
+    pub fn replace(&mut self, old: &Self, new: &Self) {
+        if self == old {
+            self.clone_from(new);
+        } else if let Self::Apply(_, operands) = self {
+            operands.iter_mut().for_each(|operand| operand.replace(old, new));
+        }
+    }
 }
 
 /// In the order of `isl_ast_expr_op_type`.
@@ -149,6 +166,10 @@ impl Node<'_> {
                     let read = |index| Node(isl_ast_node_list_get_at(list.0, index), isl).read();
                     Ast::Block((0..isl_ast_node_list_size(list.0)).map(read).collect::<Option<_>>()?)
                 }
+                4 => Ast::Mark(
+                    Name(isl_ast_node_mark_get_id(node), isl).read()?,
+                    child(isl_ast_node_mark_get_node(node))?,
+                ),
                 5 => {
                     let Expr::Apply(Operator::Call, call) = expr(isl_ast_node_user_get_expr(node))? else {
                         return None;
@@ -162,13 +183,20 @@ impl Node<'_> {
     }
 }
 
+impl Name<'_> {
+    fn read(self) -> Option<String> {
+        // SAFETY: the id is alive or null, and its name lives as long as it does.
+        unsafe { CStr::from_ptr(isl_id_get_name(self.0).as_ref()?) }.to_str().ok().map(str::to_owned)
+    }
+}
+
 impl Tree<'_> {
     fn read(self) -> Option<Expr> {
         let Self(expr, isl) = self;
         if expr.is_null() {
             return None;
         }
-        // SAFETY: the expression is alive and is asked only what its type has. A name lives as long as its id.
+        // SAFETY: the expression is alive and is asked only what its type has.
         let read = unsafe {
             match isl_ast_expr_get_type(expr) {
                 0 => {
@@ -176,10 +204,7 @@ impl Tree<'_> {
                     let read = |index| Tree(isl_ast_expr_op_get_arg(expr, index), isl).read();
                     Expr::Apply(operator, (0..isl_ast_expr_op_get_n_arg(expr)).map(read).collect::<Option<_>>()?)
                 }
-                1 => {
-                    let id = Name(isl_ast_expr_get_id(expr), isl);
-                    Expr::Name(CStr::from_ptr(isl_id_get_name(id.0).as_ref()?).to_str().ok()?.to_owned())
-                }
+                1 => Expr::Name(Name(isl_ast_expr_get_id(expr), isl).read()?),
                 _ => {
                     let number = Number(isl_ast_expr_get_val(expr), isl);
                     Expr::Int(Some(isl_val_get_num_si(number.0)).filter(|value| value.unsigned_abs() <= MAX_CONSTANT)?)

@@ -29,6 +29,8 @@ unsafe extern "C" {
     pub fn isl_set_intersect_params(set: Raw, params: Raw) -> Raw;
     pub fn isl_set_subtract(a: Raw, b: Raw) -> Raw;
     pub fn isl_set_gist(set: Raw, context: Raw) -> Raw;
+    pub fn isl_set_lower_bound_si(set: Raw, kind: c_uint, position: c_uint, value: c_int) -> Raw;
+    pub fn isl_set_upper_bound_si(set: Raw, kind: c_uint, position: c_uint, value: c_int) -> Raw;
     pub fn isl_set_is_empty(set: Raw) -> c_int;
     pub fn isl_set_dim(set: Raw, kind: c_uint) -> c_int;
     pub fn isl_set_dim_min(set: Raw, position: c_int) -> Raw;
@@ -38,10 +40,9 @@ unsafe extern "C" {
     pub fn isl_union_map_copy(map: Raw) -> Raw;
     pub fn isl_union_map_free(map: Raw) -> Raw;
     pub fn isl_union_map_reverse(map: Raw) -> Raw;
-    pub fn isl_union_map_union(a: Raw, b: Raw) -> Raw;
+
     pub fn isl_union_map_intersect(a: Raw, b: Raw) -> Raw;
-    pub fn isl_union_map_intersect_params(map: Raw, params: Raw) -> Raw;
-    pub fn isl_union_map_apply_range(a: Raw, b: Raw) -> Raw;
+
     pub fn isl_union_map_lex_lt_union_map(a: Raw, b: Raw) -> Raw;
     pub fn isl_union_map_is_empty(map: Raw) -> c_int;
 
@@ -69,6 +70,8 @@ unsafe extern "C" {
     pub fn isl_ast_node_if_get_then_node(node: Raw) -> Raw;
     pub fn isl_ast_node_if_has_else_node(node: Raw) -> c_int;
     pub fn isl_ast_node_if_get_else_node(node: Raw) -> Raw;
+    pub fn isl_ast_node_mark_get_id(node: Raw) -> Raw;
+    pub fn isl_ast_node_mark_get_node(node: Raw) -> Raw;
     pub fn isl_ast_node_block_get_children(node: Raw) -> Raw;
     pub fn isl_ast_node_user_get_expr(node: Raw) -> Raw;
     pub fn isl_ast_node_list_copy(list: Raw) -> Raw;

@@ -137,27 +137,41 @@ impl Set<'_> {
         gist(context: Self) = isl_set_gist;
     }
 
+    pub fn at_least(self, dimension: usize, value: i32) -> Self {
+        self.bounded(isl_set_lower_bound_si, dimension, value)
+    }
+
+    pub fn at_most(self, dimension: usize, value: i32) -> Self {
+        self.bounded(isl_set_upper_bound_si, dimension, value)
+    }
+
+    fn bounded(self, bound: unsafe extern "C" fn(Raw, u32, u32, i32) -> Raw, dimension: usize, value: i32) -> Self {
+        let isl = self.1;
+        // SAFETY: the function takes over the reference, accepts null, and checks the dimension.
+        Self(unsafe { bound(ManuallyDrop::new(self).0, DIM_SET, dimension as u32, value) }, isl)
+    }
+
     pub fn is_empty(&self) -> Option<bool> {
         // SAFETY: the set is alive or null.
         self.1.answer(unsafe { isl_set_is_empty(self.0) })
     }
 }
 
-impl<'i> Relation<'i> {
+impl Relation<'_> {
     consuming! {
         reverse() = isl_union_map_reverse;
-        union(other: Self) = isl_union_map_union;
+
         intersect(other: Self) = isl_union_map_intersect;
-        intersect_params(params: Set<'i>) = isl_union_map_intersect_params;
-        /// This relation followed by `next`.
-        then(next: Self) = isl_union_map_apply_range;
+
         /// The pairs whose first image, under this relation, comes before the second, under `other`.
         before(other: Self) = isl_union_map_lex_lt_union_map;
     }
 
-    pub fn is_empty(&self) -> Option<bool> {
+    /// Whether the second of some pair has an earlier time than the first.
+    pub fn is_reversed_by(self, times: &Self) -> Option<bool> {
+        let reversed = times.clone().before(times.clone()).reverse().intersect(self);
         // SAFETY: the relation is alive or null.
-        self.1.answer(unsafe { isl_union_map_is_empty(self.0) })
+        reversed.1.answer(unsafe { isl_union_map_is_empty(reversed.0) }).map(|none| !none)
     }
 }
 

@@ -24,6 +24,10 @@ const DEFAULT_PROGRAMS: u64 = 8;
 /// Mostly any saving is worth having, so that many nests change.
 const COSTS: &str = "[loops]
 least-gain = 0
+least-instances = 0 | 0 | 0 | 20
+least-inner-trips = 0
+buffer-bytes = 2048 | 65536
+registers = 8 | 32
 instruction = 0 | 0 | 0 | 1
 run-time-test = 0 | 0 | 30
 assumed-extent = 40 | 300 | 1000 | 5000

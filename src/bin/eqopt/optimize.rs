@@ -42,6 +42,9 @@ pub struct Args {
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Make rescheduled loops print each statement instance and its scalars on standard error
+    #[arg(long, help_heading = "Bisecting")]
+    trace_statements: bool,
     /// Optimize only this function; can be repeated
     #[arg(long, value_name = "NAME", help_heading = "Bisecting")]
     only_function: Vec<String>,
@@ -57,6 +60,7 @@ impl Args {
         options.cpu = self.costs.mcpu.clone();
         options.extractor = self.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
         options.relocatable = self.relocatable;
+        options.trace_statements = self.trace_statements;
         options.only_functions = self.only_function.clone();
         options.max_rewrites = self.max_rewrites;
         Ok(options)

@@ -3,6 +3,7 @@
 //! A family describes its terms in a [`Theory`]. Its rule files then decide which terms exist, and
 //! it reads the result through [`Graph::extract`].
 
+mod matcher;
 mod rewrite;
 mod saturate;
 #[cfg(test)]
@@ -46,6 +47,12 @@ pub trait Theory: Sized {
 
     /// Describes a node that is about to be added, whichever rule made it. `None` refuses it.
     fn admit(&mut self, graph: &TermGraph<Self>, node: &Term<Self::Atom>) -> Option<Self::Data>;
+
+    /// For a theory that knows equal terms by their data: the first node with the same meaning as `new`.
+    /// The two are merged at once, which spares the rules from finding every path between them.
+    fn twin(&mut self, _data: &Self::Data, _new: Id) -> Option<Id> {
+        None
+    }
 
     /// Whether a rule may put `new` in the place of `old`. This stops a rule that, say, loses a statement.
     fn can_replace(&mut self, old: &Self::Data, new: &Self::Data) -> bool;
@@ -121,8 +128,12 @@ impl<T: Theory> TermGraph<T> {
     pub fn add(&mut self, theory: &mut T, mut node: Term<T::Atom>) -> Option<Id> {
         self.graph.egraph.lookup(&mut node).or_else(|| {
             let data = theory.admit(self, &node)?;
+            let id = self.graph.egraph.add(node);
+            if let Some(twin) = theory.twin(&data, id) {
+                self.graph.union(twin, id);
+            }
             self.data.push(data);
-            Some(self.graph.egraph.add(node))
+            Some(self.find(id))
         })
     }
 

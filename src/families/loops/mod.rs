@@ -1,7 +1,7 @@
 //! The `loops` family: in what order the instances of a nest's statements run.
 //!
 //! A nest is recognised ([`nest`]), lifted to a term ([`terms`]) whose rewrites are checked against its
-//! dependences ([`polyhedra`]), priced ([`cost`]), turned into loops by isl ([`plan`]) and copied into the
+//! [`dependences`], priced ([`cost`]), turned into loops by isl ([`plan`]) and copied into the
 //! function ([`lower`]).
 
 mod cost;
@@ -9,11 +9,16 @@ mod dependences;
 mod lower;
 mod nest;
 mod notation;
+mod placement;
 mod plan;
 mod polyhedra;
+mod remap;
+mod runtime;
 mod search;
 mod terms;
+mod touches;
 mod version;
+mod work;
 
 use std::cell::LazyCell;
 

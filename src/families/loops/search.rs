@@ -1,11 +1,16 @@
 //! The search for one nest's best schedule.
 
+use egg::Id;
+
 use super::cost::{Machine, Pricer};
 use super::dependences::Dependences;
 use super::nest::{Facts, Nest, Refusal};
 use super::plan::{Choice, OVER_BUDGET, Plan};
 use super::polyhedra::Polyhedra;
-use super::terms::{Node, Schedules};
+use super::runtime::Runtime;
+use super::terms::{Graph, Node, Schedules};
+use super::touches::Touches;
+use super::work::Space;
 use crate::egraph::Budget;
 use crate::egraph::terms::{TermGraph, TermRules};
 use crate::error::Error;
@@ -18,10 +23,11 @@ use crate::report::{FunctionReport, Round, Stop};
 pub const ISL_OPERATIONS: u32 = 3_000_000;
 /// isl counts operations but not the size of their numbers, which each such loop multiplies.
 const MAX_STEEP_LEVELS: usize = 2;
-const BUDGET: Budget = Budget { nodes: 20_000, iterations: 32, steps: 2_000_000, rewrites: usize::MAX };
+const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
 pub struct Search<'a> {
     rules: &'a TermRules<Schedules<'static, 'static>>,
+    runtime: &'a Runtime,
     pub machine: Machine,
     pub context: &'a Context<'a>,
 }
@@ -39,8 +45,14 @@ impl Search<'_> {
         module: &mut Module,
         context: &Context<'_>,
     ) -> Result<Round, Error> {
-        let search = Search { rules, machine: Machine::new(context.costs), context };
-        context.each_function(module, |module, function| search.optimize(module, function))
+        let before = module.functions.clone();
+        let runtime = Runtime::declare(module, context.options.trace_statements);
+        let search = Search { rules, runtime: &runtime, machine: Machine::new(context.costs), context };
+        let round = context.each_function(module, |module, function| search.optimize(module, function))?;
+        let changed: Vec<_> =
+            before.indices().filter(|&id| !std::sync::Arc::ptr_eq(&before[id], &module.functions[id])).collect();
+        runtime.withdraw(module, before.len(), changed);
+        Ok(round)
     }
 
     pub fn improve(
@@ -57,23 +69,17 @@ impl Search<'_> {
         let Some(polyhedra) = Polyhedra::new(isl, facts, nest) else {
             return Ok(Err("its index arithmetic may wrap in a way that cannot be tested"));
         };
-        let dependences = Dependences::new(&polyhedra);
-        let (mut theory, mut graph) = (Schedules::new(&dependences), TermGraph::new());
+        let (machine, touches) = (self.machine.running(facts.function), Touches::new(facts, nest));
+        let dependences = Dependences::new(&polyhedra, &touches);
+        let mut theory = Schedules::new(Space::new(nest, &touches), &dependences, machine.buffer_bytes);
+        let mut graph = TermGraph::new();
         let Some(root) = theory.lift(&mut graph) else { return Ok(Err("it has no effect")) };
         let original = graph.size();
-        let mut saturation =
-            graph.saturate(&mut theory, self.rules, &Budget { rewrites: self.context.max_rewrites(), ..BUDGET });
+        let budget = Budget { rewrites: self.context.max_rewrites(), ..BUDGET };
+        let mut saturation = graph.saturate(&mut theory, self.rules, &budget);
         let ran_out = isl.has_failed();
         saturation.stop = saturation.stop.max(if ran_out { Stop::StepLimit } else { Stop::Saturated });
         report.saturation.absorb(saturation);
-
-        let pricer = Pricer { machine: &self.machine, facts, nest };
-        let price = |(index, term)| {
-            Node::read(&graph, term).map_or(0.0, |node| pricer.price(&graph, graph.data(egg::Id::from(index)), node))
-        };
-        let prices: Vec<f64> = graph.egraph.nodes().iter().enumerate().map(price).collect();
-        let before: f64 = prices[..original].iter().sum();
-        report.cost_before += before;
         let no_gain = match (nest.ordered, theory.met_dependence) {
             _ if ran_out => OVER_BUDGET,
             (Some(reason), _) => reason,
@@ -83,19 +89,30 @@ impl Search<'_> {
         if graph.log.is_empty() {
             return Ok(Err(no_gain));
         }
+
+        let pricer = Pricer::new(&machine, facts, &theory);
+        let prices = prices(&pricer, &graph);
+        let before: f64 = prices[..original].iter().sum();
+        report.cost_before += before;
         let extracted =
             graph.extract([root], &*self.context.options.extractor, |id, _| Some(prices[usize::from(id)]))?;
-        let pays = |after: f64| after < before * (1.0 - self.machine.least_gain);
+        let pays = |after: f64| after < before * (1.0 - machine.least_gain);
         let mut after = extracted.solution.dag_cost();
         if !pays(after) {
             return Ok(Err(no_gain));
         }
         isl.refill();
-        let choice = Choice { graph: &graph, extracted, root };
-        Ok(Plan::new(&dependences, &choice).and_then(|plan| {
-            after += if plan.test.is_needed() { pricer.versioning(graph.data(root)) } else { 0.0 };
-            let improvement = Improvement { plan, term: choice.spell(root), saving: before - after };
+        let choice = Choice::new(&graph, &theory.space, &extracted, root);
+        Ok(Plan::new(facts, &machine, self.runtime, &dependences, &choice).and_then(|plan| {
+            after += if plan.test.is_needed() { pricer.versioning(choice.work(choice.code)) } else { 0.0 };
+            let improvement = Improvement { plan, term: choice.spell(choice.code), saving: before - after };
             pays(after).then_some(improvement).ok_or("the run-time test would cost more than it gains")
         }))
     }
+}
+
+/// By the id under which each node was added.
+fn prices(pricer: &Pricer<'_, '_>, graph: &Graph<'_, '_>) -> Vec<f64> {
+    let price = |(index, term)| pricer.price(graph, Id::from(index), Node::read(graph, term)?);
+    graph.egraph.nodes().iter().enumerate().map(|node| price(node).unwrap_or(0.0)).collect()
 }

@@ -7,40 +7,28 @@ use egg::Id;
 use rustc_hash::FxHashMap;
 
 use super::dependences::Dependences;
-use super::nest::{Item, MAX_DEPTH, Nest};
-use super::notation::{affine, all, instance};
-use super::polyhedra::Polyhedra;
-use crate::analysis::polynomial::Polynomial;
+use super::nest::{Cell, MAX_DEPTH};
+use super::placement::Map;
+use super::remap::Remapper;
+use super::work::{GroupId, Mask, PlacedId, SMALL_BLOCK, Space, WHOLE, Work};
 use crate::egraph::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
 
-/// The block size that stands for all of a coordinate.
-pub const WHOLE: i64 = 0;
 const MAX_BLOCK: i64 = 1 << 20;
-/// The most copies that one `copies` may make.
-const MAX_COPIES: i64 = 64;
 const CODE: &str = "code";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Atom {
     Statement(usize),
-    /// The coordinates of an instance, as affine functions of its statement's counters.
-    Map(Vec<Polynomial>),
+    Map(PlacedId),
 }
 
-/// A statement with its map.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Placed {
-    pub statement: usize,
-    pub coordinates: Vec<Polynomial>,
-}
-
-/// What a term runs. All the terms of a class agree on it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Work {
-    /// Sorted. Empty for a number or an atom.
-    pub statements: Vec<Placed>,
-    /// The size of the block in each coordinate.
-    pub block: [i64; MAX_DEPTH],
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Meaning {
+    /// A number or an atom.
+    Leaf,
+    Code(Work),
+    /// What the whole nest does, under any maps.
+    Nest,
 }
 
 /// A node with its numbers read.
@@ -49,10 +37,15 @@ pub enum Node {
     Statement,
     Seq(Id, Id),
     Loop { coordinate: usize, block: i64, step: i64, body: Id, unrolled: bool },
+    Steady(Id),
+    Held(Id),
+    Nest(Id),
 }
 
+pub type Graph<'a, 'i> = TermGraph<Schedules<'a, 'i>>;
+
 impl Node {
-    pub fn read(graph: &TermGraph<Schedules<'_, '_>>, term: &Term<Atom>) -> Option<Self> {
+    pub fn read(graph: &Graph<'_, '_>, term: &Term<Atom>) -> Option<Self> {
         let walk = |coordinate, block, step, body, unrolled| {
             let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&index| index < MAX_DEPTH)?;
             Some(Self::Loop { coordinate, block: graph.int(block)?, step, body, unrolled })
@@ -62,136 +55,162 @@ impl Node {
             ("seq", &[first, second]) => Some(Self::Seq(first, second)),
             ("for", &[coordinate, block, step, body]) => walk(coordinate, block, graph.int(step)?, body, false),
             ("copies", &[coordinate, block, body]) => walk(coordinate, block, 1, body, true),
+            ("steady", &[body]) => Some(Self::Steady(body)),
+            ("held", &[body]) => Some(Self::Held(body)),
+            ("nest", &[code]) => Some(Self::Nest(code)),
             _ => None,
         }
     }
+
+    pub fn children(self) -> Vec<Id> {
+        match self {
+            Self::Statement => Vec::new(),
+            Self::Seq(first, second) => vec![first, second],
+            Self::Loop { body, .. } | Self::Steady(body) | Self::Held(body) | Self::Nest(body) => vec![body],
+        }
+    }
+
+    /// The expanded cells whose values this node keeps for all of its block at once, because it runs the
+    /// statements of a cell apart or repeats them. Each comes with the number of coordinates of its home.
+    pub fn torn_cells(self, space: &Space<'_>, work: Work, work_of: impl Fn(Id) -> Option<Work>) -> Vec<(Cell, usize)> {
+        let owns = |part: Id, cell| work_of(part).is_some_and(|part| space.own_cells(part).any(|(own, _)| own == cell));
+        let is_torn = |&(cell, home): &(Cell, usize)| match self {
+            Self::Seq(first, second) => !owns(first, cell) && !owns(second, cell),
+            Self::Loop { coordinate, .. } => coordinate >= home,
+            _ => false,
+        };
+        space
+            .own_cells(work)
+            .filter(|&(_, home)| work.block[..home].iter().any(|&size| size != 1))
+            .filter(is_torn)
+            .collect()
+    }
 }
 
-impl Work {
-    /// Whether it is one instance of each statement, and so has no loop.
-    pub fn is_point(&self) -> bool {
-        self.statements.iter().all(|placed| self.block[..placed.coordinates.len()].iter().all(|&size| size == 1))
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.block == [WHOLE; MAX_DEPTH]
-    }
-
-    /// The most values that a coordinate takes in one block, if that is a constant.
-    pub fn trips(&self, nest: &Nest, coordinate: usize) -> Option<i64> {
-        let trips = |placed: &Placed| {
-            let loops = nest.loops_of(placed.statement);
-            let level = &nest.levels[*loops.get(coordinate)?];
-            let is_fixed = |outer: usize| self.block[nest.levels[outer].path.len() - 1] == 1;
-            let is_original = placed.coordinates.iter().cloned().eq(loops.iter().copied().map(Polynomial::counter));
-            level.constant_trips.filter(|_| is_original && level.lower.counters().all(is_fixed))
-        };
-        match *self.block.get(coordinate)? {
-            WHOLE => self.statements.iter().try_fold(0, |most, placed| Some(most.max(trips(placed)?))),
-            size => Some(size),
-        }
+impl Meaning {
+    pub fn work(self) -> Option<Work> {
+        if let Self::Code(work) = self { Some(work) } else { None }
     }
 }
 
 /// The theory of one nest's schedules.
 pub struct Schedules<'a, 'i> {
-    polyhedra: &'a Polyhedra<'i>,
-    dependences: &'a Dependences<'a, 'i>,
-    /// The program's own order is legal without a test.
-    lifting: bool,
-    /// Whether some work may be walked along a coordinate in steps of a size.
-    walks: FxHashMap<(Work, usize, i64), bool>,
+    pub space: Space<'a>,
+    pub dependences: &'a Dependences<'a, 'i>,
+    /// The most that the buffers of one term may take.
+    buffer_bytes: u64,
+    /// Whether a group, with some coordinates fixed, may be walked along another.
+    walks: FxHashMap<(GroupId, Mask, usize), bool>,
+    classes: FxHashMap<Meaning, Id>,
     /// Whether a term was refused because of a dependence.
     pub met_dependence: bool,
 }
 
 impl<'a, 'i> Schedules<'a, 'i> {
-    pub fn new(dependences: &'a Dependences<'a, 'i>) -> Self {
-        Self {
-            polyhedra: dependences.polyhedra,
-            dependences,
-            lifting: false,
-            walks: FxHashMap::default(),
-            met_dependence: false,
-        }
+    pub fn new(space: Space<'a>, dependences: &'a Dependences<'a, 'i>, buffer_bytes: u64) -> Self {
+        let (walks, classes) = Default::default();
+        Self { space, dependences, buffer_bytes, walks, classes, met_dependence: false }
     }
 
     /// Adds the nest as it stands. `None` if it does nothing.
     pub fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Id> {
-        self.lifting = true;
-        let root = self.lift_body(graph, &self.polyhedra.nest.body);
-        self.lifting = false;
-        root
+        let nest = self.space.nest;
+        let maps: Vec<_> = nest.scheduled().map(|statement| Map::original(nest, statement)).collect();
+        let code = self.arrange(graph, &maps, 0)?;
+        graph.add(self, Term::apply("nest", &[code]))
     }
 
-    fn lift_body(&mut self, graph: &mut TermGraph<Self>, items: &[Item]) -> Option<Id> {
-        let mut parts: Vec<_> = items.iter().filter_map(|&item| self.lift_item(graph, item)).collect();
-        let mut body = parts.pop()?;
-        while let Some(part) = parts.pop() {
-            body = graph.add(self, Term::apply("seq", &[part, body]))?;
+    /// The statements in the program's own arrangement of loops, from a coordinate inwards.
+    fn arrange(&mut self, graph: &mut TermGraph<Self>, maps: &[Map], coordinate: usize) -> Option<Id> {
+        let share_a_loop =
+            |a: &Map, b: &Map| a.axes.get(coordinate).is_some_and(|axis| b.axes.get(coordinate) == Some(axis));
+        let mut parts = Vec::new();
+        for maps in maps.chunk_by(share_a_loop) {
+            let term = if maps[0].axes.len() == coordinate {
+                let atoms = [Atom::Statement(maps[0].statement), Atom::Map(self.space.place(maps[0].clone())?)];
+                let [statement, map] = atoms.map(|atom| graph.add(self, Term::Atom(atom)));
+                Term::apply("stmt", &[statement?, map?])
+            } else {
+                let [at, block, step] = [coordinate as i64, WHOLE, 1].map(|value| graph.add(self, Term::Int(value)));
+                Term::apply("for", &[at?, block?, step?, self.arrange(graph, maps, coordinate + 1)?])
+            };
+            parts.push(graph.add(self, term)?);
         }
-        Some(body)
+        let last = parts.pop()?;
+        parts.into_iter().try_rfold(last, |rest, part| graph.add(self, Term::apply("seq", &[part, rest])))
     }
 
-    fn lift_item(&mut self, graph: &mut TermGraph<Self>, item: Item) -> Option<Id> {
-        let nest = self.polyhedra.nest;
-        let (operator, operands) = match item {
-            Item::Statement(index) if nest.statements[index].is_idle() => return None,
-            Item::Statement(index) => {
-                let map = Atom::Map(nest.loops_of(index).iter().copied().map(Polynomial::counter).collect());
-                ("stmt", vec![graph.add(self, Term::Atom(Atom::Statement(index)))?, graph.add(self, Term::Atom(map))?])
-            }
-            Item::Level(index) => {
-                let level = &nest.levels[index];
-                let body = self.lift_body(graph, &level.body)?;
-                let mut int = |value| graph.add(self, Term::Int(value));
-                ("for", vec![int(level.path.len() as i64 - 1)?, int(WHOLE)?, int(1)?, body])
-            }
+    fn note(&mut self, is_legal: bool) -> bool {
+        self.met_dependence |= !is_legal;
+        is_legal
+    }
+
+    fn can_walk(&mut self, work: Work, coordinate: usize) -> bool {
+        let known = self.walks.entry((work.group, work.fixed(), coordinate));
+        let is_legal = *known.or_insert_with(|| self.dependences.allow_walk(&self.space, work, coordinate));
+        self.note(is_legal)
+    }
+
+    fn can_follow(&mut self, first: Work, second: Work) -> bool {
+        let is_legal =
+            self.space.follows_in_order(first, second) || !self.dependences.any(&self.space, [second, first], |_| true);
+        self.note(is_legal)
+    }
+
+    fn has_room(&self, graph: &TermGraph<Self>, node: Node, work: Work) -> bool {
+        let bytes = |(cell, home): (Cell, usize)| {
+            let mut sizes = work.block[..home].iter().map(|&size| (size != WHOLE).then_some(size as u64));
+            sizes.try_fold(self.space.touches.scalars[&cell].bytes, |bytes, size| bytes.checked_mul(size?))
         };
-        graph.add(self, Term::apply(operator, &operands))
+        let mut buffers = node.torn_cells(&self.space, work, |part| graph.data(part).work()).into_iter().map(bytes);
+        buffers.try_fold(self.buffer_bytes, |room, bytes| room.checked_sub(bytes?)).is_some()
     }
 
-    /// Whether no dependence runs from `sources` to `sinks` within one block while `extra` holds.
-    fn is_free(
-        &mut self,
-        block: &[i64],
-        [sources, sinks]: [&[Placed]; 2],
-        extra: impl Fn(&Placed, &Placed) -> Option<String>,
-    ) -> bool {
-        let nest = self.polyhedra.nest;
-        let pair = |source: &Placed, sink: &Placed| {
-            let together =
-                (0..MAX_DEPTH).filter(|&at| block[at] != WHOLE).map(|at| compare(source, "=", sink, at, block[at]));
-            let (from, to) = (instance(nest, source.statement, 'i'), instance(nest, sink.statement, 'j'));
-            format!("{from} -> {to} : {}", all(together.chain(extra(source, sink))))
-        };
-        let pairs = sources.iter().flat_map(|source| sinks.iter().map(|sink| pair(source, sink)));
-        let is_free = self.lifting || self.dependences.are_independent(pairs);
-        self.met_dependence |= !is_free;
-        is_free
+    fn work_of(&mut self, graph: &TermGraph<Self>, node: Node, operands: &[Id]) -> Option<Work> {
+        let work = |class: Id| graph.data(class).work();
+        let may_change = self.space.nest.ordered.is_none();
+        match node {
+            Node::Statement => {
+                let (&Atom::Statement(statement), &Atom::Map(id)) =
+                    (graph.atom(operands[0])?, graph.atom(operands[1])?)
+                else {
+                    return None;
+                };
+                let map = Some(&self.space.placed[id].map).filter(|map| map.statement == statement)?;
+                let block = std::array::from_fn(|coordinate| if coordinate < map.axes.len() { 1 } else { WHOLE });
+                Some(Work::new(self.space.group(vec![id])?, block))
+            }
+            Node::Seq(first, second) => {
+                let (first, second) = (work(first)?, work(second)?);
+                (first.block == second.block && first.is_bare() && second.is_bare()).then_some(())?;
+                let group = self.space.group([self.space.members(first), self.space.members(second)].concat())?;
+                self.can_follow(first, second).then_some(Work::new(group, first.block))
+            }
+            Node::Loop { coordinate, block, step, body, unrolled } => {
+                let body = work(body)?;
+                let work = body.with_block(coordinate, block);
+                let is_legal = step > 0
+                    && body.block[coordinate] == step
+                    && (block == WHOLE || step < block && block <= MAX_BLOCK && block % step == 0)
+                    && (body.is_bare() || step == 1 && !unrolled && !self.space.is_small(work))
+                    && (!unrolled || self.space.trips(work, coordinate).is_some_and(|trips| trips <= SMALL_BLOCK))
+                    && self.can_walk(work, coordinate);
+                is_legal.then_some(work)
+            }
+            Node::Steady(body) => work(body)
+                .filter(|&body| may_change && body.is_bare() && self.space.is_small(body))
+                .map(|body| Work { steady: true, ..body }),
+            Node::Held(body) => work(body)
+                .filter(|&body| may_change && !body.held && self.space.is_small(body))
+                .map(|body| Work { held: true, ..body }),
+            Node::Nest(code) => work(code).filter(|&code| self.space.is_complete(code)),
+        }
     }
-
-    /// No dependence inside the block may run backwards across the steps.
-    fn can_walk(&mut self, work: &Work, coordinate: usize, step: i64) -> bool {
-        let key = (work.clone(), coordinate, step);
-        self.walks.get(&key).copied().unwrap_or_else(|| {
-            let backwards = |source: &Placed, sink: &Placed| Some(compare(source, ">", sink, coordinate, step));
-            let is_legal = self.is_free(&work.block, [&work.statements; 2], backwards);
-            self.walks.insert(key, is_legal);
-            is_legal
-        })
-    }
-}
-
-/// Compares the blocks of `size` in which two instances lie along a coordinate.
-fn compare(source: &Placed, relation: &str, sink: &Placed, coordinate: usize, size: i64) -> String {
-    let block = |placed: &Placed, letter| format!("floor({}/{size})", affine(&placed.coordinates[coordinate], letter));
-    format!("{} {relation} {}", block(source, 'i'), block(sink, 'j'))
 }
 
 impl Theory for Schedules<'_, '_> {
     type Atom = Atom;
-    type Data = Work;
+    type Data = Meaning;
 
     const VOCABULARY: Vocabulary = Vocabulary {
         operators: &[
@@ -199,62 +218,70 @@ impl Theory for Schedules<'_, '_> {
             Signature("seq", &[CODE, CODE], CODE),
             Signature("for", &[INT, INT, INT, CODE], CODE),
             Signature("copies", &[INT, INT, CODE], CODE),
+            Signature("steady", &[CODE], CODE),
+            Signature("held", &[CODE], CODE),
+            Signature("nest", &[CODE], "nest"),
         ],
-        functions: &[],
-        guards: &[Signature("same", &[INT, INT], ""), Signature("trips-at-most", &[INT, INT, CODE, INT], "")],
+        functions: &[
+            Signature("expanded", &[CODE], CODE),
+            Signature("sunk", &[CODE], CODE),
+            Signature("shifted", &[CODE], CODE),
+            Signature("skewed", &[CODE], CODE),
+            Signature("reversed", &[CODE], CODE),
+        ],
+        guards: &[
+            Signature("same", &[INT, INT], ""),
+            Signature("trips-at-most", &[INT, INT, CODE, INT], ""),
+            Signature("nested", &[CODE], ""),
+            Signature("small", &[CODE], ""),
+            Signature("ragged", &[CODE], ""),
+            Signature("on-an-edge", &[CODE], ""),
+        ],
     };
 
-    fn admit(&mut self, graph: &TermGraph<Self>, term: &Term<Atom>) -> Option<Work> {
-        let Some((_, operands)) = term.as_apply() else { return Some(Work::default()) };
-        let nest = self.polyhedra.nest;
-        match Node::read(graph, term)? {
-            Node::Statement => {
-                let (&Atom::Statement(statement), Atom::Map(map)) =
-                    (graph.atom(operands[0])?, graph.atom(operands[1])?)
-                else {
-                    return None;
-                };
-                let loops = nest.loops_of(statement);
-                let fits = map.len() == loops.len()
-                    && map.iter().flat_map(Polynomial::counters).all(|level| loops.contains(&level));
-                let block = std::array::from_fn(|coordinate| if coordinate < map.len() { 1 } else { WHOLE });
-                fits.then(|| Work { statements: vec![Placed { statement, coordinates: map.clone() }], block })
-            }
-            Node::Seq(first, second) => {
-                let (first, second) = (graph.data(first), graph.data(second));
-                let mut statements = [&first.statements[..], &second.statements].concat();
-                statements.sort_unstable();
-                let is_legal = first.block == second.block
-                    && statements.windows(2).all(|pair| pair[0].statement != pair[1].statement)
-                    && self.is_free(&first.block, [&second.statements, &first.statements], |_, _| None);
-                is_legal.then_some(Work { statements, block: first.block })
-            }
-            Node::Loop { coordinate, block, step, body, unrolled } => {
-                let mut work = graph.data(body).clone();
-                let is_legal = step > 0
-                    && std::mem::replace(&mut work.block[coordinate], block) == step
-                    && (block == WHOLE || step < block && block <= MAX_BLOCK && block % step == 0)
-                    && (!unrolled || work.trips(nest, coordinate).is_some_and(|trips| trips <= MAX_COPIES))
-                    && self.can_walk(&work, coordinate, step);
-                is_legal.then_some(work)
-            }
-        }
+    fn admit(&mut self, graph: &TermGraph<Self>, term: &Term<Atom>) -> Option<Meaning> {
+        let Some((_, operands)) = term.as_apply() else { return Some(Meaning::Leaf) };
+        let node = Node::read(graph, term)?;
+        let work = self.work_of(graph, node, operands).filter(|&work| self.has_room(graph, node, work))?;
+        Some(if let Node::Nest(_) = node { Meaning::Nest } else { Meaning::Code(work) })
     }
 
-    fn can_replace(&mut self, old: &Work, new: &Work) -> bool {
+    fn twin(&mut self, meaning: &Meaning, new: Id) -> Option<Id> {
+        (*meaning != Meaning::Leaf).then(|| *self.classes.entry(*meaning).or_insert(new))
+    }
+
+    fn can_replace(&mut self, old: &Meaning, new: &Meaning) -> bool {
         old == new
     }
 
     fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool {
+        let (space, work) = (&self.space, |class: Id| graph.data(class).work());
         let answer = || match (guard, operands) {
             ("same", &[a, b]) => Some(graph.int(a)? == graph.int(b)?),
             ("trips-at-most", &[coordinate, block, body, limit]) => {
-                let (mut work, coordinate) = (graph.data(body).clone(), usize::try_from(graph.int(coordinate)?).ok()?);
-                *work.block.get_mut(coordinate)? = graph.int(block)?;
-                Some(work.trips(self.polyhedra.nest, coordinate)? <= graph.int(limit)?)
+                let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&at| at < MAX_DEPTH)?;
+                Some(
+                    space.trips(work(body)?.with_block(coordinate, graph.int(block)?), coordinate)?
+                        <= graph.int(limit)?,
+                )
             }
+            ("nested", &[_]) => {
+                let is_deep = |statement| space.nest.loops_of(statement).len() > 1;
+                Some(space.nest.ordered.is_none() && space.nest.scheduled().any(is_deep))
+            }
+            ("small", &[body]) => Some(space.is_small(work(body)?)),
+            ("ragged", &[body]) => Some(space.is_ragged(work(body)?)),
+            ("on-an-edge", &[body]) => Some(space.statements(work(body)?).all(|placed| placed.map.is_sunk())),
             _ => None,
         };
         answer().unwrap_or(false)
+    }
+
+    fn compute(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Vec<Id> {
+        let Some(work) = graph.data(operands[0]).work().filter(|&work| self.space.is_complete(work)) else {
+            return Vec::new();
+        };
+        let results = Remapper::new(&self.space, self.dependences, work).apply(function);
+        results.iter().filter_map(|maps| self.arrange(graph, maps, 0)).collect()
     }
 }

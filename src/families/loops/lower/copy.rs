@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::super::nest::{Closed, Input, Statement};
+use super::super::nest::{Cell, Closed, Input, Statement};
+use super::super::plan::{Instance, Plan, Site};
 use super::emit::Emitter;
-use crate::ir::{BlockId, Flags, Inst, InstId, Op, Opcode, Type, Value};
+use super::loops::{BUFFER_ALIGN, Local};
+use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 
 /// One copy in the making.
-pub struct Instance<'a> {
+pub struct Replica<'a> {
     statement: &'a Statement,
     /// By level.
     counters: FxHashMap<usize, Value>,
@@ -15,26 +17,48 @@ pub struct Instance<'a> {
     blocks: FxHashMap<BlockId, BlockId>,
 }
 
-impl Instance<'_> {
+/// An address, with its alignment.
+pub type Place = (Value, u64);
+
+impl Replica<'_> {
     /// What stands for a value in this copy. One from before the nest stands for itself.
     pub fn value(&self, old: Value) -> Value {
         old.as_inst().and_then(|id| self.values.get(&id)).copied().unwrap_or(old)
     }
 }
 
+impl Instance {
+    /// What holds the value of a site, if memory does not.
+    pub(super) fn local(&self, site: Site) -> Option<Local> {
+        match (self.registers.get(&site), site) {
+            (Some(&number), _) => Some(Local::Register(number)),
+            (None, Site::Buffer(cell)) if !self.slots.contains_key(&cell) => Some(Local::Cell(cell)),
+            (None, _) => None,
+        }
+    }
+}
+
 impl<'a> Emitter<'a> {
-    pub fn copy(&mut self, index: usize, counters: &[Value]) -> Instance<'a> {
-        let (function, statement) = (self.facts.function, &self.nest.statements[index]);
-        let counters = self.nest.loops_of(index).iter().copied().zip(counters.iter().copied()).collect();
-        let mut copy = Instance { statement, counters, values: self.hoisted.clone(), blocks: FxHashMap::default() };
+    /// The statement before the loops or after them.
+    pub fn copy_outside(&mut self, plan: &Plan, statement: usize) -> Option<Replica<'a>> {
+        self.copy(plan, &Instance { statement, ..Instance::default() })
+    }
+
+    pub fn copy(&mut self, plan: &Plan, instance: &Instance) -> Option<Replica<'a>> {
+        let (function, mut copy) = (self.facts.function, self.replica(instance)?);
+        let (statement, mut scalars) = (copy.statement, Vec::new());
         for &(id, input) in &statement.inputs {
             let value = match input {
                 Input::Induction => self.rebuild(&copy, &self.nest.inductions[&id], function[id].ty),
                 Input::ExitValue(index) => self.rebuild(&copy, &self.nest.exit_values[index], function[id].ty),
-                Input::Recomputed => self.clone_inst(&copy, id),
-                Input::Read(cell) => self.read(cell),
+                Input::Recomputed => self.clone_inst(plan, &copy, id),
+                Input::Read(cell) => self.read_cell(instance, cell).inspect(|&value| scalars.push(value))?,
             };
             copy.values.insert(id, value);
+        }
+        if let Some(tracer) = plan.runtime.tracer.as_ref().filter(|_| statement.scope.is_some()) {
+            let counters: Vec<_> = self.nest.path(statement.scope).iter().map(|level| copy.counters[level]).collect();
+            self.trace(tracer, instance.statement, &counters, &scalars);
         }
         // The first block goes on where the code before it ended.
         for (position, &block) in statement.blocks.iter().enumerate() {
@@ -43,39 +67,133 @@ impl<'a> Emitter<'a> {
         for &block in &statement.blocks {
             self.builder.switch_to(copy.blocks[&block]);
             for &id in function[block].insts.iter().filter(|id| statement.needed.contains(id)) {
-                let value =
-                    if function[id].op == Op::Phi { self.merge(&copy, id, block) } else { self.clone_inst(&copy, id) };
+                let value = match (&function[id].op, instance.local(Site::Access(id))) {
+                    (Op::Phi, _) => self.merge(&copy, id, block),
+                    (Op::Store(_), Some(local)) => {
+                        self.locals.insert(local, copy.value(function[id].operands[0]));
+                        continue;
+                    }
+                    (_, Some(local)) => self.read(local, function[id].ty),
+                    (_, None) => self.clone_inst(plan, &copy, id),
+                };
                 copy.values.insert(id, value);
             }
             if statement.blocks.last() != Some(&block) {
                 match self.nest.decided.get(&block) {
                     Some(taken) => self.builder.jump(copy.blocks[taken]).into(),
-                    None => self.clone_inst(&copy, function.terminator(block)),
+                    None => self.clone_inst(plan, &copy, function.terminator(block)),
                 };
             }
         }
-        self.cells.extend(statement.outputs.iter().map(|&(cell, value)| (cell, copy.value(value))));
-        copy
+        for &(cell, value) in &statement.outputs {
+            self.write_cell(plan, instance, &copy, cell, copy.value(value))?;
+        }
+        Some(copy)
     }
 
-    fn clone_inst(&mut self, copy: &Instance<'_>, id: InstId) -> Value {
+    fn replica(&mut self, instance: &Instance) -> Option<Replica<'a>> {
+        let (statement, levels) = (&self.nest.statements[instance.statement], self.nest.loops_of(instance.statement));
+        let counters = levels.iter().zip(&instance.counters).map(|(&level, value)| Some((level, self.number(value)?)));
+        let counters = counters.collect::<Option<_>>()?;
+        Some(Replica { statement, counters, values: self.hoisted.clone(), blocks: FxHashMap::default() })
+    }
+
+    fn read_cell(&mut self, instance: &Instance, cell: Cell) -> Option<Value> {
+        let site = Site::Buffer(cell);
+        Some(match instance.local(site) {
+            Some(local) => self.read(local, site.ty(self.facts)),
+            None => self.place(instance, site).map(|place| self.load(site.ty(self.facts), place))?,
+        })
+    }
+
+    fn write_cell(
+        &mut self,
+        plan: &Plan,
+        instance: &Instance,
+        copy: &Replica<'_>,
+        cell: Cell,
+        value: Value,
+    ) -> Option<()> {
+        if let Some(local) = instance.local(Site::Buffer(cell)) {
+            self.locals.insert(local, value);
+            return Some(());
+        }
+        let place = self.place(instance, Site::Buffer(cell))?;
+        let Some(level) = copy.statement.scope.filter(|_| plan.partial_writes.contains(&(instance.statement, cell)))
+        else {
+            self.store(value, place);
+            return Some(());
+        };
+        let test = &self.nest.levels[level].test;
+        let next_test = self.polynomial(&test.plus(1, &test.slope(level))?, Type::I64, |level| copy.counters[&level]);
+        let is_last = self.binary(Opcode::ICmp(IntPredicate::Slt), next_test, Value::int(Type::I64, 0));
+        let (write, after) = (self.block("stmt.write"), self.block("stmt.end"));
+        self.builder.branch(is_last, write, after);
+        self.builder.switch_to(write);
+        self.store(value, place);
+        self.builder.jump(after);
+        self.builder.switch_to(after);
+        Some(())
+    }
+
+    /// The memory behind a site of an instance.
+    pub fn place(&mut self, instance: &Instance, site: Site) -> Option<Place> {
+        match site {
+            Site::Buffer(cell) => {
+                let ((start, bytes), slot) = (self.buffers[&cell], self.number(&instance.slots[&cell])?);
+                let operands = [start, slot, Value::int(Type::I64, bytes.into())];
+                let address =
+                    self.builder.pure(Opcode::Gep, Flags::INBOUNDS | Flags::NUSW, self.type_of(start), &operands);
+                Some((address, bytes.min(BUFFER_ALIGN)))
+            }
+            Site::Access(id) => {
+                let (copy, old) = (self.replica(instance)?, &self.facts.function[id]);
+                let address = self.rebuild(&copy, &copy.statement.accesses[&id].address, self.type_of(old.address()?));
+                Some((address, old.op.access()?.align))
+            }
+        }
+    }
+
+    pub fn load(&mut self, ty: Type, (address, align): Place) -> Value {
+        self.insert(Inst::new(Op::Load(Access::plain(align)), ty, [address]))
+    }
+
+    pub fn store(&mut self, value: Value, (address, align): Place) {
+        self.insert(Inst::new(Op::Store(Access::plain(align)), Type::Void, [value, address]));
+    }
+
+    fn insert(&mut self, mut inst: Inst) -> Value {
+        // The group of a copied access names the loops of the original.
+        inst.metadata.remove("llvm.access.group");
+        if let Some(group) = self.access_group.clone().filter(|_| inst.op.access().is_some()) {
+            inst.metadata.set("llvm.access.group", group);
+        }
+        self.builder.insert(inst).into()
+    }
+
+    fn clone_inst(&mut self, plan: &Plan, copy: &Replica<'_>, id: InstId) -> Value {
         let old = &self.facts.function[id];
         let mut new = Inst {
             operands: old.operands.iter().map(|&operand| copy.value(operand)).collect(),
             blocks: old.blocks.iter().map(|block| copy.blocks[block]).collect(),
             ..old.clone()
         };
-        // It names the loops of the original.
-        new.metadata.remove("llvm.access.group");
+        if plan.reassociated.contains(&id) {
+            new.flags -= Flags::NSW | Flags::NUW | Flags::DISJOINT | Flags::NNAN | Flags::NINF;
+        }
+        // What was known of a value holds only in the original order.
+        if plan.reassociated.contains(&id) && matches!(old.op, Op::Load(_)) {
+            ["range", "noundef", "nofpclass"].into_iter().for_each(|kind| new.metadata.remove(kind));
+        }
         self.builder.locate_at(id);
         if let Some((access, index)) = copy.statement.accesses.get(&id).zip(old.address_index()) {
             new.operands[index] = self.rebuild(copy, &access.address, self.type_of(old.operands[index]));
         }
-        self.builder.insert(new).into()
+        self.insert(new)
     }
 
     /// A phi inside a statement. In the first block, only the edge from the code before it is left.
-    fn merge(&mut self, copy: &Instance<'_>, id: InstId, block: BlockId) -> Value {
+    fn merge(&mut self, copy: &Replica<'_>, id: InstId, block: BlockId) -> Value {
         let phi = &self.facts.function[id];
         let is_first = copy.statement.blocks[0] == block;
         let is_open = |from: BlockId| match is_first {
@@ -92,7 +210,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A value from its closed form. An address takes one 64-bit offset, which LLVM's vectorizer can follow.
-    fn rebuild(&mut self, copy: &Instance<'_>, form: &Closed, ty: Type) -> Value {
+    fn rebuild(&mut self, copy: &Replica<'_>, form: &Closed, ty: Type) -> Value {
         let offset = self
             .polynomial(&form.value, if form.base.is_some() { Type::I64 } else { ty }, |level| copy.counters[&level]);
         match form.base.map(|base| copy.value(base)) {

@@ -1,16 +1,17 @@
-//! isl's loops and expressions as IR. Cells stay in SSA form: each join gets phis for those that change.
+//! The state of lowering, and isl's expressions as IR.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::super::nest::{Cell, Facts, Nest};
 use super::super::notation::number_of;
-use super::super::plan::Plan;
+use super::loops::Local;
 use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::eval::{Folded, fold};
-use crate::ir::{BlockId, Builder, Flags, InstId, IntPredicate, Opcode, Type, Value};
-use crate::isl::{Ast, Expr, Operator};
+use crate::ir::{BlockId, Builder, Flags, InstId, IntPredicate, MetadataNode, Opcode, Type, Value};
+use crate::isl::{Expr, Operator};
 
 pub struct Emitter<'a> {
     /// Of the function as it was. New code goes through `builder`.
@@ -20,7 +21,11 @@ pub struct Emitter<'a> {
     /// The parameters, in 64 bits, and the counters of the new loops that are open.
     pub parameters: Vec<Value>,
     pub counters: Vec<(&'a str, Value)>,
-    pub cells: BTreeMap<Cell, Value>,
+    pub locals: BTreeMap<Local, Value>,
+    /// The start of each cell's buffer, and the bytes of an element.
+    pub buffers: BTreeMap<Cell, (Value, u64)>,
+    /// What marks the accesses of the parallel loop that is open.
+    pub access_group: Option<Arc<MetadataNode>>,
     /// The nest's invariant instructions that the run-time test has already computed.
     pub hoisted: FxHashMap<InstId, Value>,
     /// Flags for arithmetic on counters: none before the run-time test has bounded it.
@@ -29,17 +34,19 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(facts: &'a Facts<'a>, nest: &'a Nest, builder: Builder<'a>) -> Self {
-        let (parameters, counters, cells, hoisted) = Default::default();
-        Self { facts, nest, builder, parameters, counters, cells, hoisted, no_wrap: Flags::empty() }
-    }
-
-    /// The new code, once the run-time test has passed. Returns the nest's results.
-    pub fn nest(&mut self, plan: &'a Plan) -> Option<Vec<Value>> {
-        self.no_wrap = Flags::NSW;
-        self.copy(0, &[]);
-        self.code(&plan.code)?;
-        let after = self.copy(self.nest.statements.len() - 1, &[]);
-        Some(self.nest.results.iter().map(|&id| after.value(id.into())).collect())
+        let (parameters, counters, locals, buffers, access_group, hoisted) = Default::default();
+        Self {
+            facts,
+            nest,
+            builder,
+            parameters,
+            counters,
+            locals,
+            buffers,
+            access_group,
+            hoisted,
+            no_wrap: Flags::empty(),
+        }
     }
 
     pub fn type_of(&self, value: Value) -> Type {
@@ -159,86 +166,5 @@ impl<'a> Emitter<'a> {
         let read = if matches!(opcode, Opcode::And | Opcode::Or) { Self::truth } else { Self::number };
         let values: Vec<_> = operands.iter().map(|operand| read(self, operand)).collect::<Option<_>>()?;
         values.into_iter().reduce(|a, b| self.binary(opcode, a, b))
-    }
-
-    pub fn code(&mut self, ast: &'a Ast) -> Option<()> {
-        match ast {
-            Ast::Block(parts) => parts.iter().try_for_each(|part| self.code(part)),
-            Ast::Instance(name, counters) => {
-                let counters: Vec<_> = counters.iter().map(|counter| self.number(counter)).collect::<Option<_>>()?;
-                self.copy(number_of(name, 'S')?, &counters);
-                Some(())
-            }
-            Ast::If { test, then, otherwise } => self.choice(test, [then, otherwise], self.written(ast)),
-            Ast::For { counter, start, test, step, body } => {
-                let (start, step) = (self.number(start)?, self.number(step)?);
-                let (before, header) = (self.builder.block(), self.block("loop.test"));
-                self.builder.jump(header);
-                self.builder.switch_to(header);
-                let own = self.builder.phi(Type::I64, &[(start, before)]);
-                let mut carried = Vec::new();
-                for cell in self.written(body) {
-                    let phi = self.builder.phi(self.facts.function[cell.inst()].ty, &[(self.read(cell), before)]);
-                    self.cells.insert(cell, phi.into());
-                    carried.push((cell, phi));
-                }
-                self.counters.push((counter, own.into()));
-                let (test, inside) = (self.truth(test)?, self.block("loop.body"));
-                self.builder.switch_to(inside);
-                self.code(body)?;
-                self.counters.pop();
-                let mut next = vec![(own, self.binary(Opcode::Add, own.into(), step))];
-                next.extend(carried.iter().map(|&(cell, phi)| (phi, self.read(cell))));
-                let (latch, after) = (self.builder.block(), self.block("loop.end"));
-                for (phi, value) in next {
-                    self.builder.function[phi].operands.push(value);
-                    self.builder.function[phi].blocks.push(latch);
-                }
-                self.cells.extend(carried.into_iter().map(|(cell, phi)| (cell, phi.into())));
-                self.builder.jump(header);
-                self.builder.switch_to(header);
-                self.builder.branch(test, inside, after);
-                self.builder.switch_to(after);
-                Some(())
-            }
-        }
-    }
-
-    fn choice(&mut self, test: &Expr, arms: [&'a Ast; 2], written: BTreeSet<Cell>) -> Option<()> {
-        let (test, starts) = (self.truth(test)?, [self.block("loop.then"), self.block("loop.else")]);
-        self.builder.branch(test, starts[0], starts[1]);
-        let (join, cells) = (self.block("loop.join"), self.cells.clone());
-        let mut incoming = vec![Vec::new(); written.len()];
-        for (start, arm) in starts.into_iter().zip(arms) {
-            self.builder.switch_to(start);
-            self.code(arm)?;
-            incoming
-                .iter_mut()
-                .zip(&written)
-                .for_each(|(list, &cell)| list.push((self.read(cell), self.builder.block())));
-            self.builder.jump(join);
-            self.cells.clone_from(&cells);
-        }
-        self.builder.switch_to(join);
-        for (cell, incoming) in written.into_iter().zip(incoming) {
-            self.cells.insert(cell, self.builder.phi(self.facts.function[cell.inst()].ty, &incoming).into());
-        }
-        Some(())
-    }
-
-    pub fn read(&self, cell: Cell) -> Value {
-        self.cells.get(&cell).copied().unwrap_or(Value::Poison(self.facts.function[cell.inst()].ty))
-    }
-
-    fn written(&self, ast: &Ast) -> BTreeSet<Cell> {
-        match ast {
-            Ast::For { body, .. } => self.written(body),
-            Ast::If { then, otherwise, .. } => &self.written(then) | &self.written(otherwise),
-            Ast::Block(parts) => parts.iter().flat_map(|part| self.written(part)).collect(),
-            Ast::Instance(name, _) => {
-                let statement = number_of(name, 'S').map(|index| &self.nest.statements[index]);
-                statement.iter().flat_map(|statement| &statement.outputs).map(|&(cell, _)| cell).collect()
-            }
-        }
     }
 }

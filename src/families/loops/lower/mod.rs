@@ -8,7 +8,9 @@
 
 mod copy;
 mod emit;
+mod loops;
 mod test;
+mod trace;
 
 use emit::Emitter;
 use rustc_hash::{FxHashMap, FxHashSet};

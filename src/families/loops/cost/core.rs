@@ -1,0 +1,207 @@
+//! The cycles that a core spends on a small block of instances, run as straight code.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::super::dependences::{Dependence, Direction};
+use super::super::nest::MAX_DEPTH;
+use super::super::placement::Placed;
+use super::super::touches::Place;
+use super::super::work::{Mask, PlacedId, Work};
+use super::Pricer;
+use super::profile::{Dimension, Extents, Stream, latency};
+
+/// What one run of a block does.
+#[derive(Default)]
+struct Tally {
+    loads: f64,
+    stores: f64,
+    arithmetic: f64,
+    /// Cells that stay in registers for the whole loop.
+    resident: f64,
+    /// The rows that the loop walks, each of which needs a pointer.
+    rows: f64,
+}
+
+/// How the copies of a block use one cell.
+#[derive(Default)]
+struct Usage {
+    loads: f64,
+    stores: f64,
+    moves: bool,
+    conditional: bool,
+}
+
+impl Pricer<'_, '_> {
+    /// The cycles for one run of a small block that is not the body of a loop.
+    pub(super) fn straight(&self, body: Work) -> f64 {
+        self.throughput(&self.tally(body, None))
+    }
+
+    /// The cycles to enter a loop around a small block, and for each iteration.
+    pub(super) fn innermost(&self, body: Work, coordinate: usize, trips: f64) -> (f64, f64) {
+        let (machine, mut tally) = (self.machine, self.tally(body, Some(coordinate)));
+        // A few registers are needed for what passes through.
+        tally.loads += (tally.resident + 4.0 - machine.registers).max(0.0).min(tally.resident);
+        tally.loads += (tally.rows - machine.address_registers).max(0.0);
+        let has_tests = self.has_tests(body, coordinate);
+        if has_tests {
+            tally.arithmetic +=
+                2.0 * self.profiles(body).map(|profile| volume(profile.extents(body), Mask::MAX)).sum::<f64>();
+        }
+        let recurrence = self.recurrence(body, coordinate);
+        let lanes = machine.vector_bytes / self.profiles(body).map(|profile| profile.widest).fold(1.0, f64::max);
+        let vectorizes = recurrence.is_none()
+            && !has_tests
+            && self.space.nest.ordered.is_none()
+            && trips >= lanes
+            && self.profiles(body).all(|profile| {
+                profile.scalar_only >> coordinate & 1 == 0
+                    && profile.streams.iter().all(|stream| stream.is_contiguous(coordinate))
+            });
+        let scalar = self.throughput(&tally).max(recurrence.unwrap_or(0.0)).max(1.0);
+        let entry = machine.loop_entry + tally.resident + tally.rows;
+        match vectorizes && lanes > 1.0 {
+            // The iterations that do not fill a vector run one by one.
+            true => (entry + scalar * lanes / 2.0, scalar / lanes),
+            false => (entry, scalar),
+        }
+    }
+
+    fn throughput(&self, tally: &Tally) -> f64 {
+        let uses = [tally.loads, tally.stores, tally.arithmetic, tally.loads + tally.stores + tally.arithmetic];
+        uses.iter().zip(self.machine.per_cycle).map(|(count, rate)| count / rate).fold(0.0, f64::max)
+    }
+
+    /// Whether most iterations must test which instances exist.
+    fn has_tests(&self, body: Work, coordinate: usize) -> bool {
+        let shape = |placed: &Placed| {
+            let own = placed.bounds.iter().filter(|bound| bound.counters().any(|at| at == coordinate));
+            own.map(|bound| {
+                bound
+                    .terms()
+                    .filter(|(monomial, _)| !monomial.is_empty())
+                    .map(|(monomial, factor)| (monomial.to_vec(), factor))
+                    .collect::<Vec<_>>()
+            })
+            .collect::<Vec<_>>()
+        };
+        // Peeling helps only if the statements share all but a few iterations.
+        let shapes: Vec<_> = self.space.deepest(body).map(shape).collect();
+        self.space.is_ragged(body) && (!body.steady || shapes.windows(2).any(|pair| pair[0] != pair[1]))
+    }
+
+    fn tally(&self, body: Work, coordinate: Option<usize>) -> Tally {
+        let moving: Mask = coordinate.map_or(Mask::MAX, |at| 1 << at);
+        let (mut tally, mut cells) = (Tally::default(), BTreeMap::<_, Usage>::new());
+        let deepest: Vec<_> = self.space.deepest(body).map(|placed| placed.map.statement).collect();
+        for profile in
+            self.profiles(body).filter(|profile| !body.steady || deepest.contains(&profile.placed.map.statement))
+        {
+            let extents = profile.extents(body);
+            let repeated = profile.operations.iter().filter(|&&(mask, _)| mask & moving != 0);
+            tally.arithmetic += repeated.map(|&(mask, weight)| weight * volume(extents, mask)).sum::<f64>();
+            for stream in profile.streams.iter().filter(|stream| self.is_in_memory(body, stream, moving)) {
+                for point in points(extents) {
+                    let index = |dimension: &Dimension| {
+                        let shift: i64 =
+                            dimension.slopes.iter().zip(&point).map(|(slope, &at)| slope.saturating_mul(at)).sum();
+                        (dimension.slopes, dimension.offset.1, dimension.offset.0.saturating_add(shift))
+                    };
+                    let cell = (stream.touch.place, stream.dimensions.iter().map(index).collect::<Vec<_>>());
+                    let usage = cells.entry(cell).or_default();
+                    usage.loads += stream.touch.read.len() as f64;
+                    usage.stores += stream.touch.written.len() as f64;
+                    usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
+                    usage.conditional |= stream.touch.conditional;
+                }
+            }
+        }
+        let mut rows: Vec<_> = cells
+            .iter()
+            .filter(|(_, usage)| usage.moves)
+            .map(|((place, index), _)| (place, index.split_last().map(|(_, row)| row)))
+            .collect();
+        rows.dedup();
+        tally.rows = rows.len() as f64;
+        for usage in cells.values() {
+            let is_held = body.held && !usage.conditional;
+            let most = if !is_held {
+                f64::MAX
+            } else if usage.moves {
+                1.0
+            } else {
+                0.0
+            };
+            tally.loads += usage.loads.min(most);
+            tally.stores += usage.stores.min(most);
+            tally.resident += f64::from(is_held && !usage.moves);
+        }
+        tally
+    }
+
+    /// A cell is in a buffer if the block needs several of its values, or passes them to other code.
+    fn is_in_memory(&self, body: Work, stream: &Stream<'_>, moving: Mask) -> bool {
+        let Place::Cell(cell) = stream.touch.place else { return true };
+        let is_own = self.space.own_cells(body).any(|(own, _)| own == cell);
+        stream.mask() & !body.fixed() != 0 || !is_own && stream.mask() & moving != 0
+    }
+
+    /// If iterations along a coordinate are tied to one another, the cycles that each must then take.
+    fn recurrence(&self, body: Work, coordinate: usize) -> Option<f64> {
+        if self.space.nest.ordered.is_some() {
+            return None;
+        }
+        let members = self.space.members(body);
+        let mut slowest = None;
+        for pair in members.iter().flat_map(|&source| members.iter().map(move |&sink| [source, sink])) {
+            for found in self.dependences.between(self.space, pair).iter() {
+                if found.stays_within(body.fixed() & !(1 << coordinate))
+                    && found.directions[coordinate] != Direction::Level
+                {
+                    let delay = self.delay(pair, found, coordinate, body);
+                    slowest = slowest.into_iter().chain(delay).reduce(f64::max);
+                }
+            }
+        }
+        slowest
+    }
+
+    /// What one carried dependence costs an iteration. `None` if it does not even stop the vectorizer.
+    fn delay(&self, pair: [PlacedId; 2], found: &Dependence, coordinate: usize, body: Work) -> Option<f64> {
+        let [from, to] = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.touches[end]]);
+        let is_direct = found.stays_within(!(1 << coordinate));
+        let is_uniform =
+            from.dimensions.iter().zip(&to.dimensions).all(|(a, b)| (a.slopes, a.offset.1) == (b.slopes, b.offset.1));
+        let is_flow = from.touch.writes() && to.touch.reads();
+        let [source, sink] = pair.map(|id| self.space.placed[id].map.statement);
+        let chain = match is_flow && is_direct && is_uniform {
+            true if source == sink => {
+                latency(self.machine, self.facts, self.space.nest, source, [to.touch, from.touch])
+            }
+            true if source > sink => Some(self.machine.float_latency),
+            _ => None,
+        };
+        match from.touch.place {
+            _ if found.commutes && from.mask() >> coordinate & 1 == 0 => None,
+            // Cells are SSA values, so only a true cycle matters.
+            Place::Cell(_) => chain,
+            // Where a row meets a column, the copies clash only near the edge, which is peeled.
+            Place::Array(_) if body.steady && !is_direct && !is_uniform => None,
+            Place::Array(_) => Some(chain.unwrap_or(0.0)),
+        }
+    }
+}
+
+/// The number of distinct values in a block of something that depends on some coordinates.
+pub fn volume(extents: Extents, mask: Mask) -> f64 {
+    (0..MAX_DEPTH).filter(|at| mask >> at & 1 == 1).map(|at| extents[at]).product()
+}
+
+fn points(extents: Extents) -> Vec<SmallVec<[i64; MAX_DEPTH]>> {
+    extents.iter().fold(vec![SmallVec::new()], |points, &extent| {
+        let extend = |point: &SmallVec<_>, at| point.iter().copied().chain([at]).collect();
+        points.iter().flat_map(|point| (0..extent.ceil() as i64).map(move |at| extend(point, at))).collect()
+    })
+}

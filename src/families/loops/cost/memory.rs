@@ -1,0 +1,80 @@
+//! The cache lines that a block touches, and the cycles that it takes to fetch them.
+
+use std::collections::BTreeMap;
+
+use super::super::nest::MAX_DEPTH;
+use super::super::touches::Place;
+use super::super::work::{WHOLE, Work};
+use super::Pricer;
+use super::core::volume;
+use super::profile::{Dimension, Extents, Stream};
+
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    lines: f64,
+    /// The stretches of consecutive lines. Prefetching starts afresh for each.
+    runs: f64,
+}
+
+impl Pricer<'_, '_> {
+    /// The cycles to bring one block of `moved` into each cache that `part` fits and `whole` does not.
+    pub(super) fn misses(&self, whole: Option<Work>, part: Work, moved: Work) -> f64 {
+        let machine = self.machine;
+        let fits = |work: Work, bytes: f64| self.footprint(work).lines * machine.line_bytes <= bytes;
+        let crossed = |&&(bytes, _): &&(f64, f64)| fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes));
+        let Footprint { lines, runs } = self.footprint(moved);
+        machine.caches.iter().filter(crossed).map(|(_, miss)| miss * (lines + runs * machine.run_lines)).sum()
+    }
+
+    fn footprint(&self, work: Work) -> Footprint {
+        *self.footprints.borrow_mut().entry(Work::new(work.group, work.block)).or_insert_with(|| {
+            // References that move together, as in a stencil, share their lines.
+            let mut bundles = BTreeMap::<_, Vec<_>>::new();
+            for profile in self.profiles(work) {
+                let extents = profile.extents(work);
+                for stream in profile.streams.iter().filter(|stream| self.takes_room(stream, extents)) {
+                    let sweeps = |dimension: &Dimension| {
+                        (0..MAX_DEPTH).any(|at| dimension.slopes[at] != 0 && work.block[at] == WHOLE)
+                    };
+                    let course =
+                        |dimension: &Dimension| (!sweeps(dimension)).then_some((dimension.slopes, dimension.offset.1));
+                    let key = (stream.touch.place, stream.dimensions.iter().map(course).collect::<Vec<_>>());
+                    bundles.entry(key).or_default().push((stream, extents));
+                }
+            }
+            let parts = bundles.values().map(|bundle| {
+                let each = bundle.iter().map(|&(stream, extents)| self.covered(stream, extents, bundle));
+                each.max_by(|a, b| a.lines.total_cmp(&b.lines)).unwrap_or_default()
+            });
+            parts.fold(Footprint::default(), |a, b| Footprint { lines: a.lines + b.lines, runs: a.runs + b.runs })
+        })
+    }
+
+    /// A cell's buffer is reused for each tile, so a larger block does not stream through it.
+    fn takes_room(&self, stream: &Stream<'_>, extents: Extents) -> bool {
+        matches!(stream.touch.place, Place::Array(_))
+            || stream.mask() != 0 && volume(extents, stream.mask()) * stream.unit <= self.machine.buffer_bytes as f64
+    }
+
+    /// The footprint of one stream, widened by the offsets of those that move with it.
+    fn covered(&self, stream: &Stream<'_>, extents: Extents, bundle: &[(&Stream<'_>, Extents)]) -> Footprint {
+        let line = self.machine.line_bytes;
+        // For each dimension, the distance from the first index to the last, and the number of indices.
+        let mut sides: Vec<(f64, f64)> = Vec::new();
+        for (index, dimension) in stream.dimensions.iter().enumerate() {
+            let mut offsets: Vec<_> = bundle.iter().map(|(other, _)| other.dimensions[index].offset.0).collect();
+            offsets.sort_unstable();
+            offsets.dedup();
+            let moving = || dimension.slopes.iter().zip(extents).filter(|&(&slope, _)| slope != 0);
+            let sweep: f64 = moving().map(|(slope, extent)| slope.abs() as f64 * (extent - 1.0)).sum();
+            let range = (1.0 + sweep).min(dimension.length) + (offsets[offsets.len() - 1] - offsets[0]) as f64;
+            sides.push((range, range.min(offsets.len() as f64 * moving().map(|(_, extent)| extent).product::<f64>())));
+        }
+        let (range, count) = sides.pop().unwrap_or((1.0, 1.0));
+        let rows: f64 = sides.iter().map(|&(_, count)| count).product();
+        let row_lines = (1.0 + (range - 1.0) * stream.unit / line).min(count * (stream.bytes() / line).ceil());
+        // A diagonal has fewer cells than its box.
+        let lines = (rows * row_lines).min(volume(extents, stream.mask()) * bundle.len() as f64);
+        Footprint { lines, runs: rows.min(lines) }
+    }
+}

@@ -1,0 +1,205 @@
+//! What the cost model needs to know of one placed statement.
+
+use rustc_hash::FxHashMap;
+
+use super::super::nest::{Facts, Input, MAX_DEPTH, Nest};
+use super::super::placement::Placed;
+use super::super::touches::{Place, Touch};
+use super::super::work::{Mask, Space, WHOLE, Work};
+use super::Machine;
+use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::ir::{Inst, InstId, Op, Opcode, Type, Value};
+
+/// A number for each coordinate.
+pub type Extents = [f64; MAX_DEPTH];
+
+pub struct Profile<'a> {
+    pub placed: &'a Placed,
+    /// Typical trip counts. A coordinate that stands for no loop has one.
+    trips: Extents,
+    pub streams: Vec<Stream<'a>>,
+    /// The arithmetic: the coordinates that each operation depends on, and how many simple ones it is worth.
+    pub operations: Vec<(Mask, f64)>,
+    pub size: f64,
+    /// The bytes of its widest value.
+    pub widest: f64,
+    /// It has an operation that vector units lack, with the coordinates that such operations depend on.
+    pub scalar_only: Mask,
+}
+
+/// A touch, in coordinates. An expanded cell is an array over the coordinates of its home.
+pub struct Stream<'a> {
+    pub touch: &'a Touch,
+    pub dimensions: Vec<Dimension>,
+    /// The bytes from one index to the next in the last dimension.
+    pub unit: f64,
+}
+
+pub struct Dimension {
+    pub slopes: [i64; MAX_DEPTH],
+    /// Its constant, and the typical value of its parameters.
+    pub offset: (i64, i64),
+    /// How many values it typically takes in the whole nest.
+    pub length: f64,
+}
+
+impl<'a> Profile<'a> {
+    pub fn new(machine: &Machine, facts: &Facts<'_>, space: &'a Space<'a>, placed: &'a Placed) -> Self {
+        let (nest, function, index) = (space.nest, facts.function, placed.map.statement);
+        let (statement, axes) = (&nest.statements[index], &placed.map.axes);
+        let trips = std::array::from_fn(|at| {
+            axes.get(at).and_then(|axis| axis.level).map_or(1.0, |level| nest.levels[level].trips)
+        });
+        let streams: Vec<_> = space.touches.of[index].iter().map(|touch| Stream::new(space, placed, touch)).collect();
+
+        let mut masks: FxHashMap<InstId, Mask> = FxHashMap::default();
+        for stream in &streams {
+            let is_fixed = matches!(stream.touch.place, Place::Array(_)) && !stream.touch.writes();
+            masks.extend(stream.touch.read.iter().map(|&id| (id, if is_fixed { stream.mask() } else { Mask::MAX })));
+        }
+        for &(id, _) in statement.inputs.iter().filter(|(_, input)| *input == Input::Induction) {
+            masks.insert(id, placed.in_coordinates(&nest.inductions[&id].value).map_or(Mask::MAX, |form| mask(&form)));
+        }
+        let (mut operations, mut scalar_only, mut widest, mut size) = (Vec::new(), 0, 1, statement.accesses.len());
+        for id in instructions(facts, nest, index) {
+            let inst = &function[id];
+            size += 1 + inst.arguments().len();
+            widest = widest.max(facts.module.size_of(inst.ty).filter(|_| inst.ty.lane_bits().is_some()).unwrap_or(1));
+            let of = |operand: &Value| operand.as_inst().and_then(|id| masks.get(&id)).copied().unwrap_or(0);
+            let own =
+                if inst.opcode().is_some() { inst.operands.iter().map(of).fold(0, |a, b| a | b) } else { Mask::MAX };
+            if masks.contains_key(&id) || matches!(inst.op, Op::Store(_)) && nest.ordered.is_none() {
+                continue;
+            }
+            masks.insert(id, own);
+            operations.push((own, weight(machine, inst)));
+            if matches!(inst.op, Op::Call(_)) || is_integer_division(inst) || inst.ty.is_vector() {
+                scalar_only |= own;
+            }
+        }
+        let widest = streams.iter().map(Stream::bytes).fold(widest as f64, f64::max);
+        Self { placed, trips, streams, operations, size: size as f64, widest, scalar_only }
+    }
+
+    /// The values that each coordinate takes in one block.
+    pub fn extents(&self, work: Work) -> Extents {
+        let cut =
+            |extent: f64, at: usize| if work.block[at] == WHOLE { extent } else { extent.min(work.block[at] as f64) };
+        let mut extents: Extents = std::array::from_fn(|at| cut(self.trips[at], at));
+        // On an edge, a strip of one coordinate is a strip of the other too.
+        for (at, axis) in self.placed.map.axes.iter().enumerate().filter(|(_, axis)| axis.level.is_none()) {
+            if let Some(tied) = axis.value.counters().filter_map(|level| self.placed.map.coordinate(level)).max() {
+                extents[tied] = cut(extents[tied], at);
+            }
+        }
+        extents
+    }
+
+    /// The number of blocks. With `rounded`, a partial block counts as one.
+    pub fn blocks(&self, work: Work, rounded: bool) -> f64 {
+        let counts = self.trips.into_iter().zip(self.extents(work)).map(|(trips, extent)| trips / extent);
+        counts.map(|count| if rounded { count.ceil() } else { count }).product()
+    }
+
+    /// The share of its instances that lie in partial blocks of a small work.
+    pub fn left_over(&self, work: Work) -> f64 {
+        let share =
+            |(trips, size): (f64, i64)| if size > 1 { (trips.round() % size as f64).max(0.5) / trips } else { 0.0 };
+        self.trips.into_iter().zip(work.block).map(share).sum::<f64>().min(1.0)
+    }
+}
+
+impl<'a> Stream<'a> {
+    fn new(space: &Space<'_>, placed: &Placed, touch: &'a Touch) -> Self {
+        let nest = space.nest;
+        let (subscripts, unit) = match touch.place {
+            Place::Array(array) => {
+                let unit = nest.arrays[array].grid.strides.last().map_or(1.0, |stride| nest.estimate(stride));
+                (touch.subscripts.clone(), unit)
+            }
+            Place::Cell(cell) => {
+                let scalar = &space.touches.scalars[&cell];
+                let home = nest.path(scalar.home.filter(|_| placed.map.expanded));
+                (home.iter().copied().map(Polynomial::counter).collect(), scalar.bytes as f64)
+            }
+        };
+        let dimension = |subscript: &Polynomial| {
+            let form = placed.in_coordinates(subscript).unwrap_or_default();
+            let at_origin = |parameter| {
+                form.evaluate(|variable| if let Variable::Parameter(_) = variable { parameter } else { 0.0 })
+            };
+            let sweep = |level| nest.estimate(&subscript.slope(level)).abs() * (nest.levels[level].trips - 1.0);
+            Dimension {
+                slopes: std::array::from_fn(|at| form.slope(at).as_constant().unwrap_or(0)),
+                offset: (at_origin(0.0) as i64, (at_origin(nest.assumed_extent) - at_origin(0.0)) as i64),
+                length: 1.0 + subscript.counters().map(sweep).sum::<f64>(),
+            }
+        };
+        Self { touch, dimensions: subscripts.iter().map(dimension).collect(), unit }
+    }
+
+    pub fn bytes(&self) -> f64 {
+        self.unit * self.touch.span as f64
+    }
+
+    /// The coordinates that its address depends on.
+    pub fn mask(&self) -> Mask {
+        let moves = |&at: &usize| self.dimensions.iter().any(|dimension| dimension.slopes[at] != 0);
+        (0..MAX_DEPTH).filter(moves).fold(0, |mask, at| mask | 1 << at)
+    }
+
+    /// Whether it stays in place along a coordinate, or goes from each element to its neighbour.
+    pub fn is_contiguous(&self, coordinate: usize) -> bool {
+        self.dimensions.iter().rev().enumerate().all(|(from_last, dimension)| {
+            dimension.slopes[coordinate] == 0 || from_last == 0 && dimension.slopes[coordinate].abs() == self.touch.span
+        })
+    }
+}
+
+/// The cycles from a statement's reading `from` to its writing `to`, if the one leads to the other.
+pub fn latency(
+    machine: &Machine,
+    facts: &Facts<'_>,
+    nest: &Nest,
+    statement: usize,
+    [from, to]: [&Touch; 2],
+) -> Option<f64> {
+    let mut ready: FxHashMap<Value, f64> = from.read.iter().map(|&id| (id.into(), 0.0)).collect();
+    for id in instructions(facts, nest, statement) {
+        let inst = &facts.function[id];
+        let own = match (weight(machine, inst), inst.ty) {
+            (weight, _) if weight > 1.0 => 2.0 * weight,
+            (_, Type::Float(_)) => machine.float_latency,
+            _ => 1.0,
+        };
+        let start = inst.operands.iter().filter_map(|operand| ready.get(operand).copied()).reduce(f64::max);
+        ready.extend(start.map(|start| (id.into(), start + own)));
+    }
+    to.written.iter().filter_map(|value| ready.get(value).copied()).reduce(f64::max)
+}
+
+/// What a copy of a statement computes, operands first.
+fn instructions(facts: &Facts<'_>, nest: &Nest, statement: usize) -> Vec<InstId> {
+    let statement = &nest.statements[statement];
+    let recomputed = statement.inputs.iter().filter(|(_, input)| *input == Input::Recomputed).map(|&(id, _)| id);
+    let own = statement.blocks.iter().flat_map(|&block| &facts.function[block].insts).copied();
+    recomputed.chain(own.filter(|id| statement.needed.contains(id))).collect()
+}
+
+fn mask(form: &Polynomial) -> Mask {
+    form.counters().fold(0, |mask, at| mask | 1 << at)
+}
+
+/// A division by a constant becomes a multiplication.
+fn is_integer_division(inst: &Inst) -> bool {
+    inst.opcode().is_some_and(Opcode::is_division) && inst.operands[1].as_literal().is_none()
+}
+
+fn weight(machine: &Machine, inst: &Inst) -> f64 {
+    match inst.op {
+        Op::Call(_) | Op::Pure(Opcode::FRem) => machine.call_operations,
+        Op::Pure(Opcode::FDiv | Opcode::Sqrt) => machine.divide_operations,
+        _ if is_integer_division(inst) => machine.divide_operations,
+        _ => 1.0,
+    }
+}

@@ -1,0 +1,174 @@
+//! The new loops as IR. Cells and registers stay in SSA form: each join gets phis for those that change.
+
+use std::collections::BTreeMap;
+
+use super::super::nest::Cell;
+use super::super::plan::{Code, Loop, Plan, Register, Site};
+use super::emit::Emitter;
+use crate::ir::{Flags, Metadata, MetadataNode, Opcode, Type, Value};
+use crate::isl::Expr;
+
+/// Buffers start on a cache line.
+pub const BUFFER_ALIGN: u64 = 64;
+
+/// Something that the new code assigns to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Local {
+    Cell(Cell),
+    Register(usize),
+}
+
+impl<'a> Emitter<'a> {
+    /// The new code, once the run-time test has passed. Returns the nest's results.
+    pub fn nest(&mut self, plan: &'a Plan) -> Option<Vec<Value>> {
+        self.no_wrap = Flags::NSW;
+        let space = self.facts.module.layout.alloca_space;
+        let stack =
+            (!plan.buffers.is_empty()).then(|| self.builder.call(plan.runtime.save_stack, Type::Ptr(space), &[]));
+        for (&cell, &[count, bytes]) in &plan.buffers {
+            self.buffers.insert(cell, (self.builder.alloca(count * bytes, BUFFER_ALIGN, space).into(), bytes));
+        }
+        self.copy_outside(plan, 0)?;
+        self.code(plan, &plan.code)?;
+        if let Some(stack) = stack {
+            self.builder.call(plan.runtime.restore_stack, Type::Void, &[stack.into()]);
+        }
+        let after = self.copy_outside(plan, self.nest.statements.len() - 1)?;
+        Some(self.nest.results.iter().map(|&id| after.value(id.into())).collect())
+    }
+
+    pub fn read(&self, local: Local, ty: Type) -> Value {
+        self.locals.get(&local).copied().unwrap_or(Value::Poison(ty))
+    }
+
+    fn code(&mut self, plan: &'a Plan, code: &'a Code) -> Option<()> {
+        match code {
+            Code::Block(parts) => parts.iter().try_for_each(|part| self.code(plan, part)),
+            Code::Instance(instance) => self.copy(plan, instance).map(drop),
+            Code::If { test, then, otherwise } => self.choice(plan, test, [then, otherwise], self.written(code)),
+            Code::For(own) => self.repeat(plan, own),
+            Code::Hold { registers, body } => self.hold(plan, registers, body),
+        }
+    }
+
+    fn repeat(&mut self, plan: &'a Plan, own: &'a Loop) -> Option<()> {
+        let (start, step) = (self.number(&own.start)?, self.number(&own.step)?);
+        let (before, header) = (self.builder.block(), self.block("loop.test"));
+        self.builder.jump(header);
+        self.builder.switch_to(header);
+        let counter = self.builder.phi(Type::I64, &[(start, before)]);
+        let mut carried = Vec::new();
+        for (local, ty) in self.written(&own.body) {
+            let phi = self.builder.phi(ty, &[(self.read(local, ty), before)]);
+            self.locals.insert(local, phi.into());
+            carried.push((local, ty, phi));
+        }
+        self.counters.push((&own.counter, counter.into()));
+        let (test, inside) = (self.truth(&own.test)?, self.block("loop.body"));
+        self.builder.switch_to(inside);
+        self.access_group = own.is_parallel.then(|| MetadataNode::distinct([]));
+        self.code(plan, &own.body)?;
+        self.counters.pop();
+        let mut next = vec![(counter, self.binary(Opcode::Add, counter.into(), step))];
+        next.extend(carried.iter().map(|&(local, ty, phi)| (phi, self.read(local, ty))));
+        let (latch, after) = (self.builder.block(), self.block("loop.end"));
+        for (phi, value) in next {
+            self.builder.function[phi].operands.push(value);
+            self.builder.function[phi].blocks.push(latch);
+        }
+        self.locals.extend(carried.into_iter().map(|(local, _, phi)| (local, phi.into())));
+        let (back_edge, hints) = (self.builder.jump(header), self.hints(own));
+        if !hints.is_empty() {
+            let operands: Vec<_> = [Metadata::Itself].into_iter().chain(hints).collect();
+            self.builder.function[back_edge].metadata.set("llvm.loop", MetadataNode::distinct(operands));
+        }
+        self.builder.switch_to(header);
+        self.builder.branch(test, inside, after);
+        self.builder.switch_to(after);
+        Some(())
+    }
+
+    /// Never `llvm.loop.vectorize.enable`, which would let LLVM reorder floating-point sums.
+    fn hints(&mut self, own: &Loop) -> Vec<Metadata> {
+        let hint = |name: &str, operand: Option<Metadata>| {
+            Metadata::Node(MetadataNode::new(
+                [Metadata::String(name.into())].into_iter().chain(operand).collect::<Vec<_>>(),
+            ))
+        };
+        let group = self.access_group.take().map(Metadata::Node);
+        let mut hints: Vec<_> =
+            group.into_iter().map(|group| hint("llvm.loop.parallel_accesses", Some(group))).collect();
+        if own.is_brief {
+            let one = Metadata::Value(Value::int(Type::I32, 1));
+            hints.extend([hint("llvm.loop.unroll.disable", None), hint("llvm.loop.isvectorized", Some(one))]);
+        }
+        hints
+    }
+
+    fn choice(
+        &mut self,
+        plan: &'a Plan,
+        test: &Expr,
+        arms: [&'a Code; 2],
+        written: BTreeMap<Local, Type>,
+    ) -> Option<()> {
+        let (test, starts) = (self.truth(test)?, [self.block("loop.then"), self.block("loop.else")]);
+        self.builder.branch(test, starts[0], starts[1]);
+        let (join, locals) = (self.block("loop.join"), self.locals.clone());
+        let mut incoming = vec![Vec::new(); written.len()];
+        for (start, arm) in starts.into_iter().zip(arms) {
+            self.builder.switch_to(start);
+            self.code(plan, arm)?;
+            for (list, (&local, &ty)) in incoming.iter_mut().zip(&written) {
+                list.push((self.read(local, ty), self.builder.block()));
+            }
+            self.builder.jump(join);
+            self.locals.clone_from(&locals);
+        }
+        self.builder.switch_to(join);
+        for ((local, ty), incoming) in written.into_iter().zip(incoming) {
+            self.locals.insert(local, self.builder.phi(ty, &incoming).into());
+        }
+        Some(())
+    }
+
+    fn hold(&mut self, plan: &'a Plan, registers: &[Register], body: &'a Code) -> Option<()> {
+        let mut places = Vec::new();
+        for register in registers {
+            let (place, ty) = (self.place(&register.instance, register.site)?, register.site.ty(self.facts));
+            let value = if register.is_loaded { self.load(ty, place) } else { Value::Poison(ty) };
+            self.locals.insert(Local::Register(register.number), value);
+            places.push(place);
+        }
+        self.code(plan, body)?;
+        for (register, place) in registers.iter().zip(places) {
+            let value = self.locals.remove(&Local::Register(register.number))?;
+            if register.is_stored {
+                self.store(value, place);
+            }
+        }
+        Some(())
+    }
+
+    /// The locals that some code assigns to and that outlive it, with their types.
+    fn written(&self, code: &Code) -> BTreeMap<Local, Type> {
+        match code {
+            Code::For(own) => self.written(&own.body),
+            Code::If { then, otherwise, .. } => self.written(then).into_iter().chain(self.written(otherwise)).collect(),
+            Code::Block(parts) => parts.iter().flat_map(|part| self.written(part)).collect(),
+            Code::Hold { registers, body } => {
+                let mut written = self.written(body);
+                written.retain(|&local, _| registers.iter().all(|register| local != Local::Register(register.number)));
+                written
+            }
+            Code::Instance(instance) => {
+                let outputs =
+                    self.nest.statements[instance.statement].outputs.iter().map(|&(cell, _)| Site::Buffer(cell));
+                let is_store =
+                    |site: &Site| matches!(*site, Site::Access(id) if self.facts.function[id].ty == Type::Void);
+                let sites = outputs.chain(instance.registers.keys().copied().filter(is_store));
+                sites.filter_map(|site| Some((instance.local(site)?, site.ty(self.facts)))).collect()
+            }
+        }
+    }
+}

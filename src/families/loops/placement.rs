@@ -1,0 +1,83 @@
+//! Where a statement's instances lie in the coordinate space that schedules walk.
+
+use super::nest::Nest;
+use crate::analysis::polynomial::Polynomial;
+
+/// One coordinate of a statement's instances.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Axis {
+    /// The loop that it stands for. `None` where the statement was sunk into a loop that was beside it.
+    pub level: Option<usize>,
+    /// The counter of `level` or its negative, plus an affine form of the counters outside it.
+    pub value: Polynomial,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Map {
+    pub statement: usize,
+    pub axes: Vec<Axis>,
+    /// Each iteration of a cell's home loop has a cell of its own.
+    pub expanded: bool,
+}
+
+/// A map with its inverse. In the polynomials here, `Counter(d)` is coordinate `d`.
+pub struct Placed {
+    pub map: Map,
+    /// The axes are the statement's own loops.
+    pub is_original: bool,
+    /// The forms that are not negative on the statement's instances.
+    pub bounds: Vec<Polynomial>,
+    /// Each level around the statement, with its counter.
+    counters: Vec<(usize, Polynomial)>,
+}
+
+impl Map {
+    pub fn original(nest: &Nest, statement: usize) -> Self {
+        let axis = |&level: &usize| Axis { level: Some(level), value: Polynomial::counter(level) };
+        Self { statement, axes: nest.loops_of(statement).iter().map(axis).collect(), expanded: false }
+    }
+
+    /// The coordinate that stands for a loop.
+    pub fn coordinate(&self, level: usize) -> Option<usize> {
+        self.axes.iter().position(|axis| axis.level == Some(level))
+    }
+
+    pub fn is_sunk(&self) -> bool {
+        self.axes.iter().any(|axis| axis.level.is_none())
+    }
+
+    pub fn is_skewed(&self) -> bool {
+        self.axes.iter().any(|axis| axis.level.is_some() && axis.value.counters().count() > 1)
+    }
+}
+
+impl Placed {
+    /// `None` if its numbers grow too large.
+    pub fn new(nest: &Nest, map: Map) -> Option<Self> {
+        let is_original = map.axes == Map::original(nest, map.statement).axes;
+        let mut placed = Self { map, is_original, bounds: Vec::new(), counters: Vec::new() };
+        for (coordinate, Axis { level, value }) in placed.map.axes.clone().into_iter().enumerate() {
+            let Some(level) = level else { continue };
+            let rest = placed.in_coordinates(&value.at(level, &Polynomial::default())?)?;
+            let counter = Polynomial::counter(coordinate).plus(-1, &rest)?.times(&value.slope(level))?;
+            placed.counters.push((level, counter));
+        }
+        let bounds = bounds(nest, placed.map.statement)?;
+        placed.bounds = bounds.iter().map(|bound| placed.in_coordinates(bound)).collect::<Option<_>>()?;
+        Some(placed)
+    }
+
+    /// A form in the statement's counters, restated in coordinates.
+    pub fn in_coordinates(&self, form: &Polynomial) -> Option<Polynomial> {
+        form.substitute(|level| self.counters.iter().find(|&&(own, _)| own == level).map(|(_, value)| value.clone()))
+    }
+}
+
+/// The forms in its counters that are not negative on a statement's instances.
+pub fn bounds(nest: &Nest, statement: usize) -> Option<Vec<Polynomial>> {
+    let both = |&index: &usize| {
+        let level = &nest.levels[index];
+        [Polynomial::counter(index).plus(-1, &level.lower), Some(level.test.clone())]
+    };
+    nest.loops_of(statement).iter().flat_map(both).collect()
+}
