@@ -93,7 +93,7 @@ pub fn bits(ty: Type, last: u128, rng: &mut Rng) -> u128 {
         & match (ty.kind, rng.u32(..20)) {
             (Kind::Ptr, _) => pointer(rng.u128(1..=OBJECTS), rng.u128(..5) * 8),
             (Kind::Float, 0..18) => {
-                encode(FLOATS[rng.usize(..FLOATS.len())], ty.bits) | rng.u128(..3) / 2 << (width - 1)
+                encode(FLOATS[rng.usize(..FLOATS.len())], ty.bits) | ((rng.u128(..3) / 2) << (width - 1))
             }
             (_, 0..4) => rng.u128(..4),
             (_, 4..6) => rng.u128(..width),

@@ -234,7 +234,7 @@ impl<'a> Tokens<'a> {
         sizes
     }
 
-    /// A GEP of constants, which LLVM's builder makes an operand.
+    /// A GEP of constants, which LLVM's builder makes an operand. It has a base and one index.
     fn address(&mut self) -> Lane {
         let mut inst = Inst::new(None, self.take());
         while FLAGS.contains(&self.peek(0)) {
@@ -242,7 +242,7 @@ impl<'a> Tokens<'a> {
         }
         inst.scales = self.sizes();
         let (mut operands, mut is_poison) = ([0; 3], false);
-        for operand in &mut operands[..=inst.scales.len()] {
+        for operand in &mut operands[..2] {
             let ty = self.ty().unwrap();
             let constant = self.constant(ty).unwrap();
             match constant[0] {

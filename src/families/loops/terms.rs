@@ -235,6 +235,7 @@ impl Theory for Schedules<'_, '_> {
             Signature("nested", &[CODE], ""),
             Signature("small", &[CODE], ""),
             Signature("ragged", &[CODE], ""),
+            Signature("crosses", &[INT, CODE], ""),
             Signature("on-an-edge", &[CODE], ""),
         ],
     };
@@ -271,6 +272,9 @@ impl Theory for Schedules<'_, '_> {
             }
             ("small", &[body]) => Some(space.is_small(work(body)?)),
             ("ragged", &[body]) => Some(space.is_ragged(work(body)?)),
+            ("crosses", &[coordinate, body]) => {
+                Some(space.crossing(work(body)?, usize::try_from(graph.int(coordinate)?).ok()?).is_some())
+            }
             ("on-an-edge", &[body]) => Some(space.statements(work(body)?).all(|placed| placed.map.is_sunk())),
             _ => None,
         };

@@ -5,7 +5,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::nest::{Cell, MAX_DEPTH, Nest};
 use super::placement::{Map, Placed};
-use super::touches::Touches;
+use super::touches::{Touch, Touches};
 use crate::analysis::polynomial::Polynomial;
 
 /// The block size that stands for all of a coordinate.
@@ -143,6 +143,27 @@ impl<'a> Space<'a> {
         work.block.iter().any(|&size| size > 1)
             || all.windows(2).any(|pair| pair[0] != pair[1])
             || self.statements(work).any(|placed| Some(placed.map.is_sunk()) != first)
+    }
+
+    /// For a lone instance that writes along a row and reads a fixed element of the same array: a form that
+    /// rises by one along `coordinate`, and is zero where the two are in the same column.
+    pub fn crossing(&self, work: Work, coordinate: usize) -> Option<Polynomial> {
+        let (&[id], true) = (self.members(work), work.block.iter().all(|&size| size <= 1)) else { return None };
+        let (placed, touches) = (&self.placed[id], &self.touches.of[self.placed[id].map.statement]);
+        placed.map.axes.iter().zip(work.block).all(|(_, size)| size == 1).then_some(())?;
+        let column = |touch: &Touch| placed.in_coordinates(touch.subscripts.last()?);
+        let stays = |form: &Polynomial| {
+            placed.in_coordinates(form).is_some_and(|form| form.counters().all(|at| at != coordinate))
+        };
+        let pairs = touches.iter().flat_map(|writer| touches.iter().map(move |reader| (writer, reader)));
+        let mut pairs = pairs.filter(|(writer, reader)| {
+            writer.writes() && writer.place == reader.place && reader.subscripts.iter().all(stays)
+        });
+        pairs.find_map(|(writer, reader)| {
+            let (gap, span) = (column(writer)?.plus(-1, &column(reader)?)?, writer.span);
+            let slope = gap.slope(coordinate).as_constant().filter(|slope| slope.abs() == span)?;
+            gap.divided(span)?.scaled(slope.signum())
+        })
     }
 
     /// Whether the program walks `work` along this coordinate too, which needs no dependence test.

@@ -12,6 +12,11 @@ use super::super::work::{Mask, PlacedId, Work};
 use super::Pricer;
 use super::profile::{Dimension, Extents, Stream, latency};
 
+/// Tests between the copies keep them from being scheduled together.
+const TESTED_FACTOR: f64 = 1.5;
+/// For the peeled iterations, and so that a gain must be clear to be worth their code.
+const PEELED_FACTOR: f64 = 1.15;
+
 /// What one run of a block does.
 #[derive(Default)]
 struct Tally {
@@ -30,7 +35,8 @@ struct Usage {
     loads: f64,
     stores: f64,
     moves: bool,
-    conditional: bool,
+    /// It cannot go into a register.
+    in_place: bool,
 }
 
 impl Pricer<'_, '_> {
@@ -60,7 +66,14 @@ impl Pricer<'_, '_> {
                 profile.scalar_only >> coordinate & 1 == 0
                     && profile.streams.iter().all(|stream| stream.is_contiguous(coordinate))
             });
-        let scalar = self.throughput(&tally).max(recurrence.unwrap_or(0.0)).max(1.0);
+        let overhead = if has_tests {
+            TESTED_FACTOR
+        } else if body.steady {
+            PEELED_FACTOR
+        } else {
+            1.0
+        };
+        let scalar = self.throughput(&tally).max(recurrence.unwrap_or(0.0)).max(1.0) * overhead;
         let entry = machine.loop_entry + tally.resident + tally.rows;
         match vectorizes && lanes > 1.0 {
             // The iterations that do not fill a vector run one by one.
@@ -103,6 +116,7 @@ impl Pricer<'_, '_> {
             let repeated = profile.operations.iter().filter(|&&(mask, _)| mask & moving != 0);
             tally.arithmetic += repeated.map(|&(mask, weight)| weight * volume(extents, mask)).sum::<f64>();
             for stream in profile.streams.iter().filter(|stream| self.is_in_memory(body, stream, moving)) {
+                let in_place = stream.touch.conditional || body.held && self.is_overrun(body, coordinate, stream);
                 for point in points(extents) {
                     let index = |dimension: &Dimension| {
                         let shift: i64 =
@@ -114,7 +128,7 @@ impl Pricer<'_, '_> {
                     usage.loads += stream.touch.read.len() as f64;
                     usage.stores += stream.touch.written.len() as f64;
                     usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
-                    usage.conditional |= stream.touch.conditional;
+                    usage.in_place |= in_place;
                 }
             }
         }
@@ -126,7 +140,7 @@ impl Pricer<'_, '_> {
         rows.dedup();
         tally.rows = rows.len() as f64;
         for usage in cells.values() {
-            let is_held = body.held && !usage.conditional;
+            let is_held = body.held && !usage.in_place;
             let most = if !is_held {
                 f64::MAX
             } else if usage.moves {
@@ -146,6 +160,26 @@ impl Pricer<'_, '_> {
         let Place::Cell(cell) = stream.touch.place else { return true };
         let is_own = self.space.own_cells(body).any(|(own, _)| own == cell);
         stream.mask() & !body.fixed() != 0 || !is_own && stream.mask() & moving != 0
+    }
+
+    /// Whether another reference runs across a stream inside the loop, rather than only meeting it at an edge.
+    /// Dependences between the two then go both ways.
+    fn is_overrun(&self, body: Work, coordinate: Option<usize>, stream: &Stream<'_>) -> bool {
+        let Some(coordinate) = coordinate else { return false };
+        if body.steady && self.space.crossing(body, coordinate).is_some() {
+            return false;
+        }
+        let (members, mut ways) = (self.space.members(body), [false; 2]);
+        for pair in members.iter().flat_map(|&source| members.iter().map(move |&sink| [source, sink])) {
+            let found = self.dependences.between(self.space, pair);
+            for found in found.iter().filter(|found| found.stays_within(body.fixed() & !(1 << coordinate))) {
+                let ends = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.touches[end]]);
+                if let Some(end) = ends.iter().position(|&end| std::ptr::eq(end, stream)) {
+                    ways[end] |= !ends[0].moves_with(ends[1]);
+                }
+            }
+        }
+        ways == [true; 2]
     }
 
     /// If iterations along a coordinate are tied to one another, the cycles that each must then take.
@@ -172,8 +206,7 @@ impl Pricer<'_, '_> {
     fn delay(&self, pair: [PlacedId; 2], found: &Dependence, coordinate: usize, body: Work) -> Option<f64> {
         let [from, to] = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.touches[end]]);
         let is_direct = found.stays_within(!(1 << coordinate));
-        let is_uniform =
-            from.dimensions.iter().zip(&to.dimensions).all(|(a, b)| (a.slopes, a.offset.1) == (b.slopes, b.offset.1));
+        let is_uniform = from.moves_with(to);
         let is_flow = from.touch.writes() && to.touch.reads();
         let [source, sink] = pair.map(|id| self.space.placed[id].map.statement);
         let chain = match is_flow && is_direct && is_uniform {
@@ -188,7 +221,13 @@ impl Pricer<'_, '_> {
             // Cells are SSA values, so only a true cycle matters.
             Place::Cell(_) => chain,
             // Where a row meets a column, the copies clash only near the edge, which is peeled.
-            Place::Array(_) if body.steady && !is_direct && !is_uniform => None,
+            Place::Array(_)
+                if body.steady
+                    && !is_uniform
+                    && ![from, to].iter().any(|end| self.is_overrun(body, Some(coordinate), end)) =>
+            {
+                None
+            }
             Place::Array(_) => Some(chain.unwrap_or(0.0)),
         }
     }

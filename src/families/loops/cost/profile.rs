@@ -148,6 +148,11 @@ impl<'a> Stream<'a> {
         (0..MAX_DEPTH).filter(moves).fold(0, |mask, at| mask | 1 << at)
     }
 
+    /// Whether another stream of the same array is always the same distance away.
+    pub fn moves_with(&self, other: &Self) -> bool {
+        self.dimensions.iter().zip(&other.dimensions).all(|(a, b)| (a.slopes, a.offset.1) == (b.slopes, b.offset.1))
+    }
+
     /// Whether it stays in place along a coordinate, or goes from each element to its neighbour.
     pub fn is_contiguous(&self, coordinate: usize) -> bool {
         self.dimensions.iter().rev().enumerate().all(|(from_last, dimension)| {

@@ -22,7 +22,7 @@ pub fn run(facts: &Facts<'_>, nest: &mut Nest) {
             statement.outputs.iter().filter_map(move |&(to, value)| Some((depth, to, source(statement, value)?)))
         });
         let Some((_, to, from)) = moves.filter(|&(_, to, from)| !refused.contains(&(to, from))).max() else { break };
-        if to != from && interfere(nest, to, from) {
+        if to != from && (is_exported(facts, nest, to, from) || interfere(nest, to, from)) {
             refused.insert((to, from));
         } else {
             nest.statements.iter_mut().for_each(|statement| rename(statement, to.max(from), to.min(from)));
@@ -38,6 +38,28 @@ fn source(statement: &Statement, value: Value) -> Option<Cell> {
         Input::Read(cell) if value == id.into() => Some(cell),
         _ => None,
     })
+}
+
+/// Whether `from` is a working value of some loop, and only a copy of it leaves that loop as `to`.
+/// Merged, the iterations could no longer each have their own.
+fn is_exported(facts: &Facts<'_>, nest: &Nest, to: Cell, from: Cell) -> bool {
+    let users = |cell| {
+        let uses = move |statement: &&Statement| {
+            statement.reads().chain(statement.outputs.iter().map(|output| output.0)).any(|other| other == cell)
+        };
+        nest.statements.iter().filter(uses)
+    };
+    let is_inside = |cell, level: &usize| users(cell).all(|statement| nest.path(statement.scope).contains(level));
+    let computes = |statement: &Statement| {
+        let mut operands = statement.needed.iter().flat_map(|&id| &facts.function[id].operands);
+        operands.any(|&operand| source(statement, operand) == Some(from))
+    };
+    let starts_as_copy = |statement: &Statement| {
+        statement.outputs.iter().any(|&(cell, value)| cell == from && source(statement, value) == Some(to))
+    };
+    (0..nest.levels.len()).any(|level| is_inside(from, &level) && !is_inside(to, &level))
+        && users(from).any(computes)
+        && !users(from).any(starts_as_copy)
 }
 
 /// Whether one cell is written while the other holds something else that is still needed.

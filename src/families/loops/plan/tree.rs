@@ -125,10 +125,16 @@ impl<'a, 'i> Tree<'a, 'i> {
         let [full, lower, upper] = [0, 1, -1].map(side);
         let looped = |manner| self.band(work, coordinate, 1, false, &self.subtree(body, manner));
         let rolled = mark(BRIEF, &looped(Manner { rolled: true, settled: 0 }));
+        let mut steady = self.hold(body, looped(Manner::default()));
+        if let Some(gap) = self.choice.space.crossing(self.choice.work(body), coordinate) {
+            let part =
+                |relation| self.filter(work, |placed| format!("{} {relation} 0", least(&gap, placed, &block)), &steady);
+            steady = sequence(["<", "=", ">"].map(part));
+        }
         let parts = [
             (Some(&full), vec![], self.unjammed(work, coordinate, body).unwrap_or_else(|| rolled.clone())),
             (Some(&lower), vec![&full], rolled.clone()),
-            (None, vec![&full, &lower, &upper], self.hold(body, looped(Manner::default()))),
+            (None, vec![&full, &lower, &upper], steady),
             (Some(&upper), vec![&full, &lower], rolled),
         ];
         let parts = parts.into_iter().filter(|(broken, ..)| broken.is_none_or(|edges| !edges.is_empty()));
