@@ -58,9 +58,19 @@ impl<'a, T: Theory> Matcher<'a, T> {
             };
             let Some(left) = self.steps.checked_sub(1) else { return };
             *self.steps = left;
+            let is_fresh = path.is_fresh || usize::from(id) >= self.fresh_from;
+            let is_last = || {
+                patterns
+                    .iter()
+                    .chain(self.pending.iter().map(|next| next.0))
+                    .all(|next| !matches!(next, Pattern::Apply(..)))
+            };
+            if !is_fresh && is_last() {
+                continue;
+            }
             let outside = self.pending.len();
             self.pending.extend(patterns.iter().zip(operands.iter().map(|&operand| graph.find(operand))).rev());
-            self.go_on(Path { is_fresh: path.is_fresh || usize::from(id) >= self.fresh_from, ..path });
+            self.go_on(Path { is_fresh, ..path });
             self.pending.truncate(outside);
         }
     }

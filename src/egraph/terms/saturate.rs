@@ -11,7 +11,7 @@ use crate::report::{Saturation, Stop};
 use crate::rules::RuleKind;
 
 impl<T: Theory> TermGraph<T> {
-    /// Guards and functions are asked once for each match, so their answers must not change.
+    /// A match is not tried again for a later answer, so those of guards and functions must not change.
     /// `R` is `T` but for its lifetimes, since rules outlive a theory that borrows.
     pub fn saturate<R>(&mut self, theory: &mut T, rules: &TermRules<R>, budget: &Budget) -> Saturation
     where
@@ -30,7 +30,7 @@ impl<T: Theory> TermGraph<T> {
             for root in (0..self.size()).map(Id::from).filter(|&id| self.find(id) == id) {
                 for (index, rewrite) in rewrites.iter().enumerate() {
                     let found = matcher.search(&rewrite.left, root).into_iter();
-                    let fresh = found.filter(|found| tried.insert((index, root, found.clone())));
+                    let fresh = found.filter(|found| fresh_from > 0 || tried.insert((index, root, found.clone())));
                     matches.extend(fresh.map(|found| (rewrite, root, found)));
                 }
             }

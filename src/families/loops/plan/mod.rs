@@ -64,7 +64,8 @@ impl Plan {
 
         let buffers = buffers(choice);
         let schedule = Tree { choice, dependences, buffers: Some(&buffers) }.schedule();
-        let ast = schedule.generate(polyhedra.context(reordered)).ok_or(OVER_BUDGET)?;
+        // What the test has shown would save a few guards, but its large numbers slow isl down.
+        let ast = schedule.generate(&polyhedra.isl.set(&polyhedra.text([": true".to_owned()]))).ok_or(OVER_BUDGET)?;
         let region = registers::Region::new(facts, polyhedra, space.touches);
         let code = code::Translator { buffers: &buffers, region, reordered }.translate(&ast, "").ok_or(OVER_BUDGET)?;
 
