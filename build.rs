@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const SHIM: &str = "src/llvm/shim.cpp";
+const SHIMS: [&str; 2] = ["shim", "calls"];
 const PREFIX: &str = "LLVM_SYS_221_PREFIX";
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -57,21 +57,23 @@ fn embed(folder: &str, extension: &str) -> Result<(), Box<dyn Error>> {
 }
 
 fn compile_shim() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={SHIM}");
     println!("cargo::rerun-if-env-changed={PREFIX}");
     let flags = llvm_config(&["--cxxflags"])?;
-
-    // This script also runs for each edited rule, and LLVM's headers take ten seconds to compile.
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    let (stamp, inputs) = (out.join("shim.inputs"), [flags.as_bytes(), &fs::read(SHIM)?].concat());
-    let mut build = cc::Build::new();
-    build.cpp(true).warnings(false).debug(false).define("NDEBUG", None);
-    let object = out.join("shim.o");
-    if fs::read(&stamp).ok().as_ref() != Some(&inputs) {
-        build.flags(flags.split_whitespace());
-        let compiled = build.clone().file(SHIM).try_compile_intermediates()?;
-        fs::rename(&compiled[0], &object)?;
-        fs::write(stamp, inputs)?;
+    let mut compiler = cc::Build::new();
+    compiler.cpp(true).warnings(false).debug(false).define("NDEBUG", None);
+    let mut library = compiler.clone();
+    compiler.flags(flags.split_whitespace());
+    for name in SHIMS {
+        let source = format!("src/llvm/{name}.cpp");
+        println!("cargo::rerun-if-changed={source}");
+        // This script also runs for each edited rule, and LLVM's headers take ten seconds to compile.
+        let object = PathBuf::from(env::var("OUT_DIR")?).join(name).with_extension("o");
+        let (stamp, inputs) = (object.with_extension("inputs"), [flags.as_bytes(), &fs::read(&source)?].concat());
+        if fs::read(&stamp).ok().as_ref() != Some(&inputs) {
+            fs::rename(&compiler.clone().file(source).try_compile_intermediates()?[0], &object)?;
+            fs::write(stamp, inputs)?;
+        }
+        library.object(object);
     }
-    Ok(build.object(object).try_compile("eqopt_shim")?)
+    Ok(library.try_compile("eqopt_shim")?)
 }

@@ -40,6 +40,8 @@ pub struct Function {
     pub layout: Vec<BlockId>,
     /// Erased instructions with the values that took their place, for debug records to follow.
     pub replaced: Vec<(InstId, Value)>,
+    /// Sets of blocks, each with its only entry first, that become functions of their own when the module is written.
+    pub outlined: Vec<Vec<BlockId>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,6 +77,7 @@ impl Function {
             blocks: IndexVec::new(),
             layout: Vec::new(),
             replaced: Vec::new(),
+            outlined: Vec::new(),
         }
     }
 

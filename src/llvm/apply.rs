@@ -26,6 +26,8 @@ pub(super) struct Writer<'a, 'm> {
     pub after: &'a Module,
     pub builder: LlvmBuilder<'m>,
     new_nodes: FxHashMap<*const MetadataNode, LLVMMetadataRef>,
+    /// The regions to outline once everything else is in place.
+    pub outlined: Vec<Vec<LLVMBasicBlockRef>>,
 }
 
 pub(super) fn c_string(text: &str) -> CString {
@@ -47,7 +49,8 @@ impl Snapshot<'_> {
         // SAFETY: the context outlives the builder, which nothing else owns.
         let builder = unsafe { LlvmBuilder::new(LLVMCreateBuilderInContext(self.context)) };
         let original_functions = self.functions.clone();
-        let mut writer = Writer { handles: self, after, builder, new_nodes: FxHashMap::default() };
+        let mut writer =
+            Writer { handles: self, after, builder, new_nodes: FxHashMap::default(), outlined: Vec::new() };
         writer.add_types()?;
         writer.add_functions(&before);
         writer.add_globals();
@@ -61,6 +64,10 @@ impl Snapshot<'_> {
             writer.update_function(id, template, function)?;
         }
         writer.retire_symbols(&original_functions.raw);
+        for mut region in writer.outlined {
+            // SAFETY: the blocks are alive, there is at least one, and no two regions share any.
+            unsafe { shim::eqopt_outline(region.as_mut_ptr(), region.len()) };
+        }
         Ok(true)
     }
 }

@@ -78,7 +78,17 @@ pub fn read<'ctx>(context: &'ctx Context, name: &str, bytes: &[u8]) -> Result<In
 }
 
 /// Runs the few LLVM passes that raw front-end IR needs before eqopt can see into it.
+///
+/// On a CPU target, the small functions that nested loops call are inlined too, so that accessors hide no address.
 pub fn prepare(module: &Module<'_>) -> Result<(), Error> {
+    simplify(module)?;
+    let triple = module.get_triple();
+    let is_gpu = ["amdgcn", "nvptx"].iter().any(|name| triple.as_str().to_bytes().starts_with(name.as_bytes()));
+    // SAFETY: the module is alive.
+    if !is_gpu && unsafe { shim::eqopt_inline_accessors(module.as_mut_ptr()) } { simplify(module) } else { Ok(()) }
+}
+
+fn simplify(module: &Module<'_>) -> Result<(), Error> {
     static TARGETS: Once = Once::new();
     TARGETS.call_once(|| Target::initialize_all(&InitializationConfig::default()));
     let triple = module.get_triple();

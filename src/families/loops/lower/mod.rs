@@ -4,7 +4,8 @@
 //! entering ─ test ─┬─ new code ──┬─ done ─ exit
 //!                  └─ original ──┘
 //! ```
-//! The original stays as the fallback, unless the test always passes.
+//! The original stays as the fallback, unless the test always passes. Whatever comes after a test on size
+//! goes into a function of its own, so that small sizes find the original compiled much as it was.
 
 mod copy;
 mod emit;
@@ -18,7 +19,7 @@ use test::Check;
 
 use super::nest::{Facts, LIFETIME_MARKER, Nest, Refusal, SCOPE_MARKER};
 use super::plan::Plan;
-use crate::ir::{BlockId, Builder, Function, Inst, InstId, Module, Op, Type, Value};
+use crate::ir::{BlockId, Builder, Function, Inst, InstId, Metadata, MetadataNode, Module, Op, Type, Value};
 
 /// A function whose nests are being replaced, later ones first.
 pub struct Editor<'a> {
@@ -38,6 +39,8 @@ pub struct Editor<'a> {
 /// New code that nothing leads to yet.
 struct Draft {
     checks: Vec<Check>,
+    /// The number of checks up to the last gate, or 0.
+    gated: usize,
     fast: BlockId,
     end: BlockId,
     results: Vec<Value>,
@@ -65,6 +68,11 @@ impl<'a> Editor<'a> {
         match draft {
             Ok((draft, keeps_original)) => {
                 self.forget_markers(nest, insts);
+                if draft.gated > 0 {
+                    let behind_gates =
+                        self.function.layout[laid..].iter().skip_while(|&&block| block != draft.checks[draft.gated].0);
+                    self.function.outlined.push(behind_gates.copied().collect());
+                }
                 self.connect(nest, &draft, keeps_original);
                 self.additions.insert(nest.levels[0].header, self.function.layout.split_off(laid));
                 Ok(())
@@ -83,11 +91,11 @@ impl<'a> Editor<'a> {
         let mut builder = Builder::at(&mut self.function, start, 0);
         builder.locate_at(self.facts.function.terminator(nest.levels[0].exiting));
         let mut emitter = Emitter::new(self.facts, nest, builder);
-        let checks = emitter.test(&plan.test)?;
+        let (checks, gated) = emitter.test(&plan.test)?;
         let fast = emitter.block("nest.fast");
         emitter.builder.switch_to(fast);
         let results = emitter.nest(plan)?;
-        Some(Draft { checks, fast, end: emitter.builder.block(), results })
+        Some(Draft { checks, gated, fast, end: emitter.builder.block(), results })
     }
 
     /// The instructions from `first_new` on were copied without the markers that stood among them.
@@ -124,13 +132,15 @@ impl<'a> Editor<'a> {
         let mut builder = Builder::at(function, start, 0);
         builder.locate_at(leaving);
         let onward = draft.checks[1..].iter().map(|&(block, _)| block).chain([draft.fast]);
-        for (&(block, passed), next) in draft.checks.iter().zip(onward) {
+        for (number, (&(block, passed), next)) in (1..).zip(draft.checks.iter().zip(onward)) {
             builder.switch_to(block);
-            if keeps_original {
-                builder.branch(passed, next, root.header)
-            } else {
-                builder.jump(next)
-            };
+            let branch = if keeps_original { builder.branch(passed, next, root.header) } else { builder.jump(next) };
+            // A large nest will not notice a few spills around its call, and a small one would.
+            if number == draft.gated {
+                let [rare, common] = [1, 100].map(|weight| Metadata::Value(Value::int(Type::I32, weight)));
+                let weights = MetadataNode::new([Metadata::String("branch_weights".into()), rare, common]);
+                builder.function[branch].metadata.set("prof", weights);
+            }
         }
         if keeps_original {
             self.ends.extend(nest.blocks.iter().chain(&nest.handlers).map(|&block| (block, done)));

@@ -23,13 +23,16 @@ struct Chain {
     checks: Vec<Check>,
     /// What the current block's check is made of.
     facts: Vec<Value>,
+    /// The number of checks up to the last gate.
+    gated: usize,
     /// Whether each parameter that has been read is whole and fits [`PARAMETER_BITS`], until a condition needs that.
     widths: Vec<Value>,
 }
 
 impl Emitter<'_> {
-    /// Computes the parameters, and returns the checks that must all pass before the new code may run.
-    pub fn test(&mut self, test: &Test) -> Option<Vec<Check>> {
+    /// Computes the parameters, and returns the checks that must all pass before the new code may run,
+    /// with the number of them up to the last gate.
+    pub fn test(&mut self, test: &Test) -> Option<(Vec<Check>, usize)> {
         let (mut chain, mut gates) = (Chain::default(), test.gates.iter().collect());
         self.parameters = vec![UNKNOWN; self.nest.parameters.len()];
         self.read_parameters(&mut chain, &mut gates);
@@ -46,7 +49,7 @@ impl Emitter<'_> {
         }
         let last = self.all(&mut chain.facts);
         chain.checks.push((self.builder.block(), last));
-        Some(chain.checks)
+        Some((chain.checks, chain.gated))
     }
 
     fn all(&mut self, facts: &mut Vec<Value>) -> Value {
@@ -108,7 +111,8 @@ impl Emitter<'_> {
             let mut variables = gate.factors.iter().flat_map(Polynomial::terms).flat_map(|(monomial, _)| monomial);
             variables.all(|&variable| matches!(variable, Variable::Parameter(at) if self.parameters[at] != UNKNOWN))
         };
-        for gate in gates.extract_if(.., is_ready).collect::<Vec<_>>() {
+        let ready: Vec<_> = gates.extract_if(.., is_ready).collect();
+        for gate in &ready {
             let mut product = Value::int(Type::I64, 1);
             for factor in &gate.factors {
                 let factor = self.polynomial(factor, Type::I64, |_| unreachable!("a gate has no counter"));
@@ -117,6 +121,9 @@ impl Emitter<'_> {
             chain.facts.push(self.compare(IntPredicate::Sge, product, Value::int(Type::I64, gate.least.into())));
         }
         self.end_check(chain);
+        if !ready.is_empty() {
+            chain.gated = chain.checks.len();
+        }
     }
 
     /// Runs an invariant instruction, without the promises that held only where it stood.
