@@ -17,6 +17,9 @@ const TESTED_FACTOR: f64 = 1.5;
 /// For the peeled iterations, and so that a gain must be clear to be worth their code.
 const PEELED_FACTOR: f64 = 1.15;
 
+/// Stores to different lines cannot be combined.
+const SCATTERED_STORE: f64 = 2.0;
+
 /// What one run of a block does.
 #[derive(Default)]
 struct Tally {
@@ -35,6 +38,7 @@ struct Usage {
     loads: f64,
     stores: f64,
     moves: bool,
+    jumps: bool,
     /// It cannot go into a register.
     in_place: bool,
 }
@@ -128,6 +132,7 @@ impl Pricer<'_, '_> {
                     usage.loads += stream.touch.read.len() as f64;
                     usage.stores += stream.touch.written.len() as f64;
                     usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
+                    usage.jumps = coordinate.is_some_and(|at| !stream.is_contiguous(at));
                     usage.in_place |= in_place;
                 }
             }
@@ -149,7 +154,7 @@ impl Pricer<'_, '_> {
                 0.0
             };
             tally.loads += usage.loads.min(most);
-            tally.stores += usage.stores.min(most);
+            tally.stores += usage.stores.min(most) * if usage.jumps { SCATTERED_STORE } else { 1.0 };
             tally.resident += f64::from(is_held && !usage.moves);
         }
         tally

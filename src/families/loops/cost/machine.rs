@@ -25,6 +25,7 @@ pub struct Machine {
     pub address_registers: f64,
     pub line_bytes: f64,
     pub run_lines: f64,
+    pub run_bytes: f64,
     /// Each level's usable bytes, and the cycles that it takes to bring a line into it.
     pub caches: [(f64, f64); 3],
 }
@@ -54,6 +55,7 @@ impl Machine {
             address_registers: get("address-registers"),
             line_bytes: divisor("line-bytes"),
             run_lines: get("run-lines"),
+            run_bytes: get("run-bytes"),
             caches: [1, 2, 3].map(|level| (get(&format!("l{level}-bytes")), get(&format!("l{level}-miss")))),
         }
     }

@@ -20,7 +20,9 @@ impl Pricer<'_, '_> {
     /// The cycles to bring one block of `moved` into each cache that `part` fits and `whole` does not.
     pub(super) fn misses(&self, whole: Option<Work>, part: Work, moved: Work) -> f64 {
         let machine = self.machine;
-        let fits = |work: Work, bytes: f64| self.footprint(work).lines * machine.line_bytes <= bytes;
+        // Rows compete for a few sets of a cache, and each needs an entry in the TLB.
+        let room = |Footprint { lines, runs }| (lines * machine.line_bytes).max(runs * machine.run_bytes);
+        let fits = |work: Work, bytes: f64| room(self.footprint(work)) <= bytes;
         let crossed = |&&(bytes, _): &&(f64, f64)| fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes));
         let Footprint { lines, runs } = self.footprint(moved);
         machine.caches.iter().filter(crossed).map(|(_, miss)| miss * (lines + runs * machine.run_lines)).sum()

@@ -91,10 +91,15 @@ impl<'a, 'i> Tree<'a, 'i> {
 
     fn band(&self, work: Work, coordinate: usize, step: i64, unrolled: bool, child: &str) -> String {
         let time = |placed| format!("{} -> [({})]", self.instance(placed), corner(placed, coordinate, step));
-        let (band, kind) =
-            (join(self.choice.space.statements(work).map(time), "; "), if unrolled { "unroll" } else { "atomic" });
+        let band = join(self.choice.space.statements(work).map(time), "; ");
+        // One loop around a domain of several pieces is less code, but its bounds may lose the edges of the block.
+        let option = match (unrolled, work.block[coordinate]) {
+            (true, _) => "unroll[x]",
+            (false, WHOLE) => "atomic[x]",
+            (false, _) => "",
+        };
         let prefix = self.dependences.polyhedra.prefix();
-        format!(", child: {{ schedule: \"{prefix}[{{ {band} }}]\", options: \"{{ {kind}[x] }}\"{child} }}")
+        format!(", child: {{ schedule: \"{prefix}[{{ {band} }}]\", options: \"{{ {option} }}\"{child} }}")
     }
 
     fn filter(&self, work: Work, condition: impl Fn(&Placed) -> String, child: &str) -> String {
@@ -161,9 +166,10 @@ impl<'a, 'i> Tree<'a, 'i> {
     }
 
     /// The loop inside those of its body, where it can still run in vectors, if that order is legal.
-    fn unjammed(&self, mut work: Work, coordinate: usize, body: Id) -> Option<String> {
+    fn unjammed(&self, whole: Work, coordinate: usize, body: Id) -> Option<String> {
         let block = self.choice.work(body).block;
         let order: Vec<_> = (0..MAX_DEPTH).filter(|&at| block[at] > 1).chain([coordinate]).collect();
+        let mut work = whole;
         for &at in &order {
             self.dependences.allow_walk(self.choice.space, work, at).then_some(())?;
             work = work.with_block(at, 1);
@@ -175,7 +181,7 @@ impl<'a, 'i> Tree<'a, 'i> {
             .own_cells(work)
             .any(|(_, home)| order.iter().any(|&at| at >= home) && order.iter().any(|&at| at < home));
         let inside = self.subtree(body, Manner { rolled: true, settled: work.fixed() });
-        (!splits_home).then(|| order.iter().rfold(inside, |child, &at| self.band(work, at, 1, false, &child)))
+        (!splits_home).then(|| order.iter().rfold(inside, |child, &at| self.band(whole, at, 1, false, &child)))
     }
 }
 
