@@ -194,7 +194,9 @@ struct Tokens<'a>(Vec<&'a str>);
 
 impl<'a> Tokens<'a> {
     fn new(text: &'a str) -> Self {
-        let words = text.split([' ', ',', '(', ')', ']', '>']).flat_map(|word| word.split_inclusive(['[', '<']));
+        let without_metadata = text.split(", !").next().unwrap();
+        let words =
+            without_metadata.split([' ', ',', '(', ')', ']', '>']).flat_map(|word| word.split_inclusive(['[', '<']));
         Self(words.rev().filter(|word| !word.is_empty()).collect())
     }
 
