@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::support::{Scratch, repository, require_test_tools, tool};
 
 /// Turns a miscompiled loop into a failure rather than a hung suite.
-const TIME_LIMIT: &str = "300s";
+const TIME_LIMIT: &str = "120s";
 
 #[test]
 fn file_tests() {

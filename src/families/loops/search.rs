@@ -4,7 +4,7 @@ use egg::Id;
 
 use super::cost::{Machine, Pricer};
 use super::dependences::Dependences;
-use super::nest::{Facts, Nest, Refusal};
+use super::nest::{Facts, Level, Nest, Refusal};
 use super::plan::{Choice, OVER_BUDGET, Plan};
 use super::polyhedra::Polyhedra;
 use super::runtime::Runtime;
@@ -21,8 +21,8 @@ use crate::report::{FunctionReport, Round, Stop};
 
 /// The isl operations that one nest may spend on dependences, and again on generating code.
 pub const ISL_OPERATIONS: u32 = 3_000_000;
-/// isl counts operations but not the size of their numbers, which each such loop multiplies.
-const MAX_STEEP_LEVELS: usize = 2;
+/// isl counts operations but not the size of their numbers, which the slopes of a nest's bounds multiply.
+const MAX_STEEPNESS: u64 = 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
 pub struct Search<'a> {
@@ -62,8 +62,8 @@ impl Search<'_> {
         nest: &Nest,
         report: &mut FunctionReport,
     ) -> Result<Result<Improvement, Refusal>, Error> {
-        if nest.levels.iter().filter(|level| level.is_steep()).count() > MAX_STEEP_LEVELS {
-            return Ok(Err("too many of its bounds are multiples of outer counters"));
+        if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
+            return Ok(Err("its bounds are large multiples of outer counters"));
         }
         isl.refill();
         let Some(polyhedra) = Polyhedra::new(isl, facts, nest) else {
@@ -94,20 +94,30 @@ impl Search<'_> {
         let prices = prices(&pricer, &graph);
         let before: f64 = prices[..original].iter().sum();
         report.cost_before += before;
-        let extracted =
-            graph.extract([root], &*self.context.options.extractor, |id, _| Some(prices[usize::from(id)]))?;
         let pays = |after: f64| after < before * (1.0 - machine.least_gain);
-        let mut after = extracted.solution.dag_cost();
-        if !pays(after) {
-            return Ok(Err(no_gain));
-        }
-        isl.refill();
-        let choice = Choice::new(&graph, &theory.space, &extracted, root);
-        Ok(Plan::new(facts, &machine, self.runtime, &dependences, &choice).and_then(|plan| {
+        // Strips are what makes code generation dear, so a nest that runs over budget tries again without.
+        for with_strips in [true, false] {
+            let is_open = |id: Id| {
+                with_strips || graph.data(id).work().is_none_or(|work| work.block.iter().all(|&size| size <= 1))
+            };
+            let price = |id: Id, _: &_| is_open(id).then(|| prices[usize::from(id)]);
+            let extracted = graph.extract([root], &*self.context.options.extractor, price)?;
+            let mut after = extracted.solution.dag_cost();
+            if !pays(after) {
+                return Ok(Err(if with_strips { no_gain } else { OVER_BUDGET }));
+            }
+            let choice = Choice::new(&graph, &theory.space, &extracted, root);
+            isl.refill();
+            let plan = match Plan::new(facts, &machine, self.runtime, &dependences, &choice) {
+                Err(OVER_BUDGET) => continue,
+                Err(reason) => return Ok(Err(reason)),
+                Ok(plan) => plan,
+            };
             after += if plan.test.is_needed() { pricer.versioning(choice.work(choice.code)) } else { 0.0 };
             let improvement = Improvement { plan, term: choice.spell(choice.code), saving: before - after };
-            pays(after).then_some(improvement).ok_or("the run-time test would cost more than it gains")
-        }))
+            return Ok(pays(after).then_some(improvement).ok_or("the run-time test would cost more than it gains"));
+        }
+        Ok(Err(OVER_BUDGET))
     }
 }
 

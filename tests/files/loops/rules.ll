@@ -1,7 +1,7 @@
 ; The rules and the costs decide, and a wrong rule cannot do harm.
 ; RUN: %S/Inputs/compare %S/Inputs/shapes.c --without interchange > %t
 ; RUN: grep -q '(copies' %t && ! grep 'as (for 1' %t
-; RUN: %S/Inputs/compare %S/Inputs/shapes.c --without unroll > %t
+; RUN: %S/Inputs/compare %S/Inputs/shapes.c --without unroll,unroll-and-jam > %t
 ; RUN: grep -q 'as (for 1' %t && ! grep '(copies' %t
 
 ; A renamed copy with a tighter guard unrolls two iterations, but not three.
@@ -16,7 +16,8 @@
 ; RUN: %S/Inputs/compare %S/Inputs/shapes.c --cost size > %t && ! grep rescheduled %t
 
 ; A user's strip-mining and the shipped interchange make tiles.
-; RUN: RULES=loops,%S/Inputs/tile.rules %S/Inputs/compare %S/Inputs/transpose.c | FileCheck %s --check-prefix=TILED
+; RUN: RULES=loops,%S/Inputs/tile.rules %S/Inputs/compare %S/Inputs/transpose.c \
+; RUN:   --without strip-mine-4,strip-mine-32,strip-mine-256 | FileCheck %s --check-prefix=TILED
 ; TILED: transpose:{{.*}} rescheduled as (for {{[01]}} 0 16 (for
 
 ; RUN: RULES=%S/Inputs/wrong.rules %S/Inputs/compare %S/Inputs/shapes.c > %t && ! grep 'final dependence check' %t

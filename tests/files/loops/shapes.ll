@@ -11,7 +11,7 @@
 ; CHECK: fixed_rows:35: loop rescheduled as (for 1
 ; CHECK: branchy:39: loop rescheduled as (for 1
 ; CHECK: roots:48: loop rescheduled as (for 1
-; CHECK: product:52: loop rescheduled as (for 0 0 1 (for 2 0 1 (for 1 0 1 S3)))
+; CHECK: product:52: loop rescheduled as {{.*}}(for 1 0 1 (held (steady (copies
 ; CHECK: short_sum:59: loop rescheduled as (copies 0 0 S1)
 ; CHECK: short_inner:67: loop left alone: only its inner loops would change
 ; CHECK: short_inner:69: loop rescheduled as (copies 0 0 S1)
@@ -24,4 +24,4 @@
 ; CHECK: planes:96: loop rescheduled as (for 1
 
 ; ROTATED: triangle:{{.*}} loop rescheduled as (for 1
-; ROTATED: product:{{.*}} loop rescheduled as (for 0 0 1 (for 2
+; ROTATED: product:{{.*}} loop rescheduled as {{.*}}(held

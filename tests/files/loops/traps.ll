@@ -1,11 +1,13 @@
 ; Programs in which the obvious transformation is wrong for some or all calls.
 ; RUN: %S/Inputs/compare %S/Inputs/trap_overlap.c | FileCheck %s --check-prefix=VERSIONED
 ; RUN: %S/Inputs/compare %S/Inputs/trap_row_spill.c | FileCheck %s --check-prefix=VERSIONED
-; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c | FileCheck %s --check-prefix=KEPT
-; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c | FileCheck %s --check-prefix=KEPT
-; RUN: %S/Inputs/compare %S/Inputs/trap_zero_trip.c | FileCheck %s --check-prefix=KEPT
+; RUN: %S/Inputs/compare %S/Inputs/trap_zero_trip.c | FileCheck %s --check-prefix=VERSIONED
+; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c | FileCheck %s --check-prefix=REVERSED
+; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c --without reverse,skew | FileCheck %s --check-prefix=KEPT
+; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --without shift | FileCheck %s --check-prefix=KEPT
 
-; VERSIONED: kernel:{{.*}} loop rescheduled as (for 1 0 1 (for 0 0 1 S2))
+; VERSIONED: kernel:{{.*}} loop rescheduled as {{.*}}(for 1 0 {{.*}}(for 0 0 1
+; REVERSED: kernel:{{.*}} loop rescheduled as {{.*}}[i,-j]
 ; KEPT-NOT: kernel:{{.*}} rescheduled
 ; KEPT: kernel:{{.*}} left alone
 ; KEPT-NOT: kernel:{{.*}} rescheduled

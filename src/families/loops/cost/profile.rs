@@ -205,6 +205,8 @@ fn weight(machine: &Machine, inst: &Inst) -> f64 {
         Op::Call(_) | Op::Pure(Opcode::FRem) => machine.call_operations,
         Op::Pure(Opcode::FDiv | Opcode::Sqrt) => machine.divide_operations,
         _ if is_integer_division(inst) => machine.divide_operations,
+        // There are twice as many units for simple integer operations.
+        Op::Pure(opcode) if inst.ty.int_bits().is_some() && opcode != Opcode::Mul && !opcode.is_division() => 0.5,
         _ => 1.0,
     }
 }

@@ -117,12 +117,14 @@ impl Level {
         self.lower.counters().chain(self.test.counters()).all(|counter| Some(&counter) == self.path.last())
     }
 
-    /// Whether a bound depends on an outer counter, with a slope other than one.
-    pub fn is_steep(&self) -> bool {
-        [&self.lower, &self.test].into_iter().any(|bound| {
-            let is_unit = |counter: usize| matches!(bound.slope(counter).as_constant(), Some(1 | -1));
-            bound.counters().any(|counter| Some(&counter) != self.path.last()) && !bound.counters().all(is_unit)
-        })
+    /// The steepest slope in a bound that depends on an outer counter, or 1.
+    pub fn steepness(&self) -> u64 {
+        let slanted = [&self.lower, &self.test]
+            .into_iter()
+            .filter(|bound| bound.counters().any(|counter| Some(&counter) != self.path.last()));
+        let slopes =
+            slanted.flat_map(|bound| bound.counters().filter_map(|counter| bound.slope(counter).as_constant()));
+        slopes.map(i64::unsigned_abs).max().unwrap_or(1)
     }
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::closed::Reader;
 use super::memory::{has_effects, is_marker};
 use super::{Cell, Input, Item, Refusal};
-use crate::ir::{BlockId, Flags, Inst, InstId, Op, Opcode, Value};
+use crate::ir::{BlockId, Flags, Inst, InstId, Op, Opcode, Type, Value};
 
 struct Demand<'r, 'a> {
     reader: &'r mut Reader<'a>,
@@ -49,6 +49,8 @@ pub fn recomputable(reader: &Reader<'_>) -> Result<FxHashSet<InstId>, Refusal> {
     let can_repeat = |inst: &Inst| {
         !inst.flags.contains(Flags::ANNOTATED)
             && inst.opcode().is_some_and(|opcode| !opcode.is_division() && opcode != Opcode::Freeze)
+            // Each run of a floating-point operation may choose another NaN.
+            && (!matches!(inst.ty.lane(), Type::Float(_)) || matches!(inst.opcode(), Some(Opcode::SIToFP | Opcode::UIToFP)))
     };
     let mut found = FxHashSet::default();
     for &block in &nest.blocks {

@@ -1,0 +1,30 @@
+; Each form appears with its rule, and never without it. A sum changes its order only if that cannot show.
+; RUN: %S/Inputs/compare %S/Inputs/forms.c | FileCheck %s
+; RUN: FileCheck %s --check-prefix=IR < out.ll
+
+; CHECK: product:{{.*}} rescheduled as {{.*}}(for 1 256 1 (held (steady (copies {{.}} 4 {{.*}}S3'
+; CHECK: stencil:{{.*}} rescheduled as {{.*}}[i,j+{{.*}}i,k]{{.*}}[i,j+{{.*}}i+1,k]
+; CHECK: triangle:{{.*}} rescheduled as {{.*}}[i,j,j]
+; CHECK: paths:{{.*}} rescheduled as {{.*}}(held (steady S3))
+; CHECK: last_row:{{.*}} rescheduled as {{.*}}S2'
+; CHECK: int_sum:{{.*}} rescheduled as {{.*}}(for 1 0
+; CHECK: seen_sum:{{.*}} left alone: no order that keeps its dependences
+; CHECK: strict_sum:{{.*}} left alone: no order that keeps its dependences
+; CHECK: loose_sum:{{.*}} rescheduled as {{.*}}(for 1 0
+
+; IR: define internal {{.*}} @product.nest(
+; IR: @llvm.stacksave
+; IR: define internal {{.*}} @last_row.nest(
+; IR: stmt.write:
+; IR: llvm.loop.parallel_accesses
+; IR-NOT: vectorize.enable
+
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --without scalar-to-array,skew,sink,peel,peel-crossing > %t
+; RUN: ! grep -E "S[0-9]+'|j\+[0-9]*i|\[i,j,j\]|steady" %t
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --without shift,keep-in-registers,unroll-and-jam,strip-mine-256 > %t
+; RUN: ! grep -E 'i\+1|held|copies . 4| 256 ' %t
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --without fission > %t && ! grep 'for 1 256 1 (held' %t
+
+; Without room for a buffer, a scalar stays in one piece.
+; RUN: printf '[loops]\nbuffer-bytes = 0\n' > no-stack.toml
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --cost no-stack.toml > %t && ! grep stacksave out.ll
