@@ -88,13 +88,14 @@ impl Search<'_> {
         isl: &LazyCell<Isl>,
         facts: &Facts<'_>,
         roots: Vec<LoopId>,
+        rival: f64,
         report: &mut FunctionReport,
     ) -> Result<Attempt, Error> {
         let nest = Nest::recognise(facts, &roots, self.machine.assumed_extent);
         let may_join = nest.as_ref().is_ok_and(|nest| nest.levels.len() > 1 && nest.ordered.is_none());
         let outcome = match nest {
             Ok(nest) if roots.len() > 1 && !(may_join && nest.shares_arrays()) => Err("its nests share no array"),
-            Ok(nest) => self.improve(isl, facts, &nest, report)?.map(|improvement| (nest, improvement)),
+            Ok(nest) => self.improve(isl, facts, &nest, rival, report)?.map(|improvement| (nest, improvement)),
             Err(reason) => Err(reason),
         };
         Ok(Attempt { roots, may_join, outcome })
@@ -117,10 +118,11 @@ impl Search<'_> {
             let followers = attempts[first..].windows(2).take(MAX_RUN - 1).take_while(|pair| is_joinable(pair)).count();
             for last in (first + 1..=first + followers).rev() {
                 let parts = &attempts[first..=last];
-                let run = self.attempt(isl, facts, parts.iter().map(|part| part.roots[0]).collect(), report)?;
-                let cost = std::mem::replace(&mut report.cost_before, counted) - counted;
-                let apart = cost - parts.iter().map(Attempt::saving).sum::<f64>();
-                if run.outcome.is_ok() && cost - run.saving() < apart * (1.0 - self.machine.least_gain) {
+                let (roots, rival) =
+                    (parts.iter().map(|part| part.roots[0]).collect(), parts.iter().map(Attempt::saving).sum());
+                let run = self.attempt(isl, facts, roots, rival, report)?;
+                report.cost_before = counted;
+                if run.outcome.is_ok() {
                     attempts.splice(first..=last, [run]);
                     break;
                 }
@@ -140,7 +142,7 @@ impl Search<'_> {
         let isl: LazyCell<Isl> = LazyCell::new(|| Isl::new(ISL_OPERATIONS));
         while let Some(mut siblings) = pending.pop() {
             siblings.sort_by_key(|&id| rank(id));
-            let singles = siblings.into_iter().map(|id| self.attempt(&isl, &facts, vec![id], &mut report));
+            let singles = siblings.into_iter().map(|id| self.attempt(&isl, &facts, vec![id], 0.0, &mut report));
             let mut attempts = singles.collect::<Result<_, _>>()?;
             self.join_runs(&isl, &facts, &mut attempts, &mut report)?;
             for Attempt { roots, outcome, .. } in attempts {

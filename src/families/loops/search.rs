@@ -55,11 +55,13 @@ impl Search<'_> {
         Ok(round)
     }
 
+    /// `rival` is what can be saved in another way, which a schedule must clearly beat.
     pub fn improve(
         &self,
         isl: &Isl,
         facts: &Facts<'_>,
         nest: &Nest,
+        rival: f64,
         report: &mut FunctionReport,
     ) -> Result<Result<Improvement, Refusal>, Error> {
         if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
@@ -94,7 +96,7 @@ impl Search<'_> {
         let prices = prices(&pricer, &graph);
         let before: f64 = prices[..original].iter().sum();
         report.cost_before += before;
-        let pays = |after: f64| after < before * (1.0 - machine.least_gain);
+        let pays = |after: f64| after < (before - rival) * (1.0 - machine.least_gain);
         // Strips are what makes code generation dear, so a nest that runs over budget tries again without.
         for with_strips in [true, false] {
             let is_open = |id: Id| {

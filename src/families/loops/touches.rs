@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::nest::{Cell, Facts, Input, Nest, Statement};
 use crate::analysis::polynomial::Polynomial;
-use crate::ir::{Flags, InstId, Op, Opcode, Value};
+use crate::ir::{Flags, Inst, InstId, IntPredicate, Op, Opcode, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
@@ -149,36 +149,73 @@ fn scalars(facts: &Facts<'_>, nest: &Nest, touches: &[Vec<Touch>]) -> BTreeMap<C
 /// The instructions from a touch's read to its write, if they are of one associative and commutative
 /// kind and nothing else sees their results.
 fn fold_chain(facts: &Facts<'_>, statement: &Statement, touch: &Touch) -> Option<Vec<InstId>> {
-    let (&[read], &[written], false) = (&touch.read[..], &touch.written[..], touch.conditional) else { return None };
+    // Updates of bytes that overlap in part do not commute, since carries cross between them.
+    let (&[read], &[written], false, 1) = (&touch.read[..], &touch.written[..], touch.conditional, touch.span) else {
+        return None;
+    };
     let function = facts.function;
     let recomputed = statement.inputs.iter().filter(|(_, input)| *input == Input::Recomputed).map(|&(id, _)| id);
     let branches = statement.blocks.iter().map(|&block| function.terminator(block));
     let users: Vec<_> = statement.needed.iter().copied().chain(recomputed).chain(branches).collect();
+    // A write to a cell is a use by no instruction.
+    let uses = |value: Value| -> Vec<Option<InstId>> {
+        let operands =
+            users.iter().flat_map(|&user| function[user].operands.iter().map(move |&operand| (Some(user), operand)));
+        let all = operands.chain(statement.outputs.iter().map(|&(_, output)| (None, output)));
+        all.filter(|&(_, operand)| operand == value).map(|(user, _)| user).collect()
+    };
     let (mut value, mut chain, mut kind) = (Value::from(read), vec![read], None);
-    loop {
-        let mut uses = users.iter().flat_map(|&user| {
-            let operands = function[user].operands.iter().enumerate();
-            operands.filter(move |&(_, &operand)| operand == value).map(move |(position, _)| (user, position))
-        });
-        let outputs = statement.outputs.iter().filter(|&&(_, output)| output == value).count();
-        if value == written {
-            return (kind.is_some() && uses.count() + outputs == 1).then_some(chain);
-        }
-        let (Some((user, position)), None, 0) = (uses.next(), uses.next(), outputs) else { return None };
-        let reassociates = function[user].flags.contains(Flags::REASSOC);
-        let own = match (function[user].opcode()?, position) {
-            _ if function[user].flags.contains(Flags::ANNOTATED) => return None,
-            (Opcode::Sub, 0) => Opcode::Add,
-            (Opcode::FAdd, _) | (Opcode::FSub, 0) | (Opcode::FMulAdd, 2) if reassociates => Opcode::FAdd,
-            (Opcode::FMul, _) if reassociates => Opcode::FMul,
-            (own @ (Opcode::Add | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor), _) => own,
-            (own @ (Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax), _) => own,
+    while value != written {
+        let own = match uses(value)[..] {
+            [Some(user)] => {
+                chain.push(user);
+                fold_kind(&function[user], value)?
+            }
+            [Some(a), Some(b)] => {
+                let [test, select] = if function[a].opcode() == Some(Opcode::Select) { [b, a] } else { [a, b] };
+                chain.extend([test, select]);
+                let is_private = uses(test.into()) == [Some(select)] && function[select].operands[0] == test.into();
+                extreme_kind(&function[test], &function[select]).filter(|_| is_private)?
+            }
             _ => return None,
         };
-        if *kind.get_or_insert(own) != own {
-            return None;
-        }
-        chain.push(user);
-        value = user.into();
+        (*kind.get_or_insert(own) == own).then_some(())?;
+        value = (*chain.last()?).into();
+    }
+    (kind.is_some() && uses(value).len() == 1).then_some(chain)
+}
+
+/// The operation by which an instruction folds something into `value`.
+fn fold_kind(inst: &Inst, value: Value) -> Option<Opcode> {
+    let reassociates = inst.flags.contains(Flags::REASSOC);
+    match (inst.opcode()?, inst.operands.iter().position(|&operand| operand == value)?) {
+        _ if inst.flags.contains(Flags::ANNOTATED) => None,
+        (Opcode::Sub, 0) => Some(Opcode::Add),
+        (Opcode::FAdd, _) | (Opcode::FSub, 0) | (Opcode::FMulAdd, 2) if reassociates => Some(Opcode::FAdd),
+        (Opcode::FMul, _) if reassociates => Some(Opcode::FMul),
+        (own @ (Opcode::Add | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor), _) => Some(own),
+        (own @ (Opcode::SMin | Opcode::SMax | Opcode::UMin | Opcode::UMax), _) => Some(own),
+        _ => None,
+    }
+}
+
+/// The minimum or maximum that a comparison of integers and a choice between them spell out.
+fn extreme_kind(test: &Inst, select: &Inst) -> Option<Opcode> {
+    use IntPredicate::*;
+    let (Opcode::ICmp(predicate), Opcode::Select, Some(_)) = (test.opcode()?, select.opcode()?, select.ty.int_bits())
+    else {
+        return None;
+    };
+    let predicate = match (&test.operands[..], &select.operands[1..]) {
+        ([a, b], [c, d]) if (a, b) == (c, d) => predicate,
+        ([a, b], [c, d]) if (a, b) == (d, c) => predicate.swapped(),
+        _ => return None,
+    };
+    match predicate {
+        Eq | Ne => None,
+        Ugt | Uge => Some(Opcode::UMax),
+        Ult | Ule => Some(Opcode::UMin),
+        Sgt | Sge => Some(Opcode::SMax),
+        Slt | Sle => Some(Opcode::SMin),
     }
 }

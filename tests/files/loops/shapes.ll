@@ -16,7 +16,7 @@
 ; CHECK: short_inner:67: loop left alone: only its inner loops would change
 ; CHECK: short_inner:69: loop rescheduled as (copies 0 0 S1)
 ; CHECK: short_calls:74: loop rescheduled as (copies 0 0 S1)
-; CHECK: diagonal:77: loop left alone: no order that keeps its dependences is cheaper
+; CHECK: diagonal:77: loop rescheduled as {{.*}}[i,-j]
 ; CHECK: carried:82: loop left alone
 ; CHECK: is_volatile:87: loop left alone: it has a volatile or atomic operation
 ; CHECK: well_ordered:91: loop left alone: no rule gives a cheaper form

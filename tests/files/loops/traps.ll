@@ -4,7 +4,9 @@
 ; RUN: %S/Inputs/compare %S/Inputs/trap_zero_trip.c | FileCheck %s --check-prefix=VERSIONED
 ; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c | FileCheck %s --check-prefix=REVERSED
 ; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c --without reverse,skew | FileCheck %s --check-prefix=KEPT
-; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --without shift | FileCheck %s --check-prefix=KEPT
+; RUN: printf '[loops]\nleast-gain = 0\n' > eager.toml
+; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml | grep -F 'S6[i+1,j]'
+; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml --without shift > %t && ! grep -F 'S6[' %t
 
 ; VERSIONED: kernel:{{.*}} loop rescheduled as {{.*}}(for 1 0 {{.*}}(for 0 0 1
 ; REVERSED: kernel:{{.*}} loop rescheduled as {{.*}}[i,-j]

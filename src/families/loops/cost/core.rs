@@ -8,7 +8,7 @@ use super::super::dependences::{Dependence, Direction};
 use super::super::nest::MAX_DEPTH;
 use super::super::placement::Placed;
 use super::super::touches::Place;
-use super::super::work::{Mask, PlacedId, Work};
+use super::super::work::{Mask, PlacedId, WHOLE, Work};
 use super::Pricer;
 use super::profile::{Dimension, Extents, Stream, latency};
 
@@ -61,11 +61,12 @@ impl Pricer<'_, '_> {
                 2.0 * self.profiles(body).map(|profile| volume(profile.extents(body), Mask::MAX)).sum::<f64>();
         }
         let recurrence = self.recurrence(body, coordinate);
-        let lanes = machine.vector_bytes / self.profiles(body).map(|profile| profile.widest).fold(1.0, f64::max);
+        let lanes = machine.vector_bytes
+            / self.profiles(body).map(|profile| profile.lane_bytes(coordinate)).fold(1.0, f64::max);
         let vectorizes = recurrence.is_none()
             && !has_tests
             && self.space.nest.ordered.is_none()
-            && trips >= lanes
+            && trips >= lanes.min(4.0)
             && self.profiles(body).all(|profile| {
                 profile.scalar_only >> coordinate & 1 == 0
                     && profile.streams.iter().all(|stream| stream.is_contiguous(coordinate))
@@ -77,12 +78,21 @@ impl Pricer<'_, '_> {
         } else {
             1.0
         };
-        let scalar = self.throughput(&tally).max(recurrence.unwrap_or(0.0)).max(1.0) * overhead;
+        let scalar = self.throughput(&tally).max(recurrence.unwrap_or(0.0)) * overhead;
+        // LLVM leaves no loop where one or two vectors cover all the iterations.
+        if vectorizes
+            && self
+                .space
+                .trips(body.with_block(coordinate, WHOLE), coordinate)
+                .is_some_and(|all| all as f64 <= 2.0 * lanes)
+        {
+            return (tally.resident, scalar / lanes.min(trips));
+        }
         let entry = machine.loop_entry + tally.resident + tally.rows;
         match vectorizes && lanes > 1.0 {
             // The iterations that do not fill a vector run one by one.
-            true => (entry + scalar * lanes / 2.0, scalar / lanes),
-            false => (entry, scalar),
+            true => (entry + scalar * lanes.min(trips) / 2.0, scalar / lanes.min(trips)),
+            false => (entry, scalar.max(1.0)),
         }
     }
 
@@ -233,7 +243,8 @@ impl Pricer<'_, '_> {
             {
                 None
             }
-            Place::Array(_) => Some(chain.unwrap_or(0.0)),
+            // At best a cycle more, for the way through memory.
+            Place::Array(_) => Some(chain.map_or(0.0, |chain| chain + 1.0)),
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Profile<'a> {
     pub operations: Vec<(Mask, f64)>,
     pub size: f64,
     /// The bytes of its widest value.
-    pub widest: f64,
+    widest: f64,
     /// It has an operation that vector units lack, with the coordinates that such operations depend on.
     pub scalar_only: Mask,
 }
@@ -79,6 +79,13 @@ impl<'a> Profile<'a> {
         }
         let widest = streams.iter().map(Stream::bytes).fold(widest as f64, f64::max);
         Self { placed, trips, streams, operations, size: size as f64, widest, scalar_only }
+    }
+
+    /// The bytes of a vector that one instance takes. Targets have instructions that sum narrow elements as they are.
+    pub fn lane_bytes(&self, coordinate: usize) -> f64 {
+        let moves = |stream: &&Stream<'_>| stream.mask() >> coordinate & 1 == 1;
+        let is_sum = self.streams.iter().any(|stream| stream.touch.commutes && !moves(&stream));
+        if is_sum { self.streams.iter().filter(moves).map(Stream::bytes).fold(1.0, f64::max) } else { self.widest }
     }
 
     /// The values that each coordinate takes in one block.

@@ -179,7 +179,7 @@ impl<'a> Emitter<'a> {
             ..old.clone()
         };
         if plan.reassociated.contains(&id) {
-            new.flags -= Flags::NSW | Flags::NUW | Flags::DISJOINT | Flags::NNAN | Flags::NINF;
+            new.flags -= Flags::NSW | Flags::NUW | Flags::DISJOINT | Flags::SAMESIGN | Flags::NNAN | Flags::NINF;
         }
         // What was known of a value holds only in the original order.
         if plan.reassociated.contains(&id) && matches!(old.op, Op::Load(_)) {

@@ -286,12 +286,14 @@ impl<'a> Reader<'a> {
         Some(sides)
     }
 
-    /// The instruction behind `value`. The inside of an earlier loop is off limits: that loop may be
-    /// replaced, and only its results stay.
+    /// The instruction behind `value`. The inside of an earlier loop or run of loops is off limits: it
+    /// may be replaced, and only its results stay.
     pub fn open(&self, value: Value) -> Option<&'a Inst> {
         let (facts, id) = (self.facts, value.as_inst()?);
         let (block, header) = (facts.position(id)?.0, facts.loops.loops[self.roots[0]].header);
-        let is_around = |block| facts.innermost(block).is_none_or(|id| facts.loops.contains(id, header));
+        let is_around = |block| {
+            facts.innermost(block).is_none_or(|id| facts.loops.contains(id, header)) && !facts.lies_between_nests(block)
+        };
         (self.inside.contains(&block) || is_around(block)).then(|| &facts.function[id])
     }
 

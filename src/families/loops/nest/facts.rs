@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 
+use super::follower;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::{LoopId, Loops};
@@ -22,6 +24,7 @@ pub struct Facts<'f> {
     /// The tables below are made only once a loop has passed the cheaper tests.
     positions: OnceCell<IndexVec<InstId, Option<(BlockId, u32)>>>,
     results: OnceCell<IndexVec<LoopId, Vec<InstId>>>,
+    between_nests: OnceCell<FxHashSet<BlockId>>,
 }
 
 impl<'f> Facts<'f> {
@@ -37,8 +40,18 @@ impl<'f> Facts<'f> {
             let heads = loops.around(block).next().is_some_and(|id| loops.loops[id].header == block);
             loops.around(block).take(1 + usize::from(heads)).for_each(|id| members[id].push(block));
         }
-        let (positions, results) = (OnceCell::new(), OnceCell::new());
-        (!members.is_empty()).then_some(Self { module, function, cfg, dominators, loops, members, positions, results })
+        let (positions, results, between_nests) = Default::default();
+        (!members.is_empty()).then_some(Self {
+            module,
+            function,
+            cfg,
+            dominators,
+            loops,
+            members,
+            positions,
+            results,
+            between_nests,
+        })
     }
 
     pub fn innermost(&self, block: BlockId) -> Option<LoopId> {
@@ -85,6 +98,17 @@ impl<'f> Facts<'f> {
     /// Whether the loop that has this latch may be assumed to end.
     pub fn must_progress(&self, latch: BlockId) -> bool {
         self.function.attributes.function.has("mustprogress") || self.hints(latch).any(|hint| hint == MUST_PROGRESS)
+    }
+
+    /// Whether a block may become part of a run of nests.
+    pub fn lies_between_nests(&self, block: BlockId) -> bool {
+        let find = || {
+            let nests = self.loops.loops.indices().filter(|&id| self.children(id).next().is_some());
+            let runs =
+                nests.filter_map(|id| follower(self, id)).filter(|&(next, _)| self.children(next).next().is_some());
+            runs.flat_map(|(_, between)| between).collect()
+        };
+        self.between_nests.get_or_init(find).contains(&block)
     }
 
     /// The source line of a loop, or 0.

@@ -222,6 +222,9 @@ impl Innermost {
                 }
             }
         }
+        // Told that a loop is parallel, LLVM regroups strided accesses with no regard for their order in one iteration.
+        let is_strided =
+            own.step != Expr::Int(1) || self.references.keys().any(|reference| reference.is_strided(self.counter));
         own.is_parallel = true;
         let (mut for_loop, mut for_iteration, mut instances) = (Vec::new(), Vec::new(), Vec::new());
         collect_mut(&mut own.body, &mut instances);
@@ -229,7 +232,9 @@ impl Innermost {
             let stays = reference.subscripts.iter().flat_map(Polynomial::counters).all(|other| other != self.counter);
             let can_hold = hold && usage.is_regular && !within;
             let is_resident = can_hold && stays && !across;
-            own.is_parallel &= is_resident || !across && !itself;
+            let is_ordered =
+                within || !can_hold && usage.is_written && usage.sites.len() > 1 + usize::from(usage.is_read_first);
+            own.is_parallel &= is_resident || !(across || itself || is_strided && is_ordered);
             if !(is_resident || can_hold && usage.sites.len() > 1) {
                 continue;
             }
@@ -260,6 +265,15 @@ impl Innermost {
         test.replace(&Expr::Name(own.counter.clone()), &own.start);
         let held = Code::Hold { registers: for_loop, body: Box::new(Code::For(Box::new(own))) };
         Code::If { test, then: Box::new(held), otherwise: Box::new(Code::Block(Vec::new())) }
+    }
+}
+
+impl Reference {
+    /// Whether it moves along a counter other than from each element to its neighbour.
+    fn is_strided(&self, counter: usize) -> bool {
+        let mut steps =
+            self.subscripts.iter().rev().map(|subscript| subscript.slope(counter).as_constant().map(i64::abs));
+        steps.next().is_some_and(|step| step != Some(0) && step != Some(self.span)) || steps.any(|step| step != Some(0))
     }
 }
 
