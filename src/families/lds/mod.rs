@@ -12,6 +12,7 @@ mod obstacles;
 mod pack;
 mod program;
 mod theory;
+mod usage;
 
 use std::sync::Arc;
 
