@@ -71,6 +71,11 @@ impl CallGraph {
         self.address_taken.binary_search(&function).is_ok()
     }
 
+    /// What an unknown call may enter: the address-taken functions other than kernels.
+    pub fn unknown_targets(&self) -> &[FuncId] {
+        &self.unknown_targets
+    }
+
     /// `roots` and all that they may call, at any depth. An unknown call reaches every address-taken function.
     pub fn reachable(&self, roots: impl IntoIterator<Item = FuncId>) -> Vec<FuncId> {
         let mut targets = &self.unknown_targets[..];

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::SPACE;
 use crate::analysis::calls::{CallGraph, is_kernel};
+use crate::analysis::reach::Reach;
 use crate::ir::{ConstantKind, FuncId, Function, GlobalId, Module, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,7 +35,7 @@ pub struct Extent {
 #[derive(Default)]
 pub struct Cluster {
     pub sites: Vec<Site>,
-    /// What each kernel's frame must hold.
+    /// What each kernel's frame must hold, by [`Program::kernels_of`]. It may be nothing.
     pub contents: BTreeMap<FuncId, BTreeMap<Variable, Extent>>,
 }
 
@@ -46,6 +47,7 @@ pub struct Program<'m> {
     /// The sites with the address inside a constant vector or struct, where only a constant can stand.
     in_aggregate: FxHashSet<Site>,
     kernels: IndexVec<FuncId, Vec<FuncId>>,
+    reaches: BTreeMap<FuncId, Reach>,
     /// The functions at or below one whose signature has to stay.
     sealed: Vec<FuncId>,
 }
@@ -62,15 +64,17 @@ impl<'m> Program<'m> {
     pub fn new(module: &'m Module) -> Self {
         let calls = CallGraph::new(module);
         let mut kernels = index_vec![Vec::new(); module.functions.len()];
-        for (kernel, _) in module.definitions().filter(|(_, function)| is_kernel(function)) {
-            calls.reachable([kernel]).into_iter().for_each(|function| kernels[function].push(kernel));
+        let launched = module.definitions().filter(|(_, function)| is_kernel(function));
+        let reaches: BTreeMap<_, _> = launched.map(|(id, _)| (id, Reach::new(module, &calls, id))).collect();
+        for (&kernel, reach) in &reaches {
+            reach.functions().for_each(|function| kernels[function].push(kernel));
         }
         let rigid = module.definitions().filter(|&(id, function)| {
             !kernels[id].is_empty() && !is_kernel(function) && !can_gain_parameter(module, &calls, id)
         });
         let sealed = calls.reachable(rigid.map(|(id, _)| id));
-        let mut program =
-            Self { module, calls, sites: BTreeMap::new(), in_aggregate: FxHashSet::default(), kernels, sealed };
+        let (sites, in_aggregate) = Default::default();
+        let mut program = Self { module, calls, sites, in_aggregate, kernels, reaches, sealed };
         module.definitions().for_each(|(id, function)| program.find_sites(id, function));
         program
     }
@@ -109,6 +113,16 @@ impl<'m> Program<'m> {
         &self.kernels[function]
     }
 
+    /// Those of [`Self::kernels`] that may execute a use of the site's variable in its function.
+    pub fn kernels_of(&self, site: Site) -> &[FuncId] {
+        self.kernels(site.function)
+    }
+
+    #[allow(dead_code)]
+    pub fn reach(&self, kernel: FuncId) -> &Reach {
+        &self.reaches[&kernel]
+    }
+
     pub fn needs_constant(&self, site: Site) -> bool {
         self.in_aggregate.contains(&site)
     }
@@ -136,7 +150,8 @@ impl<'m> Program<'m> {
             let Some(first) = kernels.first() else { continue };
             let cluster = clusters.entry(linked.find_mut(first.index())).or_default();
             cluster.sites.push(site);
-            for &kernel in kernels {
+            kernels.iter().for_each(|&kernel| _ = cluster.contents.entry(kernel).or_default());
+            for &kernel in self.kernels_of(site) {
                 include(cluster.contents.entry(kernel).or_default(), site.variable, extent);
             }
         }
