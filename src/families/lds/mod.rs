@@ -82,8 +82,9 @@ impl Family for Lds {
             Ok(choices) => choices,
             Err(why) => return left_alone(why),
         };
-        let sources = lower::lower(module, &program, &choices);
-        check::check(&input, module, &sources).map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
+        lower::lower(module, &program, &choices);
+        check::check(&program, module, &Default::default())
+            .map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
         Ok(account(&program, module, choices))
     }
 }

@@ -1,0 +1,175 @@
+//! The layout checker. llc checks almost nothing in a lowered module, so this runs on every output.
+//!
+//! It knows nothing of forms, plans or frames. Lowering keeps the ids of instructions, so wherever
+//! the input names a variable, the output has some value in the same place. The checker evaluates
+//! each of those for each kernel, through tables, slots and parameters, and judges the addresses
+//! that come out. It takes on trust only what each kernel runs, and the plan's [`Claims`].
+
+mod aliasing;
+mod body;
+mod launch;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::program::{Program, Site, Variable};
+use super::{ADDRESS, FRAME_SIZE};
+use crate::analysis::calls::is_kernel;
+use crate::ir::{FuncId, GlobalId, Module};
+use body::{Bodies, Body};
+use launch::Launch;
+
+/// Where one kernel's frame departs from giving each variable all its bytes to itself.
+#[derive(Default)]
+pub struct Claims {
+    /// The pairs that may overlap, in either order.
+    pub overlays: BTreeSet<(Variable, Variable)>,
+    /// The variables of which only these bytes have a place.
+    pub trimmed: BTreeMap<Variable, Range<u64>>,
+    /// The variables without a place. No access to them may be left.
+    pub dropped: BTreeSet<Variable>,
+}
+
+/// Judges `output`, which is `program` lowered. A kernel that claims nothing needs no entry.
+pub fn check(program: &Program<'_>, output: &Module, claims: &BTreeMap<FuncId, Claims>) -> Result<(), String> {
+    let input = program.module;
+    let bodies: Bodies = output.definitions().map(|(id, _)| (id, Body::new(input, output, id))).collect();
+    for &global in bodies.values().flat_map(|body| &body.globals) {
+        address_of(output, global)?;
+    }
+    let kernels: Vec<_> = input.definitions().filter(|(_, function)| is_kernel(function)).collect();
+    let nothing = Claims::default();
+    let complaint = kernels.par_iter().find_map_first(|&(kernel, function)| {
+        let launch = Launch::new(program, output, &bodies, kernel);
+        let why = check_kernel(program, launch, claims.get(&kernel).unwrap_or(&nothing)).err()?;
+        Some(format!("in `{}`, {why}", function.name))
+    });
+    complaint.map_or(Ok(()), Err)
+}
+
+/// Where a kernel's code finds a variable.
+struct Location {
+    /// Of its first byte, which lies before the frame if enough of the front is trimmed.
+    address: i64,
+    /// The globals from which LLVM can see that address derive.
+    roots: BTreeSet<GlobalId>,
+}
+
+/// The bytes of a variable, or with none those of a pointer slot.
+struct Tenant {
+    bytes: Range<i64>,
+    variable: Option<Variable>,
+}
+
+fn check_kernel(program: &Program<'_>, mut launch: Launch<'_>, claims: &Claims) -> Result<(), String> {
+    let frame = Frame::stated(&launch)?;
+    // llc aborts if the kernel's own globals do not fit.
+    for &id in &launch.bodies[&launch.kernel].globals {
+        let (global, address) = (&launch.output[id], address_of(launch.output, id)?);
+        let size = launch.output.size_of(global.value_type).unwrap_or_default() as i64;
+        let fits = is_aligned(address, global.align).and_then(|()| frame.holds(address..address + size));
+        fits.map_err(|why| format!("`{}` {why}", global.name))?;
+    }
+    let mut tenants: Vec<_> = launch.set_slots()?.into_iter().map(|bytes| Tenant { bytes, variable: None }).collect();
+    let locations = locate(program, &mut launch, claims)?;
+    launch.check_kernel_id()?;
+
+    for (&variable, &Location { address, .. }) in &locations {
+        let size = if let Variable::Static(id) = variable {
+            program.module.size_of(program.module[id].value_type)
+        } else {
+            None
+        };
+        let kept = claims.trimmed.get(&variable).cloned().unwrap_or(0..size.unwrap_or(0));
+        if variable == Variable::Dynamic || !kept.is_empty() {
+            tenants.push(Tenant {
+                bytes: address + kept.start as i64..address + kept.end as i64,
+                variable: Some(variable),
+            });
+        }
+    }
+    tenants.sort_by_key(|tenant| tenant.bytes.start);
+    let name = |tenant: &Tenant| tenant.variable.map_or("a slot".to_owned(), |variable| program.name(variable));
+    let mut overlays = Vec::new();
+    for (index, first) in tenants.iter().enumerate() {
+        frame.holds(first.bytes.clone()).map_err(|why| format!("{} {why}", name(first)))?;
+        for second in tenants[index + 1..].iter().take_while(|second| second.bytes.start < first.bytes.end) {
+            let is_claimed = |&(a, b): &_| claims.overlays.contains(&(a, b)) || claims.overlays.contains(&(b, a));
+            let pair = first.variable.zip(second.variable).filter(is_claimed);
+            overlays.push(pair.ok_or_else(|| format!("{} overlaps {}", name(first), name(second)))?);
+        }
+    }
+    aliasing::check(program, &launch, &locations, &overlays)
+}
+
+/// Evaluates every use of a variable that the kernel may execute.
+fn locate(
+    program: &Program<'_>,
+    launch: &mut Launch<'_>,
+    claims: &Claims,
+) -> Result<BTreeMap<Variable, Location>, String> {
+    let mut locations = BTreeMap::new();
+    for (function, body) in launch.running() {
+        let mut accesses = body.accesses.iter().filter(|access| launch.runs_block(body, access.block));
+        if let Some(access) = accesses.find(|access| claims.dropped.contains(&access.variable)) {
+            return Err(format!("{} is dropped and still accessed", program.name(access.variable)));
+        }
+        for usage in body.uses.iter().filter(|usage| !claims.dropped.contains(&usage.variable)) {
+            let site = Site { function: body.origin, variable: usage.variable };
+            if !launch.runs_block(body, usage.block) || program.kernels_of(site).binary_search(&launch.kernel).is_err()
+            {
+                continue;
+            }
+            let complain = |why: String| format!("{} {why}", program.name(usage.variable));
+            let found =
+                launch.evaluate(function, usage.value).map_err(|why| complain(format!("has no place: {why}")))?;
+            let address = i64::from(found.bits as i32);
+            is_aligned(address, usage.align).map_err(complain)?;
+            let known = locations.entry(usage.variable).or_insert(Location { address, roots: BTreeSet::new() });
+            if known.address != address {
+                return Err(complain("has a second address".to_owned()));
+            }
+            known.roots.extend(found.root);
+        }
+    }
+    Ok(locations)
+}
+
+struct Frame {
+    size: i64,
+    /// Whether llc is barred from adding to it.
+    is_closed: bool,
+}
+
+impl Frame {
+    fn stated(launch: &Launch<'_>) -> Result<Self, String> {
+        let stated = launch.output[launch.kernel].attributes.function.text(FRAME_SIZE).unwrap_or("0");
+        let mut bounds = stated.split(',').map(|bound| bound.parse::<i64>().ok());
+        let size = bounds.next().flatten().ok_or("the frame size is no number")?;
+        Ok(Self { size, is_closed: bounds.next() == Some(Some(size)) })
+    }
+
+    /// An empty range stands for dynamic LDS.
+    fn holds(&self, bytes: Range<i64>) -> Result<(), String> {
+        if bytes.is_empty() && (bytes.start != self.size || !self.is_closed) {
+            Err("does not start where a closed frame ends".to_owned())
+        } else if bytes.start < 0 || bytes.end > self.size {
+            Err("lies outside the frame".to_owned())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn is_aligned(address: i64, align: u64) -> Result<(), String> {
+    if address.unsigned_abs().is_multiple_of(align) { Ok(()) } else { Err("is misaligned".to_owned()) }
+}
+
+fn address_of(module: &Module, global: GlobalId) -> Result<i64, String> {
+    let address = module[global].metadata.get(ADDRESS).and_then(|node| node.int(0));
+    address.map(|address| address as i64).ok_or_else(|| format!("`{}` has no address", module[global].name))
+}
