@@ -1,5 +1,6 @@
 //! The rule families, behind one trait and one list.
 
+mod enqueue;
 mod globalize;
 mod lds;
 mod loops;
@@ -22,6 +23,7 @@ use crate::rules::{Fault, Rule};
 pub fn all() -> Vec<Box<dyn Family>> {
     vec![
         // One family a line.
+        Box::new(enqueue::Enqueue::new()),
         Box::new(globalize::Globalize::new()),
         Box::new(lds::Lds::new()),
         Box::new(scalar::Scalar::default()),
@@ -30,7 +32,7 @@ pub fn all() -> Vec<Box<dyn Family>> {
 }
 
 /// The order of the rounds. A family that runs again sees only the functions that changed since.
-pub const ROUNDS: &[&str] = &["globalize", "loops", "scalar", "lds", "scalar"];
+pub const ROUNDS: &[&str] = &["enqueue", "globalize", "loops", "scalar", "lds", "scalar"];
 
 /// A kind of choice that rules offer. Rust supplies its facts, guards, costs and lowering, and never
 /// asks for a rule by name.

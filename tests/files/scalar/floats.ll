@@ -7,7 +7,7 @@ define double @one_choice_of_zero(double %x, double %y, ptr %p) {
   %e = fsub double %y, %x
   store volatile double %d, ptr %p
   store volatile double %e, ptr %p
-  %v = fneg nsz double %d
+  %v = fneg nnan nsz double %d
   store volatile double %v, ptr %p
   %w = fneg double %v
   ret double %w
@@ -37,4 +37,14 @@ define i32 @no_new_call_under_strictfp(i32 %x, i32 %y) strictfp {
   %less = icmp ult i32 %x, %y
   %r = select i1 %less, i32 %x, i32 %y
   ret i32 %r
+}
+
+; If the difference is a NaN, its negation must have the other sign.
+; CHECK-LABEL: @negated_nan(
+; CHECK: fneg nsz float %d
+define float @negated_nan(float %x, ptr %p) {
+  %d = fsub float %x, %x
+  store float %d, ptr %p
+  %n = fneg nsz float %d
+  ret float %n
 }
