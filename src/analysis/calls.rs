@@ -100,7 +100,8 @@ impl CallGraph {
     }
 }
 
-fn closure(start: impl IntoIterator<Item = FuncId>, mut step: impl FnMut(FuncId, &mut Vec<FuncId>)) -> Vec<FuncId> {
+/// `start` and all that `step` adds, at any depth, in module order.
+pub fn closure(start: impl IntoIterator<Item = FuncId>, mut step: impl FnMut(FuncId, &mut Vec<FuncId>)) -> Vec<FuncId> {
     let (mut pending, mut seen) = (Vec::from_iter(start), FxHashSet::default());
     while let Some(function) = pending.pop() {
         if seen.insert(function) {

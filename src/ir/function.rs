@@ -26,6 +26,8 @@ pub struct Function {
     pub params: Vec<Type>,
     pub result: Type,
     pub variadic: bool,
+    /// Its address is insignificant, so it may be merged with another function. Read-only.
+    pub unnamed_addr: bool,
     pub attributes: Arc<Attributes>,
     pub metadata: Attachments,
     /// The personality routine, and prefix and prologue data.
@@ -67,6 +69,7 @@ impl Function {
             params: params.to_vec(),
             result,
             variadic: false,
+            unnamed_addr: false,
             attributes: Arc::default(),
             metadata: Attachments::default(),
             mentioned: Vec::new(),

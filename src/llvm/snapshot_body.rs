@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMOpcode, LLVMTailCallKind};
+use inkwell::llvm_sys::{LLVMOpcode, LLVMTailCallKind, LLVMUnnamedAddr};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -39,6 +39,7 @@ impl Reader<'_> {
                 convention: LLVMGetFunctionCallConv(function),
                 space: LLVMGetPointerAddressSpace(LLVMTypeOf(function)),
                 variadic: LLVMIsFunctionVarArg(signature) != 0,
+                unnamed_addr: LLVMGetUnnamedAddress(function) == LLVMUnnamedAddr::LLVMGlobalUnnamedAddr,
                 attributes: self.attributes(function, params.len() as u32),
                 metadata: self.attachments(function, LLVMGlobalCopyAllMetadata),
                 mentioned: value_operands(function).map(|(_, operand)| self.constant(operand)).collect(),

@@ -52,6 +52,8 @@ struct Call<C> {
     arguments: Vec<Option<NodeId>>,
     /// `None` for a call that a runtime makes.
     result: Option<NodeId>,
+    /// The callee is an argument that unseen code borrows, and may call with anything.
+    lent: bool,
 }
 
 impl<C: Eq + Hash> Calls<C> {
@@ -71,14 +73,17 @@ impl<R: Runtime> Builder<'_, R> {
         self.expose(at, &operands[inst.arguments().len()..]);
         let Some(effects) = self.runtime.effects(inst, at.instance.context) else {
             let arguments = inst.arguments().iter().map(|&value| self.node(at, value)).collect();
-            return self.call(callee, Call { at, context: at.instance.context, arguments, result: Some(at.result()) });
+            return self.call(
+                callee,
+                Call { at, context: at.instance.context, arguments, result: Some(at.result()), lent: false },
+            );
         };
         for effect in effects {
             match effect {
                 Effect::Allocates => _ = self.allocate(Object::Local(at.place), at.result()),
                 Effect::Calls { callee, arguments, context } => {
                     let arguments = arguments.into_iter().map(|argument| self.argument(at, argument)).collect();
-                    self.call(callee, Call { at, context, arguments, result: None });
+                    self.call(callee, Call { at, context, arguments, result: None, lent: false });
                 }
             }
         }
@@ -149,6 +154,8 @@ impl<R: Runtime> Builder<'_, R> {
         }
         let (module, call) = (self.module, self.calls.calls[index].clone());
         let id = match self.flow.objects[callee] {
+            Object::Function(id) if call.lent => return self.expose(call.at, &[Value::Function(id)]),
+            _ if call.lent => return,
             Object::Function(id) if !module[id].is_declaration() => id,
             Object::Function(_) | Object::Outside => return self.call_outside(&call),
             Object::Global(_) | Object::Local(_) => return,
@@ -182,6 +189,8 @@ impl<R: Runtime> Builder<'_, R> {
                 self.flow.solver.constrain(held, expose);
                 let overwrite = Constraint::Store { from: FROM_OUTSIDE, span: Span::ALL, place: Some(place) };
                 self.flow.solver.constrain(argument, overwrite);
+                self.flow.solver.constrain(argument, Constraint::Call(self.calls.calls.len()));
+                self.calls.calls.push(Call { arguments: Vec::new(), lent: true, ..*call });
             } else {
                 self.flow.solver.constrain(argument, expose);
             }

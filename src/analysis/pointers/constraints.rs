@@ -7,6 +7,7 @@ use super::calls::Calls;
 use super::offset::{Offset, Span};
 use super::solver::{Constraint, Event, FROM_OUTSIDE, NodeId, Solver};
 use super::{Exposure, Instance, Object, ObjectId, Place, PointerFlow, Runtime};
+use crate::analysis::calls::is_kernel;
 use crate::ir::{ConstantKind, Flags, GlobalId, GlobalKind, Inst, Module, Op, Opcode, Value};
 
 /// The solver's budget: this many steps for each instruction, and for each of the spare ones.
@@ -81,7 +82,7 @@ impl<'m, R: Runtime> Builder<'m, R> {
     fn expose_symbols(&mut self) {
         let mut symbols = Vec::new();
         for (id, function) in self.module.definitions() {
-            symbols.extend((!function.linkage.is_local()).then_some(Value::Function(id)));
+            symbols.extend((!function.linkage.is_local() || is_kernel(function)).then_some(Value::Function(id)));
             symbols.extend(&function.mentioned);
         }
         for (id, global) in self.module.globals.iter_enumerated().filter(|(_, global)| !global.erased) {

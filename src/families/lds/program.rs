@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SPACE;
-use crate::analysis::calls::{CallGraph, is_kernel};
+use crate::analysis::calls::{CallGraph, closure, is_kernel};
 use crate::analysis::reach::Reach;
 use crate::ir::{ConstantKind, FuncId, Function, GlobalId, Module, Value};
 
@@ -47,6 +47,8 @@ pub struct Program<'m> {
     /// The sites with the address inside a constant vector or struct, where only a constant can stand.
     in_aggregate: FxHashSet<Site>,
     kernels: IndexVec<FuncId, Vec<FuncId>>,
+    /// For the sites in a function of which some kernel runs only a part.
+    users: FxHashMap<Site, Vec<FuncId>>,
     reaches: BTreeMap<FuncId, Reach>,
     /// The functions at or below one whose signature has to stay.
     sealed: Vec<FuncId>,
@@ -64,46 +66,63 @@ impl<'m> Program<'m> {
     pub fn new(module: &'m Module) -> Self {
         let calls = CallGraph::new(module);
         let mut kernels = index_vec![Vec::new(); module.functions.len()];
-        let launched = module.definitions().filter(|(_, function)| is_kernel(function));
-        let reaches: BTreeMap<_, _> = launched.map(|(id, _)| (id, Reach::new(module, &calls, id))).collect();
+        let reaches = BTreeMap::from_iter(Reach::of_kernels(module, &calls));
         for (&kernel, reach) in &reaches {
             reach.functions().for_each(|function| kernels[function].push(kernel));
         }
         let rigid = module.definitions().filter(|&(id, function)| {
             !kernels[id].is_empty() && !is_kernel(function) && !can_gain_parameter(module, &calls, id)
         });
-        let sealed = calls.reachable(rigid.map(|(id, _)| id));
-        let (sites, in_aggregate) = Default::default();
-        let mut program = Self { module, calls, sites, in_aggregate, kernels, reaches, sealed };
-        module.definitions().for_each(|(id, function)| program.find_sites(id, function));
+        let sealed = closure(rigid.map(|(id, _)| id), |id, pending| {
+            pending.extend(calls.callees(id).iter().filter(|&&callee| !kernels[callee].is_empty()));
+        });
+        let (sites, in_aggregate, users) = Default::default();
+        let mut program = Self { module, calls, sites, in_aggregate, kernels, users, reaches, sealed };
+        for (id, function) in module.definitions() {
+            let operands = function.instructions().flat_map(|(_, inst)| &inst.operands);
+            let mentions = mentions(module, operands.copied());
+            mentions.iter().for_each(|&(global, in_aggregate)| program.add_site(id, global, in_aggregate));
+            // llc checks that a kernel's frame holds all that its own body names, dead or not.
+            if !mentions.is_empty() && !is_kernel(function) {
+                program.find_users(id, function);
+            }
+        }
         program
     }
 
-    fn find_sites(&mut self, id: FuncId, function: &Function) {
-        let operands = function.instructions().flat_map(|(_, inst)| &inst.operands);
-        let constants = operands.filter(|operand| matches!(operand, Value::Global(_) | Value::Const(_)));
-        let mut pending: Vec<_> = constants.map(|&operand| (operand, false)).collect();
-        let mut seen = FxHashSet::default();
-        while let Some((value, in_aggregate)) = pending.pop() {
-            match (value, Variable::of(self.module, value)) {
-                (Value::Const(constant), _) if seen.insert((constant, in_aggregate)) => {
-                    let constant = &self.module[constant];
-                    let in_aggregate = in_aggregate || matches!(constant.kind, ConstantKind::Aggregate(_));
-                    pending.extend(constant.operands().iter().map(|&operand| (operand, in_aggregate)));
-                }
-                (Value::Global(global), Some(variable)) => {
-                    let (site, global) = (Site { function: id, variable }, &self.module[global]);
-                    let size = self.module.size_of(global.value_type).unwrap_or_default();
-                    // A type such as `<3 x float>` takes up more bytes than a store of it writes.
-                    let padded = if global.value_type.is_vector() || global.value_type.int_bits().is_some() {
-                        size.next_power_of_two() * u64::from(size > 0)
-                    } else {
-                        size
-                    };
-                    include(&mut self.sites, site, Extent { size: padded, align: global.align });
-                    self.in_aggregate.extend(in_aggregate.then_some(site));
-                }
-                _ => {}
+    fn add_site(&mut self, function: FuncId, global: GlobalId, in_aggregate: bool) {
+        let Some(variable) = Variable::of(self.module, Value::Global(global)) else { return };
+        let (site, global) = (Site { function, variable }, &self.module[global]);
+        let size = self.module.size_of(global.value_type).unwrap_or_default();
+        // A type such as `<3 x float>` takes up more bytes than a store of it writes.
+        let padded = if global.value_type.is_vector() || global.value_type.int_bits().is_some() {
+            size.next_power_of_two() * u64::from(size > 0)
+        } else {
+            size
+        };
+        include(&mut self.sites, site, Extent { size: padded, align: global.align });
+        self.in_aggregate.extend(in_aggregate.then_some(site));
+    }
+
+    fn find_users(&mut self, id: FuncId, function: &Function) {
+        let blocks = |kernel: &FuncId| self.reaches[kernel].blocks(id);
+        if self.kernels[id].iter().all(|kernel| blocks(kernel).len() == function.layout.len()) {
+            return;
+        }
+        let mut named = index_vec![Vec::new(); function.blocks.len()];
+        for &block in &function.layout {
+            let operands = function[block].insts.iter().flat_map(|&inst| &function[inst].operands);
+            for (global, _) in mentions(self.module, operands.copied()) {
+                let site =
+                    Variable::of(self.module, Value::Global(global)).map(|variable| Site { function: id, variable });
+                named[block].extend(site);
+                self.users.extend(site.map(|site| (site, Vec::new())));
+            }
+        }
+        for kernel in &self.kernels[id] {
+            for &site in blocks(kernel).iter().flat_map(|&block| &named[block]) {
+                let users = self.users.entry(site).or_default();
+                users.extend((users.last() != Some(kernel)).then_some(kernel));
             }
         }
     }
@@ -115,7 +134,7 @@ impl<'m> Program<'m> {
 
     /// Those of [`Self::kernels`] that may execute a use of the site's variable in its function.
     pub fn kernels_of(&self, site: Site) -> &[FuncId] {
-        self.kernels(site.function)
+        self.users.get(&site).unwrap_or(&self.kernels[site.function])
     }
 
     #[allow(dead_code)]
@@ -132,16 +151,19 @@ impl<'m> Program<'m> {
         !is_kernel(&self.module[function]) && self.sealed.binary_search(&function).is_err()
     }
 
-    /// `function`, and those between it and the kernels.
+    /// A function that is called directly, and those between it and the kernels.
     pub fn call_chain(&self, function: FuncId) -> Vec<FuncId> {
-        let mut chain = self.calls.reaching([function]);
-        chain.retain(|&id| !self.kernels(id).is_empty() && !is_kernel(&self.module[id]));
-        chain
+        let is_between = |&id: &FuncId| !self.kernels(id).is_empty() && !is_kernel(&self.module[id]);
+        closure(Some(function).filter(is_between), |id, pending| {
+            pending.extend(self.calls.sites(id).iter().map(|site| site.caller).filter(is_between));
+        })
     }
 
     pub fn clusters(&self) -> Vec<Cluster> {
         let mut linked = UnionFind::new(self.module.functions.len());
-        for pair in self.sites.keys().flat_map(|site| self.kernels(site.function).windows(2)) {
+        let mut functions = Vec::from_iter(self.sites.keys().map(|site| site.function));
+        functions.dedup();
+        for pair in functions.iter().flat_map(|&function| self.kernels(function).windows(2)) {
             linked.union(pair[0].index(), pair[1].index());
         }
         let mut clusters: BTreeMap<usize, Cluster> = BTreeMap::new();
@@ -149,8 +171,10 @@ impl<'m> Program<'m> {
             let kernels = self.kernels(site.function);
             let Some(first) = kernels.first() else { continue };
             let cluster = clusters.entry(linked.find_mut(first.index())).or_default();
+            if cluster.sites.last().is_none_or(|last| last.function != site.function) {
+                kernels.iter().for_each(|&kernel| _ = cluster.contents.entry(kernel).or_default());
+            }
             cluster.sites.push(site);
-            kernels.iter().for_each(|&kernel| _ = cluster.contents.entry(kernel).or_default());
             for &kernel in self.kernels_of(site) {
                 include(cluster.contents.entry(kernel).or_default(), site.variable, extent);
             }
@@ -164,6 +188,24 @@ impl<'m> Program<'m> {
             Variable::Dynamic => "dynamic LDS".to_owned(),
         }
     }
+}
+
+/// The LDS globals among `operands` or inside their constants, and whether each is in an aggregate.
+fn mentions(module: &Module, operands: impl Iterator<Item = Value>) -> Vec<(GlobalId, bool)> {
+    let constants = operands.filter(|operand| matches!(operand, Value::Global(_) | Value::Const(_)));
+    let mut pending = Vec::from_iter(constants.map(|operand| (operand, false)));
+    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
+    while let Some((value, in_aggregate)) = pending.pop() {
+        match value {
+            Value::Const(id) if seen.insert((id, in_aggregate)) => {
+                let in_aggregate = in_aggregate || matches!(module[id].kind, ConstantKind::Aggregate(_));
+                pending.extend(module[id].operands().iter().map(|&operand| (operand, in_aggregate)));
+            }
+            Value::Global(id) if module[id].space == SPACE => found.push((id, in_aggregate)),
+            _ => {}
+        }
+    }
+    found
 }
 
 /// Dynamic LDS goes by several names, and takes the largest of their alignments.
