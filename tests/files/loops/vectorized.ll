@@ -4,7 +4,8 @@
 ; RUN: opt -O2 -mtriple=x86_64 -S %s -o %t && ! grep 'store <4 x float>' %t
 
 ; CHECK: nest.test:
-; CHECK: br i1 {{.*}}, label %nest.fast, label %columns
+; CHECK: phi i32 [ %j1, %next ], [ 0, %nest.original ]
+; CHECK: define internal {{.*}} @decay.nest(
 define void @decay(i32 %n, i32 %m, ptr %a, ptr %b) {
 entry:
   br label %columns

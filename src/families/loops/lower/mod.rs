@@ -122,11 +122,14 @@ impl<'a> Editor<'a> {
         let done = function.add_block("nest.done");
         redirect(function, root.entering, root.header, start);
         redirect(function, exiting, exit, done);
+        // All failed checks meet first, or outlining would hide the values that the original starts from.
+        let failed = keeps_original.then(|| function.add_block("nest.original"));
         for id in function.phis(root.header).to_vec() {
-            let phi = &mut function[id];
-            let Some((initial, _)) = phi.incoming().find(|&(_, from)| from == start) else { continue };
-            phi.operands.extend(draft.checks[1..].iter().map(|_| initial));
-            phi.blocks.extend(draft.checks[1..].iter().map(|&(block, _)| block));
+            function[id]
+                .blocks
+                .iter_mut()
+                .filter(|from| **from == start)
+                .for_each(|from| *from = failed.unwrap_or(start));
         }
 
         let mut builder = Builder::at(function, start, 0);
@@ -134,7 +137,10 @@ impl<'a> Editor<'a> {
         let onward = draft.checks[1..].iter().map(|&(block, _)| block).chain([draft.fast]);
         for (number, (&(block, passed), next)) in (1..).zip(draft.checks.iter().zip(onward)) {
             builder.switch_to(block);
-            let branch = if keeps_original { builder.branch(passed, next, root.header) } else { builder.jump(next) };
+            let branch = match failed {
+                Some(failed) => builder.branch(passed, next, failed),
+                None => builder.jump(next),
+            };
             // A large nest will not notice a few spills around its call, and a small one would.
             if number == draft.gated {
                 let [rare, common] = [1, 100].map(|weight| Metadata::Value(Value::int(Type::I32, weight)));
@@ -142,7 +148,9 @@ impl<'a> Editor<'a> {
                 builder.function[branch].metadata.set("prof", weights);
             }
         }
-        if keeps_original {
+        if let Some(failed) = failed {
+            builder.switch_to(failed);
+            builder.jump(root.header);
             self.ends.extend(nest.blocks.iter().chain(&nest.handlers).map(|&block| (block, done)));
         } else {
             self.erased.extend(&nest.blocks);
