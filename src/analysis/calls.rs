@@ -76,7 +76,18 @@ impl CallGraph {
         &self.unknown_targets
     }
 
-    /// `leaves` and all that may call them, at any depth. An unknown call reaches every address-taken function.
+    /// `roots` and all that they may call, at any depth. An unknown call reaches every address-taken function.
+    pub fn reachable(&self, roots: impl IntoIterator<Item = FuncId>) -> Vec<FuncId> {
+        let mut targets = &self.unknown_targets[..];
+        closure(roots, |function, pending| {
+            pending.extend(self.callees(function));
+            if self.calls_unknown(function) {
+                pending.extend(std::mem::take(&mut targets));
+            }
+        })
+    }
+
+    /// `leaves` and all that may call them, at any depth: the reverse of [`Self::reachable`].
     pub fn reaching(&self, leaves: impl IntoIterator<Item = FuncId>) -> Vec<FuncId> {
         let mut met_target = false;
         closure(leaves, |function, pending| {
