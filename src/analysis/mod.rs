@@ -10,6 +10,5 @@ mod facts_tests;
 pub mod loops;
 pub mod pointers;
 pub mod polynomial;
-#[allow(dead_code)]
 pub mod reach;
 pub mod uses;

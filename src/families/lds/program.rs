@@ -137,7 +137,6 @@ impl<'m> Program<'m> {
         self.users.get(&site).unwrap_or(&self.kernels[site.function])
     }
 
-    #[allow(dead_code)]
     pub fn reach(&self, kernel: FuncId) -> &Reach {
         &self.reaches[&kernel]
     }
