@@ -45,7 +45,9 @@ impl<'a, 'i> Pricer<'a, 'i> {
         let (machine, work) = (self.machine, |class: egg::Id| graph.data(class).work());
         let (cycles, instructions) = match node {
             Node::Statement => (0.0, self.size(work(own)?)),
-            Node::Nest(code) => (self.part(None, work(code)?), 0.0),
+            // A large nest starts with cold caches.
+Node::Nest(code) if self.space.is_small(work(code)?) => (self.straight(work(code)?), 0.0),
+Node::Nest(code) => (self.part(None, work(code)?), 0.0),
             Node::Seq(first, second) => (self.part(work(own), work(first)?) + self.part(work(own), work(second)?), 0.0),
             Node::Steady(body) => (0.0, 2.0 * self.size(work(body)?) + 2.0 * machine.loop_instructions),
             Node::Held(_) => (0.0, 1.0),
