@@ -50,6 +50,9 @@ pub enum Error {
     /// The solver that proofs need is missing, or failed.
     #[error("z3: {0}")]
     Solver(String),
+    /// An AMDGPU kernel needs more LDS than its target has.
+    #[error("{0}")]
+    FrameOverflow(Box<FrameOverflow>),
     /// A fault in eqopt itself.
     #[error("internal error: {0}")]
     Internal(String),
@@ -80,6 +83,42 @@ fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&
     let similar_length = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= reach);
     let distances = similar_length.map(|known| (strsim::osa_distance(&name.to_lowercase(), known), known));
     distances.filter(|&(distance, _)| distance <= reach).min().map(|(_, known)| known)
+}
+
+/// A kernel whose LDS does not fit, however the loaded rules lay it out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FrameOverflow {
+    /// The kernel's symbol.
+    pub kernel: String,
+    /// The least frame found.
+    pub bytes: u64,
+    /// The largest frame that the target allows.
+    pub limit: u64,
+    /// What the frame has to hold, the largest first.
+    pub variables: Vec<ReachedVariable>,
+}
+
+/// An LDS variable that a kernel has to hold.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReachedVariable {
+    /// Its symbol.
+    pub name: String,
+    /// Its size.
+    pub bytes: u64,
+    /// For each function that names it, a chain of calls from the kernel to that function.
+    pub calls: Vec<Vec<String>>,
+}
+
+impl fmt::Display for FrameOverflow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "kernel `{}` needs {} bytes of LDS, and the limit is {}", self.kernel, self.bytes, self.limit)?;
+        self.variables.iter().try_for_each(|ReachedVariable { name, bytes, calls }| {
+            let calls: Vec<_> = calls.iter().map(|chain| chain.join(" -> ")).collect();
+            write!(f, "\n  `{name}`: {bytes} bytes, used in {}", calls.join("; "))
+        })
+    }
 }
 
 /// What is wrong in a file, and where. Its `Display` shows the line.

@@ -42,7 +42,7 @@ mod rules;
 use std::time::Instant;
 
 pub use cost::CostModel;
-pub use error::{Diagnostic, Error};
+pub use error::{Diagnostic, Error, FrameOverflow, ReachedVariable};
 pub use inkwell;
 pub use options::Options;
 pub use report::Report;

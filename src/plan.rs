@@ -12,8 +12,21 @@ use rustc_hash::FxHashSet;
 use crate::egraph::Graph;
 use crate::extract::{ExtractError, Extractor};
 
-/// E-nodes handed to the extractor in one search. Past it, the best plan so far is kept.
-const STEP_BUDGET: usize = 1_000_000;
+/// The budget of a search, in e-nodes handed to the extractor and steps of pricing: so many for each
+/// root, within bounds. Past it, the best plan so far is kept.
+const STEPS_PER_ROOT: usize = 1_000;
+const LEAST_STEPS: usize = 100_000;
+const MOST_STEPS: usize = 1_000_000;
+
+/// How the search treats a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// It never raises the price, so no plan is tried without it.
+    Free,
+    Priced,
+    /// It competes with others for something, such as bytes.
+    Scarce,
+}
 
 /// An e-node that can be lowered.
 pub struct Candidate<D> {
@@ -26,11 +39,13 @@ pub trait Pricing {
     /// Where not all scarce decisions can be had, the lesser are tried first.
     type Decision: Clone + Ord;
 
-    /// Whether the decision competes with others for something, such as bytes.
-    fn is_scarce(&self, decision: &Self::Decision) -> bool;
+    fn kind(&self, decision: &Self::Decision) -> Kind;
 
     /// The price of taking all of `decisions`, or `None` if they cannot hold together.
     fn price(&self, decisions: &BTreeSet<Self::Decision>) -> Option<f64>;
+
+    /// The work that pricing has done so far.
+    fn steps(&self) -> usize;
 }
 
 #[derive(Clone)]
@@ -43,6 +58,8 @@ pub struct Plan<D> {
     /// Whether the search ended at its budget.
     pub cut_short: bool,
     shunned: BTreeSet<D>,
+    /// The part of the price that the decisions make.
+    shared_price: Option<f64>,
 }
 
 /// The cheapest plan found, or `None` if none holds together. `candidates` has an entry for each id
@@ -56,11 +73,13 @@ pub fn choose<L: Language, N: Analysis<L>, P: Pricing>(
 ) -> Result<Option<Plan<P::Decision>>, ExtractError> {
     let mut search = Search { graph, roots, candidates, pricing, extractor, steps: 0 };
     let mut best = search.evaluate(BTreeSet::new())?;
-    if pricing.price(&best.decisions) != Some(0.0) {
+    let free: BTreeSet<_> = best.decisions.iter().filter(|need| pricing.kind(need) == Kind::Free).cloned().collect();
+    if free != best.decisions && pricing.price(&free) != best.shared_price {
         let frugal = search.admit_scarce_decisions()?;
         best = search.drop_decisions(if frugal.price < best.price { frugal } else { best })?;
+        best.cut_short = search.is_spent();
     }
-    Ok(best.price.is_finite().then_some(Plan { cut_short: search.is_spent(), ..best }))
+    Ok(best.price.is_finite().then_some(best))
 }
 
 struct Search<'a, L: Language, N: Analysis<L>, P: Pricing> {
@@ -74,13 +93,13 @@ struct Search<'a, L: Language, N: Analysis<L>, P: Pricing> {
 
 impl<L: Language, N: Analysis<L>, P: Pricing> Search<'_, L, N, P> {
     fn is_spent(&self) -> bool {
-        self.steps > STEP_BUDGET
+        self.steps + self.pricing.steps() > (STEPS_PER_ROOT * self.roots.len()).clamp(LEAST_STEPS, MOST_STEPS)
     }
 
     /// Starts without any scarce decision and lets them in by batches, halving a batch that does not pay.
     fn admit_scarce_decisions(&mut self) -> Result<Plan<P::Decision>, ExtractError> {
         let needs = self.candidates.iter().flatten().flat_map(|candidate| &candidate.needs);
-        let scarce: BTreeSet<_> = needs.filter(|need| self.pricing.is_scarce(need)).cloned().collect();
+        let scarce: BTreeSet<_> = needs.filter(|need| self.pricing.kind(need) == Kind::Scarce).cloned().collect();
         let mut best = self.evaluate(scarce.clone())?;
         let scarce = Vec::from_iter(scarce);
         let mut batches = vec![&scarce[..]];
@@ -101,7 +120,7 @@ impl<L: Language, N: Analysis<L>, P: Pricing> Search<'_, L, N, P> {
     /// Extraction does not see what decisions cost, so each is tried without.
     fn drop_decisions(&mut self, mut best: Plan<P::Decision>) -> Result<Plan<P::Decision>, ExtractError> {
         for decision in best.decisions.clone() {
-            if !self.is_spent() && best.decisions.contains(&decision) {
+            if !self.is_spent() && self.pricing.kind(&decision) != Kind::Free && best.decisions.contains(&decision) {
                 let plan = self.evaluate(best.shunned.iter().cloned().chain([decision]).collect())?;
                 if plan.price < best.price {
                     best = plan;
@@ -129,8 +148,9 @@ impl<L: Language, N: Analysis<L>, P: Pricing> Search<'_, L, N, P> {
             }
         }
         self.steps += self.graph.size();
-        let price = cost + self.pricing.price(&decisions).unwrap_or(f64::INFINITY);
+        let shared_price = self.pricing.price(&decisions);
+        let price = cost + shared_price.unwrap_or(f64::INFINITY);
         let nodes = self.roots.iter().map(|&root| extracted.node(root).0).collect();
-        Ok(Plan { nodes, decisions, price, cut_short: false, shunned })
+        Ok(Plan { nodes, decisions, price, cut_short: false, shunned, shared_price })
     }
 }

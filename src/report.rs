@@ -35,6 +35,39 @@ pub struct Round {
     pub functions: Vec<FunctionReport>,
     /// What was decided or left alone, and why.
     pub notes: Vec<Note>,
+    /// The LDS frames that were laid out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frames: Vec<FrameReport>,
+}
+
+/// The LDS of one AMDGPU kernel. Its `Display` is a one-line map.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FrameReport {
+    /// The kernel's symbol.
+    pub kernel: String,
+    /// The size of the frame, without dynamic LDS.
+    pub bytes: u64,
+    /// The waves on each SIMD that the frame leaves room for.
+    pub occupancy: u64,
+    /// What the frame holds, by address.
+    pub map: Vec<FrameEntry>,
+    /// The variables that the kernel never reads, and so does not hold.
+    pub dropped: Vec<String>,
+}
+
+/// Something in an LDS frame.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FrameEntry {
+    /// A variable's symbol, `dynlds` for dynamic LDS, or either with `.slot` for its pointer slot.
+    pub variable: String,
+    /// Its first byte.
+    pub address: u64,
+    /// Its size, which for a trimmed variable is less than was declared.
+    pub bytes: u64,
+    /// The variables with which it shares bytes.
+    pub overlays: Vec<String>,
 }
 
 /// What one round did to one function.
@@ -133,6 +166,19 @@ impl fmt::Display for Report {
             0 => Ok(()),
             stopped => write!(f, "; {stopped} stopped at a budget"),
         }
+    }
+}
+
+impl fmt::Display for FrameReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "LDS frame of {} bytes, occupancy {}", self.bytes, self.occupancy)?;
+        for FrameEntry { variable, address, bytes, overlays } in &self.map {
+            write!(f, "; `{variable}` at {address}..{}", address + bytes)?;
+            if !overlays.is_empty() {
+                write!(f, " over `{}`", overlays.join("`, `"))?;
+            }
+        }
+        self.dropped.iter().try_for_each(|variable| write!(f, "; `{variable}` dropped"))
     }
 }
 

@@ -1,20 +1,23 @@
-//! The `lds` family: how code finds an AMDGPU shared variable.
+//! The `lds` family: where an AMDGPU shared variable lies, and how code finds it.
 //!
 //! A global in the local data share (LDS) stands for one instance in each kernel that reaches it.
-//! The rules offer ways for a function to find the instance, the module plan picks among them, and
-//! a packer lays out the frames. llc takes a module either wholly lowered or not at all, so any
-//! obstacle leaves all of LDS as it was.
+//! The rules offer ways for a kernel to keep the instance and for a function to find it, the module
+//! plan picks among them, and a packer lays out the frames. llc takes a module either wholly lowered
+//! or not at all, so any obstacle leaves all of LDS as it was.
 
+mod account;
 mod check;
 mod choose;
+mod frame;
 mod lower;
 mod obstacles;
+mod occupancy;
 mod pack;
+mod prices;
 mod program;
+mod storage;
 mod theory;
 mod usage;
-
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -23,11 +26,10 @@ use crate::cost::Target;
 use crate::egraph::terms::TermRules;
 use crate::error::Error;
 use crate::ir::Module;
-use crate::report::{FunctionReport, Note, Round};
+use crate::report::{Note, Round};
 use crate::rules::{Fault, Rule};
-use choose::Choice;
-use program::{Program, Variable};
-use theory::Addresses;
+use program::Program;
+use theory::LdsTerms;
 
 /// The address space of LDS.
 const SPACE: u32 = 3;
@@ -40,7 +42,7 @@ const KERNEL_ID: &str = "llvm.amdgcn.lds.kernel.id";
 const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 
 pub struct Lds {
-    rules: TermRules<Addresses<'static>>,
+    rules: TermRules<LdsTerms<'static>>,
 }
 
 impl Lds {
@@ -55,7 +57,7 @@ impl Family for Lds {
     }
 
     fn operators(&self) -> Vec<&'static str> {
-        TermRules::<Addresses>::operators()
+        TermRules::<LdsTerms>::operators()
     }
 
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
@@ -77,40 +79,14 @@ impl Family for Lds {
         let clusters = program.clusters();
         let outcomes: Vec<_> =
             clusters.par_iter().map(|cluster| choose::choose(&program, cluster, &self.rules, context)).collect();
-        let choices = match outcomes.into_iter().collect::<Result<Result<Vec<_>, _>, _>>()? {
+        let mut choices = match outcomes.into_iter().collect::<Result<Result<Vec<_>, _>, _>>()? {
             Ok(choices) if choices.is_empty() => return Ok(Round::default()),
             Ok(choices) => choices,
             Err(why) => return left_alone(why),
         };
         lower::lower(module, &program, &choices);
-        check::check(&program, module, &Default::default())
-            .map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
-        Ok(account(&program, module, choices))
+        let claims = choices.iter_mut().flat_map(|choice| std::mem::take(&mut choice.claims)).collect();
+        check::check(&program, module, &claims).map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
+        Ok(account::round(&program, module, context.costs, &clusters, choices))
     }
-}
-
-/// The kernels of a cluster share one e-graph and one price, which are reported with the first.
-fn account(program: &Program<'_>, output: &Module, choices: Vec<Choice>) -> Round {
-    let input = program.module;
-    let mut reports: std::collections::BTreeMap<_, _> = (input.definitions())
-        .filter(|&(id, _)| !Arc::ptr_eq(&input.functions[id], &output.functions[id]))
-        .map(|(id, function)| (id, FunctionReport { changed: true, ..FunctionReport::new(function) }))
-        .collect();
-    let mut notes = Vec::new();
-    for choice in choices {
-        if let Some(report) = choice.frames.keys().next().and_then(|first| reports.get_mut(first)) {
-            (report.cost_before, report.cost_after) = (choice.price_with_tables, choice.price);
-            report.saturation = choice.saturation;
-        }
-        for (&kernel, frame) in &choice.frames {
-            let mut places = Vec::from_iter(&frame.places);
-            places.sort_by_key(|(_, place)| place.address);
-            let describe = |(&variable, place): (&Variable, &pack::Place)| {
-                format!("{} at {}", program.name(variable), place.address)
-            };
-            let map = places.into_iter().map(describe).collect::<Vec<_>>().join(", ");
-            notes.push(Note::in_function(&input[kernel], 0, format!("LDS frame of {} bytes: {map}", frame.size)));
-        }
-    }
-    Round { functions: reports.into_values().collect(), notes, ..Round::default() }
 }

@@ -1,14 +1,24 @@
-//! The terms that `lds` rules rewrite.
+//! The terms that `lds` rules rewrite: how a function finds a variable, and how a kernel keeps it.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use egg::Id;
 
-use super::program::{Program, Site, Variable};
+use super::program::{Cluster, Program, Site, Variable};
+use super::storage::{Instance, Leeways};
 use crate::analysis::calls::is_kernel;
 use crate::egraph::terms::{Signature, Term, TermGraph, Theory, Vocabulary};
 use crate::ir::FuncId;
 
 /// The operator of an address that is yet to be lowered.
-pub const UNLOWERED: &str = "lds";
+const UNLOWERED: &str = "lds";
+const STORED: &str = "stored";
+const OVERLAID: &str = "overlaid";
+const DROPPED: &str = "dropped";
+const WHOLE: &str = "whole";
+const TOUCHED: &str = "touched";
 
 /// A way for a function to find a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,17 +26,28 @@ pub enum Form {
     Fixed,
     Table,
     Argument,
+    Slot,
+    Cloned,
 }
 
 impl Form {
     /// Both its operator and the name of its cost.
     pub const fn name(self) -> &'static str {
-        ["fixed", "table", "argument"][self as usize]
+        ["fixed", "table", "argument", "slot", "cloned"][self as usize]
     }
 
     fn from_name(name: &str) -> Option<Self> {
-        [Self::Fixed, Self::Table, Self::Argument].into_iter().find(|form| form.name() == name)
+        [Self::Fixed, Self::Table, Self::Argument, Self::Slot, Self::Cloned]
+            .into_iter()
+            .find(|form| form.name() == name)
     }
+}
+
+/// A way for a kernel to keep a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Kept { overlaid: bool, trimmed: bool },
+    Dropped,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,25 +58,96 @@ pub enum Atom {
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
-    Atom(Atom),
+    Atom,
+    Part {
+        trimmed: bool,
+    },
     /// Without a form, it is not lowered.
     Address(Site, Option<Form>),
+    Storage(Instance, Storage),
 }
 
-pub struct Addresses<'p>(pub &'p Program<'p>);
+pub struct LdsTerms<'p> {
+    program: &'p Program<'p>,
+    cluster: &'p Cluster,
+    leeways: &'p Leeways,
+    most_shared: OnceCell<BTreeSet<Variable>>,
+}
 
-const SITE: &[&str] = &["variable", "function"];
+const PAIR: &[&str] = &["variable", "function"];
+const PART_OF_PAIR: &[&str] = &["variable", "function", "part"];
 
-impl Theory for Addresses<'_> {
+impl<'p> LdsTerms<'p> {
+    pub fn new(program: &'p Program<'p>, cluster: &'p Cluster, leeways: &'p Leeways) -> Self {
+        Self { program, cluster, leeways, most_shared: OnceCell::new() }
+    }
+
+    /// Adds a root for each site, and for each instance that could be kept in another way.
+    pub fn lift(&mut self, graph: &mut TermGraph<Self>) -> Vec<Id> {
+        let whole = graph.add(self, Term::apply(WHOLE, &[]));
+        let sites = self.cluster.sites.iter().map(|site| (UNLOWERED, site.variable, site.function, None));
+        let instances = self.leeways.keys().map(|instance| (STORED, instance.variable, instance.kernel, whole));
+        let root = |(operator, variable, function, part): (_, _, _, Option<Id>)| {
+            let variable = graph.add(self, Term::Atom(Atom::Variable(variable)))?;
+            let function = graph.add(self, Term::Atom(Atom::Function(function)))?;
+            graph.add(self, Term::Apply(operator, [variable, function].into_iter().chain(part).collect()))
+        };
+        sites.chain(instances).filter_map(root).collect()
+    }
+
+    fn can_find(&self, site: Site, form: Option<Form>) -> bool {
+        let (is_variable, is_direct) =
+            (!self.program.needs_constant(site), self.program.is_called_directly(site.function));
+        match form {
+            None | Some(Form::Fixed) => true,
+            Some(Form::Table) => is_variable,
+            Some(Form::Slot) => is_variable && !is_kernel(&self.program.module[site.function]),
+            Some(Form::Argument) => is_variable && is_direct,
+            Some(Form::Cloned) => is_direct,
+        }
+    }
+
+    fn can_keep(&self, instance: Instance, storage: Storage) -> bool {
+        self.leeways.get(&instance).is_some_and(|leeway| match storage {
+            Storage::Dropped => leeway.dead_writes.is_some(),
+            Storage::Kept { overlaid, trimmed } => {
+                (!overlaid || leeway.sharing.mates != 0) && (!trimmed || leeway.touched.is_some())
+            }
+        })
+    }
+
+    /// The variable that most kernels reach through calls, the smaller on a tie, and those with the same kernels.
+    fn find_most_shared(&self) -> BTreeSet<Variable> {
+        let mut reached: BTreeMap<Variable, (u64, BTreeSet<FuncId>)> = BTreeMap::new();
+        for (&site, extent) in &self.program.sites {
+            if site.variable != Variable::Dynamic && !is_kernel(&self.program.module[site.function]) {
+                let (_, kernels) = reached.entry(site.variable).or_insert((extent.size, BTreeSet::new()));
+                kernels.extend(self.program.kernels_of(site));
+            }
+        }
+        let widest = reached.values().min_by_key(|(size, kernels)| (Reverse(kernels.len()), *size));
+        let alike = reached.iter().filter(|(_, (_, kernels))| widest.is_some_and(|widest| widest.1 == *kernels));
+        alike.map(|(&variable, _)| variable).collect()
+    }
+}
+
+impl Theory for LdsTerms<'_> {
     type Atom = Atom;
     type Data = Meaning;
 
     const VOCABULARY: Vocabulary = Vocabulary {
         operators: &[
-            Signature(UNLOWERED, SITE, "address"),
-            Signature(Form::Fixed.name(), SITE, "address"),
-            Signature(Form::Table.name(), SITE, "address"),
-            Signature(Form::Argument.name(), SITE, "address"),
+            Signature(UNLOWERED, PAIR, "address"),
+            Signature(Form::Fixed.name(), PAIR, "address"),
+            Signature(Form::Table.name(), PAIR, "address"),
+            Signature(Form::Argument.name(), PAIR, "address"),
+            Signature(Form::Slot.name(), PAIR, "address"),
+            Signature(Form::Cloned.name(), PAIR, "address"),
+            Signature(STORED, PART_OF_PAIR, "storage"),
+            Signature(OVERLAID, PART_OF_PAIR, "storage"),
+            Signature(DROPPED, PAIR, "storage"),
+            Signature(WHOLE, &[], "part"),
+            Signature(TOUCHED, &[], "part"),
         ],
         functions: &[],
         guards: &[
@@ -63,38 +155,62 @@ impl Theory for Addresses<'_> {
             Signature("one-kernel", &["function"], ""),
             Signature("called-directly", &["function"], ""),
             Signature("dynamic", &["variable"], ""),
+            Signature("most-shared", &["variable"], ""),
+            Signature("unread", PAIR, ""),
+            Signature("partly-touched", PAIR, ""),
+            Signature("takes-turns", PAIR, ""),
         ],
     };
 
     fn admit(&mut self, graph: &TermGraph<Self>, node: &Term<Atom>) -> Option<Meaning> {
-        if let Term::Atom(atom) = node {
-            return Some(Meaning::Atom(*atom));
+        if let Term::Atom(_) = node {
+            return Some(Meaning::Atom);
         }
-        let (operator, &[variable, function]) = node.as_apply()? else { return None };
+        let (operator, operands) = node.as_apply()?;
+        let &[variable, function, ref part @ ..] = operands else {
+            return Some(Meaning::Part { trimmed: operator == TOUCHED });
+        };
         let (&Atom::Variable(variable), &Atom::Function(function)) = (graph.atom(variable)?, graph.atom(function)?)
         else {
             return None;
         };
-        let (site, form) = (Site { function, variable }, Form::from_name(operator));
-        let is_legal = match form {
-            None | Some(Form::Fixed) => true,
-            Some(Form::Table) => !self.0.needs_constant(site),
-            Some(Form::Argument) => !self.0.needs_constant(site) && self.0.is_called_directly(function),
+        let storage = match part.first().map(|&part| *graph.data(part)) {
+            Some(Meaning::Part { trimmed }) => Storage::Kept { overlaid: operator == OVERLAID, trimmed },
+            _ if operator == DROPPED => Storage::Dropped,
+            _ => {
+                let (site, form) = (Site { function, variable }, Form::from_name(operator));
+                return self.can_find(site, form).then_some(Meaning::Address(site, form));
+            }
         };
-        is_legal.then_some(Meaning::Address(site, form))
+        let instance = Instance { kernel: function, variable };
+        self.can_keep(instance, storage).then_some(Meaning::Storage(instance, storage))
     }
 
     fn can_replace(&mut self, old: &Meaning, new: &Meaning) -> bool {
-        matches!((old, new), (Meaning::Address(old, _), Meaning::Address(new, _)) if old == new)
+        match (old, new) {
+            (Meaning::Address(old, _), Meaning::Address(new, _)) => old == new,
+            (Meaning::Storage(old, _), Meaning::Storage(new, _)) => old == new,
+            _ => false,
+        }
     }
 
     fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool {
-        let &Meaning::Atom(atom) = graph.data(operands[0]) else { return false };
-        match (guard, atom) {
-            ("kernel", Atom::Function(id)) => is_kernel(&self.0.module[id]),
-            ("one-kernel", Atom::Function(id)) => self.0.kernels(id).len() == 1,
-            ("called-directly", Atom::Function(id)) => self.0.is_called_directly(id),
-            ("dynamic", Atom::Variable(variable)) => variable == Variable::Dynamic,
+        let atom = |index: usize| operands.get(index).and_then(|&operand| graph.atom(operand)).copied();
+        match (guard, atom(0), atom(1)) {
+            ("kernel", Some(Atom::Function(id)), _) => is_kernel(&self.program.module[id]),
+            ("one-kernel", Some(Atom::Function(id)), _) => self.program.kernels(id).len() == 1,
+            ("called-directly", Some(Atom::Function(id)), _) => self.program.is_called_directly(id),
+            ("dynamic", Some(Atom::Variable(variable)), _) => variable == Variable::Dynamic,
+            ("most-shared", Some(Atom::Variable(variable)), _) => {
+                self.most_shared.get_or_init(|| self.find_most_shared()).contains(&variable)
+            }
+            (_, Some(Atom::Variable(variable)), Some(Atom::Function(kernel))) => {
+                let storage = match guard {
+                    "unread" => Storage::Dropped,
+                    _ => Storage::Kept { overlaid: guard == "takes-turns", trimmed: guard == "partly-touched" },
+                };
+                self.can_keep(Instance { kernel, variable }, storage)
+            }
             _ => false,
         }
     }

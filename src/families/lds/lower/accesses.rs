@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Found;
 use crate::analysis::cfg::reverse_postorder;
+use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
 use crate::ir::{ConstantKind, Function, Inst, InstId, Metadata, MetadataNode, Module, Opcode, Value};
 
@@ -20,13 +21,18 @@ struct Pointer {
     align: u64,
 }
 
-pub(super) fn annotate(module: &Module, function: &mut Function, found: &BTreeMap<Variable, Found>) {
+pub(super) fn annotate(
+    module: &Module,
+    function: &mut Function,
+    found: &BTreeMap<Variable, Found>,
+    overlays: &FxHashSet<(Cell, Cell)>,
+) {
     let base = |(variable, found): (usize, &Found)| (found.address, Pointer { variable, align: found.align });
     let mut pointers: FxHashMap<Value, Pointer> = found.values().enumerate().map(base).collect();
     // LLVM tells globals apart by itself.
     let all_globals = found.values().all(|found| matches!(found.address, Value::Global(_)));
     let scopes =
-        if all_globals || !(2..=MOST_SCOPES).contains(&found.len()) { Vec::new() } else { scopes(found.len()) };
+        if all_globals || !(2..=MOST_SCOPES).contains(&found.len()) { Vec::new() } else { scopes(found, overlays) };
 
     let order: Vec<InstId> =
         reverse_postorder(function).iter().flat_map(|&block| function[block].insts.clone()).collect();
@@ -72,16 +78,22 @@ fn trace(module: &Module, pointers: &FxHashMap<Value, Pointer>, mut value: Value
     Some(pointers[&value].moved_by(align))
 }
 
-/// For each of `count` variables, the list of its own scope and the list of the others.
-fn scopes(count: usize) -> Vec<[Arc<MetadataNode>; 2]> {
+/// For each variable, the list of its own scope and the list of those of the variables that it never overlays.
+fn scopes(found: &BTreeMap<Variable, Found>, overlays: &FxHashSet<(Cell, Cell)>) -> Vec<[Arc<MetadataNode>; 2]> {
     let domain = Metadata::Node(MetadataNode::distinct([Metadata::Itself]));
-    let scope = |_| Metadata::Node(MetadataNode::distinct([Metadata::Itself, domain.clone()]));
-    let all: Vec<_> = (0..count).map(scope).collect();
-    let lists = |index: usize| [all[index..=index].to_vec(), [&all[..index], &all[index + 1..]].concat()];
-    (0..count).map(|index| lists(index).map(MetadataNode::new)).collect()
+    let scope = || Metadata::Node(MetadataNode::distinct([Metadata::Itself, domain.clone()]));
+    let all: Vec<_> = found.keys().map(|&variable| (Cell::Variable(variable), scope())).collect();
+    let lists = |(cell, own): &(Cell, Metadata)| {
+        let apart = all.iter().filter(|(other, _)| other != cell && !overlays.contains(&(*cell, *other)));
+        [vec![own.clone()], apart.map(|(_, scope)| scope.clone()).collect()].map(MetadataNode::new)
+    };
+    all.iter().map(lists).collect()
 }
 
 fn append(inst: &mut Inst, kind: &str, list: &Arc<MetadataNode>) {
+    if list.operands.is_empty() {
+        return;
+    }
     let merged = inst.metadata.get(kind).map(|old| MetadataNode::new([&old.operands[..], &list.operands].concat()));
     inst.metadata.set(kind, merged.unwrap_or_else(|| list.clone()));
 }

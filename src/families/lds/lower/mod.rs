@@ -1,25 +1,40 @@
 //! Editing the module to match the choices, in the form that llc leaves alone.
+//!
+//! Instructions keep their ids, in copies too. The checker relies on that.
 
 mod accesses;
-mod parameters;
+mod promises;
+mod slots;
 mod substitute;
 mod symbols;
 mod tables;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::FRAME_SIZE;
 use super::choose::Choice;
-use super::pack::Frame;
+use super::frame::{Cell, Frame};
 use super::program::{Program, Site, Variable};
 use super::theory::Form;
-use crate::ir::{AttributeValue, Builder, Bundle, Call, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
-use parameters::Parameters;
+use crate::ir::{AttributeValue, Builder, Bundle, Call, FuncId, Function, Inst, InstId, Module, Op, Type, Value};
 use symbols::Symbols;
 use tables::Tables;
+use versions::{Version, Versions};
+
+/// The choices of all clusters.
+struct Layout<'a> {
+    program: &'a Program<'a>,
+    forms: BTreeMap<Site, Form>,
+    frames: BTreeMap<FuncId, &'a Frame>,
+    /// The writes to dropped variables, each with the kernels that must not run it, in order.
+    dead_writes: BTreeMap<(FuncId, InstId), Vec<FuncId>>,
+    /// The variables that share bytes in some frame, in both orders.
+    overlays: FxHashSet<(Cell, Cell)>,
+}
 
 /// How a function has found a variable.
 #[derive(Clone, Copy)]
@@ -29,58 +44,81 @@ struct Found {
     align: u64,
 }
 
-/// Returns the variable of the input that each placed global is an instance of.
-pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) -> FxHashMap<GlobalId, GlobalId> {
-    let mut symbols = Symbols::new(module, choices);
-    let parameters = Parameters::add(module, choices);
-    for choice in choices {
-        let tables = Tables::new(module, program, choice, &symbols, &parameters);
-        let forms = Vec::from_iter(&choice.forms);
-        for sites in forms.chunk_by(|(a, _), (b, _)| a.function == b.function) {
-            let id = sites[0].0.function;
-            let kernels = program.kernels(id);
-            edit(module, parameters.version(id), |module, builder| {
-                let mut find = |&(&Site { variable, .. }, form): &(&Site, &Form)| {
-                    let place = |kernel: &FuncId| choice.frames[kernel].places[&variable];
+pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
+    let layout = Layout::new(program, choices);
+    let symbols = Symbols::new(module, &layout);
+    // Before any function is copied, so that the copies have these changes too.
+    promises::withdraw(module, &layout);
+    slots::allow_accesses(module, &layout);
+    let tables = Tables::new(module, &layout, choices, &symbols);
+    let versions = Versions::new(module, &layout);
+
+    for sites in Vec::from_iter(program.sites.keys().copied()).chunk_by(|a, b| a.function == b.function) {
+        for version in versions.of(program, sites[0].function) {
+            edit(module, version.id, |module, builder| {
+                let mut find = |site: Site| {
+                    let (variable, form) = (site.variable, layout.forms.get(&site)?);
+                    let mut holders = layout.holders(site, &version).peekable();
+                    let kernel = *holders.peek()?;
                     let address = match form {
-                        Form::Fixed if variable == Variable::Dynamic && id != kernels[0] => {
-                            symbols::integer_address(module, place(&kernels[0]).address)
+                        Form::Fixed | Form::Cloned => {
+                            symbols.seen_from(site.function, kernel, Cell::Variable(variable))
                         }
-                        Form::Fixed => symbols.instance(kernels[0], variable),
-                        Form::Table => tables.look_up(builder, variable),
-                        Form::Argument => parameters.address(id, variable),
+                        Form::Table => tables.look_up(builder, site),
+                        Form::Slot => {
+                            slots::load(builder, symbols.seen_from(site.function, kernel, Cell::Slot(variable)))
+                        }
+                        Form::Argument => versions.parameter(site.function, variable),
                     };
-                    let align = kernels.iter().map(|kernel| place(kernel).align).min().unwrap_or(1);
-                    (variable, Found { address, align })
+                    let align =
+                        holders.filter_map(|kernel| Some(layout.frames[&kernel].place(variable)?.align)).min()?;
+                    Some((variable, Found { address, align }))
                 };
-                let found: BTreeMap<_, _> = sites.iter().map(&mut find).collect();
-                substitute::substitute(module, builder, |variable| found.get(&variable).map(|found| found.address));
-                accesses::annotate(module, builder.function, &found);
+                let found: BTreeMap<Variable, Found> = sites.iter().filter_map(|&site| find(site)).collect();
+                // Code that no kernel runs must still compile, so it gets an address too.
+                let address = |variable| found.get(&variable).map_or(symbols.nowhere, |found| found.address);
+                substitute::substitute(module, builder, address);
+                accesses::annotate(module, builder.function, &found, &layout.overlays);
             });
         }
     }
-    // Code that no kernel runs must still compile, and llc may think that one does.
-    let mut stranded: Vec<_> = program.sites.keys().map(|site| site.function).collect();
-    stranded.dedup();
-    stranded.retain(|&id| program.kernels(id).is_empty() || parameters.version(id) != id);
-    for id in stranded {
-        let start = Site { function: id, variable: Variable::Static(GlobalId::new(0)) };
-        let mut addresses = BTreeMap::new();
-        for (site, _) in program.sites.range(start..=Site { function: id, variable: Variable::Dynamic }) {
-            addresses.insert(site.variable, symbols.anywhere(module, site.variable));
-        }
-        if addresses.contains_key(&Variable::Dynamic) {
-            edit(module, id, |module, builder| {
-                substitute::substitute(module, builder, |variable| addresses.get(&variable).copied());
-            });
-        }
-    }
-    parameters.pass(module, program, &mut symbols);
+    versions.redirect_calls(module, program, &symbols);
     let nothing = module.declare("llvm.donothing", &[], Type::Void);
-    for (&kernel, frame) in choices.iter().flat_map(|choice| &choice.frames) {
+    for (&kernel, frame) in &layout.frames {
+        slots::fill(&mut module[kernel], kernel, frame, &symbols);
         reserve(&mut module[kernel], kernel, frame, &symbols, nothing);
     }
-    symbols.sources
+}
+
+impl<'a> Layout<'a> {
+    fn new(program: &'a Program<'a>, choices: &'a [Choice]) -> Self {
+        let frames: BTreeMap<_, _> =
+            choices.iter().flat_map(|choice| &choice.frames).map(|(&kernel, frame)| (kernel, frame)).collect();
+        let mut dead_writes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &(kernel, write) in choices.iter().flat_map(|choice| &choice.dead_writes) {
+            dead_writes.entry(write).or_default().push(kernel);
+        }
+        for kernels in dead_writes.values_mut() {
+            kernels.sort_unstable();
+            kernels.dedup();
+        }
+        let forms = choices.iter().flat_map(|choice| &choice.forms).map(|(&site, &form)| (site, form)).collect();
+        let overlays = frames.values().flat_map(|frame| frame.overlays()).collect();
+        Self { program, forms, frames, dead_writes, overlays }
+    }
+
+    fn sites_with(&self, wanted: Form) -> impl Iterator<Item = Site> {
+        self.forms.iter().filter(move |&(_, &form)| form == wanted).map(|(&site, _)| site)
+    }
+
+    /// The kernels of `version` that use the site and hold its variable.
+    fn holders(&self, site: Site, version: &Version) -> impl Iterator<Item = FuncId> {
+        let users = self.program.kernels_of(site);
+        let holds = move |kernel: &FuncId| {
+            users.binary_search(kernel).is_ok() && self.frames[kernel].place(site.variable).is_some()
+        };
+        version.kernels.iter().copied().filter(holds)
+    }
 }
 
 /// Runs `change` with a builder at the start of a function, which is apart from the module meanwhile.
@@ -102,12 +140,12 @@ fn at_start(function: &mut Function) -> Builder<'_> {
 fn reserve(function: &mut Function, kernel: FuncId, frame: &Frame, symbols: &Symbols, nothing: FuncId) {
     let size = frame.size;
     // With an upper bound, nothing is put between the frame and dynamic LDS.
-    let text = if frame.places.contains_key(&Variable::Dynamic) { format!("{size},{size}") } else { size.to_string() };
+    let text = if frame.places.contains_key(&Cell::DYNAMIC) { format!("{size},{size}") } else { size.to_string() };
     function.attributes_mut().function.set(FRAME_SIZE, AttributeValue::Text(text.into()));
     let mut builder = at_start(function);
-    for &variable in frame.places.keys() {
-        let call = Call { bundles: vec![Bundle { tag: "ExplicitUse".into(), operand_count: 1 }], ..Call::default() };
-        let operands = [symbols.instance(kernel, variable), Value::Function(nothing)];
-        builder.insert(Inst::new(Op::Call(Arc::new(call)), Type::Void, operands));
+    let call = Call { bundles: vec![Bundle { tag: "ExplicitUse".into(), operand_count: 1 }], ..Call::default() };
+    let call = Op::Call(Arc::new(call));
+    for &cell in frame.places.keys() {
+        builder.insert(Inst::new(call.clone(), Type::Void, [symbols.global(kernel, cell), Value::Function(nothing)]));
     }
 }

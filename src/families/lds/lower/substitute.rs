@@ -7,7 +7,7 @@ use crate::ir::{Builder, ConstId, Constant, ConstantKind, InstId, Module, Value}
 
 /// An expression on an address that is no constant becomes instructions at `builder`, which must
 /// dominate every use. Constant expressions cannot trap, so computing them early is safe.
-pub fn substitute(module: &mut Module, builder: &mut Builder<'_>, address: impl Fn(Variable) -> Option<Value>) {
+pub fn substitute(module: &mut Module, builder: &mut Builder<'_>, address: impl Fn(Variable) -> Value) {
     let insts: Vec<InstId> = builder.function.instructions().map(|(id, _)| id).collect();
     let mut substitution = Substitution { module, builder, address, done: FxHashMap::default() };
     for id in insts {
@@ -25,7 +25,7 @@ struct Substitution<'a, 'f, F> {
     done: FxHashMap<ConstId, Value>,
 }
 
-impl<F: Fn(Variable) -> Option<Value>> Substitution<'_, '_, F> {
+impl<F: Fn(Variable) -> Value> Substitution<'_, '_, F> {
     fn value(&mut self, value: Value) -> Value {
         let mut pending = vec![];
         pending.extend(self.known(value).err());
@@ -46,7 +46,7 @@ impl<F: Fn(Variable) -> Option<Value>> Substitution<'_, '_, F> {
     fn known(&self, value: Value) -> Result<Value, ConstId> {
         match value {
             Value::Const(id) => self.done.get(&id).copied().ok_or(id),
-            _ => Ok(Variable::of(self.module, value).and_then(&self.address).unwrap_or(value)),
+            _ => Ok(Variable::of(self.module, value).map_or(value, &self.address)),
         }
     }
 

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::parameters::Parameters;
+use super::Layout;
 use super::symbols::Symbols;
-use crate::families::lds::choose::{Choice, Decision};
-use crate::families::lds::program::{Program, Variable};
+use crate::families::lds::choose::Choice;
+use crate::families::lds::frame::Cell;
+use crate::families::lds::program::Site;
 use crate::families::lds::theory::Form;
 use crate::families::lds::{KERNEL_ID, NO_KERNEL_ID, SPACE};
 use crate::ir::*;
@@ -14,53 +15,39 @@ use crate::ir::*;
 const CONSTANT_SPACE: u32 = 4;
 const ENTRY_BYTES: u64 = 4;
 
-/// For each variable that is looked up, its table and the intrinsic that gives the index.
-pub struct Tables(BTreeMap<Variable, (GlobalId, FuncId)>);
+/// For each site that looks its variable up, the table and the intrinsic that gives the index.
+pub struct Tables(BTreeMap<Site, (GlobalId, FuncId)>);
 
 impl Tables {
-    pub fn new(
-        module: &mut Module,
-        program: &Program<'_>,
-        choice: &Choice,
-        symbols: &Symbols,
-        parameters: &Parameters,
-    ) -> Self {
-        let numbered = |decision: &Decision| if let Decision::KernelId(id) = *decision { Some(id) } else { None };
-        let kernels: Vec<_> = choice.decisions.iter().filter_map(numbered).collect();
-        if kernels.is_empty() {
-            return Self(BTreeMap::new());
+    pub(super) fn new(module: &mut Module, layout: &Layout<'_>, choices: &[Choice], symbols: &Symbols) -> Self {
+        let (program, mut tables) = (layout.program, BTreeMap::new());
+        let readers: BTreeSet<_> = layout.sites_with(Form::Table).map(|site| site.function).collect();
+        if readers.is_empty() {
+            return Self(tables);
         }
-        for (id, &kernel) in (0..).zip(&kernels) {
-            module[kernel].metadata.set(KERNEL_ID, MetadataNode::new([Metadata::Value(Value::int(Type::I32, id))]));
+        program.calls.reaching(readers).into_iter().for_each(|id| let_kernel_id_through(&mut module[id]));
+        let index = module.declare(KERNEL_ID, &[], Type::I32);
+        for choice in choices {
+            let sites = || choice.forms.iter().filter(|(_, form)| **form == Form::Table).map(|(&site, _)| site);
+            let readers: BTreeSet<_> = sites().map(|site| site.function).collect();
+            let kernels: BTreeSet<_> = readers.into_iter().flat_map(|id| program.kernels(id)).copied().collect();
+            for (id, &kernel) in (0..).zip(&kernels) {
+                module[kernel].metadata.set(KERNEL_ID, MetadataNode::new([Metadata::Value(Value::int(Type::I32, id))]));
+            }
+            let mut by_variable = BTreeMap::new();
+            for site in sites() {
+                let add = || {
+                    let origins = kernels.iter().map(|&kernel| symbols.origin(kernel, site.variable));
+                    add_table(module, &Cell::Variable(site.variable).label(program), origins)
+                };
+                tables.insert(site, (*by_variable.entry(site.variable).or_insert_with(add), index));
+            }
         }
-        let sites = || choice.forms.iter().filter(|(_, form)| **form == Form::Table).map(|(site, _)| site);
-        let between = program.calls.reaching(sites().map(|site| site.function));
-        between
-            .into_iter()
-            .flat_map(|id| [id, parameters.version(id)])
-            .for_each(|id| let_kernel_id_through(module, id));
-
-        let (index, ty) =
-            (module.declare(KERNEL_ID, &[], Type::I32), module.array_type(Type::I32, kernels.len() as u64));
-        let table = |variable: Variable| {
-            let entry = |&kernel: &FuncId| {
-                if !choice.frames[&kernel].places.contains_key(&variable) {
-                    return Value::Poison(Type::I32);
-                }
-                let instance = vec![symbols.instance(kernel, variable)];
-                module.add_constant(Type::I32, ConstantKind::Expr(Opcode::PtrToInt, Flags::empty(), instance))
-            };
-            let entries = ConstantKind::Aggregate(kernels.iter().map(entry).collect());
-            let initializer = Some(module.add_constant(ty, entries));
-            let name = if let Variable::Static(id) = variable { &module[id].name } else { "dynlds" };
-            let table = Global::variable(&format!("{name}.offset.table"), CONSTANT_SPACE, ty, ENTRY_BYTES);
-            (variable, (module.globals.push(Global { constant: true, initializer, ..table }), index))
-        };
-        Self(sites().map(|site| site.variable).collect::<BTreeSet<_>>().into_iter().map(table).collect())
+        Self(tables)
     }
 
-    pub fn look_up(&self, builder: &mut Builder<'_>, variable: Variable) -> Value {
-        let (table, index) = self.0[&variable];
+    pub fn look_up(&self, builder: &mut Builder<'_>, site: Site) -> Value {
+        let (table, index) = self.0[&site];
         let id = builder.call(index, Type::I32, &[]).into();
         let step = [Value::Global(table), id, Value::int(Type::I64, ENTRY_BYTES.into())];
         let entry = builder.pure(Opcode::Gep, Flags::INBOUNDS | Flags::NUSW, Type::Ptr(CONSTANT_SPACE), &step);
@@ -69,9 +56,17 @@ impl Tables {
     }
 }
 
+/// A kernel without the variable gets 0 and not poison, since it may still pass the address on as `noundef`.
+fn add_table(module: &mut Module, variable: &str, origins: impl Iterator<Item = Option<u64>>) -> GlobalId {
+    let entries: Vec<_> = origins.map(|origin| Value::int(Type::I32, origin.unwrap_or(0).into())).collect();
+    let ty = module.array_type(Type::I32, entries.len() as u64);
+    let initializer = Some(module.add_constant(ty, ConstantKind::Aggregate(entries)));
+    let table = Global::variable(&format!("{variable}.offset.table"), CONSTANT_SPACE, ty, ENTRY_BYTES);
+    module.globals.push(Global { constant: true, initializer, ..table })
+}
+
 /// With the attribute on any function or call on the way, the id arrives as garbage.
-fn let_kernel_id_through(module: &mut Module, id: FuncId) {
-    let function = &mut module[id];
+fn let_kernel_id_through(function: &mut Function) {
     function.attributes_mut().function.remove(NO_KERNEL_ID);
     for inst in &mut function.insts {
         if let Op::Call(call) = &mut inst.op

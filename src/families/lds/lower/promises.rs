@@ -1,0 +1,109 @@
+//! Withdrawing the input's promises about aliasing, where a pointer may lead to an overlaid variable.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Layout;
+use crate::analysis::calls::is_kernel;
+use crate::analysis::pointers::{Effect, Object, PointerFlow, Runtime};
+use crate::families::lds::SPACE;
+use crate::families::lds::frame::Cell;
+use crate::families::lds::program::Variable;
+use crate::ir::{Attributes, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
+
+const FLAT_SPACE: u32 = 0;
+const PROMISES: [&str; 6] = ["tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load", "invariant.group"];
+
+struct NoRuntime;
+
+impl Runtime for NoRuntime {
+    type Context = ();
+
+    fn entry_context(&self, _: FuncId) {}
+
+    fn effects(&self, _: &Inst, (): ()) -> Option<Vec<Effect<()>>> {
+        None
+    }
+}
+
+pub(super) fn withdraw(module: &mut Module, layout: &Layout<'_>) {
+    if layout.overlays.is_empty() {
+        return;
+    }
+    let (input, mut overlaid) = (layout.program.module, BTreeMap::<FuncId, BTreeSet<GlobalId>>::new());
+    for (&kernel, frame) in &layout.frames {
+        let global = |(cell, _)| if let Cell::Variable(Variable::Static(id)) = cell { Some(id) } else { None };
+        let globals: BTreeSet<_> = frame.overlays().into_iter().filter_map(global).collect();
+        for id in layout.program.reach(kernel).functions().filter(|_| !globals.is_empty()) {
+            overlaid.entry(id).or_default().extend(&globals);
+        }
+    }
+    let flow = PointerFlow::new(input, &NoRuntime);
+    let (mut instances, mut exposed) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    if let Some(flow) = &flow {
+        flow.instances().iter().for_each(|instance| instances.entry(instance.function).or_default().push(instance));
+        exposed.extend(flow.objects().filter_map(|(id, object)| match object {
+            Object::Global(global) => flow.exposure(id).map(|_| global),
+            _ => None,
+        }));
+    }
+    for (&id, globals) in overlaid.iter().filter(|&(&id, _)| !input[id].is_declaration()) {
+        let (function, is_exposed) = (&input[id], !globals.is_disjoint(&exposed));
+        let leads_there = |value: Value| {
+            let is_launch_argument = is_kernel(function) && matches!(value, Value::Arg(_));
+            if is_launch_argument || !matches!(input.type_of(function, value).lane(), Type::Ptr(FLAT_SPACE | SPACE)) {
+                return false;
+            }
+            let Some((flow, instances)) = flow.as_ref().zip(instances.get(&id)) else { return true };
+            instances.iter().flat_map(|instance| flow.points_to(instance, value)).any(|object| {
+                match flow.object(object) {
+                    Object::Global(global) => globals.contains(&global),
+                    object => object == Object::Outside && is_exposed,
+                }
+            })
+        };
+        let corrected = corrected(input, function, leads_there);
+        if corrected != *function {
+            module.functions[id] = Arc::new(corrected);
+        }
+    }
+}
+
+fn corrected(module: &Module, function: &Function, leads_there: impl Fn(Value) -> bool) -> Function {
+    let mut new = function.clone();
+    let parameters = (0..function.params.len() as u32).map(Value::Arg);
+    let results = function.instructions().filter(|(_, inst)| inst.op == Op::Ret).flat_map(|(_, inst)| &inst.operands);
+    let returns_it = results.copied().any(&leads_there);
+    unrestrict(&mut new.attributes, parameters, returns_it, &leads_there);
+    for (id, inst) in function.instructions() {
+        // Metadata on a call speaks for all that the callee does.
+        let runs_code = inst.callee().is_some() && inst.direct_callee().is_none_or(|id| !module[id].is_declaration());
+        if runs_code || inst.address().iter().chain(inst.arguments()).any(|&pointer| leads_there(pointer)) {
+            PROMISES.iter().for_each(|kind| new[id].metadata.remove(kind));
+        }
+        if let Op::Call(call) = &mut new[id].op {
+            let mut attributes = call.attributes.clone();
+            unrestrict(&mut attributes, inst.arguments().iter().copied(), leads_there(id.into()), &leads_there);
+            if attributes != call.attributes {
+                Arc::make_mut(call).attributes = attributes;
+            }
+        }
+    }
+    new
+}
+
+fn unrestrict(
+    attributes: &mut Arc<Attributes>,
+    values: impl Iterator<Item = Value>,
+    returns_it: bool,
+    leads_there: impl Fn(Value) -> bool,
+) {
+    for (index, value) in values.enumerate() {
+        if attributes.param(index).has("noalias") && leads_there(value) {
+            Arc::make_mut(attributes).params[index].remove("noalias");
+        }
+    }
+    if returns_it && attributes.result.has("noalias") {
+        Arc::make_mut(attributes).result.remove("noalias");
+    }
+}

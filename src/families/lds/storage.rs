@@ -1,0 +1,64 @@
+//! The ways in which a kernel may keep a variable in fewer bytes, from its [`Usage`].
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::pack::Sharing;
+use super::program::{Cluster, Extent, Program, Variable};
+use super::usage::Usage;
+use crate::ir::{FuncId, InstId};
+
+/// The largest variables of a kernel that are considered for overlays. Each gets a bit.
+const MOST_OVERLAID: usize = u128::BITS as usize;
+
+/// A variable in one kernel's frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Instance {
+    pub kernel: FuncId,
+    pub variable: Variable,
+}
+
+/// What is legal for an instance.
+#[derive(Default, PartialEq)]
+pub struct Leeway {
+    /// If it can be dropped, the writes that go with it.
+    pub dead_writes: Option<Vec<(FuncId, InstId)>>,
+    /// If it can be trimmed, the bytes that stay.
+    pub touched: Option<Range<u64>>,
+    pub sharing: Sharing,
+}
+
+/// Only the instances that have some leeway are listed.
+pub type Leeways = BTreeMap<Instance, Leeway>;
+
+pub fn leeways(program: &Program<'_>, cluster: &Cluster) -> Leeways {
+    cluster.contents.par_iter().flat_map_iter(|(&kernel, contents)| in_kernel(program, kernel, contents)).collect()
+}
+
+fn in_kernel(program: &Program<'_>, kernel: FuncId, contents: &BTreeMap<Variable, Extent>) -> Vec<(Instance, Leeway)> {
+    let usage = Usage::new(program, kernel);
+    let mut variables: Vec<_> = contents.keys().copied().filter(|&variable| variable != Variable::Dynamic).collect();
+    variables.sort_by_key(|variable| Reverse(contents[variable].size));
+    let mut sharing = vec![Sharing::default(); variables.len()];
+    for a in 0..variables.len().min(MOST_OVERLAID) {
+        for b in (0..a).filter(|&b| usage.may_share(variables[a], variables[b])) {
+            sharing[a] = Sharing { own: 1 << a, mates: sharing[a].mates | 1 << b };
+            sharing[b] = Sharing { own: 1 << b, mates: sharing[b].mates | 1 << a };
+        }
+    }
+    // A write goes from a function that only this kernel runs, or else from a copy.
+    let can_go = |&(function, _): &(FuncId, InstId)| {
+        !program.module[function].is_optnone()
+            && (program.kernels(function).len() == 1 || program.is_called_directly(function))
+    };
+    let leeway = |(variable, sharing): (Variable, Sharing)| {
+        let can_drop = usage.is_unread(variable) && usage.writes(variable).iter().all(can_go);
+        let dead_writes = can_drop.then(|| usage.writes(variable).to_vec());
+        let touched = usage.touched(variable).filter(|bytes| !bytes.is_empty());
+        (Instance { kernel, variable }, Leeway { dead_writes, touched, sharing })
+    };
+    variables.into_iter().zip(sharing).map(leeway).filter(|(_, leeway)| *leeway != Leeway::default()).collect()
+}
