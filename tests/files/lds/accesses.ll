@@ -1,7 +1,7 @@
 ; Accesses through a table keep their alignment and stay apart. An address in a constant vector stays fixed.
-; RUN: eqopt %s -S --rules lds --without lds-kernel-address --report %t.json -o /dev/null
+; RUN: eqopt %s -S --rules lds --without lds-kernel-address,lds-clone --report %t.json -o /dev/null
 ; RUN: grep 'no rule gives `in_vector`' %t.json
-; RUN: eqopt %s -S --rules lds --without lds-argument,lds-common-address -o %t.ll && FileCheck %s < %t.ll
+; RUN: eqopt %s -S --rules lds --without lds-argument,lds-common-address,lds-slot,lds-clone -o %t.ll && FileCheck %s < %t.ll
 ; RUN: opt-22 -S -passes=gvn %t.ll | FileCheck %s --check-prefix=FORWARDED
 ; RUN: llc-22 -mcpu=gfx90a %t.ll -o - | grep ds_write_b128
 target triple = "amdgcn-amd-amdhsa"

@@ -1,8 +1,20 @@
 ; Three kernels each need two of three variables, so one variable cannot keep a common address for free.
 ; RUN: split-file %s %t
 ; RUN: eqopt %t/in.ll -S --rules lds | FileCheck %s --check-prefix=ARGUMENT --implicit-check-not=offset.table
-; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument | FileCheck %s --check-prefix=TABLE
-; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument,lds-table | FileCheck %s --check-prefix=FIXED
+; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument,lds-slot,lds-clone | FileCheck %s --check-prefix=TABLE
+; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument,lds-table,lds-slot,lds-clone | FileCheck %s --check-prefix=FIXED
+; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument | FileCheck %s --check-prefix=CLONED
+; RUN: eqopt %t/in.ll -S --rules lds --without lds-common-address,lds-argument,lds-table,lds-clone > %t/slot.ll
+; RUN: FileCheck %s --check-prefix=SLOT < %t/slot.ll && llc-22 -mcpu=gfx90a < %t/slot.ll | grep ds_read_u16
+
+; A slot cannot hold an address past 16 bits.
+; RUN: sed 's/16 x i32/16384 x i32/' %t/in.ll | eqopt - -S --rules lds --mcpu gfx950 --report %t/report \
+; RUN:   --without lds-common-address,lds-argument,lds-table,lds-clone | not grep absolute_symbol
+; RUN: grep 'pointer slot overflows' %t/report
+
+; The frames are reported, and one that cannot fit is an error.
+; RUN: eqopt %t/in.ll --rules lds --report %t/report -o /dev/null && FileCheck %s --check-prefix=REPORT < %t/report
+; RUN: sed 's/16 x i32/10000 x i32/' %t/in.ll | not eqopt - --rules lds -o /dev/null 2>&1 | FileCheck %s --check-prefix=OVERFLOW
 
 ; Other costs make other forms win.
 ; RUN: eqopt %t/in.ll -S --rules lds --cost %t/dear-arguments.toml | FileCheck %s --check-prefix=TABLE
@@ -32,6 +44,22 @@
 ; TABLE-DAG: = { memory(read, argmem: none) }
 ; TABLE-DAG: = { "amdgpu-lds-size"="128" }
 
+; CLONED: define internal i32 @get_{{.}}.lds()
+; CLONED-NEXT: load i32, {{.*}} @{{.}}.at.
+
+; SLOT: load atomic i16, ptr addrspace(3) @a.slot unordered
+; SLOT-NEXT: zext i16
+; SLOT: store atomic i16 {{[0-9]+}}, ptr addrspace(3) @a.slot unordered
+
+; REPORT: LDS frame of 128 bytes, occupancy 8; `{{.}}` at 0..64; `{{.}}` at 64..128
+; REPORT: "kernel": "ab",
+; REPORT-NEXT: "bytes": 128,
+; REPORT-NEXT: "occupancy": 8,
+
+; OVERFLOW: kernel `ab` needs 80000 bytes of LDS, and the limit is 65536
+; OVERFLOW-NEXT: `a`: 40000 bytes, used in ab -> get_a; ab
+; OVERFLOW-NEXT: `b`: 40000 bytes, used in ab -> get_b
+
 ; FIXED-NOT: {{offset.table|\.lds\(}}
 ; FIXED: "amdgpu-lds-size"="192"
 
@@ -39,10 +67,12 @@
 format = 1
 [lds]
 passed-address = 100
+cloned = 100
 ;--- free-bytes.toml
 format = 1
 [lds]
 frame-growth = 0
+frame-byte = 0
 ;--- mine.rules
 (refine at-home (lds ?v ?f) (fixed ?v ?f) :if (kernel ?f))
 (refine look-it-up (lds ?v ?f) (table ?v ?f) :if (not (kernel ?f)))
