@@ -25,6 +25,7 @@
 ; RUN: sed 's/(not (kernel ?f))/(dynamic ?v)/' %t/mine.rules > %t/narrow.rules
 ; RUN: eqopt %t/in.ll -S --rules %t/narrow.rules --report %t/report | not grep absolute_symbol
 ; RUN: grep 'no rule gives `get_a` a way to find `a`' %t/report
+; RUN: eqopt %t/in.ll -S --rules %S/../../../examples/lds/hybrid.rules | FileCheck %s --check-prefix=TABLE
 
 ; No rule can pass an address to a kernel, or to a function whose address is taken.
 ; RUN: echo '(refine reckless (lds ?v ?f) (argument ?v ?f))' > %t/reckless.rules

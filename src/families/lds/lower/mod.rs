@@ -75,8 +75,13 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
                     Some((variable, Found { address, align }))
                 };
                 let found: BTreeMap<Variable, Found> = sites.iter().filter_map(|&site| find(site)).collect();
-                // Code that no kernel runs must still compile, so it gets an address too.
-                let address = |variable| found.get(&variable).map_or(symbols.nowhere, |found| found.address);
+                let address = |variable| match (found.get(&variable), variable) {
+                    (Some(found), _) => found.address,
+                    // A slot, which has just been loaded.
+                    (None, Variable::Static(id)) if id >= program.module.globals.len_idx() => Value::Global(id),
+                    // Code that no kernel runs must still compile.
+                    (None, _) => symbols.nowhere,
+                };
                 substitute::substitute(module, builder, address);
                 accesses::annotate(module, builder.function, &found, &layout.overlays);
             });

@@ -46,8 +46,8 @@ impl<'a, 'i> Pricer<'a, 'i> {
         let (cycles, instructions) = match node {
             Node::Statement => (0.0, self.size(work(own)?)),
             // A large nest starts with cold caches.
-Node::Nest(code) if self.space.is_small(work(code)?) => (self.straight(work(code)?), 0.0),
-Node::Nest(code) => (self.part(None, work(code)?), 0.0),
+            Node::Nest(code) if self.space.is_small(work(code)?) => (self.straight(work(code)?), 0.0),
+            Node::Nest(code) => (self.part(None, work(code)?), 0.0),
             Node::Seq(first, second) => (self.part(work(own), work(first)?) + self.part(work(own), work(second)?), 0.0),
             Node::Steady(body) => (0.0, 2.0 * self.size(work(body)?) + 2.0 * machine.loop_instructions),
             Node::Held(_) => (0.0, 1.0),
