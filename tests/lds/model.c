@@ -1,77 +1,179 @@
-// Runs one work-group of each kernel on the CPU, and prints a hash of its output for each value of
-// `n` and each order of work-items. A work-item is a fiber that runs until the next barrier.
-// KERNELS is a list of K(name, kernel id, static frame bytes).
+// Runs one work-group of each kernel on the CPU. For each value of `n` it prints a hash of the
+// output and the first fault, if there is one. model.rs routes every memory access through here.
+//
+// A work-item is a fiber that runs until a barrier, and a wave runs as far ahead as barriers let it.
+// Races do not depend on that order to show: each byte remembers who last touched it, and an access
+// is in order after another only by way of a release fence, a barrier and an acquire fence.
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <ucontext.h>
-#include <unistd.h>
 
-enum { ITEMS = 256, WORDS = 16384, STACK = 1 << 15, UNTOUCHED = 0xa5 };
+enum { ITEMS = 256, LANES = 64, WAVES = ITEMS / LANES, WORDS = 16384, STACK = 1 << 15 };
+enum { PAGE = 256, LDS_BYTES = 1 << 24, JUNK = 0xa5 };
+// These agree with model.rs.
+enum { WRITES = 1, ATOMIC = 2 };
+enum { RELEASES = 1, ACQUIRES = 2, GROUP_WIDE = 4 };
+static const uint64_t APERTURE = 1ull << 48;
 
-typedef void Kernel(const uint32_t *in, uint32_t *out, uint32_t n);
-#define K(name, id, frame) Kernel name;
-KERNELS
-#undef K
-static const struct Launch {
+// The list ends with a null kernel.
+extern const struct Launch {
+  void (*kernel)(const uint32_t *in, uint32_t *out, uint32_t n);
   const char *name;
-  Kernel *kernel;
-  int id;
-  size_t frame;
-} launches[] = {
-#define K(name, id, frame) {#name, name, id, frame},
-    KERNELS};
+  int32_t id;
+  uint32_t frame, has_dynamic;
+} model_launches[];
 
-_Alignas(4096) unsigned char model_lds[1 << 18];
+// An access, at a time on its work-item's clock. Time 0 stands for none.
+typedef struct { uint32_t time; uint16_t item, atomic; } Stamp;
+typedef struct { Stamp write, reads[WAVES]; } History;
+
+static struct Item {
+  ucontext_t fiber;
+  enum State { READY, AT_WAVE_BARRIER, AT_GROUP_BARRIER, DONE } state;
+  // Its accesses up to these times are released to its wave and to the group.
+  uint32_t clock, to_wave, to_group;
+  // For each work-item, the time up to which barriers have passed on its accesses, and up to which
+  // this one has acquired them.
+  uint32_t offered[ITEMS], seen[ITEMS];
+} items[ITEMS];
+
+static _Alignas(PAGE) unsigned char lds[LDS_BYTES];
+static History histories[LDS_BYTES];
+static uint32_t run, last_run_on_page[LDS_BYTES / PAGE];
 static const struct Launch *launch;
 static uint32_t in[WORDS], out[WORDS], n;
-static ucontext_t scheduler, fibers[ITEMS];
-static char stacks[ITEMS][STACK], done[ITEMS];
+static ucontext_t scheduler;
+static char stacks[ITEMS][STACK], fault[100];
 static int item;
 
+static void complain(const char *what, uint32_t address) {
+  if (!*fault) snprintf(fault, sizeof fault, " FAULT: %s at %u", what, address);
+}
+
+static bool races_with(Stamp earlier, bool atomic) {
+  return earlier.item != item && earlier.time > items[item].seen[earlier.item] && !(atomic && earlier.atomic);
+}
+
+static void touch(uint32_t address, int kind) {
+  uint32_t page = address / PAGE;
+  if (last_run_on_page[page] != run) {
+    last_run_on_page[page] = run;
+    memset(lds + page * PAGE, JUNK, PAGE);
+    memset(histories + page * PAGE, 0, PAGE * sizeof(History));
+  }
+  History *history = &histories[address];
+  Stamp now = {items[item].clock, item, kind & ATOMIC};
+  bool races = races_with(history->write, now.atomic);
+  for (int wave = 0; kind & WRITES && wave < WAVES; wave++) races |= races_with(history->reads[wave], now.atomic);
+  if (races) complain("race", address);
+  *(kind & WRITES ? &history->write : &history->reads[item / LANES]) = now;
+}
+
+// Where on the host the bytes at a flat address are.
+void *model_access(uint64_t flat, uint64_t size, uint64_t align, uint64_t kind) {
+  if (flat >> 32 != APERTURE >> 32) return (void *)flat;
+  uint32_t address = flat;
+  if (address + size > launch->frame + launch->has_dynamic * (1024 + 16 * n))
+    return complain("access outside the frame", address), lds;
+  if (address % align) return complain("misaligned access", address), lds;
+  for (uint64_t i = 0; i < size; i++) touch(address + i, kind);
+  return lds + address;
+}
+
+uint64_t model_to_flat(uint32_t address) { return address == UINT32_MAX ? 0 : APERTURE + address; }
+uint32_t model_from_flat(uint64_t flat) { return flat ? flat : UINT32_MAX; }
+
+void model_fence(int kind) {
+  struct Item *self = &items[item];
+  if (kind & RELEASES) {
+    self->to_wave = self->clock++;
+    if (kind & GROUP_WIDE) self->to_group = self->to_wave;
+  }
+  if (kind & ACQUIRES) {
+    int first = kind & GROUP_WIDE ? 0 : item / LANES * LANES, count = kind & GROUP_WIDE ? ITEMS : LANES;
+    memcpy(self->seen + first, self->offered + first, count * sizeof *self->seen);
+  }
+}
+
+static void wait_in(enum State state) {
+  items[item].state = state;
+  swapcontext(&items[item].fiber, &scheduler);
+}
+
+void model_s_barrier(void) { wait_in(AT_GROUP_BARRIER); }
+void model_wave_barrier(void) { wait_in(AT_WAVE_BARRIER); }
 int model_workitem_id_x(void) { return item; }
+int model_workitem_id_y(void) { return 0; }
+int model_workitem_id_z(void) { return 0; }
 int model_workgroup_id_x(void) { return 0; }
-int model_lds_kernel_id(void) { return launch->id < 0 ? (abort(), 0) : launch->id; }
-void model_s_barrier(void) { swapcontext(&fibers[item], &scheduler); }
-void model_wave_barrier(void) { model_s_barrier(); }
+int model_lds_kernel_id(void) { return launch->id < 0 ? complain("no kernel id", 0), 0 : launch->id; }
+
+static uint64_t lower_lanes(void) { return (1ull << item % LANES) - 1; }
+int model_mbcnt_lo(uint32_t mask, int base) { return base + __builtin_popcount(mask & lower_lanes()); }
+int model_mbcnt_hi(uint32_t mask, int base) { return base + __builtin_popcount(mask & lower_lanes() >> 32); }
 
 static void work(void) {
   launch->kernel(in, out, n);
-  done[item] = 1;
+  model_fence(RELEASES | GROUP_WIDE);
+  items[item].state = DONE;
 }
 
-static void run_group(int backwards) {
-  size_t end = launch->frame + DYNAMIC * (1024 + 16 * n);
-  memset(model_lds + end, UNTOUCHED, sizeof model_lds - end);
-  for (int i = 0; i < ITEMS; i++) {
-    getcontext(&fibers[i]);
-    fibers[i].uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = STACK};
-    fibers[i].uc_link = &scheduler;
-    makecontext(&fibers[i], work, 0);
+// Lets go those of `count` work-items from `first` that wait in `state`, and says whether any did.
+static bool open_barrier(enum State state, int first, int count) {
+  bool opened = false;
+  for (int i = first; i < first + count; i++) {
+    if (items[i].state != state) continue;
+    items[i].state = READY, opened = true;
+    for (int other = first; other < first + count; other++) {
+      uint32_t time = other / LANES == i / LANES ? items[other].to_wave : items[other].to_group;
+      items[i].offered[other] = time;
+    }
   }
-  while (memchr(done, 0, ITEMS))
-    for (int i = 0; i < ITEMS; i++)
-      if (item = backwards ? ITEMS - 1 - i : i, !done[item]) swapcontext(&scheduler, &fibers[item]);
+  return opened;
+}
 
-  uint64_t hash = 0;
-  for (int i = 0; i < WORDS; i++) hash = hash * 1000003 + out[i];
-  while (end < sizeof model_lds && model_lds[end] == UNTOUCHED) end++;
-  const char *fault = end < sizeof model_lds ? " wrote outside its frame" : "";
-  printf("%s n=%u backwards=%d: %lx%s\n", launch->name, n, backwards, hash, fault);
+// The position of the `i`th of `count`, a power of two: forwards, backwards, or scattered anew at each barrier.
+static int in_order(int order, int i, int count, int barriers) {
+  return order == 0 ? i : order == 1 ? count - 1 - i : (i * (2 * barriers + 27) + barriers + 2) % count;
+}
+
+static void run_group(int order) {
+  run++, *fault = 0;
+  memset(out, 0, sizeof out);
+  for (int i = 0; i < ITEMS; i++) {
+    items[i] = (struct Item){.clock = 1};
+    getcontext(&items[i].fiber);
+    items[i].fiber.uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = STACK};
+    items[i].fiber.uc_link = &scheduler;
+    makecontext(&items[i].fiber, work, 0);
+  }
+  for (int barriers = 0; barriers == 0 || open_barrier(AT_GROUP_BARRIER, 0, ITEMS); barriers++)
+    for (int wave = 0; wave < WAVES; wave++) {
+      int first = in_order(order, wave, WAVES, barriers) * LANES;
+      do
+        for (int lane = 0; lane < LANES; lane++) {
+          item = first + in_order(order, lane, LANES, barriers);
+          if (items[item].state == READY) swapcontext(&scheduler, &items[item].fiber);
+        }
+      while (open_barrier(AT_WAVE_BARRIER, first, LANES));
+    }
 }
 
 int main(void) {
+  static const uint32_t arguments[] = {0, 3, 8, 5, 2, 7};
   for (uint32_t i = 0, state = 1; i < WORDS; i++) {
     state = state * 1664525 + 1013904223;
     in[i] = state ^ state >> 15;
   }
-  for (launch = launches; launch < launches + sizeof launches / sizeof *launches; launch++)
-    for (int run = 0, status; run < 4; run++) {
-      n = (uint32_t[]){0, 3, 5, 8}[run];
-      // A process for each run, so that LDS always starts as zeros.
-      if (fork() == 0) run_group(run % 2), exit(0);
-      if (wait(&status) < 0 || status != 0) return 1;
+  for (launch = model_launches; launch->kernel; launch++)
+    for (size_t index = 0; index < sizeof arguments / sizeof *arguments; index++) {
+      n = arguments[index];
+      run_group(index % 3);
+      uint64_t hash = 0;
+      for (int i = 0; i < WORDS; i++) hash = hash * 1000003 + out[i];
+      printf("%s n=%u: %lx%s\n", launch->name, n, hash, fault);
     }
 }

@@ -1,0 +1,123 @@
+//! The programs under `tests/files/lds/Inputs`.
+
+use std::fs;
+
+use rayon::prelude::*;
+
+use super::model::Model;
+use super::{HIP, TARGETS, frames, lower, restrictions};
+use crate::support::{Run, Scratch, repository, tool};
+
+/// Lines of program, kernel, frame under LLVM's default strategy, and frame under eqopt.
+const FRAMES: &str = include_str!("frames.txt");
+
+fn compile(name: &str) -> String {
+    let source = repository("tests/files/lds/Inputs").join(name);
+    match name.rsplit('.').next().unwrap() {
+        "cl" => super::compile(&source, "-target amdgcn-amd-amdhsa -mcpu=gfx90a -cl-std=CL2.0"),
+        // Without `-fgpu-rdc`, clang leaves no function exported.
+        "hip" if name == "18_call_shapes.hip" => super::compile(&source, &format!("{HIP} -fgpu-rdc")),
+        "hip" => super::compile(&source, HIP),
+        _ => tool("opt-22").arg("-S").arg(source).succeeds(),
+    }
+}
+
+#[test]
+fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
+    let rows: Vec<Vec<_>> =
+        FRAMES.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_whitespace().collect()).collect();
+    let mut programs: Vec<_> = rows.chunk_by(|a, b| a[0] == b[0]).collect();
+    assert_eq!(programs.len(), fs::read_dir(repository("tests/files/lds/Inputs")).unwrap().count());
+    programs.reverse();
+    let model = Model::new();
+    programs.par_iter().enumerate().for_each(|(turn, rows)| {
+        let (scratch, name) = (Scratch::new(), rows[0][0]);
+        let text = compile(name);
+        let (original, results) = (scratch.write("original.ll", &text), model.run(&text));
+        assert!(!results.contains("FAULT"), "{name}: {results}");
+
+        let mut outputs = vec![lower(&original, &[])];
+        assert!(outputs[0].contains("amdgpu-lds-size"), "{name} is not lowered");
+        let expected = rows.iter().map(|row| (row[1].to_owned(), row[3].parse().unwrap())).collect();
+        assert!(rows.iter().all(|row| row[2].parse::<u64>().unwrap() >= row[3].parse().unwrap()), "{name} loses to LLVM");
+        for without in restrictions() {
+            let output = lower(&original, &["--without", &without]);
+            // Not every form can serve every function.
+            if output.contains("amdgpu-lds-size") && !outputs.contains(&output) {
+                outputs.push(output);
+            }
+        }
+        for (index, output) in outputs.iter().enumerate() {
+            assert_eq!(model.run(output), results, "{name}, output {index}");
+            let lowered = scratch.write("lowered.ll", output);
+            // The default output meets every target. The others take turns.
+            let target = TARGETS[(turn + index) % TARGETS.len()];
+            let ours = frames(&lowered, target);
+            let optimized = scratch.write("optimized.ll", tool("opt-22").args(["-O2", "-S"]).arg(&lowered).succeeds());
+            assert!(index > 0 || ours == expected, "{name}: {ours:?}");
+            for other in TARGETS.into_iter().filter(|&other| (other == target) != (index == 0)) {
+                assert_eq!(frames(&optimized, other), ours, "{name}, output {index}, {other}");
+            }
+        }
+    });
+}
+
+/// `module` with the second variable of a function on the bytes of the first. Each is known by the words in its name.
+fn overlay(module: &str, pair: [&str; 2]) -> String {
+    let [kept, moved] = pair.map(|words| {
+        let names = module.lines().filter(|line| line.contains("addrspace(3) global")).filter_map(|line| line.split(' ').next());
+        names.into_iter().find(|name| words.split(' ').all(|word| name.contains(word))).expect(words)
+    });
+    let edit = |line: &str| if line.starts_with('@') { line.to_owned() } else { line.replace(moved, kept) };
+    module.lines().map(edit).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn the_model_tells_wrong_overlays_from_right_ones() {
+    let model = Model::new();
+    // For each kernel, the pair, and whether overlaying it is right, is a race, or only loses a value.
+    let programs: [(_, &[_]); 3] = [
+        ("10_wrong_weak_sync.cl", &[
+            ("no_barrier", ["no_barrier first", "no_barrier second"], "race"),
+            ("skipped_barrier", ["skipped first", "skipped second"], "race"),
+            ("wave_barrier_only", ["wave first", "wave second"], "race"),
+        ]),
+        ("11_wrong_still_live.hip", &[("carried", ["lanes", "history"], "lost"), ("escaped", ["lanes", "backup"], "lost")]),
+        ("12_branches.hip", &[("by_wave", ["sums", "mixes"], "race"), ("by_argument", ["wide", "narrow"], "right")]),
+    ];
+    programs.par_iter().for_each(|&(program, overlays)| {
+        let module = compile(program);
+        let before = model.run(&module);
+        for &(kernel, pair, expected) in overlays {
+            let after = model.run(&overlay(&module, pair));
+            let changed: Vec<_> = after.lines().filter(|line| line.starts_with(kernel) && !before.contains(&format!("{line}\n"))).collect();
+            let races = changed.iter().any(|line| line.contains("FAULT: race"));
+            let verdict = if races { "race" } else if changed.is_empty() { "right" } else { "lost" };
+            assert_eq!(verdict, expected, "{kernel}: {after}");
+        }
+    });
+}
+
+/// The fibers wait at any barrier, so with a weak one the results are right and only the history of accesses tells.
+#[test]
+fn the_model_finds_races_that_do_not_change_the_results() {
+    let (model, module) = (Model::new(), compile("14_ir_forms.ll"));
+    let results = model.run(&module);
+    for (right, weak) in [
+        ("fence syncscope(\"workgroup\") release", ""),
+        ("fence syncscope(\"workgroup\") acquire", ""),
+        ("\"workgroup\"", "\"wavefront\""),
+        ("\"workgroup\"", "\"workgroup-one-as\""),
+    ] {
+        let weakened = model.run(&module.replace(right, weak));
+        assert!(weakened.lines().zip(results.lines()).all(|(new, old)| new.starts_with(&format!("{old} FAULT: race"))), "{weakened}");
+    }
+}
+
+#[test]
+fn the_model_notices_accesses_outside_the_frame_or_off_their_alignment() {
+    let scratch = Scratch::new();
+    let (model, lowered) = (Model::new(), lower(&scratch.write("in.ll", compile("14_ir_forms.ll")), &[]));
+    assert!(model.run(&lowered.replace("size\"=\"2056\"", "size\"=\"2052\"")).contains("outside the frame"));
+    assert!(model.run(&lowered.replace(" %p, align 4", " %p, align 8")).contains("misaligned"));
+}
