@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo test corpus bench bench-loops fuzz
+.PHONY: build demo test corpus bench bench-loops bench-lds fuzz
 
 build:
 	@scripts/install-packages build
@@ -32,19 +32,28 @@ bench-loops: build
 	@scripts/install-packages bench-loops
 	python3 scripts/bench_loops.py $(KERNELS) --eqopt "$(TARGET)/release/eqopt" --cache "$(TARGET)/bench-loops" $(OPTIONS)
 
+# CASES names .hip, .cl or .ll files, or folders of them.
+CASES := tests/files/lds/Inputs
+
+bench-lds: build
+	@scripts/install-packages bench-lds
+	python3 scripts/bench_lds.py $(CASES) --eqopt "$(TARGET)/release/eqopt" $(OPTIONS)
+
 # The long campaign. Lower the counts for a quick look, or change SEED to try other programs.
 SEED := 1
 FUNCTIONS := 1000000
 # Each of these has 25 nests.
 NEST_PROGRAMS := 200
+# Each of these has 5 GPU kernels.
+LDS_PROGRAMS := 1000
 PROGRAMS := 1000
 PARSER_SECONDS := 120
 CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
 
 fuzz: build $(CARGO_FUZZ)
 	@scripts/install-packages test fuzz
-	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) \
-		cargo test --release --locked --test main -- --nocapture refinement random_nests
+	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) \
+		cargo test --release --locked --test main -- --nocapture refinement random_nests random_kernels
 	for generator in csmith stress; do \
 		python3 scripts/fuzz.py $$generator --count $(PROGRAMS) --seed $(SEED) --eqopt "$(TARGET)/release/eqopt" || exit; \
 	done

@@ -39,7 +39,10 @@ fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
         let mut outputs = vec![lower(&original, &[])];
         assert!(outputs[0].contains("amdgpu-lds-size"), "{name} is not lowered");
         let expected = rows.iter().map(|row| (row[1].to_owned(), row[3].parse().unwrap())).collect();
-        assert!(rows.iter().all(|row| row[2].parse::<u64>().unwrap() >= row[3].parse().unwrap()), "{name} loses to LLVM");
+        assert!(
+            rows.iter().all(|row| row[2].parse::<u64>().unwrap() >= row[3].parse().unwrap()),
+            "{name} loses to LLVM"
+        );
         for without in restrictions() {
             let output = lower(&original, &["--without", &without]);
             // Not every form can serve every function.
@@ -47,17 +50,17 @@ fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
                 outputs.push(output);
             }
         }
-        for (index, output) in outputs.iter().enumerate() {
+        for (index, output) in outputs.iter().enumerate().rev() {
             assert_eq!(model.run(output), results, "{name}, output {index}");
             let lowered = scratch.write("lowered.ll", output);
             // The default output meets every target. The others take turns.
             let target = TARGETS[(turn + index) % TARGETS.len()];
             let ours = frames(&lowered, target);
             let optimized = scratch.write("optimized.ll", tool("opt-22").args(["-O2", "-S"]).arg(&lowered).succeeds());
-            assert!(index > 0 || ours == expected, "{name}: {ours:?}");
             for other in TARGETS.into_iter().filter(|&other| (other == target) != (index == 0)) {
                 assert_eq!(frames(&optimized, other), ours, "{name}, output {index}, {other}");
             }
+            assert!(index > 0 || ours == expected, "{name}: {ours:?}");
         }
     });
 }
@@ -65,7 +68,10 @@ fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
 /// `module` with the second variable of a function on the bytes of the first. Each is known by the words in its name.
 fn overlay(module: &str, pair: [&str; 2]) -> String {
     let [kept, moved] = pair.map(|words| {
-        let names = module.lines().filter(|line| line.contains("addrspace(3) global")).filter_map(|line| line.split(' ').next());
+        let names = module
+            .lines()
+            .filter(|line| line.contains("addrspace(3) global"))
+            .filter_map(|line| line.split(' ').next());
         names.into_iter().find(|name| words.split(' ').all(|word| name.contains(word))).expect(words)
     });
     let edit = |line: &str| if line.starts_with('@') { line.to_owned() } else { line.replace(moved, kept) };
@@ -77,12 +83,18 @@ fn the_model_tells_wrong_overlays_from_right_ones() {
     let model = Model::new();
     // For each kernel, the pair, and whether overlaying it is right, is a race, or only loses a value.
     let programs: [(_, &[_]); 3] = [
-        ("10_wrong_weak_sync.cl", &[
-            ("no_barrier", ["no_barrier first", "no_barrier second"], "race"),
-            ("skipped_barrier", ["skipped first", "skipped second"], "race"),
-            ("wave_barrier_only", ["wave first", "wave second"], "race"),
-        ]),
-        ("11_wrong_still_live.hip", &[("carried", ["lanes", "history"], "lost"), ("escaped", ["lanes", "backup"], "lost")]),
+        (
+            "10_wrong_weak_sync.cl",
+            &[
+                ("no_barrier", ["no_barrier first", "no_barrier second"], "race"),
+                ("skipped_barrier", ["skipped first", "skipped second"], "race"),
+                ("wave_barrier_only", ["wave first", "wave second"], "race"),
+            ],
+        ),
+        (
+            "11_wrong_still_live.hip",
+            &[("carried", ["lanes", "history"], "lost"), ("escaped", ["lanes", "backup"], "lost")],
+        ),
         ("12_branches.hip", &[("by_wave", ["sums", "mixes"], "race"), ("by_argument", ["wide", "narrow"], "right")]),
     ];
     programs.par_iter().for_each(|&(program, overlays)| {
@@ -90,9 +102,18 @@ fn the_model_tells_wrong_overlays_from_right_ones() {
         let before = model.run(&module);
         for &(kernel, pair, expected) in overlays {
             let after = model.run(&overlay(&module, pair));
-            let changed: Vec<_> = after.lines().filter(|line| line.starts_with(kernel) && !before.contains(&format!("{line}\n"))).collect();
+            let changed: Vec<_> = after
+                .lines()
+                .filter(|line| line.starts_with(kernel) && !before.contains(&format!("{line}\n")))
+                .collect();
             let races = changed.iter().any(|line| line.contains("FAULT: race"));
-            let verdict = if races { "race" } else if changed.is_empty() { "right" } else { "lost" };
+            let verdict = if races {
+                "race"
+            } else if changed.is_empty() {
+                "right"
+            } else {
+                "lost"
+            };
             assert_eq!(verdict, expected, "{kernel}: {after}");
         }
     });
@@ -110,7 +131,10 @@ fn the_model_finds_races_that_do_not_change_the_results() {
         ("\"workgroup\"", "\"workgroup-one-as\""),
     ] {
         let weakened = model.run(&module.replace(right, weak));
-        assert!(weakened.lines().zip(results.lines()).all(|(new, old)| new.starts_with(&format!("{old} FAULT: race"))), "{weakened}");
+        assert!(
+            weakened.lines().zip(results.lines()).all(|(new, old)| new.starts_with(&format!("{old} FAULT: race"))),
+            "{weakened}"
+        );
     }
 }
 

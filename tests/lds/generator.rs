@@ -36,7 +36,8 @@ const WEAK_BARRIERS: [&str; 6] = [
     "RELEASE(\"wavefront\"), BARRIER, ACQUIRE(\"wavefront\");",
     "RELEASE(\"workgroup\", \"global\"), BARRIER, ACQUIRE(\"workgroup\", \"global\");",
 ];
-const UNIFORM_CONDITIONS: [&str; 5] = ["n & 1", "n < 4", "n == 8", "n % 3", "n + __builtin_amdgcn_workgroup_id_x() > 2"];
+const UNIFORM_CONDITIONS: [&str; 5] =
+    ["n & 1", "n < 4", "n == 8", "n % 3", "n + __builtin_amdgcn_workgroup_id_x() > 2"];
 const DIVERGENT_CONDITIONS: [&str; 5] = ["t < 128", "t / 64 == n % 4", "x & 4", "t == 255", "(t + n) & 1"];
 const TRIP_COUNTS: [&str; 4] = ["n % 3", "n % 2 + 1", "2", "n / 3 + 1"];
 
@@ -69,7 +70,8 @@ struct Generator<'r> {
 }
 
 pub fn program(random: &mut Rng, kernels: usize) -> String {
-    let mut generator = Generator { random, text: PRELUDE.to_owned(), arrays: vec![], functions: vec![], focus: vec![] };
+    let mut generator =
+        Generator { random, text: PRELUDE.to_owned(), arrays: vec![], functions: vec![], focus: vec![] };
     (0..generator.random.usize(4..12)).for_each(|index| generator.add_array(index));
     (0..generator.random.usize(0..7)).for_each(|index| generator.add_function(index));
     (0..kernels).for_each(|index| generator.add_kernel(index));
@@ -88,7 +90,8 @@ impl Generator<'_> {
     fn add_array(&mut self, index: usize) {
         let ty = self.pick(&["uint", "uint", "uint", "unsigned char", "unsigned short", "unsigned long"]);
         let count = self.pick(&[1, 5, 64, 100, 256, 256, 256, 300, 512]);
-        let mut array = Array { name: format!("v{index}"), ty, first: 0, count, is_read: !self.one_in(8), target: None };
+        let mut array =
+            Array { name: format!("v{index}"), ty, first: 0, count, is_read: !self.one_in(8), target: None };
         if index == 0 && self.one_in(3) {
             array = Array { name: "launched".to_owned(), ty: "uint", count: 256, ..array };
         } else if index > 1 && self.arrays[index - 1].target.is_none() && self.one_in(8) {
@@ -141,7 +144,9 @@ impl Generator<'_> {
     /// Appends code that fills those of `needs` that `code` may leave unwritten.
     fn provide(&mut self, code: Code, needs: Variables) -> Code {
         let missing = needs & !code.effects.fills;
-        (0..self.arrays.len()).filter(|index| missing >> index & 1 == 1).fold(code, |code, index| code.then(self.fill(index)))
+        (0..self.arrays.len())
+            .filter(|index| missing >> index & 1 == 1)
+            .fold(code, |code, index| code.then(self.fill(index)))
     }
 
     fn block(&mut self, depth: u32, fills_its_own: bool) -> Code {
@@ -163,15 +168,20 @@ impl Generator<'_> {
                 let first = self.block(depth - 1, fills_its_own);
                 self.focus.clear();
                 let second = if self.one_in(3) { Code::default() } else { self.block(depth - 1, fills_its_own) };
-                let text = format!("if ({}) {{\n{}}} else {{\n{}}}", self.pick(&UNIFORM_CONDITIONS), first.text, second.text);
+                let text =
+                    format!("if ({}) {{\n{}}} else {{\n{}}}", self.pick(&UNIFORM_CONDITIONS), first.text, second.text);
                 Code::new(&text, first.effects.or(second.effects))
             }
             17 | 18 => {
                 let first = self.block(depth - 1, fills_its_own).then(self.statement(0));
                 self.focus.clear();
-                let (body, trips) = (first.then(self.block(depth - 1, fills_its_own)).repeatable(), self.pick(&TRIP_COUNTS));
+                let (body, trips) =
+                    (first.then(self.block(depth - 1, fills_its_own)).repeatable(), self.pick(&TRIP_COUNTS));
                 let text = format!("for (uint k = 0; k < {trips}; k++) {{\n{}}}", body.text);
-                Code::new(&text, if trips == TRIP_COUNTS[0] { body.effects.or(Effects::default()) } else { body.effects })
+                Code::new(
+                    &text,
+                    if trips == TRIP_COUNTS[0] { body.effects.or(Effects::default()) } else { body.effects },
+                )
             }
             _ => self.access(),
         }
@@ -221,12 +231,20 @@ impl Generator<'_> {
         match self.random.u32(..if is_read { 16 } else { 5 }) {
             0 | 1 => self.fill(index),
             // These leave some cells as they were, so what was there stays live.
-            2 => Code::new(&format!("for (uint i = t; i < {count} - 1; i += 256) {start}[i] = x;"), Effects::writing(bit)),
+            2 => Code::new(
+                &format!("for (uint i = t; i < {count} - 1; i += 256) {start}[i] = x;"),
+                Effects::writing(bit),
+            ),
             3 => Code::new(&format!("if (t < {count} && x & 2) {start}[t] = x;"), Effects::writing(bit)),
-            4 => Code::new(&format!("__scoped_atomic_fetch_add(&{start}[{cell}], x, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);"), update),
+            4 => Code::new(
+                &format!("__scoped_atomic_fetch_add(&{start}[{cell}], x, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);"),
+                update,
+            ),
             5 => Code::new(&format!("if (t < {count}) x += {start}[t], {start}[t] = x * 5;"), update),
             6 => Code::new(&format!("x = x * 3 + peek({start}, {cell});"), Effects::reading(bit)),
-            7 if self.one_in(3) => Code::new(&format!("x += ((volatile {ty} *){start})[{cell}];"), Effects::reading(bit)),
+            7 if self.one_in(3) => {
+                Code::new(&format!("x += ((volatile {ty} *){start})[{cell}];"), Effects::reading(bit))
+            }
             8 | 9 => {
                 let is_alike = |other: &usize| self.arrays[*other].ty == ty && self.arrays[*other].target.is_none();
                 let other = self.pick(&(0..self.arrays.len()).filter(is_alike).collect::<Vec<_>>());
@@ -254,7 +272,8 @@ impl Generator<'_> {
     fn call(&mut self) -> Code {
         let functions = self.functions.clone();
         let (first, second, mode) = (self.pick(&functions), self.pick(&functions), self.random.usize(..3));
-        let effects = |function: &Function| function.modes.get(mode).copied().unwrap_or(function.modes[0].or(function.modes[1]));
+        let effects =
+            |function: &Function| function.modes.get(mode).copied().unwrap_or(function.modes[0].or(function.modes[1]));
         let (one, either) = (effects(&first), effects(&first).or(effects(&second)));
         let (a, b, arguments) = (&first.name, &second.name, format!("x, n, {}", ["0", "1", "n & 2"][mode]));
         match self.random.u32(..9) {
@@ -262,7 +281,8 @@ impl Generator<'_> {
             1 => Code::new(&format!("x = (n & 1 ? {a} : {b})({arguments});"), either),
             2 => {
                 let table = format!("table{}", self.text.len());
-                self.text += &format!("static DEVICE {} Step {table}[] = {{{a}, {b}}};\n", if mode == 0 { "" } else { "const" });
+                self.text +=
+                    &format!("static DEVICE {} Step {table}[] = {{{a}, {b}}};\n", if mode == 0 { "" } else { "const" });
                 let is_free = !either.waits && !either.races_with(either);
                 Code::new(&format!("x = {table}[{} % 2]({arguments});", if is_free { "t" } else { "n" }), either)
             }

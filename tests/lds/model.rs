@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
-use inkwell::{AddressSpace, AtomicOrdering};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::TargetData;
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::{BasicValue, InstructionOpcode, InstructionValue, IntValue};
+use inkwell::{AddressSpace, AtomicOrdering};
 
 use crate::support::{Run, Scratch, repository, tool};
 
@@ -35,7 +35,12 @@ pub struct Model(Scratch);
 impl Model {
     pub fn new() -> Self {
         let model = Self(Scratch::new());
-        tool("clang-22").args(["-O2", "-c"]).arg(repository("tests/lds/model.c")).arg("-o").arg(model.harness()).succeeds();
+        tool("clang-22")
+            .args(["-O2", "-c"])
+            .arg(repository("tests/lds/model.c"))
+            .arg("-o")
+            .arg(model.harness())
+            .succeeds();
         model
     }
 
@@ -68,7 +73,14 @@ fn retarget(module: &str) -> String {
     let places: BTreeMap<_, _> = places.collect();
 
     let (mut host, mut launches) = (String::new(), Vec::new());
-    let dropped = ["target triple", "target datalayout", "@llvm.donothing", "@llvm.compiler.used", "@llvm.used"];
+    let dropped = [
+        "source_filename",
+        "target triple",
+        "target datalayout",
+        "@llvm.donothing",
+        "@llvm.compiler.used",
+        "@llvm.used",
+    ];
     for line in module.lines().filter(|line| !is_variable(line) && !dropped.iter().any(|part| line.contains(part))) {
         if line.starts_with("define") && line.contains("amdgpu_kernel") {
             let name = line.split_once('@').unwrap().1.split('(').next().unwrap();
@@ -80,7 +92,10 @@ fn retarget(module: &str) -> String {
             };
             let id = first_number(module, line, "!llvm.amdgcn.lds.kernel.id !").unwrap_or(-1);
             host += &format!("@{name}.name = constant [{} x i8] c\"{name}\\00\"\n", name.len() + 1);
-            launches.push(format!("%Launch {{ptr @{name}, ptr @{name}.name, i32 {id}, i32 {frame}, i32 {}}}, ", u8::from(has_dynamic)));
+            launches.push(format!(
+                "%Launch {{ptr @{name}, ptr @{name}.name, i32 {id}, i32 {frame}, i32 {}}}, ",
+                u8::from(has_dynamic)
+            ));
         }
         host += &retarget_line(module, &rename(line, &places));
         host.push('\n');
@@ -120,7 +135,9 @@ fn retarget_line(module: &str, line: &str) -> String {
         return format!("call void @model_fence(i32 {})", fence_kind(module, line));
     }
     let line = line.replace("addrspace(3)", "addrspace(271)").replace("amdgpu_kernel ", "").replace("s_nop 0", "nop");
-    let line = cast_constants(&line.replace(&format!("addrspacecast (ptr null to {LDS})"), &format!("inttoptr (i32 -1 to {LDS})")));
+    let line = cast_constants(
+        &line.replace(&format!("addrspacecast (ptr null to {LDS})"), &format!("inttoptr (i32 -1 to {LDS})")),
+    );
     let Some((result, cast)) = line.split_once(" = addrspacecast ") else { return line };
     match cast.rsplit_once(" to ").unwrap() {
         (source, _) if source.starts_with(LDS) => format!("{result} = call ptr @model_to_flat({source})"),
@@ -141,7 +158,8 @@ fn cast_constants(line: &str) -> String {
 /// What a fence does for LDS.
 fn fence_kind(module: &str, line: &str) -> u8 {
     let tags = number_after(line, "!mmra !").map(|node| definition(module, &format!("!{node}")));
-    if line.contains("one-as") || line.contains("singlethread") || tags.is_some_and(|tags| tags.contains("\"global\"")) {
+    if line.contains("one-as") || line.contains("singlethread") || tags.is_some_and(|tags| tags.contains("\"global\""))
+    {
         return 0;
     }
     let unless = |word, bit| if line.contains(word) { 0 } else { bit };
@@ -157,18 +175,23 @@ fn route_accesses<'c>(module: &Module<'c>) {
         let operand = |index| inst.get_operand(index).unwrap().value().unwrap();
         let route = |index, size: IntValue<'c>, align: u32, kind| {
             let pointer = operand(index).into_pointer_value();
-            let base = if pointer.get_type().get_address_space() == AddressSpace::from(HOST_SPACE) { APERTURE } else { 0 };
+            let base =
+                if pointer.get_type().get_address_space() == AddressSpace::from(HOST_SPACE) { APERTURE } else { 0 };
             let address = builder.build_ptr_to_int(pointer, long, "").unwrap();
             let flat = builder.build_int_add(address, long.const_int(base, false), "").unwrap();
             let size = builder.build_int_z_extend_or_bit_cast(size, long, "").unwrap();
-            let arguments = [flat, size, long.const_int(align.into(), false), long.const_int(kind, false)].map(Into::into);
+            let arguments =
+                [flat, size, long.const_int(align.into(), false), long.const_int(kind, false)].map(Into::into);
             builder.build_call(hook, &arguments, "").unwrap().try_as_basic_value().unwrap_basic().into_pointer_value()
         };
         let redirect = |index, ty: BasicTypeEnum<'c>, kind| {
             let is_atomic = inst.get_atomic_ordering().is_ok_and(|ordering| ordering != AtomicOrdering::NotAtomic);
             let size = long.const_int(layout.get_store_size(&ty), false);
             let align = inst.get_alignment().unwrap_or(1);
-            inst.set_operand(index, route(index, size, align, kind | if is_atomic { ATOMIC } else { 0 }).as_basic_value_enum());
+            inst.set_operand(
+                index,
+                route(index, size, align, kind | if is_atomic { ATOMIC } else { 0 }).as_basic_value_enum(),
+            );
         };
         builder.position_before(&inst);
         match inst.get_opcode() {
@@ -177,7 +200,9 @@ fn route_accesses<'c>(module: &Module<'c>) {
             InstructionOpcode::AtomicRMW | InstructionOpcode::AtomicCmpXchg => {
                 redirect(0, operand(1).get_type(), WRITES | ATOMIC);
             }
-            InstructionOpcode::Call if operand(inst.get_num_operands() - 1).get_name().to_bytes().starts_with(b"llvm.mem") => {
+            InstructionOpcode::Call
+                if operand(inst.get_num_operands() - 1).get_name().to_bytes().starts_with(b"llvm.mem") =>
+            {
                 let size = operand(2).into_int_value();
                 if operand(1).is_pointer_value() {
                     let source = route(1, size, 1, 0);

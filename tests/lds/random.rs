@@ -52,7 +52,8 @@ fn random_kernels_keep_their_results() {
     let try_program = |index| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("lds-{seed}-{index}"));
         fs::create_dir_all(&folder).unwrap();
-        let outcome = catch_unwind(AssertUnwindSafe(|| judge(&model, &folder, &mut Rng::with_seed(seed << 32 | index))));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| judge(&model, &folder, &mut Rng::with_seed(seed << 32 | index))));
         outcome.inspect(|_| fs::remove_dir_all(&folder).unwrap()).map_err(|_| {
             println!("the failure above is in {}", folder.display());
         })
@@ -61,6 +62,9 @@ fn random_kernels_keep_their_results() {
     let frames: Vec<_> = outcomes.iter().flatten().flatten().collect();
     let count = |order| frames.iter().filter(|(ours, llvms)| ours.cmp(llvms) == order).count();
     let (smaller, larger) = (count(std::cmp::Ordering::Less), count(std::cmp::Ordering::Greater));
-    println!("seed {seed}: {} kernels ran right, {smaller} in a smaller frame than LLVM's, {larger} in a larger", frames.len());
+    println!(
+        "seed {seed}: {} kernels ran right, {smaller} in a smaller frame than LLVM's, {larger} in a larger",
+        frames.len()
+    );
     assert!(outcomes.iter().all(Result::is_ok), "some programs failed");
 }
