@@ -16,20 +16,20 @@ from corpus.tools import REPOSITORY, Failure, run
 
 STRATEGY = "-amdgpu-lower-module-lds-strategy="
 LLVM_STRATEGIES = ["hybrid", "module", "table", "kernel"]
-# The rules that each of eqopt's columns keeps besides `lds-kernel-address`. The default keeps all.
+# The shipped rules that a column keeps besides `lds-kernel-address`.
 KEPT_RULES = {
-    "as hybrid": ["lds-common-address", "lds-table"],
     "as module": ["lds-common-address"],
     "as table": ["lds-table"],
     "as kernel": [],
     "slots": ["lds-slot"],
 }
-DEFAULT = "eqopt"
+AS_HYBRID, DEFAULT = "as hybrid", "eqopt"
 LANGUAGES = {
     ".cl": "-target amdgcn-amd-amdhsa -mcpu={} -cl-std=CL2.0",
     ".hip": "-x hip --cuda-device-only --offload-arch={} -nogpuinc -fuse-cuid=none",
 }
 SYMBOL = re.compile(r"(?ms)^\t\.type\t([\w.$]+),@\w+(.*?)(?=^\t\.type\t|^\t\.amdgpu_metadata|\Z)")
+REFERENCE = re.compile(r"([\w.$]+)@(?:gotpc)?rel32@lo|\.quad\t([\w.$]+)")
 
 
 @dataclass
@@ -54,8 +54,7 @@ def read_kernels(assembly: str) -> dict[str, Figures]:
                 name = pending.pop()
                 if name in bodies and name not in reached:
                     reached[name] = bodies[name]
-                    uses = re.findall(r"([\w.$]+)@(?:gotpc)?rel32@lo|\.quad\t([\w.$]+)", bodies[name])
-                    pending += [code or data for code, data in uses]
+                    pending += [code or data for code, data in REFERENCE.findall(bodies[name])]
             code = "".join(reached.values())
             occupancy = re.search(r"; Occupancy: (\d+)", body)
             kernels[kernel] = Figures(
@@ -80,26 +79,26 @@ def measure(source: Path, eqopt: Path, cpu: str) -> dict[str, dict[str, Figures]
         except Failure:
             return {}
 
-    def lower_with(*flags: str) -> dict[str, Figures]:
+    def lower_with(*flags: str | Path) -> dict[str, Figures]:
         try:
-            text = run(eqopt, "-", "-S", "--rules", "lds", "--mcpu", cpu, *flags, stdin=module)
+            text = run(eqopt, "-", "-S", "--mcpu", cpu, *flags, stdin=module)
         except Failure:
-            if not flags:
-                raise
             return {}
-        return compile_with(text) if not flags or b"amdgpu-lds-size" in text else {}
+        return compile_with(text) if b"amdgpu-lds-size" in text else {}
 
     files = sorted((REPOSITORY / "rules/lds").glob("*.rules"))
     rules = re.findall(r"(?m)^\(refine (\S+)", "".join(file.read_text() for file in files))
     columns = {name: compile_with(module, STRATEGY + name) for name in LLVM_STRATEGIES}
     for name, kept in KEPT_RULES.items():
         others = [rule for rule in rules if rule not in ["lds-kernel-address", *kept]]
-        columns[name] = lower_with("--without", ",".join(others))
-    return columns | {DEFAULT: lower_with()}
+        columns[name] = lower_with("--rules", "lds", "--without", ",".join(others))
+    columns[AS_HYBRID] = lower_with("--rules", REPOSITORY / "examples/lds/hybrid.rules")
+    lowered = run(eqopt, "-", "-S", "--mcpu", cpu, "--rules", "lds", stdin=module)
+    return columns | {DEFAULT: compile_with(lowered)}
 
 
 def compare(sources: list[Path], eqopt: Path, cpu: str) -> None:
-    names = [*LLVM_STRATEGIES, *KEPT_RULES, DEFAULT]
+    names = [*LLVM_STRATEGIES, AS_HYBRID, *KEPT_RULES, DEFAULT]
     print(" " * 24, *(f"{name:>16}" for name in names))
     rows = []
     for source in sources:
@@ -125,7 +124,8 @@ def large_module(kernels: int) -> str:
     lines = ['target triple = "amdgcn-amd-amdhsa"']
 
     def exchange(name: str) -> str:
-        lines.append(f"@{name} = internal addrspace(3) global [{chance.choice([256, 512])} x i32] poison")
+        words = chance.choice([256, 512])
+        lines.append(f"@{name} = internal addrspace(3) global [{words} x i32] poison")
         return f"""
   %{name}.own = getelementptr i32, ptr addrspace(3) @{name}, i32 %t
   store i32 %t, ptr addrspace(3) %{name}.own
