@@ -1,24 +1,24 @@
 ; Three kernels each need two of three variables, so one variable cannot keep a common address for free.
-; RUN: split-file %s %t
-; RUN: eqopt %t/in.ll -S --rules lds | FileCheck %s --check-prefix=ARGUMENT --implicit-check-not=offset.table
-; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument,lds-slot,lds-clone | FileCheck %s --check-prefix=TABLE
-; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument,lds-table,lds-slot,lds-clone | FileCheck %s --check-prefix=FIXED
-; RUN: eqopt %t/in.ll -S --rules lds --without lds-argument | FileCheck %s --check-prefix=CLONED
-; RUN: eqopt %t/in.ll -S --rules lds --without lds-common-address,lds-argument,lds-table,lds-clone > %t/slot.ll
+; RUN: split-file %s %t && cp %S/../../../rules/lds/addresses.rules %t/lds.rules
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules | FileCheck %s --check-prefix=ARGUMENT --implicit-check-not=offset.table
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules --without lds-argument,lds-slot,lds-clone | FileCheck %s --check-prefix=TABLE
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules --without lds-argument,lds-table,lds-slot,lds-clone | FileCheck %s --check-prefix=FIXED
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules --without lds-argument | FileCheck %s --check-prefix=CLONED
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules --without lds-common-address,lds-argument,lds-table,lds-clone > %t/slot.ll
 ; RUN: FileCheck %s --check-prefix=SLOT < %t/slot.ll && llc-22 -mcpu=gfx90a < %t/slot.ll | grep ds_read_u16
 
 ; A slot cannot hold an address past 16 bits.
-; RUN: sed 's/16 x i32/16384 x i32/' %t/in.ll | eqopt - -S --rules lds --mcpu gfx950 --report %t/report \
+; RUN: sed 's/16 x i32/16384 x i32/' %t/in.ll | eqopt - -S --rules %t/lds.rules --mcpu gfx950 --report %t/report \
 ; RUN:   --without lds-common-address,lds-argument,lds-table,lds-clone | not grep absolute_symbol
 ; RUN: grep 'pointer slot overflows' %t/report
 
 ; The frames are reported, and one that cannot fit is an error.
-; RUN: eqopt %t/in.ll --rules lds --report %t/report -o /dev/null && FileCheck %s --check-prefix=REPORT < %t/report
-; RUN: sed 's/16 x i32/10000 x i32/' %t/in.ll | not eqopt - --rules lds -o /dev/null 2>&1 | FileCheck %s --check-prefix=OVERFLOW
+; RUN: eqopt %t/in.ll --rules %t/lds.rules --report %t/report -o /dev/null && FileCheck %s --check-prefix=REPORT < %t/report
+; RUN: sed 's/16 x i32/10000 x i32/' %t/in.ll | not eqopt - --rules %t/lds.rules -o /dev/null 2>&1 | FileCheck %s --check-prefix=OVERFLOW
 
 ; Other costs make other forms win.
-; RUN: eqopt %t/in.ll -S --rules lds --cost %t/dear-arguments.toml | FileCheck %s --check-prefix=TABLE
-; RUN: eqopt %t/in.ll -S --rules lds --cost %t/free-bytes.toml | FileCheck %s --check-prefix=FIXED
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules --cost %t/dear-arguments.toml | FileCheck %s --check-prefix=TABLE
+; RUN: eqopt %t/in.ll -S --rules %t/lds.rules --cost %t/free-bytes.toml | FileCheck %s --check-prefix=FIXED
 
 ; A user's rules decide as the shipped ones do, and a guard that never holds leaves a site without a form.
 ; RUN: eqopt %t/in.ll -S --rules %t/mine.rules | FileCheck %s --check-prefix=TABLE
@@ -30,7 +30,7 @@
 ; No rule can pass an address to a kernel, or to a function whose address is taken.
 ; RUN: echo '(refine reckless (lds ?v ?f) (argument ?v ?f))' > %t/reckless.rules
 ; RUN: echo '@taken = global [3 x ptr] [ptr @get_a, ptr @get_b, ptr @get_c]' | cat %t/in.ll - > %t/taken.ll
-; RUN: eqopt %t/taken.ll -S --rules lds,%t/reckless.rules | FileCheck %s --check-prefix=TABLE
+; RUN: eqopt %t/taken.ll -S --rules %t/lds.rules,%t/reckless.rules | FileCheck %s --check-prefix=TABLE
 
 ; ARGUMENT: define internal i32 @get_{{.}}.lds(ptr addrspace(3) %0) [[MEMORY:#[0-9]+]]
 ; ARGUMENT-NEXT: getelementptr inbounds i8, ptr addrspace(3) %0, i32 8

@@ -22,7 +22,7 @@ target triple = "amdgcn-amd-amdhsa"
 declare void @outside()
 
 define amdgpu_kernel void @k() {
-  store i32 1, ptr addrspace(3) @v
+  store volatile i32 1, ptr addrspace(3) @v
   call void @outside()
   ret void
 }
