@@ -168,7 +168,7 @@ impl Relation<'_> {
     }
 
     /// Whether the second of some pair has an earlier time than the first.
-    pub fn is_reversed_by(self, times: &Self) -> Option<bool> {
+    pub fn runs_backwards_under(self, times: &Self) -> Option<bool> {
         let reversed = times.clone().before(times.clone()).reverse().intersect(self);
         // SAFETY: the relation is alive or null.
         reversed.1.answer(unsafe { isl_union_map_is_empty(reversed.0) }).map(|none| !none)

@@ -89,7 +89,7 @@ impl<'a, 'i> Dependences<'a, 'i> {
             pairs.extend(binding.map(|(_, constraints)| format!("{from} -> {to} : {constraints}")));
         }
         let pairs = self.polyhedra.isl.relation(&self.polyhedra.text(pairs));
-        pairs.is_reversed_by(&schedule.times())
+        pairs.runs_backwards_under(&schedule.times())
     }
 
     fn find(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Dependence> {
