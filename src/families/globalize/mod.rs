@@ -4,7 +4,11 @@
 //! through the device runtime. Each such allocation is a *site*, lifted as `(globalized site)`. Rules
 //! offer other homes for it, and extraction picks one.
 
+mod allocas;
+mod allocas_lower;
 mod bounds;
+mod by_value;
+mod by_value_uses;
 mod escape;
 mod facts;
 mod lower;

@@ -1,0 +1,214 @@
+//! Whether the regions that capture a variable could as well read a copy.
+//!
+//! Every use of the address is followed, and it may be stored nowhere but in a slot. So the variable
+//! has no alias, and while its owner waits for a region only that region could write it.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::runtime::{ALIGN, DeviceRuntime, RuntimeCall};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::cfg::Cfg;
+use crate::analysis::dominators::Dominators;
+use crate::analysis::pointers::Place;
+use crate::analysis::uses::{Use, Uses};
+use crate::ir::{FuncId, Function, Inst, InstId, Module, Op, Opcode, Type, Value};
+
+/// Positions among the arguments of the call that starts a region.
+pub const BODY: usize = 5;
+pub const WRAPPER: usize = 6;
+const SLOTS: usize = 7;
+const SLOT_COUNT: usize = 8;
+/// The parameter of an outlined function that gets the first slot.
+pub const FIRST_SLOT: usize = 2;
+
+/// The longest chain of calls that an address is followed down.
+const MAX_DEPTH: usize = 32;
+
+/// A region is handed an address.
+pub struct Capture {
+    pub region: InstId,
+    pub slot: usize,
+    /// What fills the slot. Nothing else does, and it runs before the region.
+    pub store: InstId,
+    body: FuncId,
+}
+
+/// What code may do with the address.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Rights {
+    /// The owner's thread may read and write, where the pointer can be nothing else. Should LLVM make
+    /// the kernel SPMD, it would leave any other store to one thread, and the others would pass stale values.
+    Write,
+    Read,
+    /// A region may read, and start regions that read: those run in the same thread.
+    Region,
+}
+
+pub struct Search<'a> {
+    module: &'a Module,
+    runtime: &'a DeviceRuntime<'a>,
+    calls: CallGraph,
+    bodies: FxHashMap<FuncId, Rc<Body>>,
+    /// Whether a parameter may be returned; `None` if its uses exceed the rights, or are being looked at.
+    params: FxHashMap<(FuncId, usize, Rights), Option<bool>>,
+    depth: usize,
+}
+
+struct Body {
+    uses: Uses,
+    dominators: Dominators,
+}
+
+/// Where an address goes from one function.
+#[derive(Default)]
+struct Exits {
+    returned: bool,
+    captures: Vec<Capture>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(module: &'a Module, runtime: &'a DeviceRuntime<'a>) -> Self {
+        let (bodies, params) = Default::default();
+        Self { module, runtime, calls: CallGraph::new(module), bodies, params, depth: 0 }
+    }
+
+    /// The regions that capture `site`, or `None` if one of them needs the variable itself.
+    pub fn captures(&mut self, site: Place) -> Option<Vec<Capture>> {
+        let exits = self.follow(site.function, site.inst.into(), Rights::Write, true)?;
+        (!exits.returned).then_some(exits.captures)
+    }
+
+    fn body(&mut self, id: FuncId) -> Rc<Body> {
+        let function = &self.module[id];
+        let analyse = || Rc::new(Body { uses: Uses::new(function), dominators: Dominators::new(&Cfg::new(function)) });
+        self.bodies.entry(id).or_insert_with(analyse).clone()
+    }
+
+    fn follow(&mut self, id: FuncId, root: Value, rights: Rights, is_site: bool) -> Option<Exits> {
+        let (function, body) = (&self.module[id], self.body(id));
+        let (mut exits, mut pending, mut seen) = (Exits::default(), vec![(root, rights)], FxHashSet::default());
+        while let Some((pointer, rights)) = pending.pop() {
+            if !seen.insert((pointer, rights)) {
+                continue;
+            }
+            let is_whole = is_site && pointer == root;
+            let blurred = if rights == Rights::Write { Rights::Read } else { rights };
+            for &Use { user, operand } in body.uses.of(pointer) {
+                let inst = &function[user];
+                match &inst.op {
+                    Op::Pure(Opcode::Gep) if inst.ty == Type::Ptr(0) => pending.push((user.into(), rights)),
+                    Op::Pure(Opcode::Select) | Op::Phi => pending.push((user.into(), blurred)),
+                    Op::Load(access) if access.is_plain() && access.align <= ALIGN => {}
+                    Op::Store(access) if operand == 1 && access.is_plain() && rights == Rights::Write => {}
+                    Op::Store(_) if operand == 0 && (is_whole || rights == Rights::Region) => {
+                        for capture in self.regions_filled_by(function, &body, user)? {
+                            self.param(capture.body, capture.slot + FIRST_SLOT, Rights::Region)?;
+                            exits.captures.push(capture);
+                        }
+                    }
+                    Op::Call(_)
+                        if is_whole && matches!(self.runtime.classify(inst), Some(RuntimeCall::Free { .. })) => {}
+                    Op::Call(_) => pending.extend(self.pass(inst, operand, rights)?.then_some((user.into(), blurred))),
+                    Op::Ret => exits.returned = true,
+                    _ => return None,
+                }
+            }
+        }
+        Some(exits)
+    }
+
+    /// Whether `call` may return its argument at `position`; `None` if it exceeds `rights`.
+    fn pass(&mut self, call: &Inst, position: usize, rights: Rights) -> Option<bool> {
+        let (id, arguments) = (call.direct_callee()?, call.arguments());
+        let (callee, attributes) = (&self.module[id], call.as_call()?.attributes.param(position));
+        if position >= arguments.len() || attributes.number("align") > Some(ALIGN) {
+            return None;
+        }
+        if ["llvm.memcpy.", "llvm.memmove.", "llvm.memset."].iter().any(|start| callee.name.starts_with(start)) {
+            let is_plain = arguments.last()?.as_int() == Some(0);
+            return (is_plain && (position == 1 || rights == Rights::Write)).then_some(false);
+        } else if attributes.has("byval") {
+            return Some(false);
+        } else if arguments.len() != callee.params.len() {
+            return None;
+        }
+        let has_other_callers = self.calls.sites(id).len() > 1 || self.calls.is_address_taken(id);
+        self.param(id, position, if rights == Rights::Write && has_other_callers { Rights::Read } else { rights })
+    }
+
+    fn param(&mut self, id: FuncId, position: usize, rights: Rights) -> Option<bool> {
+        let (function, key) = (&self.module[id], (id, position, rights));
+        let is_final = !function.is_declaration() && !function.linkage.is_interposable();
+        let is_plain = function.params.get(position) == Some(&Type::Ptr(0))
+            && function.attributes.param(position).number("align") <= Some(ALIGN)
+            && !function.attributes.function.has("naked");
+        if !is_final || !is_plain || self.depth == MAX_DEPTH {
+            return None;
+        } else if let Some(&known) = self.params.get(&key) {
+            return known;
+        }
+        self.params.insert(key, None);
+        self.depth += 1;
+        let returned = self.follow(id, Value::Arg(position as u32), rights, false).map(|exits| exits.returned);
+        self.depth -= 1;
+        self.params.insert(key, returned);
+        returned
+    }
+
+    /// The regions that get what `store` writes. `None` unless it alone fills a slot that only regions read.
+    fn regions_filled_by(&self, function: &Function, body: &Body, store: InstId) -> Option<Vec<Capture>> {
+        let slot_bytes = i128::from(self.module.size_of(Type::Ptr(0))?);
+        let (mut array, mut offset) = (function[store].operands[1], 0);
+        // An address that is its own base can only be unreachable.
+        body.runs_before(store, store).then_some(())?;
+        while let Some(step) = displacement(function.definition(array)?) {
+            (array, offset) = (function.definition(array)?.operands[0], offset + step);
+        }
+        let is_slot = matches!(function.definition(array)?.op, Op::Alloca { .. }) && offset % slot_bytes == 0;
+        let slot = usize::try_from(offset / slot_bytes).ok().filter(|_| is_slot)?;
+        function[store].op.access().filter(|access| access.is_plain())?;
+
+        let (mut captures, mut pending) = (Vec::new(), vec![(array, 0)]);
+        while let Some((pointer, at)) = pending.pop() {
+            for &Use { user, operand } in body.uses.of(pointer).iter().filter(|used| used.user != store) {
+                let inst = &function[user];
+                if let Some(step) = displacement(inst) {
+                    pending.push((user.into(), at + step));
+                } else if matches!(inst.op, Op::Store(_)) && operand == 1 {
+                    let bytes = self.module.size_of(self.module.type_of(function, inst.operands[0]))?;
+                    (at + i128::from(bytes) <= offset || offset + slot_bytes <= at).then_some(())?;
+                } else if let Some(RuntimeCall::Parallel(_)) = self.runtime.classify(inst) {
+                    let Value::Function(outlined) = inst.operands[BODY] else { return None };
+                    let is_passed = (operand, at) == (SLOTS, 0) && inst.operands[SLOT_COUNT].as_int()? > slot as i128;
+                    let is_procedure = self.module[outlined].result == Type::Void && !self.module[outlined].variadic;
+                    (is_passed && is_procedure && body.runs_before(store, user)).then_some(())?;
+                    captures.push(Capture { region: user, slot, store, body: outlined });
+                } else if !self.module.callee_name(inst)?.starts_with("llvm.lifetime.") {
+                    return None;
+                }
+            }
+        }
+        Some(captures)
+    }
+}
+
+impl Body {
+    /// Whether both are reachable, and every path to `second` has run `first`.
+    fn runs_before(&self, first: InstId, second: InstId) -> bool {
+        self.uses.position(first).zip(self.uses.position(second)).is_some_and(|(first, second)| {
+            self.dominators.dominates(first.0, second.0) && (first.0 != second.0 || first.1 <= second.1)
+        })
+    }
+}
+
+/// The constant that `inst` adds to the address that is its first operand.
+fn displacement(inst: &Inst) -> Option<i128> {
+    let step = |pair: &[Value]| i32::try_from(pair[0].as_int()?.checked_mul(pair[1].as_int()?)?).ok().map(i128::from);
+    match inst.opcode()? {
+        Opcode::AddrSpaceCast => Some(0),
+        Opcode::Gep if !inst.ty.is_vector() => inst.operands[1..].chunks(2).map(step).sum(),
+        _ => None,
+    }
+}
