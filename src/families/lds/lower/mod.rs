@@ -54,6 +54,10 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
     let versions = Versions::new(module, &layout);
 
     for sites in Vec::from_iter(program.sites.keys().copied()).chunk_by(|a, b| a.function == b.function) {
+        if program.kernels(sites[0].function).is_empty() {
+            trap_on_use(module, sites[0].function);
+            continue;
+        }
         for version in versions.of(program, sites[0].function) {
             edit(module, version.id, |module, builder| {
                 let mut find = |site: Site| {
@@ -79,7 +83,7 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
                     (Some(found), _) => found.address,
                     // A slot, which has just been loaded.
                     (None, Variable::Static(id)) if id >= program.module.globals.len_idx() => Value::Global(id),
-                    // Code that no kernel runs must still compile.
+                    // A use that no kernel reaches must still compile.
                     (None, _) => symbols.nowhere,
                 };
                 substitute::substitute(module, builder, address);
@@ -124,6 +128,20 @@ impl<'a> Layout<'a> {
         };
         version.kernels.iter().copied().filter(holds)
     }
+}
+
+/// A function that no kernel runs has no frame. As under llc's own lowering, it traps where it names a variable.
+fn trap_on_use(module: &mut Module, id: FuncId) {
+    let (trap, before) = (module.declare("llvm.trap", &[], Type::Void), module.functions[id].clone());
+    edit(module, id, |module, builder| {
+        substitute::substitute(module, builder, |_| Value::Poison(Type::Ptr(super::SPACE)));
+        for &block in &before.layout {
+            let has_changed = |&inst: &InstId| builder.function[inst] != before[inst];
+            if let Some(index) = before[block].insts.iter().position(has_changed) {
+                Builder::at(builder.function, block, index.max(before.phis(block).len())).call(trap, Type::Void, &[]);
+            }
+        }
+    });
 }
 
 /// Runs `change` with a builder at the start of a function, which is apart from the module meanwhile.
