@@ -4,9 +4,10 @@ use index_vec::index_vec;
 use rustc_hash::FxHashMap;
 
 use super::calls::Calls;
+use super::numbers::{Content, forgets_address};
 use super::offset::{Offset, Span};
 use super::solver::{Constraint, Event, FROM_OUTSIDE, NodeId, Solver};
-use super::{Exposure, Instance, Object, ObjectId, Place, PointerFlow, Runtime};
+use super::{Effect, Exposure, Instance, Object, ObjectId, Place, PointerFlow, Runtime};
 use crate::analysis::calls::is_kernel;
 use crate::ir::{ConstantKind, Flags, GlobalId, GlobalKind, Inst, Module, Op, Opcode, Value};
 
@@ -195,9 +196,14 @@ impl<'m, R: Runtime> Builder<'m, R> {
 
     fn describe(&mut self, at: At<R::Context>, inst: &Inst, returned: Option<NodeId>) {
         let (result, operands, place) = (at.result(), &inst.operands[..], Some(at.place));
-        let module = self.module;
-        let span_of = |value| Span::of(module.size_of(module.type_of(&module[at.place.function], value)));
+        let (module, function) = (self.module, &self.module[at.place.function]);
+        let span_of =
+            |value| Span { content: Content::of(inst), ..Span::of(module.size_of(module.type_of(function, value))) };
+        let allocates = |call: &Inst| {
+            matches!(self.runtime.effects(call, at.instance.context).as_deref(), Some([Effect::Allocates]))
+        };
         match &inst.op {
+            Op::Pure(_) if forgets_address(function, inst, allocates) => {}
             Op::Pure(opcode) => self.compute(Some(at), *opcode, inst.flags, operands, result),
             Op::Phi | Op::ExtractValue(_) => self.gather(Some(at), operands, Offset::ZERO, result),
             Op::Other(name) if REARRANGING.contains(name) => self.gather(Some(at), operands, Offset::ZERO, result),

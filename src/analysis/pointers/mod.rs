@@ -3,13 +3,14 @@
 //! The analysis is by inclusion, and ignores the order of instructions. It tells the fields of an
 //! object apart by their offsets, and the calls of a function apart by analysing several
 //! [`Instance`]s of it. A value of any type may carry an address, so one is followed through
-//! integers, aggregates and copies made byte by byte.
+//! integers, aggregates and copies made byte by byte, unless `numbers` shows that it cannot.
 //!
 //! Code and memory that the module does not show are one object, [`Object::Outside`]. Whatever they
 //! can reach is *exposed*, and a pointer to the outside may point to any exposed object.
 
 mod calls;
 mod constraints;
+mod numbers;
 mod offset;
 mod solver;
 

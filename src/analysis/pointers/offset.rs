@@ -1,5 +1,7 @@
 //! Where in an object a pointer may point.
 
+use super::numbers::Content;
+
 /// `start` plus any multiple of `stride`, which is 0 for a known offset.
 ///
 /// A join at least halves a stride, so a pointer that is stepped in a loop settles quickly.
@@ -14,6 +16,7 @@ pub struct Offset {
 pub struct Span {
     pub offset: Offset,
     pub bytes: u64,
+    pub content: Content,
 }
 
 impl Offset {
@@ -35,16 +38,16 @@ impl Offset {
 }
 
 impl Span {
-    pub const ALL: Self = Self { offset: Offset::ANY, bytes: 1 };
+    pub const ALL: Self = Self { offset: Offset::ANY, bytes: 1, content: Content::Any };
 
     /// An access at a pointer, of a size that may be unknown.
     pub fn of(bytes: Option<u64>) -> Self {
-        bytes.map_or(Self::ALL, |bytes| Self { offset: Offset::ZERO, bytes })
+        bytes.map_or(Self::ALL, |bytes| Self { offset: Offset::ZERO, bytes, ..Self::ALL })
     }
 
     /// The pointer-sized element of an array at `index`.
     pub fn slot(index: u64, bytes: u64) -> Self {
-        Self { offset: Offset::new(i128::from(index) * i128::from(bytes), 0), bytes }
+        Self { offset: Offset::new(i128::from(index) * i128::from(bytes), 0), bytes, ..Self::ALL }
     }
 
     pub fn shifted(self, by: Offset) -> Self {
@@ -52,6 +55,9 @@ impl Span {
     }
 
     pub fn overlaps(self, other: Self) -> bool {
+        if self.content.excludes(other.content) {
+            return false;
+        }
         let distance = i128::from(other.offset.start) - i128::from(self.offset.start);
         let meets = |distance: i128| -i128::from(other.bytes) < distance && distance < self.bytes.into();
         match i128::from(gcd(self.offset.stride, other.offset.stride)) {
@@ -83,8 +89,11 @@ mod tests {
     }
 
     fn span() -> impl Strategy<Value = Span> {
-        (-20..20i128, 0..13u64, 1..9u64)
-            .prop_map(|(start, stride, bytes)| Span { offset: Offset::new(start, stride), bytes })
+        (-20..20i128, 0..13u64, 1..9u64).prop_map(|(start, stride, bytes)| Span {
+            offset: Offset::new(start, stride),
+            bytes,
+            ..Span::ALL
+        })
     }
 
     proptest! {
