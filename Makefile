@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo test corpus bench bench-loops bench-lds fuzz
+.PHONY: build demo test corpus bench bench-loops bench-lds bench-openmp fuzz
 
 build:
 	@scripts/install-packages build
@@ -39,6 +39,12 @@ bench-lds: build
 	@scripts/install-packages bench-lds
 	python3 scripts/bench_lds.py $(CASES) --eqopt "$(TARGET)/release/eqopt" $(OPTIONS)
 
+# Here CASES names .c, .cpp or .ll files, or folders of them.
+bench-openmp: CASES := benches/openmp
+bench-openmp: build
+	@scripts/install-packages bench-openmp
+	python3 scripts/bench_openmp.py $(CASES) --eqopt "$(TARGET)/release/eqopt" $(OPTIONS)
+
 # The long campaign. Lower the counts for a quick look, or change SEED to try other programs.
 SEED := 1
 FUNCTIONS := 1000000
@@ -46,6 +52,7 @@ FUNCTIONS := 1000000
 NEST_PROGRAMS := 200
 # Each of these has 5 GPU kernels.
 LDS_PROGRAMS := 1000
+OPENMP_PROGRAMS := 1000
 PROGRAMS := 1000
 PARSER_SECONDS := 120
 CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
@@ -53,7 +60,8 @@ CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
 fuzz: build $(CARGO_FUZZ)
 	@scripts/install-packages test fuzz
 	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) \
-		cargo test --release --locked --test main -- --nocapture refinement random_nests random_kernels
+		EQOPT_OPENMP_PROGRAMS=$(OPENMP_PROGRAMS) \
+		cargo test --release --locked --test main -- --nocapture refinement random_nests random_kernels random_offload
 	for generator in csmith stress; do \
 		python3 scripts/fuzz.py $$generator --count $(PROGRAMS) --seed $(SEED) --eqopt "$(TARGET)/release/eqopt" || exit; \
 	done

@@ -1,90 +1,68 @@
-//! OpenMP programs run before and after the `globalize` family, on a model of the device runtime.
+//! OpenMP programs run after the `globalize` family, on a model of the device runtime.
 
+mod controls;
+mod generator;
 mod model;
+mod random;
+mod retarget;
 
 use model::{AMDGPU, Device, NVPTX, Program};
 
-use crate::support::Run;
-
-#[track_caller]
-fn prints(device: &Device<'_>, expected: &str) {
-    for mut run in device.runs() {
-        assert_eq!(run.succeeds().trim_end(), expected);
-    }
+/// Runs eqopt's output before and after `opt-22 -O3`. Returns it after, and what LLVM makes of the input alone.
+fn run_both_stages<'p>(input: &Device<'p>, output: &Device<'p>) -> [Device<'p>; 2] {
+    output.runs_right();
+    let (ours, llvms) = (output.after_llvm(), input.after_llvm());
+    ours.runs_right();
+    let lost = ours.spmd_kernels().into_iter().zip(llvms.spmd_kernels()).any(|(ours, llvms)| llvms && !ours);
+    assert!(!lost || !llvms.mistakes().is_empty(), "LLVM no longer makes a kernel SPMD");
+    [ours, llvms]
 }
 
-#[track_caller]
-fn faults(device: &Device<'_>) {
-    for mut run in device.runs() {
-        let complaint = run.fails_with(3);
-        assert!(complaint.contains("another thread's stack"), "{complaint}");
-    }
-}
-
-/// `sites` is the number of runtime allocations before and after.
-fn check(name: &str, sites: [usize; 2], expected: &str) {
-    let program = Program::new(name);
+/// `sites` and `bytes` are the most runtime allocations and shared bytes that may remain after LLVM.
+fn check(name: &str, sites: usize, bytes: u64) {
+    let program = Program::named(name);
     for target in [NVPTX, AMDGPU] {
-        let before = program.device(target);
-        let after = before.optimized("globalize");
-        assert_eq!([before.sites(), after.sites()], sites);
-        prints(&before, expected);
-        prints(&after, expected);
-        if sites[1] == 0 {
-            after.compiles_for_its_gpu();
-            prints(&after.after_llvm(), expected);
-        }
+        let input = program.device(target);
+        let [ours, _] = run_both_stages(&input, &input.optimized(&[]));
+        assert!(
+            ours.sites() <= sites && ours.shared_bytes() <= bytes,
+            "{} sites, {} bytes",
+            ours.sites(),
+            ours.shared_bytes()
+        );
+        ours.compiles_for_its_gpu();
     }
 }
 
 macro_rules! programs {
-    ($($name:ident.$extension:ident: $before:literal -> $after:literal, $expected:literal;)*) => {$(
+    ($($name:ident.$extension:ident: $sites:literal sites, $bytes:literal bytes;)*) => {$(
         #[test]
         fn $name() {
-            check(concat!(stringify!($name), ".", stringify!($extension)), [$before, $after], $expected);
+            check(concat!(stringify!($name), ".", stringify!($extension)), $sites, $bytes);
         }
     )*};
 }
 
-// The output is that of the program built for the host alone.
 programs! {
-    private_scratch.c: 3 -> 0, "1161272";
-    view_tally.cpp: 11 -> 0, "808888 340 469 551 446 714";
-    nested_serial.c: 4 -> 0, "156181";
-    private_shapes.c: 5 -> 0, "490697";
-    mixed_views.cpp: 4 -> 2, "36182";
-    team_tile.c: 6 -> 6, "430193";
-    row_reduction.c: 4 -> 4, "-1486128";
-    sweep_overlay.c: 4 -> 4, "-2291835";
-    two_contexts.c: 3 -> 3, "-771438";
-    halo_slots.c: 1 -> 1, "1295101";
-    opaque_callee.c: 3 -> 3, "158624";
-    vla_team.c: 5 -> 5, "21714 18907 21896 20151 20512";
-    over_budget.c: 4 -> 4, "6193515";
-    recursive_levels.c: 3 -> 3, "409110";
+    private_scratch.c: 0 sites, 0 bytes;
+    view_tally.cpp: 0 sites, 0 bytes;
+    nested_serial.c: 0 sites, 0 bytes;
+    private_shapes.c: 0 sites, 0 bytes;
+    mixed_views.cpp: 0 sites, 256 bytes;
+    team_tile.c: 0 sites, 544 bytes;
+    row_reduction.c: 0 sites, 28 bytes;
+    sweep_overlay.c: 0 sites, 12296 bytes;
+    two_contexts.c: 3 sites, 128 bytes;
+    halo_slots.c: 1 sites, 512 bytes;
+    opaque_callee.c: 3 sites, 22528 bytes;
+    vla_team.c: 2 sites, 128 bytes;
 }
 
 #[test]
 fn debug_info_changes_no_decision() {
-    let program = Program::new("nested_serial.c");
-    for target in [NVPTX, AMDGPU] {
-        assert_eq!(program.device(&[target, &["-g"]].concat()).optimized("globalize").sites(), 0);
+    for name in ["nested_serial.c", "team_tile.c", "two_contexts.c"] {
+        let program = Program::named(name);
+        let [plain, debug] = ["-g0", "-g"].map(|flag| program.device(&[AMDGPU[0], flag]).optimized(&[]));
+        assert_eq!((plain.sites(), plain.shared_bytes()), (debug.sites(), debug.shared_bytes()));
     }
-}
-
-#[test]
-fn the_rule_without_its_guard_faults() {
-    for name in ["team_tile.c", "halo_slots.c", "mixed_views.cpp"] {
-        let program = Program::new(name);
-        let rules = program.scratch.write("unguarded.rules", "(refine always (globalized ?site) (stack ?site))");
-        for target in [NVPTX, AMDGPU] {
-            faults(&program.device(target).optimized(&rules));
-        }
-    }
-}
-
-#[test]
-fn the_model_catches_what_clang_leaves_on_the_stack() {
-    faults(&Program::new("team_tile.c").device(&[AMDGPU[0], "-fopenmp-cuda-mode"]));
-    faults(&Program::new("stack_escape.c").device(NVPTX));
 }
