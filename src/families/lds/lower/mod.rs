@@ -49,6 +49,7 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
     let symbols = Symbols::new(module, &layout);
     // Before any function is copied, so that the copies have these changes too.
     promises::withdraw(module, &layout);
+    promises::allow_null(module);
     slots::allow_accesses(module, &layout);
     let tables = Tables::new(module, &layout, choices, &symbols);
     let versions = Versions::new(module, &layout);
@@ -168,7 +169,7 @@ fn reserve(function: &mut Function, kernel: FuncId, frame: &Frame, symbols: &Sym
     let mut builder = at_start(function);
     let call = Call { bundles: vec![Bundle { tag: "ExplicitUse".into(), operand_count: 1 }], ..Call::default() };
     let call = Op::Call(Arc::new(call));
-    for &cell in frame.places.keys() {
-        builder.insert(Inst::new(call.clone(), Type::Void, [symbols.global(kernel, cell), Value::Function(nothing)]));
+    for global in frame.places.keys().map(|&cell| symbols.global(kernel, cell)).chain(symbols.gaps(kernel)) {
+        builder.insert(Inst::new(call.clone(), Type::Void, [global, Value::Function(nothing)]));
     }
 }

@@ -1,4 +1,4 @@
-//! Withdrawing the input's promises about aliasing, where a pointer may lead to an overlaid variable.
+//! Withdrawing the input's promises that the layout makes false: of no aliasing, and of no null pointer.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -26,6 +26,7 @@ impl Runtime for NoRuntime {
     }
 }
 
+/// Where a pointer may lead to an overlaid variable.
 pub(super) fn withdraw(module: &mut Module, layout: &Layout<'_>) {
     if layout.overlays.is_empty() {
         return;
@@ -74,36 +75,62 @@ fn corrected(module: &Module, function: &Function, leads_there: impl Fn(Value) -
     let parameters = (0..function.params.len() as u32).map(Value::Arg);
     let results = function.instructions().filter(|(_, inst)| inst.op == Op::Ret).flat_map(|(_, inst)| &inst.operands);
     let returns_it = results.copied().any(&leads_there);
-    unrestrict(&mut new.attributes, parameters, returns_it, &leads_there);
+    remove("noalias", &mut new.attributes, parameters, returns_it, &leads_there);
     for (id, inst) in function.instructions() {
         // Metadata on a call speaks for all that the callee does.
         let runs_code = inst.callee().is_some() && inst.direct_callee().is_none_or(|id| !module[id].is_declaration());
         if runs_code || inst.address().iter().chain(inst.arguments()).any(|&pointer| leads_there(pointer)) {
             PROMISES.iter().for_each(|kind| new[id].metadata.remove(kind));
         }
-        if let Op::Call(call) = &mut new[id].op {
-            let mut attributes = call.attributes.clone();
-            unrestrict(&mut attributes, inst.arguments().iter().copied(), leads_there(id.into()), &leads_there);
-            if attributes != call.attributes {
-                Arc::make_mut(call).attributes = attributes;
-            }
-        }
+        remove_at_call("noalias", &mut new[id], inst.as_call().is_some() && leads_there(id.into()), &leads_there);
     }
     new
 }
 
-fn unrestrict(
-    attributes: &mut Arc<Attributes>,
-    values: impl Iterator<Item = Value>,
-    returns_it: bool,
-    leads_there: impl Fn(Value) -> bool,
-) {
-    for (index, value) in values.enumerate() {
-        if attributes.param(index).has("noalias") && leads_there(value) {
-            Arc::make_mut(attributes).params[index].remove("noalias");
+/// A frame starts at address 0, which LLVM writes as `null`.
+pub(super) fn allow_null(module: &mut Module) {
+    for id in module.functions.indices() {
+        let function = module.functions[id].clone();
+        let is_lds = |value: Value| module.type_of(&function, value).lane() == Type::Ptr(SPACE);
+        let mut new = (*function).clone();
+        let parameters = (0..function.params.len() as u32).map(Value::Arg);
+        remove("nonnull", &mut new.attributes, parameters, function.result.lane() == Type::Ptr(SPACE), is_lds);
+        for (id, _) in function.instructions() {
+            if is_lds(id.into()) {
+                new[id].metadata.remove("nonnull");
+            }
+            remove_at_call("nonnull", &mut new[id], is_lds(id.into()), is_lds);
+        }
+        if new != *function {
+            module.functions[id] = Arc::new(new);
         }
     }
-    if returns_it && attributes.result.has("noalias") {
-        Arc::make_mut(attributes).result.remove("noalias");
+}
+
+fn remove_at_call(name: &str, inst: &mut Inst, from_result: bool, from: impl Fn(Value) -> bool) {
+    let Some(mut attributes) = inst.as_call().map(|call| call.attributes.clone()) else { return };
+    remove(name, &mut attributes, inst.arguments().iter().copied(), from_result, from);
+    if let Op::Call(call) = &mut inst.op
+        && attributes != call.attributes
+    {
+        Arc::make_mut(call).attributes = attributes;
+    }
+}
+
+/// Takes an attribute from the parameters whose `values` are accepted by `from`, and perhaps from the result.
+fn remove(
+    name: &str,
+    attributes: &mut Arc<Attributes>,
+    values: impl Iterator<Item = Value>,
+    from_result: bool,
+    from: impl Fn(Value) -> bool,
+) {
+    for (index, value) in values.enumerate() {
+        if attributes.param(index).has(name) && from(value) {
+            Arc::make_mut(attributes).params[index].remove(name);
+        }
+    }
+    if from_result && attributes.result.has(name) {
+        Arc::make_mut(attributes).result.remove(name);
     }
 }

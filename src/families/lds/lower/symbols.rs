@@ -15,6 +15,7 @@ use crate::ir::*;
 
 pub struct Symbols {
     instances: FxHashMap<(FuncId, Cell), Symbol>,
+    gaps: FxHashMap<FuncId, GlobalId>,
     /// For code that will not run, or will not use the address.
     pub nowhere: Value,
 }
@@ -48,12 +49,19 @@ impl Symbols {
                 instances.insert((kernel, cell), Symbol { global, origin, integer, is_nameless });
             }
         }
-        Self { instances, nowhere: integer_address(module, 0) }
+        let kernels = layout.frames.keys();
+        let gaps = kernels.filter_map(|&kernel| Some((kernel, gaps_global(module, layout, kernel)?))).collect();
+        Self { instances, gaps, nowhere: integer_address(module, 0) }
     }
 
     /// What reserves the cell's bytes in the frame of `kernel`.
     pub fn global(&self, kernel: FuncId, cell: Cell) -> Value {
         Value::Global(self.instances[&(kernel, cell)].global)
+    }
+
+    /// What stands for the bytes of the frame that no cell has, where llc needs to count them.
+    pub fn gaps(&self, kernel: FuncId) -> Option<Value> {
+        self.gaps.get(&kernel).map(|&global| Value::Global(global))
     }
 
     /// How `function` names a cell of `kernel`. llc would lower a zero-sized global again if another than the kernel named it.
@@ -131,6 +139,21 @@ fn static_global(
     global.initializer.get_or_insert(Value::Poison(global.value_type));
     set_place(global, place);
     id
+}
+
+/// llc moves allocas into the LDS that it takes to be free, which it finds by adding up the sizes of the kernel's
+/// globals. Only the size of this one matters, since nothing accesses it.
+fn gaps_global(module: &mut Module, layout: &Layout<'_>, kernel: FuncId) -> Option<GlobalId> {
+    let (program, frame) = (layout.program, layout.frames[&kernel]);
+    let size = frame.size.saturating_sub(frame.places.values().map(Place::size).sum());
+    let has_alloca = |id: FuncId| program.module[id].insts.iter().any(|inst| matches!(inst.op, Op::Alloca { .. }));
+    if size == 0 || !program.calls.reachable([kernel]).into_iter().any(has_alloca) {
+        return None;
+    }
+    let (name, ty) = (format!("{}.gaps", module[kernel].name), module.array_type(Type::I8, size));
+    let mut global = Global { initializer: Some(Value::Poison(ty)), ..Global::variable(&name, SPACE, ty, 1) };
+    set_place(&mut global, &Place { origin: 0, bytes: 0..size, align: 1 });
+    Some(module.globals.push(global))
 }
 
 /// llc knows by this name that the kernel has dynamic LDS, and checks its address against the frame.

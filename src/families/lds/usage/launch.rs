@@ -40,10 +40,12 @@ impl Launch {
         body.insts.iter().filter_map(|inst| id_dimension(module, inst)).for_each(|dimension| read[dimension] = true);
         let is_full = kernel.attributes.function.text("uniform-work-group-size") == Some("true");
         let certain = match required {
-            Some(shape) if is_full || shape.iter().product::<u32>() == min_size => shape,
+            // The last group of a launch gets what is left over, whatever size is required.
+            _ if !is_full => [1; 3],
+            Some(shape) => shape,
             // In a group of another shape, work-items that the kernel cannot tell apart would race on every store.
             None if is_whole && !read[1] && !read[2] => [min_size, 1, 1],
-            _ => [1; 3],
+            None => [1; 3],
         };
         let max_size = required.map_or(max_size, |shape| shape.iter().product());
         Self { limits: required.unwrap_or([max_size; 3]), certain, max_size, read }

@@ -6,7 +6,7 @@ use super::Usage;
 use crate::families::lds::program::{Program, Variable};
 use crate::llvm;
 
-const GROUP: &str = r#""amdgpu-flat-work-group-size"="64,64""#;
+const GROUP: &str = r#""amdgpu-flat-work-group-size"="64,64" "uniform-work-group-size"="true""#;
 const RELEASE: &str = "fence syncscope(\"workgroup\") release\n";
 const ACQUIRE: &str = "fence syncscope(\"workgroup\") acquire\n";
 const BARRIER: &str = "call void @llvm.amdgcn.s.barrier()\n";
@@ -181,6 +181,9 @@ fn a_loop_needs_a_complete_rewrite() {
     assert!(trips("", "wa", "") && trips("", "wa", "wa") && trips(GROUP, &fill(128), scatter));
     assert!(trips(GROUP, &branch("%low", "wa", ""), ""));
     assert!(!trips(GROUP, &fill(127), scatter) && !trips("", &fill(128), scatter) && !trips(GROUP, "wa", scatter));
+    let partial = &GROUP.replace("true", "false");
+    assert!(trips(partial, "wa", "wa") && !trips(partial, &fill(128), scatter));
+    assert!(!trips(&format!("{partial} !reqd_work_group_size !{{i32 64, i32 1, i32 1}}"), &fill(128), scatter));
     assert!(!trips(GROUP, &format!("call i32 @llvm.amdgcn.workitem.id.y(); {}", fill(128)), scatter));
     assert!(!trips(GROUP, &branch("%low", "wa", ""), "atomicrmw add LDS %pa, i32 1 monotonic"));
     assert!(!trips(GROUP, &format!("%c = load i1, ptr addrspace(1) %out; {}", branch("%c", "wa", "")), ""));
