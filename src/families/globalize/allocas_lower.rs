@@ -67,9 +67,12 @@ pub fn globalize(module: &mut Module, allocas: &[Place]) -> Vec<Place> {
             sites[first + index].inst = site;
         }
         for ((_, planned), (_, address)) in moves.iter().zip(made) {
-            planned.addresses.iter().for_each(|&derived| function[derived].ty = FLAT);
-            let casts = planned.casts.iter().map(|&cast| (cast, function[cast].operands[0]));
-            let replacements: Vec<_> = casts.chain([(planned.alloca, address)]).collect();
+            let mut replacements = vec![(planned.alloca, address)];
+            replacements.extend(planned.casts.iter().map(|&cast| (cast, function[cast].operands[0])));
+            for &derived in &planned.addresses {
+                let flat = Inst { ty: FLAT, origin: None, ..function[derived].clone() };
+                replacements.push((derived, before(function, derived).insert(flat).into()));
+            }
             function.retain(|inst| !planned.markers.contains(&inst));
             function.replace(&replacements);
         }
