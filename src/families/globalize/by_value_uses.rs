@@ -13,13 +13,13 @@ use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::pointers::Place;
 use crate::analysis::uses::{Use, Uses};
-use crate::ir::{FuncId, Function, Inst, InstId, Module, Op, Opcode, Type, Value};
+use crate::ir::{FuncId, Inst, InstId, Module, Op, Opcode, Type, Value};
 
 /// Positions among the arguments of the call that starts a region.
 pub const BODY: usize = 5;
 pub const WRAPPER: usize = 6;
-const SLOTS: usize = 7;
-const SLOT_COUNT: usize = 8;
+pub const SLOTS: usize = 7;
+pub const SLOT_COUNT: usize = 8;
 /// The parameter of an outlined function that gets the first slot.
 pub const FIRST_SLOT: usize = 2;
 
@@ -28,7 +28,9 @@ const MAX_DEPTH: usize = 32;
 
 /// A region is handed an address.
 pub struct Capture {
-    pub region: InstId,
+    pub region: Place,
+    /// The address, as the function that starts the region has it.
+    pub address: Value,
     pub slot: usize,
     /// What fills the slot. Nothing else does, and it runs before the region.
     pub store: InstId,
@@ -86,14 +88,15 @@ impl<'a> Search<'a> {
         self.bodies.entry(id).or_insert_with(analyse).clone()
     }
 
-    fn follow(&mut self, id: FuncId, root: Value, rights: Rights, is_site: bool) -> Option<Exits> {
+    /// `is_variable` says that `root` is always the start of the variable, in its owner's thread.
+    fn follow(&mut self, id: FuncId, root: Value, rights: Rights, is_variable: bool) -> Option<Exits> {
         let (function, body) = (&self.module[id], self.body(id));
         let (mut exits, mut pending, mut seen) = (Exits::default(), vec![(root, rights)], FxHashSet::default());
         while let Some((pointer, rights)) = pending.pop() {
             if !seen.insert((pointer, rights)) {
                 continue;
             }
-            let is_whole = is_site && pointer == root;
+            let is_whole = is_variable && pointer == root;
             let blurred = if rights == Rights::Write { Rights::Read } else { rights };
             for &Use { user, operand } in body.uses.of(pointer) {
                 let inst = &function[user];
@@ -103,13 +106,21 @@ impl<'a> Search<'a> {
                     Op::Load(access) if access.is_plain() && access.align <= ALIGN => {}
                     Op::Store(access) if operand == 1 && access.is_plain() && rights == Rights::Write => {}
                     Op::Store(_) if operand == 0 && (is_whole || rights == Rights::Region) => {
-                        for capture in self.regions_filled_by(function, &body, user)? {
+                        for capture in self.regions_filled_by(id, &body, user)? {
                             self.param(capture.body, capture.slot + FIRST_SLOT, Rights::Region)?;
                             exits.captures.push(capture);
                         }
                     }
                     Op::Call(_)
                         if is_whole && matches!(self.runtime.classify(inst), Some(RuntimeCall::Free { .. })) => {}
+                    Op::Call(_) if is_whole && let Some(callee) = self.private_callee(inst, operand) => {
+                        self.depth += 1;
+                        let inner = self.follow(callee, Value::Arg(operand as u32), rights, true);
+                        self.depth -= 1;
+                        let inner = inner?;
+                        exits.captures.extend(inner.captures);
+                        pending.extend(inner.returned.then_some((user.into(), blurred)));
+                    }
                     Op::Call(_) => pending.extend(self.pass(inst, operand, rights)?.then_some((user.into(), blurred))),
                     Op::Ret => exits.returned = true,
                     _ => return None,
@@ -117,6 +128,30 @@ impl<'a> Search<'a> {
             }
         }
         Some(exits)
+    }
+
+    /// What `call` calls, if nothing else can and it gets the argument at `position` as it is. A template
+    /// that takes a closure is such a function.
+    fn private_callee(&self, call: &Inst, position: usize) -> Option<FuncId> {
+        let id =
+            call.direct_callee().filter(|&id| self.module[id].linkage.is_local() && !self.has_other_callers(id))?;
+        let attributes = call.as_call()?.attributes.param(position);
+        let is_plain = !attributes.has("byval") && attributes.number("align") <= Some(ALIGN);
+        (is_plain && call.arguments().len() == self.module[id].params.len() && self.can_enter(id, position))
+            .then_some(id)
+    }
+
+    fn has_other_callers(&self, id: FuncId) -> bool {
+        self.calls.sites(id).len() > 1 || self.calls.is_address_taken(id)
+    }
+
+    fn can_enter(&self, id: FuncId, position: usize) -> bool {
+        let function = &self.module[id];
+        let is_final = !function.is_declaration() && !function.linkage.is_interposable();
+        let is_plain = function.params.get(position) == Some(&Type::Ptr(0))
+            && function.attributes.param(position).number("align") <= Some(ALIGN)
+            && !function.attributes.function.has("naked");
+        is_final && is_plain && self.depth < MAX_DEPTH
     }
 
     /// Whether `call` may return its argument at `position`; `None` if it exceeds `rights`.
@@ -134,17 +169,16 @@ impl<'a> Search<'a> {
         } else if arguments.len() != callee.params.len() {
             return None;
         }
-        let has_other_callers = self.calls.sites(id).len() > 1 || self.calls.is_address_taken(id);
-        self.param(id, position, if rights == Rights::Write && has_other_callers { Rights::Read } else { rights })
+        self.param(
+            id,
+            position,
+            if rights == Rights::Write && self.has_other_callers(id) { Rights::Read } else { rights },
+        )
     }
 
     fn param(&mut self, id: FuncId, position: usize, rights: Rights) -> Option<bool> {
-        let (function, key) = (&self.module[id], (id, position, rights));
-        let is_final = !function.is_declaration() && !function.linkage.is_interposable();
-        let is_plain = function.params.get(position) == Some(&Type::Ptr(0))
-            && function.attributes.param(position).number("align") <= Some(ALIGN)
-            && !function.attributes.function.has("naked");
-        if !is_final || !is_plain || self.depth == MAX_DEPTH {
+        let key = (id, position, rights);
+        if !self.can_enter(id, position) {
             return None;
         } else if let Some(&known) = self.params.get(&key) {
             return known;
@@ -158,7 +192,8 @@ impl<'a> Search<'a> {
     }
 
     /// The regions that get what `store` writes. `None` unless it alone fills a slot that only regions read.
-    fn regions_filled_by(&self, function: &Function, body: &Body, store: InstId) -> Option<Vec<Capture>> {
+    fn regions_filled_by(&self, id: FuncId, body: &Body, store: InstId) -> Option<Vec<Capture>> {
+        let function = Some(&self.module[id]).filter(|function| !function.is_optnone())?;
         let slot_bytes = i128::from(self.module.size_of(Type::Ptr(0))?);
         let (mut array, mut offset) = (function[store].operands[1], 0);
         // An address that is its own base can only be unreachable.
@@ -182,9 +217,13 @@ impl<'a> Search<'a> {
                 } else if let Some(RuntimeCall::Parallel(_)) = self.runtime.classify(inst) {
                     let Value::Function(outlined) = inst.operands[BODY] else { return None };
                     let is_passed = (operand, at) == (SLOTS, 0) && inst.operands[SLOT_COUNT].as_int()? > slot as i128;
-                    let is_procedure = self.module[outlined].result == Type::Void && !self.module[outlined].variadic;
+                    let callee = &self.module[outlined];
+                    let is_procedure = callee.result == Type::Void
+                        && !callee.variadic
+                        && callee.params[..FIRST_SLOT] == [Type::Ptr(0); FIRST_SLOT];
                     (is_passed && is_procedure && body.runs_before(store, user)).then_some(())?;
-                    captures.push(Capture { region: user, slot, store, body: outlined });
+                    let (region, address) = (Place { function: id, inst: user }, function[store].operands[0]);
+                    captures.push(Capture { region, address, slot, store, body: outlined });
                 } else if !self.module.callee_name(inst)?.starts_with("llvm.lifetime.") {
                     return None;
                 }
