@@ -18,6 +18,8 @@ pub struct Options {
     pub extractor: Arc<dyn Extractor>,
     /// Code that is linked later may bring AMDGPU shared variables of its own, so they are not laid out.
     pub relocatable: bool,
+    /// The bytes of shared memory that an OpenMP GPU kernel may use. By default the cost model's `shared-budget`.
+    pub shared_budget: Option<u64>,
     /// Each statement of a rescheduled loop nest prints its counters and the scalars that it reads, on standard error.
     pub trace_statements: bool,
     /// If not empty, only the functions with these names are optimized.
@@ -33,6 +35,7 @@ impl Default for Options {
             cpu: None,
             extractor: default_extractor(),
             relocatable: false,
+            shared_budget: None,
             trace_statements: false,
             only_functions: Vec::new(),
             max_rewrites: None,

@@ -36,6 +36,9 @@ pub struct Args {
     /// More device code will be linked in, so leave AMDGPU shared variables to llc
     #[arg(long)]
     relocatable: bool,
+    /// The shared memory that an OpenMP GPU kernel may use [default: the target's static limit]
+    #[arg(long, value_name = "BYTES")]
+    shared_budget: Option<u64>,
     /// Write costs, rules applied, graph sizes and timings as JSON
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -60,6 +63,7 @@ impl Args {
         options.cpu = self.costs.mcpu.clone();
         options.extractor = self.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
         options.relocatable = self.relocatable;
+        options.shared_budget = self.shared_budget;
         options.trace_statements = self.trace_statements;
         options.only_functions = self.only_function.clone();
         options.max_rewrites = self.max_rewrites;

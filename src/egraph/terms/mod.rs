@@ -149,11 +149,6 @@ impl<T: Theory> TermGraph<T> {
     pub fn int(&self, class: Id) -> Option<i64> {
         self.egraph[class].iter().find_map(|node| if let Term::Int(value) = node { Some(*value) } else { None })
     }
-
-    /// Every node that may stand for `class`: its own, then those over edges.
-    pub fn alternatives(&self, class: Id) -> impl Iterator<Item = &Term<T::Atom>> {
-        self.refinements(class, usize::MAX).into_iter().flat_map(|class| self.egraph[class].iter())
-    }
 }
 
 impl<T: Theory> Deref for TermGraph<T> {

@@ -1,112 +1,82 @@
-//! All that guards, costs and lowering know of each globalized variable.
+//! Gathering the facts about a module's variables.
 
-use std::ops::Range;
-use std::ptr;
-
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::most_bytes;
+use super::by_value::Candidates;
 use super::escape::{Escapes, Step};
-use super::runtime::{ALIGN, DeviceRuntime, RuntimeCall, Threads};
-use super::sites::{Lifetime, Site, sites};
+use super::guarded::guarded_stores;
+use super::kernels::Kernels;
+use super::live::Liveness;
+use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
+use super::sites::{Site, sites};
+use super::variable::{Run, Side, Variable};
+use super::{Pending, allocas};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::Loops;
 use crate::analysis::pointers::{Instance, Object, Place, PointerFlow};
-use crate::ir::{FuncId, Function, Inst, Module, Opcode, Ordering, Type, Value};
+use crate::families::Context;
+use crate::ir::{FuncId, Function, Inst, IntPredicate, Module, Op, Opcode, Ordering, Type, Value};
 
-pub struct Variable {
-    pub function: FuncId,
-    pub site: Site,
-    /// Its size, or for an array of variable length a bound on that.
-    pub bytes: Option<u64>,
-    pub align: u64,
-    /// A guess at how often it is allocated in one call.
-    pub frequency: f64,
-    /// Some kernel or outside caller reaches the site. Otherwise nothing below is known.
-    pub reached: bool,
-    /// How it may reach another thread.
-    pub escape: Option<Vec<Step>>,
-    /// A call that may free it and is not among the site's own.
-    pub stray_free: Option<Place>,
-    /// An operation on it that a GPU does not offer on the stack.
-    pub needs_memory: Option<Place>,
-}
+/// The largest field of a record, so that the sum of their sizes cannot wrap.
+const MAX_FIELD_BYTES: i128 = 1 << 24;
 
-/// Why no rule can put a variable on the stack.
-#[derive(Clone, Copy)]
-pub enum Obstacle {
-    Unreached,
-    StrayFree(Place),
-    OutlivesIteration,
-    OutlivesFunction,
-    Unbounded,
-    NeedsMemory(Place),
-}
-
-impl Variable {
-    pub fn place(&self) -> Place {
-        Place { function: self.function, inst: self.site.call }
-    }
-
-    pub fn stays_in_thread(&self) -> bool {
-        self.reached && self.escape.is_none()
-    }
-
-    pub fn stack_obstacle(&self) -> Option<Obstacle> {
-        let lifetime = match self.site.lifetime {
-            Lifetime::Scoped => None,
-            Lifetime::OutlivesIteration => Some(Obstacle::OutlivesIteration),
-            Lifetime::OutlivesFunction => Some(Obstacle::OutlivesFunction),
-        };
-        let unreached = (!self.reached).then_some(Obstacle::Unreached);
-        unreached
-            .or(self.stray_free.map(Obstacle::StrayFree))
-            .or(lifetime)
-            .or(self.bytes.is_none().then_some(Obstacle::Unbounded))
-            .or(self.needs_memory.map(Obstacle::NeedsMemory))
-    }
-
-    /// What it adds to a stack frame.
-    pub fn frame_bytes(&self) -> u64 {
-        self.bytes.and_then(|bytes| bytes.checked_next_multiple_of(self.align)).unwrap_or(u64::MAX)
-    }
-}
-
-#[derive(Default)]
 pub struct Facts {
-    /// Function by function, in layout order.
-    variables: Vec<Variable>,
+    /// Function by function: the sites in layout order, then the allocas.
+    pub variables: Vec<Variable>,
+    pub kernels: Kernels,
+    pub captures: Candidates,
+    /// The allocas that stay although their address goes out of sight, each with a path.
+    pub doubtful: Vec<(Place, Vec<Step>)>,
     indices: FxHashMap<Place, usize>,
-    /// Where each function's variables are, by its address in the module, since names need not differ.
-    ranges: FxHashMap<usize, Range<usize>>,
 }
 
 impl Facts {
     /// `None` if the pointer analysis runs out of steps.
-    pub fn gather(module: &Module, runtime: &DeviceRuntime<'_>) -> Option<Self> {
-        let mut facts = Self::default();
-        module.definitions().for_each(|(id, function)| facts.add_sites(id, function, runtime));
-        if facts.variables.is_empty() {
-            return Some(facts);
-        }
+    pub fn gather(
+        module: &Module,
+        runtime: &DeviceRuntime<'_>,
+        context: &Context<'_>,
+        pending: Pending,
+    ) -> Option<Self> {
         let flow = PointerFlow::new(module, runtime)?;
         let escapes = Escapes::new(module, runtime, &flow);
-        // A site has an object for each instance of its function, and must suit them all.
-        for (id, object) in flow.objects() {
-            if let Some(variable) = facts.variable_mut(object) {
-                variable.reached = true;
-                variable.escape = variable.escape.take().or_else(|| escapes.path(id));
+        let escaping = allocas::escaping(module, runtime, &flow, &escapes);
+        let mut facts = Self {
+            variables: Vec::new(),
+            kernels: Kernels::new(module, runtime, &flow),
+            captures: Candidates::new(module, runtime, &flow),
+            doubtful: allocas::doubtful(module, &flow, &escapes, &escaping).into_iter().collect(),
+            indices: FxHashMap::default(),
+        };
+        for (id, function) in module.definitions().filter(|&(id, _)| context.selects(module, id)) {
+            let own = escaping.iter().filter(|place| pending.allocas && place.function == id);
+            let mut sites = sites(function, runtime);
+            sites.extend(own.filter_map(|place| Site::of_alloca(function, place.inst)));
+            if !sites.is_empty() {
+                facts.add_sites(id, function, sites, runtime);
             }
         }
         for instance in flow.instances() {
+            facts.add_runs(module, runtime, &flow, &escapes, instance);
             facts.add_uses(module, runtime, &flow, instance);
         }
+        facts.add_guarded_stores(module, &flow);
+        let liveness = Liveness::new(module, runtime, &flow, &facts.kernels);
+        for variables in facts.variables.chunk_by_mut(|a, b| a.function == b.function) {
+            add_live_ranges(variables, &liveness);
+            add_records(variables);
+        }
+        for variable in &mut facts.variables {
+            let is_declared = |step: &Step| {
+                let Step::Exposed(place) = step else { return false };
+                module[place.function][place.inst].direct_callee().is_some_and(|id| module[id].is_declaration())
+            };
+            variable.awaits_linking = variable.escape(Side::Whole).is_some_and(|path| path.iter().any(is_declared));
+            variable.can_be_cloned &= pending.copies && (variable.may_run_on_main() || !variable.awaits_linking);
+        }
         Some(facts)
-    }
-
-    pub fn variables_of(&self, function: &Function) -> Option<&[Variable]> {
-        self.ranges.get(&ptr::from_ref(function).addr()).map(|range| &self.variables[range.clone()])
     }
 
     fn variable_mut(&mut self, object: Object) -> Option<&mut Variable> {
@@ -114,30 +84,77 @@ impl Facts {
         Some(&mut self.variables[*self.indices.get(&place)?])
     }
 
-    fn add_sites(&mut self, id: FuncId, function: &Function, runtime: &DeviceRuntime<'_>) {
-        let (sites, first) = (sites(function, runtime), self.variables.len());
-        if sites.is_empty() {
-            return;
-        }
-        let cfg = Cfg::new(function);
+    fn add_sites(&mut self, id: FuncId, function: &Function, sites: Vec<Site>, runtime: &DeviceRuntime<'_>) {
+        let (cfg, kernels) = (Cfg::new(function), &self.kernels);
         let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let (open, recursive) = (kernels.is_open(id), kernels.is_recursive(id));
+        let (threads, can_ask_level) =
+            (kernels.most_threads(id).filter(|_| runtime.offers(THREAD_ID)), runtime.offers(LEVEL));
         for site in sites {
             let promised = function[site.call].as_call().and_then(|call| call.attributes.result.number("align"));
+            let align = promised.unwrap_or(ALIGN).max(ALIGN);
+            // The alignment of a type divides its size.
+            let natural = site.size.as_int().map_or(ALIGN, |size| 1 << size.trailing_zeros().min(ALIGN.ilog2()));
+            let is_alloca = matches!(function[site.call].op, Op::Alloca { .. });
             let variable = Variable {
                 function: id,
-                bytes: most_bytes(function, site.size),
-                align: promised.unwrap_or(ALIGN).max(ALIGN),
+                is_alloca,
+                bytes: most_bytes(function, site.size).filter(|_| !is_alloca),
+                align,
+                packed_align: if align > ALIGN { align } else { natural },
                 frequency: loops.frequency(site.block),
-                site,
-                reached: false,
-                escape: None,
+                runs: Vec::new(),
                 stray_free: None,
                 needs_memory: None,
+                guarded_store: None,
+                open,
+                can_be_cloned: open && !kernels.reaching(id).is_empty() && !function.linkage.is_interposable(),
+                recursive,
+                live: None,
+                threads,
+                can_ask_level,
+                read_only_capture: self.captures.qualifies(Place { function: id, inst: site.call }),
+                awaits_linking: false,
+                record: None,
+                site,
             };
             self.indices.insert(variable.place(), self.variables.len());
             self.variables.push(variable);
         }
-        self.ranges.insert(ptr::from_ref(function).addr(), first..self.variables.len());
+    }
+
+    /// A site has an object for each instance of its function, and must suit them all.
+    fn add_runs(
+        &mut self,
+        module: &Module,
+        runtime: &DeviceRuntime<'_>,
+        flow: &PointerFlow<Threads>,
+        escapes: &Escapes,
+        instance: &Instance<Threads>,
+    ) {
+        let first = self.variables.partition_point(|variable| variable.function < instance.function);
+        for variable in self.variables[first..].iter_mut().take_while(|variable| variable.function == instance.function)
+        {
+            let early =
+                instance.context == Threads::Main && precedes_main(&module[variable.function], runtime, &variable.site);
+            let threads = if early { Threads::Unknown } else { instance.context };
+            let escape = flow.points_to(instance, variable.site.call.into()).find_map(|object| escapes.path(object));
+            match variable.runs.iter_mut().find(|run| run.threads == threads) {
+                Some(run) => run.escape = run.escape.take().or(escape),
+                None => variable.runs.push(Run { threads, escape }),
+            }
+        }
+    }
+
+    fn add_guarded_stores(&mut self, module: &Module, flow: &PointerFlow<Threads>) {
+        let may_move = |variable: &&Variable| {
+            (variable.read_only_capture || variable.stays_in_thread(Side::Main))
+                && variable.stack_obstacle(Side::Main).is_none()
+        };
+        let private: FxHashSet<Place> = self.variables.iter().filter(may_move).map(Variable::place).collect();
+        for (site, store) in guarded_stores(module, flow, &self.kernels, &private) {
+            self.variables[self.indices[&site]].guarded_store = Some(store);
+        }
     }
 
     /// Records what the instructions of `instance` ask of the variables that they may touch.
@@ -174,8 +191,11 @@ impl Facts {
                 each(pointer, &|variable| _ = variable.needs_memory.get_or_insert(place));
             }
             // Clang forgets `_Alignas` in the allocation, but still counts on it in each use.
-            for (pointer, align) in assumed_alignments(inst).filter(|&(_, align)| align > ALIGN) {
-                each(pointer, &|variable| variable.align = variable.align.max(align));
+            for (pointer, align) in assumed_alignments(inst) {
+                each(pointer, &|variable| {
+                    variable.align = variable.align.max(align);
+                    variable.packed_align = variable.packed_align.max(align);
+                });
             }
         }
     }
@@ -202,4 +222,44 @@ fn assumed_alignments(inst: &Inst) -> impl Iterator<Item = (Value, u64)> {
         Some((argument, inst.as_call()?.attributes.param(position).number("align")?))
     });
     accessed.into_iter().chain(passed)
+}
+
+/// Whether the workers of a generic kernel may run `site` too, before they are told from the main thread.
+fn precedes_main(function: &Function, runtime: &DeviceRuntime<'_>, site: &Site) -> bool {
+    let is_start = |inst: &Inst| matches!(runtime.classify(inst), Some(RuntimeCall::KernelStart(_)));
+    let Some((start, _)) = function.instructions().find(|(_, inst)| is_start(inst)) else { return false };
+    let body = function.layout.iter().find_map(|&block| {
+        let end = &function[function.terminator(block)];
+        let test = function.definition(*end.operands.first().filter(|_| end.op == Op::Br)?)?;
+        let is_main = test.opcode()? == Opcode::ICmp(IntPredicate::Eq)
+            && test.operands == [start.into(), Value::int(Type::I32, -1)];
+        is_main.then(|| end.blocks[0])
+    });
+    let cfg = Cfg::new(function);
+    !body.is_some_and(|body| cfg.predecessors(body).len() == 1 && Dominators::new(&cfg).dominates(body, site.block))
+}
+
+/// For those of a function's `variables` that its main thread may not keep on the stack.
+fn add_live_ranges(variables: &mut [Variable], liveness: &Liveness<'_>) {
+    let is_private =
+        |variable: &Variable| variable.stays_in_thread(Side::Main) && variable.stack_obstacle(Side::Main).is_none();
+    let wanted = |variable: &&mut Variable| {
+        variable.may_run_on_main() && variable.static_obstacle().is_none() && !is_private(variable)
+    };
+    let wanted: Vec<_> = variables.iter_mut().filter(wanted).collect();
+    let Some(first) = wanted.first() else { return };
+    let ranges = liveness.ranges(first.function, &wanted.iter().map(|variable| &**variable).collect::<Vec<_>>());
+    wanted.into_iter().zip(ranges).for_each(|(variable, range)| variable.live = range);
+}
+
+/// Finds the chains of a function's `variables` in which each has a constant size and encloses the next.
+fn add_records(variables: &mut [Variable]) {
+    let fits = |variable: &&mut Variable| {
+        variable.shape_obstacle().is_none() && variable.site.size.as_int().is_some_and(|size| size <= MAX_FIELD_BYTES)
+    };
+    let mut fields: Vec<_> = variables.iter_mut().filter(fits).collect();
+    for chain in fields.chunk_by_mut(|outer, inner| outer.site.encloses(&inner.site)).filter(|chain| chain.len() > 1) {
+        let outermost = chain[0].site.call;
+        chain.iter_mut().for_each(|variable| variable.record = Some(outermost));
+    }
 }

@@ -1,34 +1,210 @@
-//! Building the homes that extraction chose.
+//! Building the homes that were chosen. Allocations go together with their frees, so the rest stay nested.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::facts::Variable;
-use crate::ir::{Builder, Flags, Function, Module, Op, Opcode, Type, Value};
+use super::SHARED_SPACE;
+use super::choose::{Choice, Decision, Placement};
+use super::facts::Facts;
+use super::runtime::{ALIGN, LEVEL, THREAD_ID};
+use super::theory::Home;
+use super::variable::{Part, Side, Variable};
+use crate::ir::{
+    Access, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Module, Op, Opcode, Type,
+    Value,
+};
 
-/// Gives each variable a fixed slot in the frame. Removing whole pairs keeps the other frees nested.
-pub fn move_to_stack(module: &Module, function: &Function, variables: &[&Variable]) -> Function {
-    let (mut function, space) = (function.clone(), module.layout.alloca_space);
-    let entry = function.entry();
-    let mut builder = Builder::at(&mut function, entry, 0);
-    let mut replacements = Vec::new();
-    for variable in variables {
-        builder.locate_at(variable.site.call);
-        let bytes = variable.bytes.expect("the stack is admitted only for a bounded size");
-        replacements.push((variable.site.call, Value::from(builder.alloca(bytes, variable.align, space))));
+const FLAT: Type = Type::Ptr(0);
+
+pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
+    let mut addresses = FxHashMap::default();
+    for buffer in &choice.buffers {
+        let first = &facts.variables[buffer.members[0].part.variable];
+        let name = module[first.function][first.site.call].name.as_deref().unwrap_or("variable");
+        let name = format!("{name}.{}", if buffer.members.len() > 1 { "overlay" } else { "shared" });
+        let bytes = module.array_type(Type::I8, buffer.bytes.max(1));
+        let global = Value::Global(module.globals.push(Global::variable(&name, SHARED_SPACE, bytes, buffer.align)));
+        let flat = module.add_constant(FLAT, ConstantKind::Expr(Opcode::AddrSpaceCast, Flags::empty(), vec![global]));
+        addresses.extend(buffer.members.iter().map(|claim| (claim.part, flat)));
     }
-    if space != 0 {
-        for (call, slot) in &mut replacements {
-            builder.locate_at(*call);
-            *slot = builder.pure(Opcode::AddrSpaceCast, Flags::empty(), Type::Ptr(0), &[*slot]);
+    let indices = Vec::from_iter(0..facts.variables.len());
+    for indices in indices.chunk_by(|&a, &b| facts.variables[a].function == facts.variables[b].function) {
+        let id = facts.variables[indices[0]].function;
+        let function = module[id].clone();
+        let mut body =
+            Body { module, function, addresses: &addresses, replacements: Vec::new(), erased: FxHashSet::default() };
+        let mut records: BTreeMap<InstId, Vec<(&Variable, &Decision)>> = BTreeMap::new();
+        for &index in indices.iter().filter(|&&index| !facts.variables[index].is_alloca) {
+            let (variable, decision) = (&facts.variables[index], &choice.decisions[index]);
+            match variable.record {
+                Some(record) if decision.is(Home::Field) => {
+                    records.entry(record).or_default().push((variable, decision))
+                }
+                _ if decision.is_allocated() => body.allocate(&[(variable, decision)]),
+                _ => body.rehouse(index, variable, decision.placement),
+            }
+        }
+        records.values().for_each(|fields| body.allocate(fields));
+        body.finish(id);
+    }
+}
+
+/// Whether LLVM must be kept from making a static buffer of a site: it would give one to all levels
+/// of a recursion or all iterations of a loop, or spend memory that the plan has refused.
+fn must_stay(variable: &Variable, decision: &Decision) -> bool {
+    let refused = decision.offered.contains(&Home::Shared) || decision.offered.contains(&Home::Overlaid);
+    refused || variable.recursive && !variable.stays_in_thread(Side::Whole) || variable.outlives_iteration()
+}
+
+struct Body<'a> {
+    module: &'a mut Module,
+    function: Function,
+    /// The flat address of each static home.
+    addresses: &'a FxHashMap<Part, Value>,
+    replacements: Vec<(InstId, Value)>,
+    erased: FxHashSet<InstId>,
+}
+
+impl Body<'_> {
+    /// Inserts right before the allocation of `variable`, or right after it.
+    fn beside(&mut self, variable: &Variable, after: bool) -> Builder<'_> {
+        let (block, call) = (variable.site.block, variable.site.call);
+        let index = self.function[block].insts.iter().position(|&id| id == call).expect("a site is in its block");
+        let mut builder = Builder::at(&mut self.function, block, index + usize::from(after));
+        builder.locate_at(call);
+        builder
+    }
+
+    fn rehouse(&mut self, index: usize, variable: &Variable, placement: Placement) {
+        let part = |side| Part { variable: index, side };
+        let address = match placement {
+            Placement::One(home) => self.address(variable, part(Side::Whole), home),
+            Placement::ByLevel { main, regions } => {
+                let main = self.address(variable, part(Side::Main), main);
+                let regions = self.address(variable, part(Side::Regions), regions);
+                let level = self.module.declare(LEVEL, &[], Type::I32);
+                let mut builder = self.beside(variable, false);
+                let operands = [builder.call(level, Type::I32, &[]).into(), Value::int(Type::I32, 0)];
+                let on_main = builder.pure(Opcode::ICmp(IntPredicate::Eq), Flags::empty(), Type::I1, &operands);
+                builder.pure(Opcode::Select, Flags::empty(), FLAT, &[on_main, main, regions])
+            }
+        };
+        self.replacements.push((variable.site.call, address));
+        self.erased.extend(&variable.site.frees);
+    }
+
+    fn address(&mut self, variable: &Variable, part: Part, home: Home) -> Value {
+        match home {
+            Home::Shared | Home::Overlaid => self.addresses[&part],
+            Home::Slots => {
+                let (thread_id, index) =
+                    (self.module.declare(THREAD_ID, &[], Type::I32), self.module.layout.index_type(0));
+                let (slots, mut builder) = (self.addresses[&part], self.beside(variable, false));
+                let step = [
+                    slots,
+                    builder.call(thread_id, Type::I32, &[]).into(),
+                    Value::int(index, variable.packed_bytes().into()),
+                ];
+                builder.pure(Opcode::Gep, Flags::empty(), FLAT, &step)
+            }
+            _ => self.stack_slot(variable),
         }
     }
-    let frees: FxHashSet<_> = variables.iter().flat_map(|variable| &variable.site.frees).collect();
-    function.retain(|id| !frees.contains(&id));
-    function.replace(&replacements);
-    clear_tail_markers(&mut function);
-    function
+
+    fn stack_slot(&mut self, variable: &Variable) -> Value {
+        clear_tail_markers(&mut self.function);
+        let (entry, space) = (self.function.entry(), self.module.layout.alloca_space);
+        let is_alloca = |&&id: &&InstId| matches!(self.function[id].op, Op::Alloca { .. });
+        let index = self.function[entry].insts.iter().take_while(is_alloca).count();
+        let mut builder = Builder::at(&mut self.function, entry, index);
+        builder.locate_at(variable.site.call);
+        let bytes = variable.bytes.expect("the stack is admitted only for a bounded size");
+        let slot = builder.alloca(bytes, variable.align, space).into();
+        if space == 0 { slot } else { builder.pure(Opcode::AddrSpaceCast, Flags::empty(), FLAT, &[slot]) }
+    }
+
+    /// Makes one allocation serve `fields`. It is that of the first, which the others nest in.
+    fn allocate(&mut self, fields: &[(&Variable, &Decision)]) {
+        let outer = fields[0].0;
+        let (call, mut size) = (outer.site.call, outer.site.size);
+        let ty = self.module.type_of(&self.function, size);
+        let align = fields.iter().map(|(variable, _)| variable.packed_align).fold(ALIGN, u64::max);
+        if fields.len() > 1 || align > ALIGN && outer.stray_free.is_none() {
+            let mut sorted: Vec<_> = fields.iter().map(|&(variable, _)| variable).collect();
+            sorted.sort_by_key(|variable| Reverse(variable.packed_align));
+            let padding = i128::from(align - ALIGN);
+            size = match size.as_int() {
+                Some(_) => {
+                    Value::int(ty, sorted.iter().map(|field| i128::from(field.packed_bytes())).sum::<i128>() + padding)
+                }
+                None => {
+                    self.beside(outer, false).pure(Opcode::Add, Flags::empty(), ty, &[size, Value::int(ty, padding)])
+                }
+            };
+            let allocation = self.lay_out(outer, &sorted, size, align);
+            for &free in &outer.site.frees {
+                self.function[free].operands[..2].copy_from_slice(&[allocation.into(), size]);
+            }
+            self.erased.extend(fields[1..].iter().flat_map(|(variable, _)| &variable.site.frees));
+            self.pin(fields, allocation, size);
+        } else {
+            self.pin(fields, call, size);
+        }
+    }
+
+    /// Allocates `size` bytes in the place of `outer`, and puts `fields` there one after another.
+    fn lay_out(&mut self, outer: &Variable, fields: &[&Variable], size: Value, align: u64) -> InstId {
+        let index = self.module.layout.index_type(0);
+        let number = |value: u64| Value::int(index, value.into());
+        let mut call = self.function[outer.site.call].clone();
+        call.operands[0] = size;
+        let mut builder = self.beside(outer, true);
+        let allocation = builder.insert(call);
+        let mut pure = |opcode, ty, operands: &[Value]| builder.pure(opcode, Flags::empty(), ty, operands);
+        let mut base = allocation.into();
+        if align > ALIGN {
+            let address = pure(Opcode::PtrToInt, index, &[base]);
+            let negated = pure(Opcode::Sub, index, &[number(0), address]);
+            let gap = pure(Opcode::And, index, &[negated, number(align - 1)]);
+            base = pure(Opcode::Gep, FLAT, &[base, gap, number(1)]);
+        }
+        let (mut offset, mut addresses) = (0, Vec::new());
+        for field in fields {
+            let address = if offset == 0 { base } else { pure(Opcode::Gep, FLAT, &[base, number(offset), number(1)]) };
+            addresses.push((field.site.call, address));
+            offset = offset.saturating_add(field.packed_bytes());
+        }
+        self.replacements.extend(addresses);
+        allocation
+    }
+
+    /// LLVM makes a static buffer only for a size that it knows, so this one is read from memory.
+    fn pin(&mut self, fields: &[(&Variable, &Decision)], allocation: InstId, size: Value) {
+        let outer = fields[0].0;
+        let ty = self.module.type_of(&self.function, size);
+        if !fields.iter().any(|(variable, decision)| must_stay(variable, decision)) {
+            return;
+        }
+        // A size that is computed may yet fold to a constant, so it has a hidden zero added.
+        let hidden = if size.as_literal().is_some() { size } else { Value::int(ty, 0) };
+        let cell = Global::variable("globalized.size", self.module.layout.globals_space, ty, 8);
+        let cell = self.module.globals.push(Global { initializer: Some(hidden), externally_initialized: true, ..cell });
+        let mut builder = self.beside(outer, false);
+        let read = builder.load(ty, Value::Global(cell), Access { volatile: true, ..Access::plain(8) });
+        let read = if hidden == size { read } else { builder.pure(Opcode::Add, Flags::empty(), ty, &[size, read]) };
+        self.function[allocation].operands[0] = read;
+    }
+
+    fn finish(mut self, id: FuncId) {
+        self.function.retain(|inst| !self.erased.contains(&inst));
+        self.function.replace(&self.replacements);
+        if self.function != self.module[id] {
+            self.module.functions[id] = Arc::new(self.function);
+        }
+    }
 }
 
 /// `tail` promises that the callee leaves the caller's frame alone. A `musttail` call comes after

@@ -2,51 +2,57 @@
 //!
 //! One GPU thread cannot read another's stack, so clang allocates every local that might be shared
 //! through the device runtime. Each such allocation is a *site*, lifted as `(globalized site)`. Rules
-//! offer other homes for it, and extraction picks one.
+//! offer other homes for it, and the module plan picks one within each kernel's shared memory.
 
 mod allocas;
 mod allocas_lower;
 mod bounds;
+mod budget;
 mod by_value;
 mod by_value_uses;
+mod choose;
+mod copies;
 mod escape;
 mod facts;
+mod guarded;
+mod kernels;
+mod live;
 mod lower;
 mod notes;
+mod overwrite;
 mod runtime;
 mod sites;
 mod theory;
+mod variable;
 
-use egg::Id;
+use std::sync::Arc;
 
-use super::{Context, Family, Outcome};
-use crate::egraph::Budget;
-use crate::egraph::terms::{Term, TermGraph, TermRules};
+use super::{Context, Family};
+use crate::analysis::pointers::Place;
+use crate::egraph::terms::TermRules;
 use crate::error::Error;
-use crate::ir::{Function, Module};
+use crate::ir::{FuncId, Function, Module};
 use crate::report::{FunctionReport, Round};
 use crate::rules::{Fault, Rule};
-use facts::{Facts, Variable};
+use budget::price;
+use choose::{Choice, Decision, choose};
+use facts::Facts;
 use runtime::DeviceRuntime;
-use theory::{Home, Homes, Meaning, Prices};
+use theory::{Home, Homes};
+use variable::Variable;
 
-/// The budgets of nodes and of matching steps, for each variable. Only a runaway rule meets them.
-const NODES_PER_VARIABLE: usize = 64;
-const STEPS_PER_VARIABLE: usize = 10_000;
-const ITERATIONS: usize = 16;
+/// The address space of a team's shared memory, on both targets.
+const SHARED_SPACE: u32 = 3;
 
 pub struct Globalize {
-    rules: TermRules<Homes>,
+    rules: TermRules<Homes<'static>>,
 }
 
-/// What became of a variable.
+/// The steps that make new sites and may still be taken. Each is taken once, and then all is decided anew.
 #[derive(Clone, Copy)]
-struct Decision {
-    home: Home,
-    /// A rule offered the stack, and the variable's own shape allows it.
-    stack_offered: bool,
-    /// The function's smaller variables leave no room for it there.
-    crowded_out: bool,
+struct Pending {
+    allocas: bool,
+    copies: bool,
 }
 
 impl Globalize {
@@ -54,57 +60,47 @@ impl Globalize {
         Self { rules: TermRules::new() }
     }
 
-    fn optimize(
-        &self,
-        module: &Module,
-        function: &Function,
-        variables: &[Variable],
-        context: &Context<'_>,
-    ) -> Result<Outcome, Error> {
-        let (mut theory, mut graph) = (Homes::new(variables), TermGraph::new());
-        let lift = |index| {
-            let site = graph.add(&mut theory, Term::Atom(index))?;
-            graph.add(&mut theory, Term::apply(Home::Runtime.operator(), &[site]))
-        };
-        let roots: Option<Vec<Id>> = (0..variables.len()).map(lift).collect();
-        let roots = roots.ok_or_else(|| Error::Internal("a globalized variable was refused".to_owned()))?;
-        let budget = Budget {
-            nodes: NODES_PER_VARIABLE * variables.len(),
-            iterations: ITERATIONS,
-            steps: STEPS_PER_VARIABLE * variables.len(),
-            rewrites: context.max_rewrites(),
-        };
-        let saturation = graph.saturate(&mut theory, &self.rules, &budget);
-
-        let prices = Prices::new(context.costs);
-        let offers_stack = |&root: &Id| graph.alternatives(root).any(|node| Home::of(node) == Some(Home::Stack));
-        let offered: Vec<bool> = roots.iter().map(offers_stack).collect();
-        let crowded_out = crowded_out(variables, &offered, prices.stack_limit);
-        let extracted =
-            graph.extract(roots.iter().copied(), &*context.options.extractor, |id, _| match *graph.data(id) {
-                Meaning::Housed(index, Home::Stack) if crowded_out[index] => None,
-                Meaning::Housed(index, home) => Some(prices.of(&variables[index], home)),
-                Meaning::Site(_) | Meaning::Number => Some(0.0),
-            })?;
-        let decide = |index: usize| Decision {
-            home: Home::of(extracted.node(roots[index]).1).unwrap_or(Home::Runtime),
-            stack_offered: offered[index],
-            crowded_out: crowded_out[index],
-        };
-        let decided: Vec<_> = variables.iter().zip((0..roots.len()).map(decide)).collect();
-
-        let on_stack = decided.iter().filter(|(_, decision)| decision.home == Home::Stack);
-        let on_stack: Vec<&Variable> = on_stack.map(|&(variable, _)| variable).collect();
-        Ok(Outcome {
-            function: (!on_stack.is_empty()).then(|| lower::move_to_stack(module, function, &on_stack)),
-            report: FunctionReport {
-                cost_before: variables.iter().map(|variable| prices.of(variable, Home::Runtime)).sum(),
-                cost_after: decided.iter().map(|(variable, decision)| prices.of(variable, decision.home)).sum(),
-                saturation,
-                ..FunctionReport::new(function)
-            },
-            notes: decided.iter().map(|&(variable, decision)| notes::on_variable(module, variable, decision)).collect(),
-        })
+    fn decide(&self, module: &mut Module, context: &Context<'_>, round: &mut Round) -> Result<(), Error> {
+        let mut pending = Pending { allocas: true, copies: context.options.only_functions.is_empty() };
+        while let Some(runtime) = DeviceRuntime::of(module) {
+            let Some(facts) = Facts::gather(module, &runtime, context, pending) else {
+                round.notes.push(notes::on_budget());
+                break;
+            };
+            let doubts = facts.doubtful.iter().map(|(local, path)| notes::on_doubtful_local(module, *local, path));
+            let doubts: Vec<_> = doubts.collect();
+            if facts.variables.is_empty() {
+                round.notes.extend(doubts);
+                break;
+            }
+            let choice = choose(&facts, &self.rules, context)?;
+            let chosen = |wanted: fn(&Variable, &Decision) -> bool| {
+                let all = 0..facts.variables.len();
+                Vec::from_iter(all.filter(|&index| wanted(&facts.variables[index], &choice.decisions[index])))
+            };
+            let places = |indices: &[usize]| -> Vec<Place> {
+                indices.iter().map(|&index| facts.variables[index].place()).collect()
+            };
+            let globalized = chosen(|variable, decision| variable.is_alloca && decision.is(Home::Runtime));
+            let cloned = chosen(|_, decision| decision.is(Home::Cloned));
+            if !globalized.is_empty() {
+                account(module, &facts, &choice, &globalized, context, round);
+                allocas::globalize(module, &places(&globalized));
+                pending.allocas = false;
+            } else if !cloned.is_empty() {
+                account(module, &facts, &choice, &cloned, context, round);
+                let functions: Vec<FuncId> = places(&cloned).iter().map(|place| place.function).collect();
+                copies::make(module, &facts.kernels, &functions);
+                pending.copies = false;
+            } else {
+                account(module, &facts, &choice, &chosen(|_, _| true), context, round);
+                round.notes.extend(doubts);
+                facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
+                lower::lower(module, &facts, &choice);
+                break;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -114,7 +110,7 @@ impl Family for Globalize {
     }
 
     fn operators(&self) -> Vec<&'static str> {
-        TermRules::<Homes>::operators()
+        TermRules::<Homes<'_>>::operators()
     }
 
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
@@ -123,30 +119,46 @@ impl Family for Globalize {
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
         let Some(runtime) = DeviceRuntime::of(module) else { return Ok(Round::default()) };
-        let mut notes = notes::on_unknown_shapes(module, &runtime);
-        let facts = Facts::gather(module, &runtime);
-        notes.extend(facts.is_none().then(notes::on_budget));
-        let facts = facts.unwrap_or_default();
-        let mut round = context.each_function(module, |module, function| {
-            facts
-                .variables_of(function)
-                .map(|variables| self.optimize(module, function, variables, context))
-                .transpose()
-        })?;
-        round.notes.splice(..0, notes);
+        let mut round = Round { notes: notes::on_unknown_shapes(module, &runtime), ..Round::default() };
+        let before = module.functions.clone();
+        self.decide(module, context, &mut round)?;
+        for (id, function) in module.functions.iter_enumerated() {
+            if before.get(id).is_none_or(|old| !Arc::ptr_eq(old, function)) {
+                report_on(&mut round, function).changed = true;
+            }
+        }
         Ok(round)
     }
 }
 
-/// Which of the variables that are offered the stack exceed `limit` when the smallest go first.
-/// Each saves one allocation, whatever its size.
-fn crowded_out(variables: &[Variable], offered: &[bool], limit: u64) -> Vec<bool> {
-    let mut order: Vec<usize> = (0..variables.len()).filter(|&index| offered[index]).collect();
-    order.sort_by_key(|&index| variables[index].frame_bytes());
-    let (mut crowded_out, mut used) = (vec![false; variables.len()], 0u64);
-    for index in order {
-        used = used.saturating_add(variables[index].frame_bytes());
-        crowded_out[index] = used > limit;
+/// Adds the variables with these `indices` to the report. The module has one e-graph, which the first function shows.
+fn account(
+    module: &Module,
+    facts: &Facts,
+    choice: &Choice,
+    indices: &[usize],
+    context: &Context<'_>,
+    round: &mut Round,
+) {
+    for &index in indices {
+        let (variable, homes) = (&facts.variables[index], choice.decisions[index].homes());
+        round.notes.push(notes::on_variable(module, index, facts, choice));
+        let report = report_on(round, &module[variable.function]);
+        if !variable.is_alloca && !choice.decisions[index].is(Home::Cloned) {
+            report.cost_before += price(context.costs, variable, Home::Runtime);
+            report.cost_after += homes.iter().map(|&(_, home)| price(context.costs, variable, home)).sum::<f64>();
+        }
     }
-    crowded_out
+    if let Some(first) = round.functions.first_mut() {
+        first.saturation.absorb(choice.saturation.clone());
+    }
+}
+
+fn report_on<'r>(round: &'r mut Round, function: &Function) -> &'r mut FunctionReport {
+    let new = FunctionReport::new(function);
+    let index = round.functions.iter().rposition(|report| report.name == new.name).unwrap_or_else(|| {
+        round.functions.push(new);
+        round.functions.len() - 1
+    });
+    &mut round.functions[index]
 }

@@ -1,33 +1,79 @@
 //! The report's account of each variable: its home, and why.
 
-use super::Decision;
+use super::choose::{Choice, Decision};
 use super::escape::Step;
-use super::facts::{Obstacle, Variable};
+use super::facts::Facts;
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
 use super::theory::Home;
+use super::variable::{Obstacle, Part, Side, Variable};
 use crate::analysis::pointers::{Object, Place};
 use crate::ir::{Inst, Module, Op};
 use crate::report::Note;
 
-pub fn on_variable(module: &Module, variable: &Variable, decision: Decision) -> Note {
+pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice) -> Note {
+    let (variable, decision) = (&facts.variables[index], &choice.decisions[index]);
     let size = match variable.bytes {
+        _ if variable.is_alloca => "a local".to_owned(),
         Some(bytes) if variable.site.size.as_int().is_some() => format!("{bytes} bytes"),
         Some(bytes) => format!("at most {bytes} bytes"),
         None => "variable size".to_owned(),
     };
-    let escape = variable.escape.as_ref().map(|path| {
-        let steps: Vec<_> = path.iter().map(|&step| describe_step(module, step)).collect();
-        format!("its address is {}", steps.join(", whose address is "))
-    });
-    let fate = match (decision.home, escape) {
-        (Home::Stack, None) => "moved to the stack".to_owned(),
-        (Home::Stack, Some(escape)) => format!("moved to the stack by an unsafe rule: {escape}"),
-        (Home::Runtime, Some(escape)) => format!("stays globalized: {escape}"),
-        (Home::Runtime, None) => format!("stays globalized: {}", why_not_stack(module, variable, decision)),
+    let fate = |(side, home): (Side, Home)| {
+        let escape = variable.escape(side).map(|path| describe_path(module, path));
+        let because = escape.as_ref().map(|escape| format!(": {escape}")).unwrap_or_default();
+        let fate = match home {
+            Home::Local => format!("stays on the stack, where other threads cannot read it{because}"),
+            Home::Runtime if variable.is_alloca => format!("is globalized{because}"),
+            Home::Runtime | Home::Field => {
+                let reasons: Vec<_> = escape.into_iter().chain([why_it_stays(module, variable, decision)]).collect();
+                let in_record = home == Home::Field && has_neighbour(index, facts, choice);
+                format!("stays globalized{}: {}", if in_record { " in a record" } else { "" }, reasons.join("; "))
+            }
+            Home::Stack if escape.is_some() => format!("moved to the stack by an unsafe rule{because}"),
+            Home::Stack => "moved to the stack".to_owned(),
+            Home::ByValue => "moved to the stack, and is passed to regions by value".to_owned(),
+            Home::Shared | Home::Overlaid => {
+                format!("moved to shared memory{}", overlays(module, Part { variable: index, side }, facts, choice))
+            }
+            Home::Slots => {
+                format!("moved to shared memory, with a slot for each of {} threads", variable.threads.unwrap_or(0))
+            }
+            Home::Cloned => "is decided in a private copy of its function".to_owned(),
+        };
+        match side {
+            Side::Whole => fate,
+            Side::Main => format!("{fate} on the main thread"),
+            Side::Regions => format!("{fate} inside regions"),
+        }
     };
-    let call = inst(module, variable.place());
-    let name = call.name.as_ref().map_or("a variable".to_owned(), |name| format!("`{name}`"));
-    Note::in_function(&module[variable.function], call.line, format!("{name} ({size}) {fate}"))
+    let fates: Vec<_> = decision.homes().into_iter().map(fate).collect();
+    at(module, variable.place(), &format!("({size}) {}", fates.join(", and ")))
+}
+
+pub fn on_doubtful_local(module: &Module, local: Place, path: &[Step]) -> Note {
+    at(module, local, &format!("(a local) stays on the stack, although {}", describe_path(module, path)))
+}
+
+fn at(module: &Module, variable: Place, message: &str) -> Note {
+    let message = format!("{} {message}", name(module, variable));
+    Note::in_function(&module[variable.function], inst(module, variable).line, message)
+}
+
+fn name(module: &Module, variable: Place) -> String {
+    inst(module, variable).name.as_ref().map_or("a variable".to_owned(), |name| format!("`{name}`"))
+}
+
+fn has_neighbour(index: usize, facts: &Facts, choice: &Choice) -> bool {
+    let record = |index: usize| (facts.variables[index].function, facts.variables[index].record);
+    (0..facts.variables.len())
+        .any(|other| other != index && record(other) == record(index) && choice.decisions[other].is(Home::Field))
+}
+
+fn overlays(module: &Module, part: Part, facts: &Facts, choice: &Choice) -> String {
+    let buffer = choice.buffers.iter().find(|buffer| buffer.members.iter().any(|claim| claim.part == part));
+    let others = buffer.into_iter().flat_map(|buffer| &buffer.members).filter(|claim| claim.part != part);
+    let names: Vec<_> = others.map(|claim| name(module, facts.variables[claim.part.variable].place())).collect();
+    if names.is_empty() { String::new() } else { format!(", overlaid with {}", names.join(" and ")) }
 }
 
 pub fn on_unknown_shapes(module: &Module, runtime: &DeviceRuntime<'_>) -> Vec<Note> {
@@ -48,23 +94,37 @@ pub fn on_budget() -> Note {
     Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone")
 }
 
-fn why_not_stack(module: &Module, variable: &Variable, decision: Decision) -> String {
-    let reason = match variable.stack_obstacle() {
+fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> String {
+    let private = variable.stays_in_thread(Side::Whole);
+    let obstacle = if private { variable.stack_obstacle(Side::Whole) } else { variable.static_obstacle() };
+    let offers = |kind: fn(Home) -> bool| decision.offered.iter().copied().any(kind);
+    let reason = match obstacle {
         Some(Obstacle::StrayFree(place)) => {
             return format!("the free {} does not match it in pointer and size", locate(module, place));
         }
         Some(Obstacle::NeedsMemory(place)) => {
             return format!("an atomic or target operation {} cannot work on the stack", locate(module, place));
         }
+        Some(Obstacle::GuardedStore(place)) => {
+            return format!("in SPMD mode the store {} may write only one thread's stack", locate(module, place));
+        }
         Some(Obstacle::Unreached) => "no kernel or exported function reaches it",
         Some(Obstacle::OutlivesIteration) => "it may be allocated again before it is freed",
         Some(Obstacle::OutlivesFunction) => "it is not freed on every exit",
         Some(Obstacle::Unbounded) => "its size has no known bound",
-        None if !decision.stack_offered => "no rule offers another home",
+        Some(Obstacle::Open) => "kernels of other modules may reach it",
         None if decision.crowded_out => "the frame would exceed `stack-limit`",
-        None => "the stack costs no less",
+        None if private && offers(Home::is_on_stack) => "the stack costs no less",
+        None if offers(Home::is_static) => "shared memory is over budget or costs no less",
+        None if !private && variable.is_reentered(Side::Whole) => "it is live across a call that may allocate it again",
+        None => "no rule offers another home",
     };
     reason.to_owned()
+}
+
+fn describe_path(module: &Module, path: &[Step]) -> String {
+    let steps: Vec<_> = path.iter().map(|&step| describe_step(module, step)).collect();
+    format!("its address is {}", steps.join(", whose address is "))
 }
 
 fn describe_step(module: &Module, step: Step) -> String {

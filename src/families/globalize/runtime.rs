@@ -11,6 +11,9 @@ use crate::cost::Target;
 use crate::ir::{ConstantKind, FuncId, Function, Inst, Module, Op, Opcode, Type, Value};
 
 const ALLOCATE: &str = "__kmpc_alloc_shared";
+/// Functions without parameters that return an `i32`: how many regions the caller is in, and its hardware id.
+pub const LEVEL: &str = "omp_get_level";
+pub const THREAD_ID: &str = "__kmpc_get_hardware_thread_id_in_block";
 
 /// The least alignment of what the runtime allocates.
 pub const ALIGN: u64 = 16;
@@ -58,12 +61,14 @@ pub enum RuntimeCall {
 }
 
 pub struct Region {
-    body: Value,
+    pub body: Value,
     /// The array of captured values.
     pub slots: Value,
-    slot_count: u32,
+    pub slot_count: u32,
     /// Its `if` clause is false.
     serial: bool,
+    /// Its `if` clause is true, so at the top level the team meets at its start and at its end.
+    pub forks: bool,
 }
 
 impl Region {
@@ -80,12 +85,12 @@ pub struct DeviceRuntime<'m> {
 }
 
 impl<'m> DeviceRuntime<'m> {
-    /// `None` unless the module is for a GPU and has globalized variables.
+    /// `None` unless the module is OpenMP code for a GPU.
     pub fn of(module: &'m Module) -> Option<Self> {
         if !matches!(Target::of_module(module), Target::AmdGpu | Target::Nvptx) {
             return None;
         }
-        module.function_named(ALLOCATE)?;
+        [ALLOCATE, "__kmpc_target_init", "__kmpc_parallel_60"].iter().find_map(|name| module.function_named(name))?;
         // Once the runtime is linked, parts of it may be inlined, and its code speaks for itself.
         let entries = module.functions().filter_map(|(id, function)| {
             let (entry, params) = entry_named(&function.name)?;
@@ -104,6 +109,41 @@ impl<'m> DeviceRuntime<'m> {
         let plain = inst.blocks.is_empty() && inst.operands.len() == arguments.len() + 1;
         let matches = [declared.len(), arguments.len()] == [params.len(); 2] && params.chars().zip(declared).all(fits);
         Some((plain && matches).then(|| self.decode(entry, inst)).flatten().unwrap_or(RuntimeCall::UnknownShape))
+    }
+
+    pub fn region_of(&self, inst: &Inst) -> Option<Region> {
+        if let RuntimeCall::Parallel(region) = self.classify(inst)? { Some(region) } else { None }
+    }
+
+    /// Whether a call of `name`, which is [`LEVEL`] or [`THREAD_ID`], would reach the runtime's function.
+    pub fn offers(&self, name: &str) -> bool {
+        let known = self.module.function_named(name).map(|id| &self.module[id]);
+        known.is_none_or(|function| {
+            function.is_declaration() && function.params.is_empty() && function.result == Type::I32
+        })
+    }
+
+    /// One more than the greatest hardware id in a team of `kernel`. A generic one has an extra warp.
+    pub fn most_threads(&self, kernel: FuncId) -> Option<u64> {
+        let (threads, environment) = self.start(kernel)?;
+        let most = u64::try_from(self.configuration(environment)?[4].as_int()?).ok().filter(|&most| most > 0)?;
+        let warp = if Target::of_module(self.module) == Target::AmdGpu { 64 } else { 32 };
+        Some(if threads == Threads::All { most } else { most + warp })
+    }
+
+    /// The threads that run the body of `function` if it is a kernel, and its environment.
+    fn start(&self, function: FuncId) -> Option<(Threads, Value)> {
+        let kernel = Some(&self.module[function]).filter(|function| is_kernel(function))?;
+        // With debug info, clang moves the body of a kernel to a function that the kernel only calls.
+        let callees = kernel.instructions().filter_map(|(_, inst)| inst.direct_callee());
+        let bodies = callees.map(|id| &self.module[id]).filter(|body| body.linkage.is_local());
+        std::iter::once(kernel).chain(bodies).flat_map(Function::instructions).find_map(|(_, inst)| {
+            if let RuntimeCall::KernelStart(threads) = self.classify(inst)? {
+                Some((threads, inst.arguments()[0]))
+            } else {
+                None
+            }
+        })
     }
 
     fn decode(&self, entry: Entry, inst: &Inst) -> Option<RuntimeCall> {
@@ -136,7 +176,13 @@ impl<'m> DeviceRuntime<'m> {
             Value::Function(wrapper) => self.only_forwards(&self.module[wrapper], outlined),
             _ => wrapper == Value::null(0),
         };
-        let region = Region { body, slots, slot_count, serial: condition.as_int() == Some(0) };
+        let region = Region {
+            body,
+            slots,
+            slot_count,
+            serial: condition.as_int() == Some(0),
+            forks: condition.as_int().is_some_and(|condition| condition != 0),
+        };
         (wrapped && self.module[outlined].params.len() == slot_count as usize + 2).then_some(region)
     }
 
@@ -156,8 +202,8 @@ impl<'m> DeviceRuntime<'m> {
         wrapper.linkage.is_local() && wrapper.instructions().all(|(_, inst)| forwards(inst))
     }
 
-    /// Reads the execution mode: the third of three bytes that start the kernel's configuration.
-    fn threads_of_environment(&self, address: Value) -> Option<Threads> {
+    /// The three bytes and six words that start a kernel's environment.
+    fn configuration(&self, address: Value) -> Option<&[Value]> {
         let module = self.module;
         let kind = |value| if let Value::Const(id) = value { Some(&module[id].kind) } else { None };
         let fields = |value| if let ConstantKind::Aggregate(fields) = kind(value)? { Some(fields) } else { None };
@@ -170,10 +216,11 @@ impl<'m> DeviceRuntime<'m> {
         let fixed = global.constant && !global.externally_initialized && !global.linkage.is_interposable();
         let configuration = fields(*fields(global.initializer.filter(|_| fixed)?)?.first()?)?;
         let types = configuration.iter().map(|field| field.as_literal().map(|literal| literal.ty));
-        if !types.eq([Some(Type::I8); 3].into_iter().chain([Some(Type::I32); 6])) {
-            return None;
-        }
-        match configuration[2].as_int()? {
+        types.eq([Some(Type::I8); 3].into_iter().chain([Some(Type::I32); 6])).then_some(configuration)
+    }
+
+    fn threads_of_environment(&self, address: Value) -> Option<Threads> {
+        match self.configuration(address)?[2].as_int()? {
             1 => Some(Threads::Main),
             2 => Some(Threads::All),
             // Generic code that LLVM has made SPMD: parts of it run on one thread only.
@@ -187,14 +234,7 @@ impl Runtime for DeviceRuntime<'_> {
     type Context = Threads;
 
     fn entry_context(&self, function: FuncId) -> Threads {
-        let kernel = Some(&self.module[function]).filter(|function| is_kernel(function));
-        // With debug info, clang moves the body of a kernel to a function that the kernel only calls.
-        let callees = kernel.into_iter().flat_map(Function::instructions).filter_map(|(_, inst)| inst.direct_callee());
-        let bodies = callees.map(|id| &self.module[id]).filter(|body| body.linkage.is_local());
-        let start = kernel.into_iter().chain(bodies).flat_map(Function::instructions).find_map(|(_, inst)| {
-            if let RuntimeCall::KernelStart(threads) = self.classify(inst)? { Some(threads) } else { None }
-        });
-        start.unwrap_or(Threads::Unknown)
+        self.start(function).map_or(Threads::Unknown, |(threads, _)| threads)
     }
 
     fn effects(&self, call: &Inst, context: Threads) -> Option<Vec<Effect<Threads>>> {

@@ -14,6 +14,25 @@ pub struct Site {
     /// The calls that free the very value that `call` returns, with the same size.
     pub frees: Vec<InstId>,
     pub lifetime: Lifetime,
+    /// Where it is in its block, and where the last free is in each block that has one.
+    index: usize,
+    ends: FxHashMap<BlockId, usize>,
+}
+
+impl Site {
+    /// An alloca, seen as a site that nothing frees.
+    pub fn of_alloca(function: &Function, call: InstId) -> Option<Self> {
+        let (block, index) = Uses::new(function).position(call)?;
+        let (size, lifetime) = (function[call].operands[0], Lifetime::OutlivesFunction);
+        Some(Self { call, block, size, frees: Vec::new(), lifetime, index, ends: FxHashMap::default() })
+    }
+
+    /// Whether `inner` is allocated later in the same block, and freed earlier in the same blocks.
+    pub fn encloses(&self, inner: &Self) -> bool {
+        let follows = |(block, end): (&BlockId, &usize)| inner.ends.get(block).is_some_and(|inner| inner < end);
+        let plain = [self, inner].iter().all(|site| site.frees.len() == self.ends.len());
+        self.block == inner.block && self.index < inner.index && plain && self.ends.iter().all(follows)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +57,8 @@ pub fn sites(function: &Function, runtime: &DeviceRuntime<'_>) -> Vec<Site> {
         };
         let frees: Vec<_> = uses.of(call.into()).iter().map(|used| used.user).filter(frees_it).collect();
         let (block, index) = uses.position(call)?;
-        let last_frees = frees.iter().filter_map(|&free| uses.position(free)).collect();
-        Some(Site { call, block, size, lifetime: lifetime(function, block, index, &last_frees), frees })
+        let ends = frees.iter().filter_map(|&free| uses.position(free)).collect();
+        Some(Site { call, block, size, lifetime: lifetime(function, block, index, &ends), frees, index, ends })
     };
     allocations.filter_map(site).collect()
 }

@@ -1,132 +1,170 @@
-//! The terms that this family's rules rewrite, and their prices.
+//! The terms that this family's rules rewrite.
 
 use egg::Id;
 
-use super::facts::Variable;
-use crate::cost::Costs;
+use super::variable::{Part, Side, Variable};
 use crate::egraph::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Home {
+    /// An alloca as clang left it.
+    Local,
     Runtime,
+    /// In one runtime allocation with its neighbours.
+    Field,
     Stack,
+    /// On the stack, with a copy for each region that captures it.
+    ByValue,
+    /// In shared memory that it may have in common with others.
+    Overlaid,
+    Shared,
+    Slots,
+    /// To be decided again, in a copy of its function that only this module calls.
+    Cloned,
 }
 
 impl Home {
-    const ALL: [Self; 2] = [Self::Runtime, Self::Stack];
+    const ALL: [Self; 9] = {
+        use Home::*;
+        [Local, Runtime, Field, Stack, ByValue, Overlaid, Shared, Slots, Cloned]
+    };
 
     pub const fn operator(self) -> &'static str {
         match self {
+            Self::Local => "local",
             Self::Runtime => "globalized",
+            Self::Field => "record-field",
             Self::Stack => "stack",
+            Self::ByValue => "by-value",
+            Self::Overlaid => "overlaid",
+            Self::Shared => "team-shared",
+            Self::Slots => "thread-slots",
+            Self::Cloned => "cloned",
         }
     }
 
-    pub fn of(node: &Term<usize>) -> Option<Self> {
-        let (operator, _) = node.as_apply()?;
-        Self::ALL.into_iter().find(|home| home.operator() == operator)
+    const fn signature(self) -> Signature {
+        Signature(self.operator(), &["site"], "home")
+    }
+
+    pub fn is_on_stack(self) -> bool {
+        matches!(self, Self::Stack | Self::ByValue)
+    }
+
+    pub fn is_static(self) -> bool {
+        matches!(self, Self::Overlaid | Self::Shared | Self::Slots)
     }
 }
 
-/// What a term stands for. Variables are numbered within their function.
+/// What a term stands for.
 #[derive(Clone, Copy)]
 pub enum Meaning {
     Number,
-    Site(usize),
-    Housed(usize, Home),
+    Site(Part),
+    Housed(Part, Home),
+    /// One home for the main thread and one inside regions.
+    ByLevel(Part),
 }
 
-/// What rules can learn of one function's variables.
-pub struct Homes {
-    variables: Vec<Properties>,
+/// What rules can learn of the module's variables.
+pub struct Homes<'f> {
+    pub variables: &'f [Variable],
 }
 
-#[derive(Clone, Copy)]
-struct Properties {
-    stays_in_thread: bool,
-    suits_stack: bool,
-    bytes: Option<u64>,
-}
-
-impl Homes {
-    pub fn new(variables: &[Variable]) -> Self {
-        let properties = |variable: &Variable| Properties {
-            stays_in_thread: variable.stays_in_thread(),
-            suits_stack: variable.stack_obstacle().is_none(),
-            bytes: variable.bytes,
-        };
-        Self { variables: variables.iter().map(properties).collect() }
+impl Homes<'_> {
+    /// Whether the home can be built. Whether it is right to do so is for guards to ask.
+    fn suits(&self, part: Part, home: Home) -> bool {
+        let (variable, whole) = (&self.variables[part.variable], part.side == Side::Whole);
+        match home {
+            Home::Runtime => true,
+            _ if variable.is_alloca => home == Home::Local,
+            Home::Local => false,
+            Home::Field => whole && variable.record.is_some(),
+            Home::Stack => variable.stack_obstacle(part.side).is_none(),
+            Home::ByValue => whole && variable.read_only_capture && variable.stack_obstacle(part.side).is_none(),
+            Home::Shared => variable.static_obstacle().is_none(),
+            Home::Overlaid => variable.static_obstacle().is_none() && variable.live.is_some(),
+            Home::Slots => variable.static_obstacle().is_none() && variable.threads.is_some(),
+            Home::Cloned => whole && variable.can_be_cloned && variable.shape_obstacle().is_none(),
+        }
     }
-
-    fn site(&self, graph: &TermGraph<Self>, class: Id) -> Option<Properties> {
-        graph.atom(class).map(|&index| self.variables[index])
-    }
 }
 
-impl Theory for Homes {
-    type Atom = usize;
+impl Theory for Homes<'_> {
+    type Atom = Part;
     type Data = Meaning;
 
     const VOCABULARY: Vocabulary = Vocabulary {
         operators: &[
-            Signature(Home::Runtime.operator(), &["site"], "home"),
-            Signature(Home::Stack.operator(), &["site"], "home"),
+            Home::Local.signature(),
+            Home::Runtime.signature(),
+            Home::Field.signature(),
+            Home::Stack.signature(),
+            Home::ByValue.signature(),
+            Home::Overlaid.signature(),
+            Home::Shared.signature(),
+            Home::Slots.signature(),
+            Home::Cloned.signature(),
+            Signature("by-level", &["home", "home"], "home"),
         ],
-        functions: &[],
-        guards: &[Signature("stays-in-thread", &["site"], ""), Signature("fits-in", &["site", INT], "")],
+        functions: &[Signature("on-main", &["site"], "site"), Signature("in-regions", &["site"], "site")],
+        guards: &[
+            Signature("stays-in-thread", &["site"], ""),
+            Signature("only-read-by-regions", &["site"], ""),
+            Signature("main-thread-only", &["site"], ""),
+            Signature("never-main-thread", &["site"], ""),
+            Signature("reentered", &["site"], ""),
+            Signature("awaits-linking", &["site"], ""),
+            Signature("fits-in", &["site", INT], ""),
+        ],
     };
 
-    /// Refuses a home that cannot be built. Whether threads share the variable is for guards to ask.
-    fn admit(&mut self, graph: &TermGraph<Self>, node: &Term<usize>) -> Option<Meaning> {
-        match node {
-            Term::Int(_) => Some(Meaning::Number),
-            Term::Atom(index) => Some(Meaning::Site(*index)),
-            Term::Apply(_, operands) => {
-                let Meaning::Site(index) = *graph.data(operands[0]) else { return None };
-                let home = Home::of(node)?;
-                (home != Home::Stack || self.variables[index].suits_stack).then_some(Meaning::Housed(index, home))
+    fn admit(&mut self, graph: &TermGraph<Self>, node: &Term<Part>) -> Option<Meaning> {
+        let (operator, operands) = match node {
+            Term::Int(_) => return Some(Meaning::Number),
+            Term::Atom(part) => return Some(Meaning::Site(*part)),
+            Term::Apply(operator, operands) => (*operator, operands),
+        };
+        match (*graph.data(operands[0]), operands.get(1).map(|&second| *graph.data(second))) {
+            (Meaning::Site(part), None) => {
+                let home = Home::ALL.into_iter().find(|home| home.operator() == operator)?;
+                self.suits(part, home).then_some(Meaning::Housed(part, home))
             }
+            (Meaning::Housed(main, _), Some(Meaning::Housed(regions, _))) => {
+                let fits = main.side == Side::Main && regions == Part { side: Side::Regions, ..main };
+                fits.then_some(Meaning::ByLevel(Part { side: Side::Whole, ..main }))
+            }
+            _ => None,
         }
     }
 
     fn can_replace(&mut self, old: &Meaning, new: &Meaning) -> bool {
-        matches!((old, new), (Meaning::Housed(old, _), Meaning::Housed(new, _)) if old == new)
+        use Meaning::{ByLevel, Housed};
+        matches!((old, new), (Housed(old, _) | ByLevel(old), Housed(new, _) | ByLevel(new)) if old == new)
     }
 
     fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool {
-        let Some(site) = self.site(graph, operands[0]) else { return false };
+        let Some(&Part { variable, side }) = graph.atom(operands[0]) else { return false };
+        let variable = &self.variables[variable];
         match guard {
-            "stays-in-thread" => site.stays_in_thread,
+            "stays-in-thread" => variable.stays_in_thread(side),
+            "only-read-by-regions" => variable.read_only_capture,
+            "main-thread-only" => variable.is_main_only(side),
+            "never-main-thread" => variable.is_never_main(side),
+            "reentered" => variable.is_reentered(side),
+            "awaits-linking" => variable.awaits_linking,
             "fits-in" => {
-                site.bytes.zip(graph.int(operands[1])).is_some_and(|(bytes, most)| i128::from(bytes) <= most.into())
+                variable.bytes.zip(graph.int(operands[1])).is_some_and(|(bytes, most)| i128::from(bytes) <= most.into())
             }
             _ => false,
         }
     }
-}
 
-pub struct Prices {
-    allocation: f64,
-    stack: f64,
-    stack_byte: f64,
-    /// The most bytes that one function's frame may gain.
-    pub stack_limit: u64,
-}
-
-impl Prices {
-    pub fn new(costs: &Costs) -> Self {
-        Self {
-            allocation: costs.get("globalize.allocation"),
-            stack: costs.get("globalize.stack"),
-            stack_byte: costs.get("globalize.stack-byte"),
-            stack_limit: costs.get("globalize.stack-limit") as u64,
-        }
-    }
-
-    pub fn of(&self, variable: &Variable, home: Home) -> f64 {
-        match home {
-            Home::Runtime => self.allocation * variable.frequency,
-            Home::Stack => self.stack + self.stack_byte * variable.frame_bytes() as f64,
-        }
+    /// A site has sides only if the nesting level tells its contexts apart.
+    fn compute(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Vec<Id> {
+        let side = if function == "on-main" { Side::Main } else { Side::Regions };
+        let whole = graph.atom(operands[0]).copied();
+        let whole = whole.filter(|part| part.side == Side::Whole && self.variables[part.variable].has_two_sides());
+        whole.and_then(|whole| graph.add(self, Term::Atom(Part { side, ..whole }))).into_iter().collect()
     }
 }

@@ -1,0 +1,137 @@
+//! Lifting the module's variables, and choosing a home for each among those that the rules offer.
+
+use std::collections::BTreeSet;
+
+use egg::Id;
+
+use super::budget::{Buffer, Claim, SharedMemory, price};
+use super::facts::Facts;
+use super::theory::{Home, Homes, Meaning};
+use super::variable::{Part, Side, Variable};
+use crate::egraph::Budget;
+use crate::egraph::terms::{Term, TermGraph, TermRules};
+use crate::error::Error;
+use crate::families::Context;
+use crate::plan::{self, Candidate};
+use crate::report::Saturation;
+
+/// The budgets of nodes and of matching steps, for each variable. Only a runaway rule meets them.
+const NODES_PER_VARIABLE: usize = 64;
+const STEPS_PER_VARIABLE: usize = 10_000;
+const ITERATIONS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    One(Home),
+    ByLevel { main: Home, regions: Home },
+}
+
+/// What became of a variable.
+pub struct Decision {
+    pub placement: Placement,
+    /// The homes that rules offered and its shape allows.
+    pub offered: BTreeSet<Home>,
+    /// The function's smaller variables leave no room for it on the stack.
+    pub crowded_out: bool,
+}
+
+pub struct Choice {
+    /// One for each variable.
+    pub decisions: Vec<Decision>,
+    pub buffers: Vec<Buffer>,
+    pub saturation: Saturation,
+}
+
+impl Decision {
+    pub fn homes(&self) -> Vec<(Side, Home)> {
+        match self.placement {
+            Placement::One(home) => vec![(Side::Whole, home)],
+            Placement::ByLevel { main, regions } => vec![(Side::Main, main), (Side::Regions, regions)],
+        }
+    }
+
+    pub fn is(&self, home: Home) -> bool {
+        self.placement == Placement::One(home)
+    }
+
+    pub fn is_allocated(&self) -> bool {
+        self.is(Home::Runtime) || self.is(Home::Field)
+    }
+}
+
+pub fn choose(facts: &Facts, rules: &TermRules<Homes<'static>>, context: &Context<'_>) -> Result<Choice, Error> {
+    let (variables, costs) = (&facts.variables[..], context.costs);
+    let (mut theory, mut graph) = (Homes { variables }, TermGraph::new());
+    let lift = |variable: usize| {
+        let site = graph.add(&mut theory, Term::Atom(Part { variable, side: Side::Whole }))?;
+        graph.add(&mut theory, Term::apply(variables[variable].first_home().operator(), &[site]))
+    };
+    let roots: Option<Vec<Id>> = (0..variables.len()).map(lift).collect();
+    let roots = roots.ok_or_else(|| Error::Internal("a globalized variable was refused".to_owned()))?;
+    let budget = Budget {
+        nodes: NODES_PER_VARIABLE * variables.len(),
+        iterations: ITERATIONS,
+        steps: STEPS_PER_VARIABLE * variables.len(),
+        rewrites: context.max_rewrites(),
+    };
+    let saturation = graph.saturate(&mut theory, rules, &budget);
+
+    let meanings: Vec<Meaning> = (0..graph.size()).map(|id| *graph.data(id.into())).collect();
+    let mut offered = vec![BTreeSet::new(); variables.len()];
+    for meaning in &meanings {
+        if let Meaning::Housed(part, home) = *meaning {
+            offered[part.variable].insert(home);
+        }
+    }
+    let crowded_out = crowded_out(variables, &offered, costs.get("globalize.stack-limit") as u64);
+    let candidate = |meaning: &Meaning| match *meaning {
+        Meaning::Housed(part, home) if home.is_on_stack() && crowded_out[part.variable] => None,
+        // One side of a site is no call that could be kept.
+        Meaning::Housed(part, Home::Runtime) if part.side != Side::Whole => None,
+        Meaning::Housed(part, home) => {
+            let variable = &variables[part.variable];
+            let needs = home.is_static().then(|| Claim::new(variable, part, home)).into_iter().collect();
+            Some(Candidate { cost: price(costs, variable, home), needs })
+        }
+        Meaning::ByLevel(_) => Some(Candidate { cost: costs.get("globalize.by-level"), needs: Vec::new() }),
+        Meaning::Site(_) | Meaning::Number => Some(Candidate { cost: 0.0, needs: Vec::new() }),
+    };
+    let candidates: Vec<_> = meanings.iter().map(candidate).collect();
+    let claims = candidates.iter().flatten().flat_map(|candidate| &candidate.needs).copied();
+    let limit = context.options.shared_budget.unwrap_or_else(|| costs.get("globalize.shared-budget") as u64);
+    let memory = SharedMemory::new(facts, limit, claims);
+    let plan = plan::choose(&graph, &roots, &candidates, &memory, &*context.options.extractor)?;
+    let plan = plan.ok_or_else(|| Error::Internal("no plan for globalized variables holds together".to_owned()))?;
+
+    // A side that claims no shared memory is on the stack.
+    let side = |variable, side| {
+        let claim = plan.decisions.iter().find(|claim| claim.part == Part { variable, side });
+        claim.map_or(Home::Stack, |claim| claim.home)
+    };
+    let decide = |(index, offered): (usize, BTreeSet<Home>)| {
+        let placement = match *graph.data(plan.nodes[index]) {
+            Meaning::Housed(_, home) => Placement::One(home),
+            _ => Placement::ByLevel { main: side(index, Side::Main), regions: side(index, Side::Regions) },
+        };
+        Decision { placement, offered, crowded_out: crowded_out[index] }
+    };
+    let decisions = offered.into_iter().enumerate().map(decide).collect();
+    Ok(Choice { decisions, buffers: memory.layout(&plan.decisions), saturation })
+}
+
+/// Which of the variables that are offered the stack exceed their function's `limit` when the smallest
+/// go first. Each saves one allocation, whatever its size.
+fn crowded_out(variables: &[Variable], offered: &[BTreeSet<Home>], limit: u64) -> Vec<bool> {
+    let wants_stack = |&index: &usize| offered[index].iter().any(|home| home.is_on_stack());
+    let mut order: Vec<usize> = (0..variables.len()).filter(wants_stack).collect();
+    order.sort_by_key(|&index| (variables[index].function, variables[index].frame_bytes()));
+    let mut crowded_out = vec![false; variables.len()];
+    for frame in order.chunk_by(|&a, &b| variables[a].function == variables[b].function) {
+        let mut used = 0u64;
+        for &index in frame {
+            used = used.saturating_add(variables[index].frame_bytes());
+            crowded_out[index] = used > limit;
+        }
+    }
+    crowded_out
+}

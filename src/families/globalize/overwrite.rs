@@ -1,0 +1,169 @@
+//! Whether a region writes all of a captured array and reads none of it.
+//!
+//! Clang gives globalized variables no lifetime markers. So in a loop, only such a write shows that
+//! an array carries nothing over from the last iteration. The shape that is recognised is a statically
+//! scheduled worksharing loop from 0 to a constant, which stores element `i` in every iteration `i`.
+
+use rustc_hash::FxHashSet;
+
+use super::runtime::{DeviceRuntime, RuntimeCall};
+use crate::analysis::uses::Uses;
+use crate::ir::{BlockId, Function, Inst, InstId, IntPredicate, Module, Op, Opcode, Value};
+
+/// The runtime's numbers for static schedules: in chunks that threads take in turn, or one for each.
+const CHUNKED: i128 = 33;
+const UNCHUNKED: i128 = 34;
+
+/// The bytes from the start of parameter `param` that the team surely writes in `body`, if it reads none.
+pub fn written_bytes(module: &Module, runtime: &DeviceRuntime<'_>, body: &Function, param: u32) -> Option<u64> {
+    let (body, param) = forwarded(module, body, param).unwrap_or((body, param));
+    let uses = Uses::new(body);
+    let mut stores = Vec::new();
+    for element in uses.of(Value::Arg(param)) {
+        (body[element.user].opcode() == Some(Opcode::Gep)).then_some(())?;
+        for used in uses.of(element.user.into()) {
+            (matches!(body[used.user].op, Op::Store(_)) && used.operand == 1).then_some(())?;
+            stores.push((used.user, &body[element.user]));
+        }
+    }
+    let is_start =
+        |inst: &Inst| module.callee_name(inst).is_some_and(|name| name.starts_with("__kmpc_for_static_init"));
+    let (start, call) = body.instructions().find(|(_, inst)| is_start(inst))?;
+    (matches!(runtime.classify(call)?, RuntimeCall::Schedule) && !body.linkage.is_interposable()).then_some(())?;
+    let shared = SharedLoop::new(module, body, &uses, start)?;
+    let covered = stores.into_iter().filter_map(|(store, element)| {
+        let size = module.size_of(module.type_of(body, body[store].operands[0]))?;
+        let mut steps = element.operands[1..].chunks(2).filter(|step| step[0].as_int() != Some(0));
+        let (Some(&[index, scale]), None) = (steps.next(), steps.next()) else { return None };
+        (scale.as_int() == Some(size.into()) && shared.always_runs(uses.position(store)?.0, index)?).then_some(())?;
+        u64::try_from(shared.last).ok()?.checked_add(1)?.checked_mul(size)
+    });
+    covered.max()
+}
+
+/// With debug info, the outlined function only hands its parameters to the real body.
+fn forwarded<'m>(module: &'m Module, body: &Function, param: u32) -> Option<(&'m Function, u32)> {
+    (body.layout.len() == 1).then_some(())?;
+    let uses = Uses::new(body);
+    let [only] = uses.of(Value::Arg(param)) else { return None };
+    let callee = &module[body[only.user].direct_callee()?];
+    (!callee.is_declaration() && only.operand < callee.params.len()).then_some((callee, only.operand as u32))
+}
+
+/// A worksharing loop over `0..=last`. The runtime puts a thread's bounds and stride in three cells.
+struct SharedLoop<'f> {
+    function: &'f Function,
+    uses: &'f Uses,
+    lower: Value,
+    upper: Value,
+    stride: Value,
+    last: i128,
+    /// The block that moves both bounds on to the thread's next chunk.
+    advance: Option<BlockId>,
+}
+
+impl<'f> SharedLoop<'f> {
+    fn new(module: &Module, function: &'f Function, uses: &'f Uses, start: InstId) -> Option<Self> {
+        let &[_, _, schedule, _, lower, upper, stride, step, _] = function[start].arguments() else { return None };
+        let (block, position) = uses.position(start)?;
+        let stored = |id: InstId, cell| {
+            (matches!(function[id].op, Op::Store(_)) && function[id].operands[1] == cell)
+                .then(|| function[id].operands[0])
+        };
+        let before = &function[block].insts[..position];
+        let initial = |cell| before.iter().rev().find_map(|&id| stored(id, cell))?.as_int();
+        (block == function.entry() && step.as_int() == Some(1) && initial(lower) == Some(0)).then_some(())?;
+        let mut shared = Self { function, uses, lower, upper, stride, last: initial(upper)?, advance: None };
+
+        let mut advances = Vec::new();
+        for cell in [lower, upper, stride] {
+            matches!(function.definition(cell)?.op, Op::Alloca { .. }).then_some(())?;
+            for user in uses.of(cell).iter().map(|used| used.user) {
+                let marks = module.callee_name(&function[user]).is_some_and(|name| name.starts_with("llvm.lifetime."));
+                match stored(user, cell) {
+                    Some(_) if before.contains(&user) => {}
+                    Some(value) if cell == upper && shared.is_clamped(value) => {}
+                    Some(value) if shared.is_advanced(value, cell) => advances.push((cell, uses.position(user)?.0)),
+                    None if user == start || marks || matches!(function[user].op, Op::Load(_)) => {}
+                    _ => return None,
+                }
+            }
+        }
+        shared.advance = match (schedule.as_int()?, &advances[..]) {
+            (UNCHUNKED, []) => None,
+            (CHUNKED, &[(first, block), (second, same)]) if [first, second] == [lower, upper] && block == same => {
+                Some(block)
+            }
+            _ => return None,
+        };
+        Some(shared)
+    }
+
+    fn operands(&self, value: Value, opcodes: &[Opcode]) -> &'f [Value] {
+        let inst = self.function.definition(value).filter(|inst| inst.opcode().is_some_and(|op| opcodes.contains(&op)));
+        inst.map_or(&[], |inst| &inst.operands)
+    }
+
+    fn loads(&self, value: Value, cell: Value) -> bool {
+        self.function.definition(value).is_some_and(|inst| matches!(inst.op, Op::Load(_)) && inst.operands[0] == cell)
+    }
+
+    /// `upper > last ? last : upper`
+    fn is_clamped(&self, value: Value) -> bool {
+        let &[test, limit, bound] = self.operands(value, &[Opcode::Select]) else { return false };
+        self.operands(test, &[IntPredicate::Sgt, IntPredicate::Ugt].map(Opcode::ICmp)) == [bound, limit]
+            && limit.as_int() == Some(self.last)
+            && self.loads(bound, self.upper)
+    }
+
+    fn is_advanced(&self, value: Value, cell: Value) -> bool {
+        matches!(self.operands(value, &[Opcode::Add]), &[old, by] if self.loads(old, cell) && self.loads(by, self.stride))
+    }
+
+    /// The value that `block` tests against the upper bound, going to its first successor if within.
+    fn tested(&self, block: BlockId) -> Option<Value> {
+        let end = &self.function[self.function.terminator(block)];
+        let test = *end.operands.first().filter(|_| end.op == Op::Br)?;
+        let at_most = [IntPredicate::Sle, IntPredicate::Ule].map(Opcode::ICmp);
+        let &[value, bound] = self.operands(test, &at_most) else { return None };
+        (self.loads(bound, self.upper) || self.is_clamped(bound)).then_some(value)
+    }
+
+    /// Whether `index` is the loop's counter and `block` runs once for each of its values.
+    fn always_runs(&self, block: BlockId, index: Value) -> Option<bool> {
+        let counter = self.operands(index, &[Opcode::SExt, Opcode::ZExt]).first().copied().unwrap_or(index);
+        let (phi, header) = (self.function.definition(counter)?, self.uses.position(counter.as_inst()?)?.0);
+        let is_next = |value| matches!(self.operands(value, &[Opcode::Add]), &[old, by] if old == counter && by.as_int() == Some(1));
+        let counts =
+            phi.op == Op::Phi && phi.operands.iter().all(|&value| self.loads(value, self.lower) || is_next(value));
+        (counts && self.tested(header) == Some(counter)).then_some(())?;
+        let &[inside, after] = self.function.successors(header) else { return None };
+        let (entry, advance) = (self.function.entry(), self.advance.unwrap_or(header));
+        let repeats =
+            self.advance.is_none() || self.leads(after, advance, &[header]) && self.leads(advance, header, &[]);
+        let avoided = [header, advance];
+        Some(
+            repeats
+                && self.leads(entry, header, &[advance])
+                && self.leads(inside, block, &avoided)
+                && self.leads(block, header, &[advance]),
+        )
+    }
+
+    /// Whether a thread with work left gets from `from` to `goal` before it returns or meets one of `avoided`.
+    fn leads(&self, from: BlockId, goal: BlockId, avoided: &[BlockId]) -> bool {
+        let (mut pending, mut seen) = (vec![from], FxHashSet::from_iter([goal]));
+        while let Some(block) = pending.pop() {
+            if !seen.insert(block) {
+                continue;
+            }
+            let successors = self.function.successors(block);
+            if successors.is_empty() || avoided.contains(&block) {
+                return false;
+            }
+            let tests_for_work = self.tested(block).is_some_and(|value| self.loads(value, self.lower));
+            pending.extend(if tests_for_work { &successors[..1] } else { successors });
+        }
+        true
+    }
+}

@@ -1,0 +1,171 @@
+//! All that guards, costs and lowering know of one variable.
+
+use super::escape::Step;
+use super::live::LiveRange;
+use super::runtime::Threads;
+use super::sites::{Lifetime, Site};
+use super::theory::Home;
+use crate::analysis::pointers::Place;
+use crate::ir::{FuncId, InstId};
+
+/// Some of the runs of a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Side {
+    Whole,
+    Main,
+    Regions,
+}
+
+/// One side of the variable with this index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Part {
+    pub variable: usize,
+    pub side: Side,
+}
+
+/// A context in which a site runs, and how the variable may reach another thread there.
+pub struct Run {
+    pub threads: Threads,
+    pub escape: Option<Vec<Step>>,
+}
+
+pub struct Variable {
+    pub function: FuncId,
+    pub site: Site,
+    /// Clang left it on the stack, although another thread reads it.
+    pub is_alloca: bool,
+    /// Its size, or for an array of variable length a bound on that.
+    pub bytes: Option<u64>,
+    /// What the runtime promises, or the most that a use assumes.
+    pub align: u64,
+    /// What its type can need, or the most that a use assumes.
+    pub packed_align: u64,
+    /// A guess at how often it is allocated in one call.
+    pub frequency: f64,
+    /// Empty if no kernel or outside caller reaches the site.
+    pub runs: Vec<Run>,
+    /// A call that may free it and is not among the site's own.
+    pub stray_free: Option<Place>,
+    /// An operation on it that a GPU does not offer on the stack.
+    pub needs_memory: Option<Place>,
+    /// A store to it that LLVM's SPMD mode may leave to one thread.
+    pub guarded_store: Option<Place>,
+    /// Kernels of other modules may reach the site.
+    pub open: bool,
+    pub can_be_cloned: bool,
+    /// Its function may call itself, directly or not.
+    pub recursive: bool,
+    /// On the main thread, if its uses can be told.
+    pub live: Option<LiveRange>,
+    /// The most threads in a team that reaches it, if they can ask for their id.
+    pub threads: Option<u64>,
+    pub can_ask_level: bool,
+    pub read_only_capture: bool,
+    /// It escapes by way of a function that is only declared, so linking may show that it does not.
+    pub awaits_linking: bool,
+    /// The outermost of the sites with which it could share an allocation.
+    pub record: Option<InstId>,
+}
+
+/// Why no rule can give a variable some home.
+#[derive(Clone, Copy)]
+pub enum Obstacle {
+    Unreached,
+    StrayFree(Place),
+    OutlivesIteration,
+    OutlivesFunction,
+    Unbounded,
+    NeedsMemory(Place),
+    GuardedStore(Place),
+    Open,
+}
+
+impl Variable {
+    pub fn place(&self) -> Place {
+        Place { function: self.function, inst: self.site.call }
+    }
+
+    pub fn first_home(&self) -> Home {
+        if self.is_alloca { Home::Local } else { Home::Runtime }
+    }
+
+    fn runs_on(&self, side: Side) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(move |run| match side {
+            Side::Whole => true,
+            Side::Main => run.threads == Threads::Main,
+            Side::Regions => run.threads == Threads::InRegion,
+        })
+    }
+
+    fn runs_only_on(&self, side: Side, allowed: &[Threads]) -> bool {
+        !self.runs.is_empty() && self.runs_on(side).all(|run| allowed.contains(&run.threads))
+    }
+
+    pub fn escape(&self, side: Side) -> Option<&[Step]> {
+        self.runs_on(side).find_map(|run| run.escape.as_deref())
+    }
+
+    pub fn stays_in_thread(&self, side: Side) -> bool {
+        !self.runs.is_empty() && self.escape(side).is_none()
+    }
+
+    pub fn may_run_on_main(&self) -> bool {
+        self.runs_on(Side::Main).next().is_some()
+    }
+
+    pub fn is_main_only(&self, side: Side) -> bool {
+        self.runs_only_on(side, &[Threads::Main])
+    }
+
+    pub fn is_never_main(&self, side: Side) -> bool {
+        self.runs_only_on(side, &[Threads::All, Threads::InRegion])
+    }
+
+    /// Whether it runs on main threads and in regions, and nowhere else: level 0 then means a main thread.
+    pub fn has_two_sides(&self) -> bool {
+        let only_these = self.runs_only_on(Side::Whole, &[Threads::Main, Threads::InRegion]);
+        only_these && self.can_ask_level && self.may_run_on_main() && !self.is_main_only(Side::Whole)
+    }
+
+    /// Whether its thread may run the site again while the variable is live.
+    pub fn is_reentered(&self, side: Side) -> bool {
+        self.live.as_ref().filter(|_| self.is_main_only(side)).map_or(self.recursive, LiveRange::is_reentered)
+    }
+
+    pub fn outlives_iteration(&self) -> bool {
+        self.site.lifetime == Lifetime::OutlivesIteration
+    }
+
+    /// What stands against any home of a fixed size and place.
+    pub fn shape_obstacle(&self) -> Option<Obstacle> {
+        let lifetime = match self.site.lifetime {
+            Lifetime::Scoped => None,
+            Lifetime::OutlivesIteration => Some(Obstacle::OutlivesIteration),
+            Lifetime::OutlivesFunction => Some(Obstacle::OutlivesFunction),
+        };
+        let unreached = self.runs.is_empty().then_some(Obstacle::Unreached);
+        unreached
+            .or(self.stray_free.map(Obstacle::StrayFree))
+            .or(lifetime)
+            .or(self.bytes.is_none().then_some(Obstacle::Unbounded))
+    }
+
+    pub fn stack_obstacle(&self, side: Side) -> Option<Obstacle> {
+        let guarded = self.guarded_store.filter(|_| side != Side::Regions).map(Obstacle::GuardedStore);
+        self.shape_obstacle().or(self.needs_memory.map(Obstacle::NeedsMemory)).or(guarded)
+    }
+
+    pub fn static_obstacle(&self) -> Option<Obstacle> {
+        self.shape_obstacle().or(self.open.then_some(Obstacle::Open))
+    }
+
+    /// What it adds to a stack frame.
+    pub fn frame_bytes(&self) -> u64 {
+        self.bytes.and_then(|bytes| bytes.checked_next_multiple_of(self.align)).unwrap_or(u64::MAX)
+    }
+
+    /// What it takes of shared memory or of a record.
+    pub fn packed_bytes(&self) -> u64 {
+        self.bytes.and_then(|bytes| bytes.checked_next_multiple_of(self.packed_align)).unwrap_or(u64::MAX)
+    }
+}
