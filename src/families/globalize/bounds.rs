@@ -1,7 +1,8 @@
 //! An upper bound on the size of a variable-length array, from the expression that computes it.
 
+use super::runtime::{DeviceRuntime, RuntimeCall};
 use crate::ir::eval::{mask, signed_limits};
-use crate::ir::{Function, Inst, IntPredicate, Op, Opcode, Type, Value};
+use crate::ir::{Function, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 
 /// The most instructions looked at for one size. It also bounds the recursion.
 const STEPS: u32 = 128;
@@ -9,13 +10,14 @@ const STEPS: u32 = 128;
 /// The least and the greatest value, read as signed.
 type Range = (i128, i128);
 
-pub fn most_bytes(function: &Function, size: Value) -> Option<u64> {
-    let (least, most) = Search { function, assumed: Vec::new(), steps: STEPS }.range(size)?;
+pub fn most_bytes(function: &Function, runtime: &DeviceRuntime<'_>, size: Value) -> Option<u64> {
+    let (least, most) = Search { function, runtime, assumed: Vec::new(), steps: STEPS }.range(size)?;
     u64::try_from(least).and(u64::try_from(most)).ok()
 }
 
 struct Search<'f> {
     function: &'f Function,
+    runtime: &'f DeviceRuntime<'f>,
     /// What the conditions of the selects around the current value say.
     assumed: Vec<(Value, Range)>,
     steps: u32,
@@ -37,7 +39,10 @@ impl Search<'_> {
         let computed = match self.function.definition(value) {
             Some(inst) if self.steps > 0 => {
                 self.steps -= 1;
-                self.result(inst)
+                match value.as_inst().and_then(|load| self.stored(load)) {
+                    Some(stored) => self.range(stored),
+                    None => self.result(inst),
+                }
             }
             _ => value.as_int().map(|number| (number, number)),
         };
@@ -46,6 +51,33 @@ impl Search<'_> {
         let known = self.assumed.iter().filter(|(about, _)| *about == value);
         let (least, most) = known.fold(own, |a, (_, b)| (a.0.max(b.0), a.1.min(b.1)));
         Some(if least <= most { (least, most) } else { own })
+    }
+
+    /// What `load` reads, if a store earlier in its block says. A length that a region captures is itself
+    /// globalized, so no earlier pass has put it in a register.
+    fn stored(&self, load: InstId) -> Option<Value> {
+        let function = self.function;
+        let is_plain = |inst: &Inst| inst.op.access().is_some_and(|access| access.is_plain());
+        let is_allocation = |inst: &Inst| matches!(self.runtime.classify(inst), Some(RuntimeCall::Allocate { .. }));
+        let is_object = |address| {
+            function.definition(address).is_some_and(|inst| is_allocation(inst) || matches!(inst.op, Op::Alloca { .. }))
+        };
+        let address = function[load].address().filter(|&address| is_object(address))?;
+        (matches!(function[load].op, Op::Load(_)) && is_plain(&function[load])).then_some(())?;
+        let insts = function.layout.iter().map(|&block| &function[block].insts).find(|insts| insts.contains(&load))?;
+        for inst in insts.iter().rev().skip_while(|&&id| id != load).map(|&id| &function[id]) {
+            match inst.op {
+                Op::Store(_) if inst.operands[1] == address => {
+                    return Some(inst.operands[0]).filter(|&value| self.bits(value) == self.bits(load.into()));
+                }
+                Op::Store(_) if is_plain(inst) && is_object(inst.operands[1]) => {}
+                Op::Load(_) if is_plain(inst) => {}
+                Op::Pure(_) | Op::Alloca { .. } => {}
+                _ if is_allocation(inst) || self.runtime.is_stack_marker(inst) => {}
+                _ => return None,
+            }
+        }
+        None
     }
 
     fn result(&mut self, inst: &Inst) -> Option<Range> {

@@ -7,7 +7,7 @@ use super::by_value::Candidates;
 use super::escape::{Escapes, Step};
 use super::guarded::guarded_stores;
 use super::kernels::Kernels;
-use super::live::Liveness;
+use super::live::{Liveness, locals_from};
 use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
 use super::sites::{Site, sites};
 use super::variable::{Run, Side, Variable};
@@ -62,6 +62,7 @@ impl Facts {
             facts.add_runs(module, runtime, &flow, &escapes, instance);
             facts.add_uses(module, runtime, &flow, instance);
         }
+        facts.add_unknown_calls(module, runtime, &flow);
         facts.add_guarded_stores(module, &flow);
         let liveness = Liveness::new(module, runtime, &flow, &facts.kernels);
         for variables in facts.variables.chunk_by_mut(|a, b| a.function == b.function) {
@@ -99,12 +100,13 @@ impl Facts {
             let variable = Variable {
                 function: id,
                 is_alloca,
-                bytes: most_bytes(function, site.size).filter(|_| !is_alloca),
+                bytes: most_bytes(function, runtime, site.size).filter(|_| !is_alloca),
                 align,
                 packed_align: if align > ALIGN { align } else { natural },
                 frequency: loops.frequency(site.block),
                 runs: Vec::new(),
                 stray_free: None,
+                unknown_call: None,
                 needs_memory: None,
                 guarded_store: None,
                 open,
@@ -142,6 +144,21 @@ impl Facts {
             match variable.runs.iter_mut().find(|run| run.threads == threads) {
                 Some(run) => run.escape = run.escape.take().or(escape),
                 None => variable.runs.push(Run { threads, escape }),
+            }
+        }
+    }
+
+    fn add_unknown_calls(&mut self, module: &Module, runtime: &DeviceRuntime<'_>, flow: &PointerFlow<Threads>) {
+        for instance in flow.instances() {
+            for (id, inst) in module[instance.function].instructions() {
+                if matches!(runtime.classify(inst), Some(RuntimeCall::UnknownShape)) {
+                    let handed = inst.arguments().iter().flat_map(|&argument| flow.points_to(instance, argument));
+                    for local in locals_from(flow, handed, true) {
+                        if let Some(variable) = self.variable_mut(Object::Local(local)) {
+                            variable.unknown_call.get_or_insert(Place { function: instance.function, inst: id });
+                        }
+                    }
+                }
             }
         }
     }

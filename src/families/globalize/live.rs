@@ -99,7 +99,7 @@ impl<'a> Liveness<'a> {
             let locals = match (&inst.op, inst.address()) {
                 (_, Some(address)) => self.locals(instances, &[address], false),
                 _ if matches!(self.runtime.classify(inst), Some(RuntimeCall::Free { .. })) => continue,
-                (Op::Call(_) | Op::Other(_), _) if !self.is_marker(id, function) => {
+                (Op::Call(_) | Op::Other(_), _) if !self.runtime.is_stack_marker(inst) => {
                     self.locals(instances, &inst.operands, true)
                 }
                 _ => continue,
@@ -107,10 +107,6 @@ impl<'a> Liveness<'a> {
             locals.into_iter().for_each(|local| uses.entry(local).or_default().push(id));
         }
         uses
-    }
-
-    fn is_marker(&self, inst: InstId, function: &Function) -> bool {
-        self.module.callee_name(&function[inst]).is_some_and(|name| name.starts_with("llvm.lifetime."))
     }
 
     fn locals(&self, instances: &[&Instance<Threads>], values: &[Value], deep: bool) -> FxHashSet<Place> {
@@ -165,7 +161,7 @@ fn captures(module: &Module, function: &Function, call: InstId, region: &Region)
 }
 
 /// The locals among `start`, and if `deep` those whose address they hold at any depth.
-fn locals_from(flow: &PointerFlow<Threads>, start: impl Iterator<Item = ObjectId>, deep: bool) -> FxHashSet<Place> {
+pub fn locals_from(flow: &PointerFlow<Threads>, start: impl Iterator<Item = ObjectId>, deep: bool) -> FxHashSet<Place> {
     let (mut pending, mut seen, mut locals) = (Vec::from_iter(start), FxHashSet::default(), FxHashSet::default());
     while let Some(object) = pending.pop() {
         if seen.insert(object) {

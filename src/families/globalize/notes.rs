@@ -108,6 +108,7 @@ fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> St
         Some(Obstacle::GuardedStore(place)) => {
             return format!("in SPMD mode the store {} may write only one thread's stack", locate(module, place));
         }
+        Some(Obstacle::UnknownCall(place)) => return format!("the call {} is not understood", locate(module, place)),
         Some(Obstacle::Unreached) => "no kernel or exported function reaches it",
         Some(Obstacle::OutlivesIteration) => "it may be allocated again before it is freed",
         Some(Obstacle::OutlivesFunction) => "it is not freed on every exit",

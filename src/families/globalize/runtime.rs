@@ -111,6 +111,11 @@ impl<'m> DeviceRuntime<'m> {
         Some((plain && matches).then(|| self.decode(entry, inst)).flatten().unwrap_or(RuntimeCall::UnknownShape))
     }
 
+    pub fn is_stack_marker(&self, inst: &Inst) -> bool {
+        let name = self.module.callee_name(inst).unwrap_or_default();
+        name.starts_with("llvm.lifetime.") || name.starts_with("llvm.stacksave")
+    }
+
     pub fn region_of(&self, inst: &Inst) -> Option<Region> {
         if let RuntimeCall::Parallel(region) = self.classify(inst)? { Some(region) } else { None }
     }

@@ -46,6 +46,8 @@ pub struct Variable {
     pub runs: Vec<Run>,
     /// A call that may free it and is not among the site's own.
     pub stray_free: Option<Place>,
+    /// A runtime call of an unknown shape that can come by its address.
+    pub unknown_call: Option<Place>,
     /// An operation on it that a GPU does not offer on the stack.
     pub needs_memory: Option<Place>,
     /// A store to it that LLVM's SPMD mode may leave to one thread.
@@ -72,6 +74,7 @@ pub struct Variable {
 pub enum Obstacle {
     Unreached,
     StrayFree(Place),
+    UnknownCall(Place),
     OutlivesIteration,
     OutlivesFunction,
     Unbounded,
@@ -146,6 +149,7 @@ impl Variable {
         let unreached = self.runs.is_empty().then_some(Obstacle::Unreached);
         unreached
             .or(self.stray_free.map(Obstacle::StrayFree))
+            .or(self.unknown_call.map(Obstacle::UnknownCall))
             .or(lifetime)
             .or(self.bytes.is_none().then_some(Obstacle::Unbounded))
     }

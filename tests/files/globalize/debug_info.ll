@@ -1,7 +1,7 @@
 ; With debug info, notes give the source name and line, and a moved variable keeps its record.
 ; RUN: clang-22 -fopenmp --offload-device-only --offload-arch=gfx90a -nogpulib -nogpuinc -O3 -g -S -emit-llvm \
 ; RUN:   -Xclang -disable-llvm-passes %S/Inputs/mixed_views.cpp -o %t.ll
-; RUN: eqopt %t.ll --prepare --rules globalize -S --report %t.json | FileCheck %s
+; RUN: eqopt %t.ll --prepare --rules globalize --shared-budget 0 -S --report %t.json | FileCheck %s
 ; RUN: FileCheck %s --check-prefix=NOTE < %t.json
 
 ; CHECK-LABEL: define internal {{.*}} @_ZL7row_sumi(

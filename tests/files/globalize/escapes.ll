@@ -1,5 +1,5 @@
 ; Each way for an address to reach another thread, and its nearest harmless neighbour.
-; RUN: eqopt %s --rules globalize -S --report %t.json | FileCheck %s
+; RUN: eqopt %s --rules globalize --without join-record -S --report %t.json | FileCheck %s
 ; RUN: FileCheck %s --check-prefix=NOTE < %t.json
 
 target triple = "nvptx64-nvidia-cuda"
@@ -78,8 +78,8 @@ define void @calls(ptr %callee) {
 }
 
 ; CHECK-LABEL: define void @memory
-; CHECK-NEXT: %first = alloca
 ; CHECK-NEXT: %pair = alloca
+; CHECK-NEXT: %first = alloca
 ; NOTE: `first` (8 bytes) moved to the stack"
 ; NOTE: `second` (8 bytes) stays globalized: its address is stored in memory that other threads can read in `set`
 ; NOTE: `inner` (8 bytes) stays globalized: its address is stored in `second` in `memory`, whose address is stored in memory
@@ -109,8 +109,8 @@ define void @memory(ptr %out, i64 %index) {
 }
 
 ; CHECK-LABEL: define i1 @disguises
-; CHECK-NEXT: %compared = alloca
 ; CHECK-NEXT: %cell = alloca
+; CHECK-NEXT: %compared = alloca
 ; NOTE: `compared` (8 bytes) moved to the stack"
 ; NOTE: `shuffled` (8 bytes) stays globalized: its address is passed to `llvm.nvvm.shfl
 ; NOTE: `punned` (8 bytes) stays globalized: its address is stored in memory

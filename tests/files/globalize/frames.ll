@@ -1,5 +1,5 @@
 ; Variables that stay in their thread: those that a frame can hold, and those that it cannot.
-; RUN: eqopt %s --rules globalize -S --report %t.json | FileCheck %s
+; RUN: eqopt %s --rules globalize --without join-record -S --report %t.json | FileCheck %s
 ; RUN: FileCheck %s --check-prefix=NOTE < %t.json
 
 ; No rule can overrule these.

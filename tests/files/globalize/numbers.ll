@@ -1,5 +1,5 @@
 ; Numbers that cannot be an address, each beside one that can.
-; RUN: eqopt %s --rules globalize -o %t --report - | FileCheck %s
+; RUN: eqopt %s --rules globalize --without join-record -o %t --report - | FileCheck %s
 
 target triple = "nvptx64-nvidia-cuda"
 
@@ -44,9 +44,9 @@ done:
 }
 
 ; An element of `struct { long values[4]; long *link; }` is published.
-; RUN: sed 's/!tbaa !10/!tbaa !11/' %s | eqopt - --rules globalize -o %t --report - | FileCheck %s --check-prefix=MIXED
-; RUN: sed 's/!tbaa !10/!tbaa !12/' %s | eqopt - --rules globalize -o %t --report - | FileCheck %s --check-prefix=MIXED
-; RUN: sed 's/!tbaa !10/!tbaa !13/' %s | eqopt - --rules globalize -o %t --report - | FileCheck %s --check-prefix=MIXED
+; RUN: sed 's/!tbaa !10/!tbaa !11/' %s | eqopt - --rules globalize --without join-record -o %t --report - | FileCheck %s --check-prefix=MIXED
+; RUN: sed 's/!tbaa !10/!tbaa !12/' %s | eqopt - --rules globalize --without join-record -o %t --report - | FileCheck %s --check-prefix=MIXED
+; RUN: sed 's/!tbaa !10/!tbaa !13/' %s | eqopt - --rules globalize --without join-record -o %t --report - | FileCheck %s --check-prefix=MIXED
 ; CHECK: `linked` (8 bytes) moved to the stack"
 ; MIXED: `linked` (8 bytes) {{.*}}its address is stored in memory
 define void @fields(ptr %out, i64 %index) {

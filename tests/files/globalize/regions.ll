@@ -1,6 +1,7 @@
 ; A captured variable changes thread only where a main thread may hand the region to its workers.
 ; RUN: eqopt %s -S | grep -q 'captured = alloca'
-; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=GENERIC
+; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - --shared-budget 3 -o %t --report - | FileCheck %s --check-prefix=GENERIC
+; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - --shared-budget 4 -S | grep -q 'captured.shared = internal addrspace(3)'
 ; RUN: sed 's/i8 2, i32/i8 1, i32/; s/i32 0, i32 1, i32 -1/i32 0, i32 0, i32 -1/' %s | eqopt - -S | grep -q 'captured = alloca'
 ; RUN: sed 's/i8 2, i32/i8 3, i32/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=MAYBE
 ; RUN: sed 's/internal void @start/void @start/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=MAYBE
@@ -8,6 +9,7 @@
 ; What is not understood is left alone.
 ; RUN: sed 's/i8 2, i32/i8 9, i32/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefixes=KERNEL,MAYBE
 ; RUN: sed 's/i64 1, i32 0)/i64 2, i32 0)/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=REGION
+; RUN: sed 's/i8 2, i32/i8 1, i32/; s/i64 1, i32 0)/i64 2, i32 0)/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=REGION
 ; RUN: sed 's/@body, ptr null/@body, ptr @kernel/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=REGION
 ; RUN: sed '/free_shared/s/i64/ptr null, i64/; /^declare/s/ null//' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=FREE
 
