@@ -49,13 +49,20 @@ programs! {
     nested_serial.c: 0 sites, 0 bytes;
     private_shapes.c: 0 sites, 0 bytes;
     mixed_views.cpp: 0 sites, 256 bytes;
-    team_tile.c: 0 sites, 544 bytes;
-    row_reduction.c: 0 sites, 28 bytes;
-    sweep_overlay.c: 0 sites, 12296 bytes;
-    two_contexts.c: 3 sites, 128 bytes;
-    halo_slots.c: 1 sites, 512 bytes;
-    opaque_callee.c: 3 sites, 22528 bytes;
-    vla_team.c: 2 sites, 128 bytes;
+    team_tile.c: 0 sites, 512 bytes;
+    row_reduction.c: 0 sites, 8 bytes;
+    sweep_overlay.c: 0 sites, 4096 bytes;
+    two_contexts.c: 0 sites, 128 bytes;
+    halo_slots.c: 0 sites, 512 bytes;
+    opaque_callee.c: 0 sites, 22528 bytes;
+    vla_team.c: 1 sites, 136 bytes;
+    over_budget.c: 1 sites, 49160 bytes;
+    recursive_levels.c: 1 sites, 8 bytes;
+    stack_escape.c: 0 sites, 1024 bytes;
+    carried_buffers.c: 0 sites, 1024 bytes;
+    template_tiles.cpp: 0 sites, 192 bytes;
+    guarded_store.c: 0 sites, 8 bytes;
+    aligned_record.c: 1 sites, 8 bytes;
 }
 
 #[test]

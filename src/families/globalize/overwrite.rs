@@ -77,8 +77,11 @@ impl<'f> SharedLoop<'f> {
 
         let mut advances = Vec::new();
         for cell in [lower, upper, stride] {
-            matches!(function.definition(cell)?.op, Op::Alloca { .. }).then_some(())?;
-            for user in uses.of(cell).iter().map(|used| used.user) {
+            // On AMDGPU the cell is a cast of its slot.
+            let slot = shared.operands(cell, &[Opcode::AddrSpaceCast]).first().copied().unwrap_or(cell);
+            matches!(function.definition(slot)?.op, Op::Alloca { .. }).then_some(())?;
+            let of_slot = uses.of(slot).iter().filter(|used| slot != cell && cell != used.user.into());
+            for user in uses.of(cell).iter().chain(of_slot).map(|used| used.user) {
                 let marks = module.callee_name(&function[user]).is_some_and(|name| name.starts_with("llvm.lifetime."));
                 match stored(user, cell) {
                     Some(_) if before.contains(&user) => {}

@@ -5,15 +5,15 @@ enum { N = 8 };
 
 #pragma omp begin declare target
 static void descend(long *u, int depth) {
-  char marks[3] = {1, 2, 3};
-  _Alignas(64) long wide[N];
+  char marks[9] = {1, 2, 3};
+  struct { _Alignas(64) long at[N]; } wide;
   int counts[N];
-  wide[0] = depth;
+  wide.at[0] = depth;
 #pragma omp parallel for
-  for (int i = 1; i < N; i++) wide[i] = u[i] % 5, counts[i] = depth + marks[i % 3];
+  for (int i = 1; i < N; i++) wide.at[i] = u[i] % 5, counts[i] = depth + marks[i % 3];
   if (depth > 0) descend(u, depth - 1);
 #pragma omp parallel for
-  for (int i = 1; i < N; i++) u[i] += wide[i - 1] * counts[N - i] + marks[i % 3] + (uintptr_t)wide % 64;
+  for (int i = 1; i < N; i++) u[i] += wide.at[i - 1] * counts[N - i] + marks[i % 3] + (uintptr_t)&wide % 64;
 }
 #pragma omp end declare target
 
