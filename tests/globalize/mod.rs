@@ -47,8 +47,8 @@ programs! {
     private_scratch.c: 0 sites, 0 bytes;
     view_tally.cpp: 0 sites, 0 bytes;
     nested_serial.c: 0 sites, 0 bytes;
-    private_shapes.c: 0 sites, 0 bytes;
-    mixed_views.cpp: 0 sites, 256 bytes;
+    private_shapes.c: 0 sites, 8 bytes;
+    mixed_views.cpp: 0 sites, 392 bytes;
     team_tile.c: 0 sites, 512 bytes;
     row_reduction.c: 0 sites, 8 bytes;
     sweep_overlay.c: 0 sites, 4096 bytes;

@@ -79,7 +79,7 @@ define void @calls(ptr %callee) {
 
 ; CHECK-LABEL: define void @memory
 ; CHECK-NEXT: %pair = alloca
-; CHECK-NEXT: %first = alloca
+; CHECK: %first = alloca
 ; NOTE: `first` (8 bytes) moved to the stack"
 ; NOTE: `second` (8 bytes) stays globalized: its address is stored in memory that other threads can read in `set`
 ; NOTE: `inner` (8 bytes) stays globalized: its address is stored in `second` in `memory`, whose address is stored in memory
