@@ -262,6 +262,10 @@ impl Writer<'_, '_> {
         self.update_symbol(function, renamable, (&after.name, after.linkage));
         // SAFETY: `function` is a live function.
         unsafe { LLVMSetFunctionCallConv(function, after.convention) };
+        if after.linkage.is_local() && !before.linkage.is_local() {
+            // SAFETY: as above. In its group, the linker could drop it for another module's copy.
+            unsafe { LLVMSetComdat(function, std::ptr::null_mut()) };
+        }
         self.update_attributes(function, &before.attributes, &after.attributes)?;
         self.update_metadata(function, &before.metadata, &after.metadata);
         self.update_body(function, before, after)

@@ -79,6 +79,7 @@ impl Candidates {
         let mut regions: BTreeMap<Place, Vec<(&Capture, u64)>> = BTreeMap::new();
         for candidate in sites.iter().filter_map(|site| self.variables.get(site)) {
             for capture in &candidate.captures {
+                capture.callees.iter().for_each(|&callee| module[callee].linkage = Linkage::Internal);
                 regions.entry(capture.region).or_default().push((capture, candidate.bytes));
             }
         }

@@ -8,12 +8,12 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::runtime::{ALIGN, DeviceRuntime, RuntimeCall};
-use crate::analysis::calls::CallGraph;
+use crate::analysis::calls::{CallGraph, is_used_list, symbols_in};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::pointers::Place;
 use crate::analysis::uses::{Use, Uses};
-use crate::ir::{FuncId, Inst, InstId, Module, Op, Opcode, Type, Value};
+use crate::ir::{FuncId, Inst, InstId, Linkage, Module, Op, Opcode, Type, Value};
 
 /// Positions among the arguments of the call that starts a region.
 pub const BODY: usize = 5;
@@ -31,6 +31,8 @@ pub struct Capture {
     pub region: Place,
     /// The address, as the function that starts the region has it.
     pub address: Value,
+    /// The functions that hand it down from its owner. No other module may call them afterwards.
+    pub callees: Vec<FuncId>,
     pub slot: usize,
     /// What fills the slot. Nothing else does, and it runs before the region.
     pub store: InstId,
@@ -52,6 +54,8 @@ pub struct Search<'a> {
     module: &'a Module,
     runtime: &'a DeviceRuntime<'a>,
     calls: CallGraph,
+    /// What `llvm.used` keeps for the sake of other modules.
+    kept: Vec<Value>,
     bodies: FxHashMap<FuncId, Rc<Body>>,
     /// Whether a parameter may be returned; `None` if its uses exceed the rights, or are being looked at.
     params: FxHashMap<(FuncId, usize, Rights), Option<bool>>,
@@ -73,7 +77,9 @@ struct Exits {
 impl<'a> Search<'a> {
     pub fn new(module: &'a Module, runtime: &'a DeviceRuntime<'a>) -> Self {
         let (bodies, params) = Default::default();
-        Self { module, runtime, calls: CallGraph::new(module), bodies, params, depth: 0 }
+        let lists = module.globals.iter().filter(|global| is_used_list(global));
+        let kept = symbols_in(module, lists.filter_map(|list| list.initializer));
+        Self { module, runtime, calls: CallGraph::new(module), kept, bodies, params, depth: 0 }
     }
 
     /// The regions that capture `site`, or `None` if one of them needs the variable itself.
@@ -117,7 +123,8 @@ impl<'a> Search<'a> {
                         self.depth += 1;
                         let inner = self.follow(callee, Value::Arg(operand as u32), rights, true);
                         self.depth -= 1;
-                        let inner = inner?;
+                        let mut inner = inner?;
+                        inner.captures.iter_mut().for_each(|capture| capture.callees.push(callee));
                         exits.captures.extend(inner.captures);
                         pending.extend(inner.returned.then_some((user.into(), blurred)));
                     }
@@ -133,12 +140,17 @@ impl<'a> Search<'a> {
     /// What `call` calls, if nothing else can and it gets the argument at `position` as it is. A template
     /// that takes a closure is such a function.
     fn private_callee(&self, call: &Inst, position: usize) -> Option<FuncId> {
-        let id =
-            call.direct_callee().filter(|&id| self.module[id].linkage.is_local() && !self.has_other_callers(id))?;
+        let id = call.direct_callee().filter(|&id| self.can_be_internal(id) && !self.has_other_callers(id))?;
         let attributes = call.as_call()?.attributes.param(position);
         let is_plain = !attributes.has("byval") && attributes.number("align") <= Some(ALIGN);
         (is_plain && call.arguments().len() == self.module[id].params.len() && self.can_enter(id, position))
             .then_some(id)
+    }
+
+    /// Any other module that calls an inline function has a copy of its own.
+    fn can_be_internal(&self, id: FuncId) -> bool {
+        let linkage = self.module[id].linkage;
+        linkage.is_local() || linkage == Linkage::LinkOnceOdr && !self.kept.contains(&Value::Function(id))
     }
 
     fn has_other_callers(&self, id: FuncId) -> bool {
@@ -223,7 +235,7 @@ impl<'a> Search<'a> {
                         && callee.params[..FIRST_SLOT] == [Type::Ptr(0); FIRST_SLOT];
                     (is_passed && is_procedure && body.runs_before(store, user)).then_some(())?;
                     let (region, address) = (Place { function: id, inst: user }, function[store].operands[0]);
-                    captures.push(Capture { region, address, slot, store, body: outlined });
+                    captures.push(Capture { region, address, callees: Vec::new(), slot, store, body: outlined });
                 } else if !self.module.callee_name(inst)?.starts_with("llvm.lifetime.") {
                     return None;
                 }
