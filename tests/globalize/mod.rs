@@ -1,5 +1,6 @@
 //! OpenMP programs run after the `globalize` family, on a model of the device runtime.
 
+mod captures;
 mod controls;
 mod generator;
 mod model;

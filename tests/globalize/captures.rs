@@ -1,0 +1,35 @@
+//! Captures that go by value or must not, and allocas that must leave the stack or need not.
+
+use super::model::{AMDGPU, NVPTX, Program};
+use super::{check, run_both_stages};
+
+#[test]
+fn what_regions_only_read_needs_no_shared_memory() {
+    check("read_captures.cpp", 0, 0);
+    let program = Program::named("read_captures.cpp");
+    let output = program.device(&[AMDGPU[0], "-g"]).optimized(&[]);
+    assert_eq!((output.sites(), output.shared_bytes()), (0, 0));
+    output.runs_right();
+}
+
+#[test]
+fn what_regions_write_keep_or_compare_stays_one_object() {
+    let program = Program::named("kept_captures.c");
+    let input = program.device(NVPTX);
+    run_both_stages(&input, &input.optimized(&[]));
+}
+
+#[test]
+fn allocas_that_other_threads_read_leave_the_stack() {
+    let program = Program::named("shared_stacks.cpp");
+    for target in [NVPTX, AMDGPU] {
+        let input = program.device(target);
+        assert!(!input.mistakes().is_empty());
+        run_both_stages(&input, &input.optimized(&[]));
+    }
+}
+
+#[test]
+fn other_allocas_stay() {
+    check("private_stacks.cpp", 0, 0);
+}
