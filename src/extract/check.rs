@@ -10,6 +10,7 @@ pub struct Solution {
     needed: Selection,
     dag_cost: f64,
     tree_cost: f64,
+    lower_bound: f64,
 }
 
 impl Solution {
@@ -28,6 +29,21 @@ impl Solution {
     pub fn tree_cost(&self) -> f64 {
         self.tree_cost
     }
+
+    /// No answer has a lower DAG cost, as far as the extractor showed. It is 0 if that made no claim.
+    pub fn lower_bound(&self) -> f64 {
+        self.lower_bound
+    }
+
+    /// Whether the lower bound meets the cost, but for rounding.
+    pub fn is_optimal(&self) -> bool {
+        self.lower_bound == self.dag_cost
+    }
+
+    /// The choices that the roots need.
+    pub fn into_selection(self) -> Selection {
+        self.needed.with_lower_bound(self.lower_bound)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -39,7 +55,7 @@ enum Visit {
 }
 
 /// Walks `selection` from the roots, and refuses a class with no node, a node from another class,
-/// and a cycle.
+/// a cycle, and a lower bound above the cost.
 pub fn check(problem: &Problem, selection: &Selection) -> Result<Solution, ExtractError> {
     let mut visits: IndexVec<ClassId, Visit> = index_vec![Visit::Unseen; problem.class_count()];
     let mut tree_costs: IndexVec<ClassId, f64> = index_vec![0.0; problem.class_count()];
@@ -69,12 +85,26 @@ pub fn check(problem: &Problem, selection: &Selection) -> Result<Solution, Extra
             tree_costs[class] = problem.cost(node) + total(problem.children(node), &tree_costs);
             siblings = outer_siblings;
         } else {
+            let dag_cost = f64::min(dag_cost, f64::MAX);
             return Ok(Solution {
                 needed,
-                dag_cost: f64::min(dag_cost, f64::MAX),
+                dag_cost,
+                lower_bound: believed(selection.lower_bound(), dag_cost)?,
                 tree_cost: total(problem.roots(), &tree_costs).min(f64::MAX),
             });
         }
+    }
+}
+
+/// A bound cannot be checked in general, but one above an answer's cost is false.
+fn believed(bound: f64, cost: f64) -> Result<f64, ExtractError> {
+    // Sums in different orders drift apart by more than single comparisons do.
+    const DRIFT: f64 = 1e-9;
+    match bound.min(f64::MAX) {
+        _ if bound.is_nan() => Err(ExtractError::FalseBound { bound, cost }),
+        bound if (bound - cost).abs() <= cost * DRIFT => Ok(cost),
+        bound if bound < cost => Ok(bound.max(0.0)),
+        bound => Err(ExtractError::FalseBound { bound, cost }),
     }
 }
 

@@ -9,13 +9,10 @@ use index_vec::{IndexVec, index_vec};
 
 use super::acyclic::{AcyclicSelection, Fuel};
 use super::tree::cheapest_trees;
-use super::{ClassId, ExtractError, Extractor, NodeId, Problem, Selection};
+use super::{ClassId, ExtractError, Extractor, NodeId, Problem, ROUNDING, Selection};
 
 /// A second pass lets a class use what the first made needed above it.
 const PASSES: usize = 2;
-
-/// Sums of costs that differ by less than this share may differ only by rounding.
-const ROUNDING: f64 = 1e-12;
 
 /// Lowers DAG cost one class at a time, in `O(n log n)` time. Never dearer than [`Tree`].
 ///
@@ -32,22 +29,33 @@ impl Extractor for Greedy {
     }
 
     fn extract(&self, problem: &Problem) -> Result<Selection, ExtractError> {
-        let trees = cheapest_trees(problem)?;
-        let contested: Vec<ClassId> =
-            (trees.settled().iter().copied()).filter(|&class| problem.members(class).len() > 1).collect();
-        if contested.is_empty() {
-            return Ok(trees.into_selection());
-        }
-
-        let from_first =
-            first_nodes(problem, &trees, &contested).map(|start| Descent::new(problem, start).run(&contested));
-        let from_trees = Descent::new(problem, trees).run(&contested);
-        let best = match from_first {
-            Some(from_first) if from_first.dag_cost() <= from_trees.dag_cost() => from_first,
-            _ => from_trees,
-        };
-        Ok(best.chosen.into_selection())
+        Ok(greedy(problem, cheapest_trees(problem)?))
     }
+}
+
+/// [`Greedy`]'s answer, given the cheapest trees.
+pub(super) fn greedy(problem: &Problem, trees: AcyclicSelection<'_>) -> Selection {
+    let contested = contested(problem, &trees);
+    if contested.is_empty() {
+        return trees.into_selection();
+    }
+    let from_first = first_nodes(problem, &trees, &contested).map(|start| Descent::new(problem, start).run(&contested));
+    let from_trees = Descent::new(problem, trees).run(&contested);
+    let best = match from_first {
+        Some(from_first) if from_first.dag_cost() <= from_trees.dag_cost() => from_first,
+        _ => from_trees,
+    };
+    best.chosen.into_selection()
+}
+
+/// An answer that is no dearer than `start`, from the classes that have a choice in it.
+pub(super) fn descend(problem: &Problem, start: AcyclicSelection<'_>) -> Selection {
+    let contested = contested(problem, &start);
+    Descent::new(problem, start).run(&contested).chosen.into_selection()
+}
+
+fn contested(problem: &Problem, chosen: &AcyclicSelection<'_>) -> Vec<ClassId> {
+    chosen.settled().iter().copied().filter(|&class| problem.members(class).len() > 1).collect()
 }
 
 /// `trees` with each class moved to its first node where that is possible, if any is.

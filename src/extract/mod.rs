@@ -22,19 +22,30 @@
 //! ```
 
 mod acyclic;
+mod bound;
+mod branch;
 mod check;
+mod exact;
 mod greedy;
 mod problem;
+mod reduce;
+mod search;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use std::sync::Arc;
 
+pub use bound::path_bound;
 pub use check::{Solution, check};
+pub use exact::Exact;
 pub use greedy::Greedy;
 pub use problem::{ClassId, NodeId, Problem, ProblemBuilder, Selection};
+pub use search::Search;
 pub use tree::Tree;
+
+/// Sums of costs that differ by less than this share may differ only by rounding.
+const ROUNDING: f64 = 1e-12;
 
 /// An extraction algorithm. Run it with [`solve`], which checks its answer.
 pub trait Extractor: Send + Sync {
@@ -46,20 +57,22 @@ pub trait Extractor: Send + Sync {
 }
 
 /// The names that [`by_name`] knows.
-pub const NAMES: &[&str] = &["tree", "greedy"];
+pub const NAMES: &[&str] = &["tree", "greedy", "search", "exact"];
 
 /// The built-in extractor called `name`.
 pub fn by_name(name: &str) -> Option<Arc<dyn Extractor>> {
     match name {
         "tree" => Some(Arc::new(Tree)),
         "greedy" => Some(Arc::new(Greedy)),
+        "search" => Some(Arc::new(Search)),
+        "exact" => Some(Arc::new(Exact::default())),
         _ => None,
     }
 }
 
 /// The extractor that the optimizer uses unless told otherwise.
 pub fn default_extractor() -> Arc<dyn Extractor> {
-    Arc::new(Greedy)
+    Arc::new(Search)
 }
 
 /// Runs `extractor` and passes its answer through [`check`].
@@ -88,6 +101,8 @@ pub enum ExtractError {
     WrongClass { class: ClassId, node: NodeId },
     #[error("the extractor's choices form a cycle through class {class}")]
     Cycle { class: ClassId },
+    #[error("the extractor claims that no answer costs less than {bound}, but its own costs {cost}")]
+    FalseBound { bound: f64, cost: f64 },
     #[error("the extractor failed: {reason}")]
     Failed { reason: String },
 }

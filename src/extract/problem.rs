@@ -197,12 +197,13 @@ impl NodesByClass {
 #[derive(Clone, Debug)]
 pub struct Selection {
     choices: IndexVec<ClassId, Option<NodeId>>,
+    lower_bound: f64,
 }
 
 impl Selection {
     /// A selection for `problem` with nothing chosen.
     pub fn new(problem: &Problem) -> Self {
-        Self { choices: index_vec![None; problem.class_count()] }
+        Self { choices: index_vec![None; problem.class_count()], lower_bound: 0.0 }
     }
 
     /// Chooses `node` for `class`, in place of any earlier choice.
@@ -212,6 +213,17 @@ impl Selection {
     /// If `class` is not of the problem that this selection was made for.
     pub fn choose(&mut self, class: ClassId, node: NodeId) {
         self.choices[class] = Some(node);
+    }
+
+    /// Claims that no answer has a lower DAG cost than `bound`.
+    #[must_use]
+    pub fn with_lower_bound(self, bound: f64) -> Self {
+        Self { lower_bound: bound, ..self }
+    }
+
+    /// What was claimed, or 0.
+    pub fn lower_bound(&self) -> f64 {
+        self.lower_bound
     }
 
     /// The node chosen for `class`.

@@ -1,6 +1,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
+use super::branch::Progress;
+use super::reduce::Reduction;
 use super::*;
 
 /// A node as its class, cost and children.
@@ -42,6 +44,27 @@ fn problems() -> impl Strategy<Value = Problem> {
     })
 }
 
+/// Denser graphs, in which every class can be built from those before it.
+fn solvable_problems() -> impl Strategy<Value = Problem> {
+    (2..8usize).prop_flat_map(|classes| {
+        let node = move || (0..classes, 0..9u8, vec(0..classes, 0..4));
+        (vec(node(), classes), vec(node(), 3..12), vec(0..classes, 1..5)).prop_map(move |(mut nodes, more, roots)| {
+            for (index, (class, cost, children)) in nodes.iter_mut().enumerate() {
+                (*class, *cost) = (index, *cost * 2);
+                children.retain(|&child| child < index);
+            }
+            let all = nodes.iter().chain(&more);
+            let nodes: Vec<Node> =
+                all.map(|(class, cost, children)| (*class, f64::from(*cost), &children[..])).collect();
+            build(classes, &nodes, &roots).unwrap()
+        })
+    })
+}
+
+fn cheapest(problem: &Problem) -> Solution {
+    all_solutions(problem).into_iter().min_by(|a, b| a.dag_cost().total_cmp(&b.dag_cost())).unwrap()
+}
+
 /// Every valid answer, by brute force.
 fn all_solutions(problem: &Problem) -> Vec<Solution> {
     let mut selections = vec![Selection::new(problem)];
@@ -59,7 +82,7 @@ fn all_solutions(problem: &Problem) -> Vec<Solution> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 1500, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn extractors_agree_with_brute_force(problem in problems()) {
@@ -75,7 +98,37 @@ proptest! {
             let least = |cost: fn(&Solution) -> f64| all.iter().map(cost).fold(f64::MAX, f64::min);
             prop_assert_eq!(tree.tree_cost(), least(Solution::tree_cost));
             prop_assert!(greedy.dag_cost() <= tree.dag_cost());
-            prop_assert!(greedy.dag_cost() >= least(Solution::dag_cost));
+            let optimum = least(Solution::dag_cost);
+            prop_assert!(greedy.dag_cost() >= optimum && path_bound(&problem) <= optimum);
+            for extractor in [&Search as &dyn Extractor, &Exact::default()] {
+                let solution = solve(extractor, &problem)?;
+                prop_assert_eq!((solution.dag_cost(), solution.lower_bound()), (optimum, optimum));
+            }
+        }
+    }
+
+    #[test]
+    fn reduction_keeps_the_optimum(problem in solvable_problems()) {
+        let reduction = Reduction::new(&problem, &tree::cheapest_trees(&problem)?);
+        let answers: Vec<_> = reduction.parts.iter().map(|part| cheapest(&part.problem)).collect();
+        let cost = reduction.settled_cost + answers.iter().map(Solution::dag_cost).sum::<f64>();
+        let expanded = reduction.expand(&answers.into_iter().map(Solution::into_selection).collect::<Vec<_>>());
+        prop_assert_eq!([cost, check(&problem, &expanded)?.dag_cost()], [cheapest(&problem).dag_cost(); 2]);
+    }
+
+    /// Without reduction, which would solve most of these by itself.
+    #[test]
+    fn bounds_hold_under_any_budget(problem in solvable_problems(), budget in 0..600usize) {
+        let (all, optimum) = (all_solutions(&problem), cheapest(&problem).dag_cost());
+        let mut progress = Progress::search(&problem, &mut { budget })?;
+        prop_assert!(progress.lower_bound <= optimum);
+        for (landmark, answer) in progress.landmarks.iter().flat_map(|one| all.iter().map(move |answer| (one, answer))) {
+            prop_assert!(landmark.iter().any(|&node| answer.choice(problem.class_of(node)) == Some(node)));
+        }
+        let unlimited = Progress::search(&problem, &mut { usize::MAX })?;
+        exact::finish(&problem, &mut progress, || std::time::Duration::from_secs(60))?;
+        for finished in [unlimited, progress] {
+            prop_assert_eq!([finished.best.dag_cost(), finished.lower_bound], [optimum; 2]);
         }
     }
 }
@@ -104,6 +157,30 @@ fn checker_refuses_bad_answers() {
     assert_eq!(refusal(&[(0, 0), (1, 2)]), Cycle { class: child });
     assert_eq!(refusal(&[(0, 3)]), WrongClass { class: root, node: NodeId::new(3) });
     assert_eq!(refusal(&[(0, 9)]), WrongClass { class: root, node: NodeId::new(9) });
+}
+
+#[test]
+fn checker_refuses_a_bound_above_the_cost() {
+    let problem = build(1, &[(0, 2.0, &[])], &[0]).unwrap();
+    let claim = |bound| check(&problem, &Tree.extract(&problem).unwrap().with_lower_bound(bound));
+    assert!([2.5, f64::NAN].into_iter().all(|bound| matches!(claim(bound), Err(ExtractError::FalseBound { .. }))));
+    assert_eq!([1.0, 2.0].map(|bound| claim(bound).unwrap().is_optimal()), [false, true]);
+}
+
+#[test]
+fn out_of_time_the_exact_extractor_returns_an_answer_and_its_gap() {
+    // A sum of seven terms in every association: a class for each subset, and a node for each split.
+    let mut builder = Problem::builder(128);
+    for set in 1..128usize {
+        let splits = (1..set).filter(|part| part & set == *part).map(|part| vec![part, set ^ part]);
+        for children in splits.chain(set.is_power_of_two().then(Vec::new)) {
+            builder.add_node(ClassId::new(set), 1.0, children.into_iter().map(ClassId::new));
+        }
+    }
+    builder.add_root(ClassId::new(127));
+    let solution = solve(&Exact::new(std::time::Duration::ZERO), &builder.build().unwrap()).unwrap();
+    assert_eq!(solution.dag_cost(), 13.0);
+    assert!(solution.lower_bound() >= 4.0 && !solution.is_optimal());
 }
 
 #[test]

@@ -27,6 +27,14 @@ impl Extractor for Tree {
 /// A class is settled once, and only with a node whose children are settled, so no cycle arises
 /// even among free nodes.
 pub(super) fn cheapest_trees(problem: &Problem) -> Result<AcyclicSelection<'_>, ExtractError> {
+    cheapest_trees_under(problem, |node| problem.cost(node))
+}
+
+/// Likewise under other costs. A node of infinite cost is not used.
+pub(super) fn cheapest_trees_under(
+    problem: &Problem,
+    cost_of: impl Fn(NodeId) -> f64,
+) -> Result<AcyclicSelection<'_>, ExtractError> {
     let mut chosen = AcyclicSelection::new(problem);
     let mut costs: IndexVec<ClassId, f64> = index_vec![f64::INFINITY; problem.class_count()];
     let mut unsettled_children: IndexVec<NodeId, usize> =
@@ -41,8 +49,8 @@ pub(super) fn cheapest_trees(problem: &Problem) -> Result<AcyclicSelection<'_>, 
         let winner = if let Some(node) = ready.pop() {
             let class = problem.class_of(node);
             let below = problem.children(node).iter().fold(0.0, |sum, &child| sum + costs[child]);
-            let cost = problem.cost(node) + below;
-            if cost > costs[class] {
+            let cost = cost_of(node) + below;
+            if cost > costs[class] || cost_of(node).is_infinite() {
                 continue;
             }
             costs[class] = cost;

@@ -66,6 +66,7 @@ impl Pricer<'_, '_> {
         let vectorizes = recurrence.is_none()
             && !has_tests
             && self.space.nest.ordered.is_none()
+            && lanes > 1.0
             && trips >= lanes.min(4.0)
             && self.profiles(body).all(|profile| {
                 profile.scalar_only >> coordinate & 1 == 0
@@ -89,7 +90,7 @@ impl Pricer<'_, '_> {
             return (tally.resident, scalar / lanes.min(trips));
         }
         let entry = machine.loop_entry + tally.resident + tally.rows;
-        match vectorizes && lanes > 1.0 {
+        match vectorizes {
             // The iterations that do not fill a vector run one by one.
             true => (entry + scalar * lanes.min(trips) / 2.0, scalar / lanes.min(trips)),
             false => (entry, scalar.max(1.0)),

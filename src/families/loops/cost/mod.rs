@@ -24,6 +24,9 @@ use super::work::{Mask, PlacedId, Space, Work};
 /// A partial block runs about this many times slower for each instance than a full one.
 const LEFT_OVER_FACTOR: f64 = 3.0;
 
+/// Sums of prices stay finite under any cost file.
+const MAX_PRICE: f64 = 1e300;
+
 pub struct Pricer<'a, 'i> {
     machine: &'a Machine,
     facts: &'a Facts<'a>,
@@ -53,7 +56,7 @@ impl<'a, 'i> Pricer<'a, 'i> {
             Node::Held(_) => (0.0, 1.0),
             Node::Loop { coordinate, body, unrolled, .. } => self.walk(work(own)?, coordinate, work(body)?, unrolled),
         };
-        Some(machine.cycle * cycles + machine.instruction * instructions)
+        Some((machine.cycle * cycles + machine.instruction * instructions).min(MAX_PRICE))
     }
 
     /// The price of a run-time test and of keeping the original beside the new code.
