@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum { WORKERS = 8, TEAMS = 3, STACK_BYTES = 1 << 20, MAX_ARGUMENTS = 48, MAX_ALLOCATIONS = 1024 };
-enum { GENERIC = 1, POISON = 0xa5, MARGIN = 64, IS_KERNEL_PARAMETER = 0x20, TIME_LIMIT_SECONDS = 120 };
+enum { GENERIC = 1, POISON = 0xa5, MARGIN = 64, IS_KERNEL_PARAMETER = 0x20, TIME_LIMIT_SECONDS = 60 };
 
 typedef struct {
   ucontext_t context;
@@ -45,7 +45,8 @@ static Barrier in_region, in_block;
 static void *kernel, *kernel_arguments[MAX_ARGUMENTS];
 static void (*work)(int16_t, int32_t);
 static void *shared_slots[MAX_ARGUMENTS];
-static uint64_t stores;
+// The stores of this kernel, and the turns since a fiber last got anywhere.
+static uint64_t stores, idle_turns;
 
 static void fail(const char *why) {
   fprintf(stderr, "device model: %s\n", why);
@@ -67,6 +68,7 @@ static void yield(void) { swapcontext(&self->context, &scheduler); }
 // Called before every store. Switching is slow, so turns grow longer as a kernel goes on.
 void model_before_store(void) {
   static uint64_t turn;
+  idle_turns = 0;
   if (++turn < 2 + ++stores / 128) return;
   turn = 0;
   yield();
@@ -80,8 +82,11 @@ static void check_margin(const char *margin) {
 static void wait_at(Barrier *barrier, int count) {
   int generation = barrier->generation;
   if (++barrier->waiting == count) *barrier = (Barrier){0, generation + 1};
-  do yield();
-  while (barrier->generation == generation);
+  idle_turns = 0;
+  do {
+    if (++idle_turns > 10 * WORKERS) fail("threads wait at a barrier that the others never reach");
+    yield();
+  } while (barrier->generation == generation);
 }
 
 // Every parameter is an integer or a pointer, and the calling convention ignores spare ones.

@@ -281,7 +281,7 @@ impl Generator<'_> {
     /// Each thread shows an array of its own to its neighbour.
     fn exchange(&mut self, scope: &Scope) -> Option<String> {
         let (cells, value) = (self.writable_array(scope)?, self.value(scope));
-        let how = self.pick(&["exchange", "exchange"]);
+        let how = self.pick(&["exchange", "EXCHANGE"]);
         Some(format!(
             "{{\nU *board[BOARD], shown = {value};\n#pragma omp parallel num_threads(BOARD)\n{how}(board, {cells}, shown);\n}}\n"
         ))

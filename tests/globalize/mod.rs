@@ -9,6 +9,8 @@ mod retarget;
 
 use model::{AMDGPU, Device, NVPTX, Program};
 
+use crate::support::repository;
+
 /// Runs eqopt's output before and after `opt-22 -O3`. Returns it after, and what LLVM makes of the input alone.
 fn run_both_stages<'p>(input: &Device<'p>, output: &Device<'p>) -> [Device<'p>; 2] {
     output.runs_right();
@@ -59,12 +61,37 @@ programs! {
     vla_team.c: 1 sites, 136 bytes;
     over_budget.c: 1 sites, 49160 bytes;
     recursive_levels.c: 1 sites, 8 bytes;
+    recursive_atomic.c: 1 sites, 8 bytes;
     stack_escape.c: 0 sites, 1024 bytes;
     carried_buffers.c: 0 sites, 1024 bytes;
     template_tiles.cpp: 0 sites, 192 bytes;
     guarded_store.c: 0 sites, 8 bytes;
     aligned_record.c: 1 sites, 8 bytes;
 }
+
+/// Clang leaves closures on the stack although workers read them, which works only if LLVM makes the
+/// kernel SPMD. Repairing that takes shared bytes, so bytes are compared without the repair.
+fn check_mini_app(name: &str) {
+    let program = Program::new(repository(format!("benches/openmp/{name}.cpp")));
+    for target in [NVPTX, AMDGPU] {
+        let input = program.device(target);
+        let [ours, llvms] = run_both_stages(&input, &input.optimized(&[]));
+        assert!(ours.sites() <= llvms.sites(), "{} sites", ours.sites());
+        let bytes = input.optimized(&["--without", "globalize-local"]).after_llvm().shared_bytes();
+        assert!(bytes <= llvms.shared_bytes(), "{bytes} bytes, and LLVM has {}", llvms.shared_bytes());
+    }
+}
+
+macro_rules! mini_apps {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check_mini_app(stringify!($name));
+        }
+    )*};
+}
+
+mini_apps!(cross_sections, particle_cells, splines, stencil);
 
 #[test]
 fn debug_info_changes_no_decision() {

@@ -91,6 +91,10 @@ impl<'p> Device<'p> {
         self.through("llvm", tool("opt-22").arg("-O3"))
     }
 
+    pub fn after_llvm_without_spmd(&self) -> Self {
+        self.through("generic", tool("opt-22").args(["-O3", "-openmp-opt-disable-spmdization"]))
+    }
+
     /// The same program with its allocations moved, right or wrong, to one shared buffer. `place` gives
     /// the offset for a size, or nothing to leave the allocation alone.
     pub fn in_one_buffer(&self, mut place: impl FnMut(u64) -> Option<u64>) -> Self {

@@ -11,7 +11,8 @@ use super::generator::generate;
 use super::model::{AMDGPU, NVPTX, Program};
 use crate::support::setting;
 
-const DEFAULT_PROGRAMS: u64 = 4;
+const DEFAULT_PROGRAMS: u64 = 6;
+const BUDGETS: [&str; 6] = ["0", "40", "200", "1000", "49152", "49152"];
 
 /// Returns the number of runtime allocations before and after.
 fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
@@ -20,9 +21,16 @@ fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
     fs::write(source, generate(random, target == AMDGPU)).unwrap();
     let program = Program::new(source.to_owned());
     let input = program.device(target);
-    let output = input.optimized(&[]);
+    let budget = random.choice(BUDGETS).unwrap();
+    let output = input.optimized(&["--shared-budget", budget]);
     output.runs_right();
-    output.after_llvm().runs_right();
+    let mistakes = output.after_llvm().mistakes();
+    if !mistakes.is_empty() {
+        // LLVM's SPMD mode has faults of its own, such as running a region with a false `if` in every thread.
+        assert!(!input.after_llvm().mistakes().is_empty(), "{} after LLVM: {mistakes:?}", source.display());
+        output.after_llvm_without_spmd().runs_right();
+        println!("{}: LLVM's SPMD mode breaks it, with or without eqopt", source.display());
+    }
     (input.sites(), output.sites())
 }
 
