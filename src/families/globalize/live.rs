@@ -72,6 +72,13 @@ impl<'a> Liveness<'a> {
         // Two ranges that overlap do so at a use of one of them, so no other point is kept.
         let used = variables.iter().filter_map(|variable| uses.get(&variable.place())).flatten();
         let used: FxHashSet<InstId> = used.copied().collect();
+        // Where the function may go on right after a call of it has ended.
+        let recurses = |&inst: &InstId| {
+            let targets = self.kernels.targets(Place { function: id, inst });
+            !meets_team(inst) && self.kernels.reachable(targets.iter().copied()).contains(&id)
+        };
+        let returns = next.indices().filter(recurses).flat_map(|call| next[call].iter().copied());
+        let resumptions: Vec<_> = returns.chain([function[function.entry()].insts[0]]).collect();
         let range = |variable: &Variable| {
             let uses = uses.get(&variable.place()).map_or(&[][..], Vec::as_slice);
             let overwrites = |&inst: &InstId| self.overwrites(function, &instances, inst, variable) == Some(true);
@@ -81,7 +88,7 @@ impl<'a> Liveness<'a> {
             let mut points = flood(&next, uses.iter().copied().filter(|&inst| !meets_team(inst)), meets_team);
             let trails = points.iter().any(|&inst| next[inst].is_empty());
             if trails {
-                points.extend(flood(&next, [function[function.entry()].insts[0]], meets_team));
+                points.extend(flood(&next, resumptions.iter().copied(), meets_team));
             }
             points.extend(needed.intersection(&written).chain(&kills));
             let called = points.iter().flat_map(|&inst| self.kernels.targets(Place { function: id, inst }));

@@ -56,9 +56,7 @@ pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
 /// of a recursion or all iterations of a loop, or spend memory that the plan has refused.
 fn must_stay(variable: &Variable, decision: &Decision) -> bool {
     let refused = decision.offered.contains(&Home::Shared) || decision.offered.contains(&Home::Overlaid);
-    refused && variable.site.size.as_int().is_some()
-        || variable.recursive && !variable.stays_in_thread(Side::Whole)
-        || variable.outlives_iteration()
+    refused && variable.site.size.as_int().is_some() || variable.recursive || variable.outlives_iteration()
 }
 
 struct Body<'a> {
