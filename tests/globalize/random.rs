@@ -24,12 +24,16 @@ fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
     let budget = random.choice(BUDGETS).unwrap();
     let output = input.optimized(&["--shared-budget", budget]);
     output.runs_right();
-    let mistakes = output.after_llvm().mistakes();
-    if !mistakes.is_empty() {
-        // LLVM's SPMD mode has faults of its own, such as running a region with a false `if` in every thread.
-        assert!(!input.after_llvm().mistakes().is_empty(), "{} after LLVM: {mistakes:?}", source.display());
+    // LLVM's SPMD mode has faults of its own: see docs/benchmarks.md. Where it fails, the rest of `-O3` is tried.
+    let spmd_fails = output.crashes_llvm() || {
+        let mistakes = output.after_llvm().mistakes();
+        let is_ours = !mistakes.is_empty() && input.after_llvm().mistakes().is_empty();
+        assert!(!is_ours, "{} with budget {budget}, after LLVM: {mistakes:?}", source.display());
+        !mistakes.is_empty()
+    };
+    if spmd_fails {
         output.after_llvm_without_spmd().runs_right();
-        println!("{}: LLVM's SPMD mode breaks it, with or without eqopt", source.display());
+        println!("{} with budget {budget} is right only without LLVM's SPMD mode", source.display());
     }
     (input.sites(), output.sites())
 }
