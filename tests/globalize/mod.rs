@@ -101,3 +101,9 @@ fn debug_info_changes_no_decision() {
         assert_eq!((plain.sites(), plain.shared_bytes()), (debug.sites(), debug.shared_bytes()));
     }
 }
+
+#[test]
+fn a_site_that_must_stay_survives_a_second_run_of_llvm() {
+    let program = Program::named("recursive_levels.c");
+    program.device(NVPTX).optimized(&[]).after_llvm_without_spmd().after_llvm().runs_right();
+}

@@ -13,8 +13,8 @@ use super::runtime::{ALIGN, LEVEL, THREAD_ID};
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
 use crate::ir::{
-    Access, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Module, Op, Opcode, Type,
-    Value,
+    Access, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Linkage, Module, Op, Opcode,
+    Type, Value,
 };
 
 const FLAT: Type = Type::Ptr(0);
@@ -181,20 +181,20 @@ impl Body<'_> {
         allocation
     }
 
-    /// LLVM makes a static buffer only for a size that it knows, so this one is read from memory.
+    /// LLVM makes a static buffer only for a size that it knows, so a zero from memory is added.
     fn pin(&mut self, fields: &[(&Variable, &Decision)], allocation: InstId, size: Value) {
         let outer = fields[0].0;
         let ty = self.module.type_of(&self.function, size);
         if !fields.iter().any(|(variable, decision)| must_stay(variable, decision)) {
             return;
         }
-        // A size that is computed may yet fold to a constant, so it has a hidden zero added.
-        let hidden = if size.as_literal().is_some() { size } else { Value::int(ty, 0) };
-        let cell = Global::variable("globalized.size", self.module.layout.globals_space, ty, 8);
-        let cell = self.module.globals.push(Global { initializer: Some(hidden), externally_initialized: true, ..cell });
+        // LLVM folds even a volatile load of an internal global. Weak cells may merge, so all hold zero.
+        let cell = Global::variable("globalized.zero", self.module.layout.globals_space, ty, 8);
+        let cell = Global { initializer: Some(Value::int(ty, 0)), linkage: Linkage::WeakAny, ..cell };
+        let cell = self.module.globals.push(Global { externally_initialized: true, ..cell });
         let mut builder = self.beside(outer, false);
-        let read = builder.load(ty, Value::Global(cell), Access { volatile: true, ..Access::plain(8) });
-        let read = if hidden == size { read } else { builder.pure(Opcode::Add, Flags::empty(), ty, &[size, read]) };
+        let zero = builder.load(ty, Value::Global(cell), Access { volatile: true, ..Access::plain(8) });
+        let read = builder.pure(Opcode::Add, Flags::empty(), ty, &[size, zero]);
         self.function[allocation].operands[0] = read;
     }
 
