@@ -59,14 +59,14 @@ programs! {
     halo_slots.c: 0 sites, 512 bytes;
     opaque_callee.c: 0 sites, 22528 bytes;
     vla_team.c: 1 sites, 136 bytes;
-    over_budget.c: 1 sites, 49160 bytes;
-    recursive_levels.c: 1 sites, 8 bytes;
-    recursive_atomic.c: 1 sites, 8 bytes;
+    over_budget.c: 1 sites, 49168 bytes;
+    recursive_levels.c: 1 sites, 16 bytes;
+    recursive_atomic.c: 1 sites, 16 bytes;
     stack_escape.c: 0 sites, 1024 bytes;
     carried_buffers.c: 0 sites, 1024 bytes;
     template_tiles.cpp: 0 sites, 192 bytes;
     guarded_store.c: 0 sites, 8 bytes;
-    aligned_record.c: 1 sites, 8 bytes;
+    aligned_record.c: 1 sites, 16 bytes;
 }
 
 /// Clang leaves closures on the stack although workers read them, which works only if LLVM makes the

@@ -122,7 +122,8 @@ impl<'p> Device<'p> {
     }
 
     pub fn compiles_for_its_gpu(&self) {
-        tool("llc-22").args(["-O0", "-o", "-"]).arg(&self.path).succeeds();
+        let version: &[&str] = if self.text.contains("nvptx64") { &["-mcpu=sm_90", "-mattr=+ptx80"] } else { &[] };
+        tool("llc-22").args(version).args(["-O0", "-o", "-"]).arg(&self.path).succeeds();
     }
 
     /// The number of runtime allocations.
