@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::extract::ExtractError;
+use crate::extract::{ExtractError, JsonError};
 
 /// The most that a rule or cost file may hold. All the shipped rules together are a fiftieth of it.
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -27,6 +27,9 @@ pub enum Error {
     /// The input is not a valid LLVM module.
     #[error("{0}")]
     Module(Diagnostic),
+    /// The input is not a valid e-graph.
+    #[error(transparent)]
+    Graph(#[from] JsonError),
     /// A rule file is wrong.
     #[error("{0}")]
     Rules(Diagnostic),

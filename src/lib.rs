@@ -24,6 +24,8 @@
 //! ```
 
 mod analysis;
+pub mod capture;
+pub mod compare;
 mod cost;
 mod egraph;
 mod error;
@@ -48,6 +50,7 @@ pub use options::Options;
 pub use report::Report;
 pub use rules::{Rule, RuleKind, RuleSet};
 
+use capture::{Capture, Recorder, RoundRecorder};
 use families::{Context, Family};
 
 /// Compiled rules and settings, for any number of modules.
@@ -78,26 +81,34 @@ impl Optimizer {
     pub fn run(&self, module: &inkwell::module::Module<'_>) -> Result<Report, Error> {
         let snapshot = llvm::Snapshot::take(module);
         let mut copy = snapshot.module();
-        let report = self.run_rounds(&mut copy)?;
+        let report = self.run_rounds(&mut copy, None)?;
         if snapshot.apply(&copy)? {
             llvm::verify(module)?;
         }
         Ok(report)
     }
 
-    fn run_rounds(&self, module: &mut ir::Module) -> Result<Report, Error> {
-        let names = || module.definitions().map(|(_, function)| function.name.as_str());
-        if let Some(missing) = self.options.only_functions.iter().find(|wanted| !names().any(|name| name == *wanted)) {
-            return Err(Error::unknown("function definition", missing, names()));
-        }
+    /// Does the work of [`run`](Self::run) without editing `module`, and keeps the e-graphs that it
+    /// extracts from: all of them, or those that concern `function`.
+    pub fn capture(&self, module: &inkwell::module::Module<'_>, function: Option<&str>) -> Result<Capture, Error> {
+        let mut copy = llvm::Snapshot::take(module).module();
+        function.map(|name| require_definition(&copy, name)).transpose()?;
+        let recorder = Recorder::new(function);
+        let report = self.run_rounds(&mut copy, Some(&recorder))?;
+        Ok(recorder.finish(report))
+    }
+
+    fn run_rounds(&self, module: &mut ir::Module, recorder: Option<&Recorder<'_>>) -> Result<Report, Error> {
+        self.options.only_functions.iter().try_for_each(|name| require_definition(module, name))?;
         let costs = self.options.costs.resolve(module, self.options.cpu.as_deref());
         let (target, hints) = (costs.target.name().to_owned(), hints::hints(module));
-        let mut report = Report { format: 1, target, functions: names().count(), hints, rounds: Vec::new() };
+        let mut report = Report { format: 1, target, functions: module.definitions().count(), hints, rounds: Vec::new() };
         let mut settled = vec![Vec::new(); self.families.len()];
         for (position, &name) in families::ROUNDS.iter().enumerate() {
             let Some(index) = self.families.iter().position(|family| family.name() == name) else { continue };
             let start = Instant::now();
-            let context = Context { options: &self.options, costs: &costs, settled: &settled[index] };
+            let recorder = recorder.map(|recorder| RoundRecorder { recorder, family: name, round: report.rounds.len() });
+            let context = Context { options: &self.options, costs: &costs, settled: &settled[index], recorder };
             let round = self.families[index].run(module, &context)?;
             report.rounds.push(report::Round {
                 family: name.to_owned(),
@@ -110,6 +121,11 @@ impl Optimizer {
         }
         Ok(report)
     }
+}
+
+fn require_definition(module: &ir::Module, wanted: &str) -> Result<(), Error> {
+    let names = || module.definitions().map(|(_, function)| function.name.as_str());
+    if names().any(|name| name == wanted) { Ok(()) } else { Err(Error::unknown("function definition", wanted, names())) }
 }
 
 impl std::fmt::Debug for Optimizer {

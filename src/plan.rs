@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use egg::{Analysis, Id, Language};
 use rustc_hash::FxHashSet;
 
-use crate::egraph::Graph;
+use crate::egraph::{Extracted, Graph};
 use crate::extract::{ExtractError, Extractor};
 
 /// The budget of a search, in e-nodes handed to the extractor and steps of pricing: so many for each
@@ -57,7 +57,8 @@ pub struct Plan<D> {
     pub price: f64,
     /// Whether the search ended at its budget.
     pub cut_short: bool,
-    shunned: BTreeSet<D>,
+    /// Given these, [`extract`] repeats the choice.
+    pub shunned: BTreeSet<D>,
     /// The part of the price that the decisions make.
     shared_price: Option<f64>,
 }
@@ -80,6 +81,21 @@ pub fn choose<L: Language, N: Analysis<L>, P: Pricing>(
         best.cut_short = search.is_spent();
     }
     Ok(best.price.is_finite().then_some(best))
+}
+
+/// Extracts with a surcharge that makes a node with a `shunned` need the last resort.
+pub fn extract<'g, L: Language, N: Analysis<L>, D: Ord>(
+    graph: &'g Graph<L, N>,
+    roots: &[Id],
+    candidates: &[Option<Candidate<D>>],
+    shunned: &BTreeSet<D>,
+    extractor: &dyn Extractor,
+) -> Result<Extracted<'g, L, N>, ExtractError> {
+    let last_resort = 1.0 + candidates.iter().flatten().map(|candidate| candidate.cost).sum::<f64>();
+    graph.extract(roots.iter().copied(), extractor, |id, _| {
+        let Candidate { cost, needs } = candidates[usize::from(id)].as_ref()?;
+        Some(if needs.iter().any(|need| shunned.contains(need)) { cost + last_resort } else { *cost })
+    })
 }
 
 struct Search<'a, L: Language, N: Analysis<L>, P: Pricing> {
@@ -132,11 +148,7 @@ impl<L: Language, N: Analysis<L>, P: Pricing> Search<'_, L, N, P> {
 
     fn evaluate(&mut self, shunned: BTreeSet<P::Decision>) -> Result<Plan<P::Decision>, ExtractError> {
         let candidate = |id: Id| self.candidates[usize::from(id)].as_ref();
-        let last_resort = 1.0 + self.candidates.iter().flatten().map(|candidate| candidate.cost).sum::<f64>();
-        let extracted = self.graph.extract(self.roots.iter().copied(), self.extractor, |id, _| {
-            let Candidate { cost, needs } = candidate(id)?;
-            Some(if needs.iter().any(|need| shunned.contains(need)) { cost + last_resort } else { *cost })
-        })?;
+        let extracted = extract(self.graph, self.roots, self.candidates, &shunned, self.extractor)?;
         let (mut pending, mut seen) = (self.roots.to_vec(), FxHashSet::default());
         let (mut cost, mut decisions) = (0.0, BTreeSet::new());
         while let Some(class) = pending.pop() {

@@ -3,7 +3,7 @@
 use egg::{Analysis, Id, Language};
 
 use super::Graph;
-use crate::extract::{self, ClassId, ExtractError, Extractor, Problem, Solution};
+use crate::extract::{self, ClassId, ExtractError, Extractor, LabelledGraph, NodeId, Problem, Solution};
 
 /// A checked choice of one node for each class that the roots need.
 pub struct Extracted<'g, L: Language, N: Analysis<L>> {
@@ -11,6 +11,10 @@ pub struct Extracted<'g, L: Language, N: Analysis<L>> {
     /// By class, the node that it comes to once edges are followed.
     chosen: Vec<Option<Id>>,
     pub solution: Solution,
+    problem: Problem,
+    /// By node of the problem. Nodes come first, in the order added.
+    options: Vec<Choice>,
+    roots: Vec<Id>,
 }
 
 /// What a node of the problem stands for.
@@ -45,10 +49,13 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
                 options.push(Choice::Edge(to));
             }
         }
-        roots.into_iter().for_each(|root| problem.add_root(class(root)));
-        let solution = extract::solve(extractor, &problem.build()?)?;
+        let roots = Vec::from_iter(roots);
+        roots.iter().for_each(|&root| problem.add_root(class(root)));
+        let problem = problem.build()?;
+        let solution = extract::solve(extractor, &problem)?;
         let choice = |index: usize| solution.choice(ClassId::new(index)).map(|node| options[node.index()]);
-        Ok(Extracted { graph: self, chosen: follow_edges(self.size(), choice), solution })
+        let chosen = follow_edges(self.size(), choice);
+        Ok(Extracted { graph: self, chosen, solution, problem, options, roots })
     }
 }
 
@@ -70,6 +77,27 @@ fn follow_edges(class_count: usize, choice: impl Fn(usize) -> Option<Choice>) ->
 }
 
 impl<'g, L: Language, N: Analysis<L>> Extracted<'g, L, N> {
+    /// The problem that was solved. `label` is given each node with the id under which it was added.
+    pub fn labelled(&self, label: impl Fn(Id, &L) -> String) -> LabelledGraph {
+        LabelledGraph::new(self.problem.clone(), |node| match self.options[node.index()] {
+            Choice::Node(id) => label(id, self.graph.egraph.id_to_node(id)),
+            Choice::Edge(_) => "refine".to_owned(),
+        })
+    }
+
+    /// The problem's nodes for the roots as they were first added, unless one of those was not available.
+    pub fn input(&self) -> Option<Vec<NodeId>> {
+        let (mut pending, mut needed) = (self.roots.clone(), vec![false; self.graph.size()]);
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut needed[usize::from(id)], true) {
+                pending.extend(self.graph.egraph.id_to_node(id).children());
+            }
+        }
+        let is_needed = |node: &NodeId| matches!(self.options[node.index()], Choice::Node(id) if needed[usize::from(id)]);
+        let nodes: Vec<_> = self.problem.nodes().filter(is_needed).collect();
+        (nodes.len() == needed.iter().filter(|&&needed| needed).count()).then_some(nodes)
+    }
+
     /// Whether the roots need `class`.
     pub fn covers(&self, class: Id) -> bool {
         self.chosen[usize::from(self.graph.find(class))].is_some()

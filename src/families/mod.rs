@@ -12,6 +12,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use crate::Options;
+use crate::capture::RoundRecorder;
 use crate::cost::Costs;
 use crate::error::Error;
 use crate::ir::{FuncId, Function, Module};
@@ -59,6 +60,8 @@ pub struct Context<'a> {
     pub costs: &'a Costs,
     /// The functions as this family last left them; empty in its first round.
     pub settled: &'a [Arc<Function>],
+    /// If set, it is shown every graph that is extracted from.
+    pub recorder: Option<RoundRecorder<'a>>,
 }
 
 /// The result of a round's work on one function.

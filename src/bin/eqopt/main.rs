@@ -1,5 +1,7 @@
 //! The `eqopt` command: a thin user of the library.
 
+mod compare;
+mod export;
 mod files;
 mod optimize;
 mod prove;
@@ -34,6 +36,10 @@ enum Command {
     Rules(RuleArgs),
     /// Prove or refute rules, with z3
     Prove(prove::Args),
+    /// Write a function's saturated e-graph as JSON or DOT
+    Export(export::Args),
+    /// Compare extractors on modules and e-graphs
+    Compare(compare::Args),
     /// Print a cost model as a file that --cost accepts
     Costs(CostArgs),
 }
@@ -46,6 +52,11 @@ fn main() -> ExitCode {
             Ok(status) => return status,
             Err(error) => Err(error),
         },
+        Some(Command::Compare(args)) => match compare::run(&args) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
+        Some(Command::Export(args)) => export::run(&args),
         Some(Command::Rules(rules)) => list_rules(&rules),
         Some(Command::Costs(costs)) => {
             costs.load().and_then(|model| files::print(&model.to_text(costs.mcpu.as_deref())))

@@ -1,7 +1,6 @@
 //! The main job: a module in, a cheaper module out.
 
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
@@ -10,7 +9,7 @@ use eqopt::llvm::{self, Format};
 use eqopt::{Error, Optimizer, Options, extract};
 
 use crate::files::{self, Pending};
-use crate::settings::{CostArgs, RuleArgs};
+use crate::settings::{CostArgs, JobArgs, RuleArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,9 +41,8 @@ pub struct Args {
     /// Write costs, rules applied, graph sizes and timings as JSON
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// The number of threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    jobs: JobArgs,
     /// Make rescheduled loops print each statement instance and its scalars on standard error
     #[arg(long, help_heading = "Bisecting")]
     trace_statements: bool,
@@ -77,10 +75,7 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
-    // Threads beyond a few for each core only cost memory.
-    let most = std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * 8;
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, |jobs| jobs.get().min(most)));
-    threads.build_global().map_err(|error| Error::Internal(error.to_string()))?;
+    args.jobs.start_threads()?;
     let optimizer = Optimizer::new(&args.rules.load()?, args.options()?)?;
 
     let context = Context::create();

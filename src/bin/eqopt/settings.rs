@@ -1,5 +1,7 @@
 //! The flags that several commands share.
 
+use std::num::NonZeroUsize;
+
 use eqopt::{CostModel, Error, RuleSet};
 
 #[derive(clap::Args)]
@@ -35,10 +37,32 @@ pub struct CostArgs {
 
 impl CostArgs {
     pub fn load(&self) -> Result<CostModel, Error> {
-        match self.cost.as_str() {
-            "speed" => Ok(CostModel::speed()),
-            "size" => Ok(CostModel::size()),
-            path => CostModel::from_file(path),
-        }
+        cost_model(&self.cost)
+    }
+}
+
+pub fn cost_model(name: &str) -> Result<CostModel, Error> {
+    match name {
+        "speed" => Ok(CostModel::speed()),
+        "size" => Ok(CostModel::size()),
+        path => CostModel::from_file(path),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct JobArgs {
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl JobArgs {
+    pub fn start_threads(&self) -> Result<(), Error> {
+        /// As much as a main thread has, since workers may run LLVM's reader.
+        const STACK_BYTES: usize = 8 << 20;
+        // Threads beyond a few for each core only cost memory.
+        let most = std::thread::available_parallelism().map_or(1, NonZeroUsize::get) * 8;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, |jobs| jobs.get().min(most)));
+        threads.stack_size(STACK_BYTES).build_global().map_err(|error| Error::Internal(error.to_string()))
     }
 }

@@ -77,6 +77,15 @@ impl<A> Term<A> {
         Self::Apply(operator, operands.into())
     }
 
+    /// This node's name, without its operands.
+    pub fn label(&self, atom: impl FnOnce(&A) -> String) -> String {
+        match self {
+            Self::Atom(leaf) => atom(leaf),
+            Self::Int(value) => value.to_string(),
+            Self::Apply(operator, _) => (*operator).to_owned(),
+        }
+    }
+
     /// The operator and operands, in a form that patterns can match.
     pub fn as_apply(&self) -> Option<(&'static str, &[Id])> {
         match self {

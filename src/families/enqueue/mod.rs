@@ -78,6 +78,10 @@ impl Enqueue {
         let price = |operator: &str| context.costs.get(&format!("enqueue.{operator}"));
         let cost = |_, node: &Term<FuncId>| Some(node.as_apply().map_or(0.0, |(operator, _)| price(operator)));
         let extracted = graph.extract([root], &*context.options.extractor, cost)?;
+        if let Some(recorder) = context.recorder {
+            let name = |&kernel: &FuncId| format!("@{}", module[kernel].name);
+            recorder.record([&module[kernel].name], &extracted, |_, term| term.label(name));
+        }
         let changed = matches!(extracted.node(root).1.as_apply(), Some((HANDLE, _)));
         let (cost_before, cost_after) = (price(ADDRESS), extracted.solution.dag_cost());
         Ok((

@@ -12,6 +12,7 @@ use crate::egraph::Budget;
 use crate::egraph::terms::{Term, TermGraph, TermRules};
 use crate::error::Error;
 use crate::families::Context;
+use crate::ir::Module;
 use crate::plan::{self, Candidate};
 use crate::report::Saturation;
 
@@ -59,7 +60,7 @@ impl Decision {
     }
 }
 
-pub fn choose(facts: &Facts, rules: &TermRules<Homes<'static>>, context: &Context<'_>) -> Result<Choice, Error> {
+pub fn choose(module: &Module, facts: &Facts, rules: &TermRules<Homes<'static>>, context: &Context<'_>) -> Result<Choice, Error> {
     let (variables, costs) = (&facts.variables[..], context.costs);
     let (mut theory, mut graph) = (Homes { variables }, TermGraph::new());
     let lift = |variable: usize| {
@@ -102,6 +103,14 @@ pub fn choose(facts: &Facts, rules: &TermRules<Homes<'static>>, context: &Contex
     let memory = SharedMemory::new(facts, limit, claims);
     let plan = plan::choose(&graph, &roots, &candidates, &memory, &*context.options.extractor)?;
     let plan = plan.ok_or_else(|| Error::Internal("no plan for globalized variables holds together".to_owned()))?;
+    if let Some(recorder) = context.recorder {
+        let extracted = plan::extract(&graph, &roots, &candidates, &plan.shunned, &*context.options.extractor)?;
+        let function = |variable: &Variable| &module[variable.function].name;
+        let name = |part: &Part| {
+            format!("variable {} in @{} ({:?})", part.variable, function(&variables[part.variable]), part.side)
+        };
+        recorder.record(variables.iter().map(function), &extracted, |_, term| term.label(name));
+    }
 
     // A side that claims no shared memory is on the stack.
     let side = |variable, side| {

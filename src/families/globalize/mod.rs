@@ -73,7 +73,7 @@ impl Globalize {
                 round.notes.extend(doubts);
                 break;
             }
-            let choice = choose(&facts, &self.rules, context)?;
+            let choice = choose(module, &facts, &self.rules, context)?;
             let chosen = |wanted: fn(&Variable, &Decision) -> bool| {
                 let all = 0..facts.variables.len();
                 Vec::from_iter(all.filter(|&index| wanted(&facts.variables[index], &choice.decisions[index])))

@@ -10,7 +10,7 @@ use super::frame::{Cell, Frames};
 use super::prices::{Decision, Prices};
 use super::program::{Cluster, Program, Site};
 use super::storage::{self, Instance, Leeways};
-use super::theory::{Form, LdsTerms, Meaning};
+use super::theory::{Atom, Form, LdsTerms, Meaning};
 use crate::egraph::Budget;
 use crate::egraph::terms::{TermGraph, TermRules};
 use crate::error::Error;
@@ -70,6 +70,15 @@ pub fn choose(
             None => Ok(Err("with the forms that the rules offer, a frame or a pointer slot overflows".to_owned())),
         };
     };
+    if let Some(recorder) = context.recorder {
+        let extracted = plan::extract(&graph, &roots, &candidates, &plan.shunned, &*context.options.extractor)?;
+        let functions = cluster.sites.iter().map(|site| site.function).chain(cluster.contents.keys().copied());
+        let name = |atom: &Atom| match *atom {
+            Atom::Variable(variable) => program.name(variable),
+            Atom::Function(function) => format!("@{}", program.module[function].name),
+        };
+        recorder.record(functions.map(|id| &program.module[id].name), &extracted, |_, term| term.label(name));
+    }
     if plan.cut_short {
         saturation.stop = saturation.stop.max(Stop::StepLimit);
     }

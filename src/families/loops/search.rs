@@ -8,7 +8,7 @@ use super::nest::{Facts, Level, Nest, Refusal};
 use super::plan::{Choice, OVER_BUDGET, Plan};
 use super::polyhedra::Polyhedra;
 use super::runtime::Runtime;
-use super::terms::{Graph, Node, Schedules};
+use super::terms::{Atom, Graph, Node, Schedules};
 use super::touches::Touches;
 use super::work::Space;
 use crate::egraph::Budget;
@@ -104,6 +104,13 @@ impl Search<'_> {
             };
             let price = |id: Id, _: &_| is_open(id).then(|| prices[usize::from(id)]);
             let extracted = graph.extract([root], &*self.context.options.extractor, price)?;
+            if let Some(recorder) = self.context.recorder {
+                let name = |atom: &Atom| match atom {
+                    Atom::Statement(index) => format!("S{index}"),
+                    Atom::Map(_) => "map".to_owned(),
+                };
+                recorder.record([&facts.function.name], &extracted, |_, term| term.label(name));
+            }
             let mut after = extracted.solution.dag_cost();
             if !pays(after) {
                 return Ok(Err(if with_strips { no_gain } else { OVER_BUDGET }));

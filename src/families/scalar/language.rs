@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::facts::Facts;
 use crate::egraph::Graph;
-use crate::ir::{Flags, InstId, Literal, Opcode, Type, Value};
+use crate::ir::{Flags, Function, InstId, Literal, Module, Opcode, Type, Value};
 
 /// How often a class's facts may improve. In a cycle a range could otherwise shrink one step at a time.
 const MAX_REVISIONS: u32 = 8;
@@ -125,6 +125,27 @@ impl ScalarGraph {
     /// The literal that `id` was added as.
     pub fn literal(&self, id: Id) -> Option<Literal> {
         if let Node::Literal(literal) = self.egraph.id_to_node(id) { Some(*literal) } else { None }
+    }
+
+    /// A node of `function` much as LLVM prints it, without operands.
+    pub fn label(&self, module: &Module, function: &Function, node: &Node) -> String {
+        match node {
+            Node::Op(Operation { opcode, flags, ty, .. }) => format!("{opcode}{flags} {ty}"),
+            Node::Literal(literal) => format!("{} {literal}", literal.ty),
+            Node::Leaf(index) => match self.egraph.analysis.leaves[*index as usize].0 {
+                Value::Inst(inst) => match &function[inst].name {
+                    Some(name) => format!("%{name}"),
+                    None => format!("instruction {}", inst.index()),
+                },
+                Value::Arg(index) => format!("argument {index}"),
+                Value::Global(global) => format!("@{}", module.globals[global].name),
+                Value::Function(callee) => format!("@{}", module[callee].name),
+                Value::Const(_) => "constant".to_owned(),
+                Value::Undef(ty) => format!("{ty} undef"),
+                Value::Poison(ty) => format!("{ty} poison"),
+                Value::Literal(literal) => format!("{} {literal}", literal.ty),
+            },
+        }
     }
 
     pub fn add_leaf(&mut self, value: Value, facts: Facts) -> Id {

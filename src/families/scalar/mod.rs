@@ -96,6 +96,9 @@ impl Scalar {
         };
         let extracted =
             graph.extract(roots.iter().map(|&root| lifted.sites[root].node), &*context.options.extractor, price)?;
+        if let Some(recorder) = context.recorder {
+            recorder.record([&function.name], &extracted, |_, node| graph.label(module, function, node));
+        }
         let (edited, gain) = lowering.lower(&Placement::new(&lifted, &extracted, &roots), &roots).unzip();
 
         let cost_before = lowering.cost();

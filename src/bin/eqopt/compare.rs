@@ -1,0 +1,185 @@
+//! `eqopt compare`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{fs, io};
+
+use clap::builder::PossibleValuesParser;
+use eqopt::compare::{Case, Comparison, Setting};
+use eqopt::extract::{self, Exact, Extractor, LabelledGraph};
+use eqopt::inkwell::context::Context;
+use eqopt::{Error, Optimizer, Options, RuleSet, llvm};
+use indexmap::IndexSet;
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use crate::files::{self, Pending};
+use crate::settings::{self, JobArgs};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Modules, JSON graphs, and folders that hold `.ll`, `.bc` or `.json` files
+    #[arg(value_name = "IN", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The extractors to run, comma-separated
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_values = extract::NAMES)]
+    #[arg(value_parser = PossibleValuesParser::new(extract::NAMES))]
+    extractors: Vec<String>,
+    /// How long `exact` may spend on one graph
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    time_limit: Duration,
+    /// What to write
+    #[arg(long, default_value = "table")]
+    format: Format,
+    /// Where to write it
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+    #[command(flatten)]
+    jobs: JobArgs,
+    /// First run the few LLVM passes that raw front-end IR needs
+    #[arg(long, help_heading = "Modules")]
+    prepare: bool,
+    /// A rule set: families, files and folders, comma-separated; repeat to compare several
+    #[arg(long, value_name = "LIST", default_value = "default", help_heading = "Modules")]
+    rules: Vec<String>,
+    /// A cost model; repeat to compare several
+    #[arg(long, value_name = "speed|size|FILE", default_value = "speed", help_heading = "Modules")]
+    cost: Vec<String>,
+    /// Price for this processor or target rather than the module's own
+    #[arg(long, value_name = "CPU", help_heading = "Modules")]
+    mcpu: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+    Html,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected seconds from 0 to a million")
+}
+
+impl Args {
+    fn extractors(&self) -> Vec<Arc<dyn Extractor>> {
+        let extractor = |name: &String| match name.as_str() {
+            "exact" => Some(Arc::new(Exact::new(self.time_limit)) as _),
+            name => extract::by_name(name),
+        };
+        IndexSet::<_>::from_iter(&self.extractors).into_iter().filter_map(extractor).collect()
+    }
+
+    /// One for each pair of a cost model and a rule set.
+    fn optimizers(&self) -> Result<Vec<(Setting, Optimizer)>, Error> {
+        let mut optimizers = Vec::new();
+        for cost_model in IndexSet::<_>::from_iter(&self.cost) {
+            for rules in IndexSet::<_>::from_iter(&self.rules) {
+                let mut options = Options::default();
+                options.costs = settings::cost_model(cost_model)?;
+                options.cpu = self.mcpu.clone();
+                let selected = RuleSet::select(&rules.split(',').map(str::to_owned).collect::<Vec<_>>())?;
+                let setting = Setting { cost_model: cost_model.clone(), rules: rules.clone() };
+                optimizers.push((setting, Optimizer::new(&selected, options)?));
+            }
+        }
+        Ok(optimizers)
+    }
+}
+
+pub fn run(args: &Args) -> Result<ExitCode, Error> {
+    args.jobs.start_threads()?;
+    let (extractors, optimizers) = (args.extractors(), args.optimizers()?);
+    let extractors: Vec<_> = extractors.iter().map(Arc::as_ref).collect();
+    let paths: Vec<_> = args.inputs.iter().flat_map(|input| files_in(input)).collect();
+
+    // A file counts as one graph until it is read.
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} graphs, {elapsed}");
+    let bar = ProgressBar::new(paths.len() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.enable_steady_tick(Duration::from_millis(250));
+    let compare = |path: Result<PathBuf, Error>| {
+        let cases = path.and_then(|path| read_cases(&path, args.prepare, &optimizers, &bar));
+        bar.inc_length(cases.as_ref().map_or(0, Vec::len) as u64);
+        bar.dec_length(1);
+        let mut comparison = Comparison::run(cases.as_deref().unwrap_or_default(), &extractors, || bar.inc(1));
+        comparison.failures.extend(cases.err().map(|error| error.to_string()));
+        comparison
+    };
+    let parts: Vec<_> = paths.into_par_iter().with_max_len(1).map(compare).collect();
+    bar.finish_and_clear();
+
+    let comparison = Comparison::from_iter(parts);
+    // With nothing but failures to show, an earlier result is worth more.
+    if !comparison.rows.is_empty() || comparison.failures.is_empty() || files::is_stream(&args.output) {
+        let text = match args.format {
+            Format::Table => comparison.to_table(),
+            Format::Json => comparison.to_json(),
+            Format::Csv => comparison.to_csv(),
+            Format::Html => comparison.to_html(),
+        };
+        Pending::new(&args.output, text.into())?.commit()?;
+    }
+    comparison.failures.iter().for_each(|failure| eprintln!("eqopt: error: {failure}"));
+    Ok(if comparison.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+/// `input` itself or, for a folder, the graphs and modules at any depth in it, by name.
+fn files_in(input: &Path) -> Vec<Result<PathBuf, Error>> {
+    if !input.is_dir() {
+        return vec![Ok(input.to_owned())];
+    }
+    let wanted = |entry: walkdir::Result<walkdir::DirEntry>| match entry {
+        Ok(entry) if entry.file_type().is_file() && has_extension(entry.path(), &["json", "ll", "bc"]) => {
+            Some(Ok(entry.into_path()))
+        }
+        Ok(_) => None,
+        Err(error) => Some(Err(Error::io(error.path().unwrap_or(input).to_owned(), error.into()))),
+    };
+    let found: Vec<_> = WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter().filter_map(wanted).collect();
+    if found.is_empty() { vec![Err(Error::io(input, io::Error::other("holds no .json, .ll or .bc file")))] } else { found }
+}
+
+fn read_cases(
+    path: &Path,
+    prepare: bool,
+    optimizers: &[(Setting, Optimizer)],
+    bar: &ProgressBar,
+) -> Result<Vec<Case>, Error> {
+    let name = path.to_string_lossy();
+    let whole_path = std::path::absolute(path).unwrap_or_default();
+    let suite = whole_path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    if has_extension(path, &["json"]) {
+        let bytes = fs::read(path).map_err(|error| Error::io(path, error))?;
+        let problem = LabelledGraph::from_json(&name, &bytes)?.into_problem();
+        return Ok(vec![Case::new(name, suite, problem)]);
+    }
+
+    let context = Context::create();
+    let module = {
+        /// The guard against crashes in LLVM's reader is one for the whole process.
+        static READER: Mutex<()> = Mutex::new(());
+        let _turn = READER.lock();
+        files::read_module(&context, path)?
+    };
+    let in_file = |error| Error::io(path, io::Error::other(error));
+    if prepare {
+        llvm::prepare(&module).map_err(in_file)?;
+    }
+    let (mut cases, mut hints) = (Vec::new(), IndexSet::new());
+    for (setting, optimizer) in optimizers {
+        let capture = optimizer.capture(&module, None).map_err(in_file)?;
+        hints.extend(capture.report.hints.iter().cloned());
+        cases.extend(Case::from_capture(&name, &suite, setting, capture));
+    }
+    hints.iter().for_each(|hint| bar.suspend(|| eprintln!("eqopt: hint: {name}: {hint}")));
+    Ok(cases)
+}
