@@ -102,12 +102,14 @@ impl Optimizer {
         self.options.only_functions.iter().try_for_each(|name| require_definition(module, name))?;
         let costs = self.options.costs.resolve(module, self.options.cpu.as_deref());
         let (target, hints) = (costs.target.name().to_owned(), hints::hints(module));
-        let mut report = Report { format: 1, target, functions: module.definitions().count(), hints, rounds: Vec::new() };
+        let mut report =
+            Report { format: 1, target, functions: module.definitions().count(), hints, rounds: Vec::new() };
         let mut settled = vec![Vec::new(); self.families.len()];
         for (position, &name) in families::ROUNDS.iter().enumerate() {
             let Some(index) = self.families.iter().position(|family| family.name() == name) else { continue };
             let start = Instant::now();
-            let recorder = recorder.map(|recorder| RoundRecorder { recorder, family: name, round: report.rounds.len() });
+            let recorder =
+                recorder.map(|recorder| RoundRecorder { recorder, family: name, round: report.rounds.len() });
             let context = Context { options: &self.options, costs: &costs, settled: &settled[index], recorder };
             let round = self.families[index].run(module, &context)?;
             report.rounds.push(report::Round {
@@ -125,7 +127,11 @@ impl Optimizer {
 
 fn require_definition(module: &ir::Module, wanted: &str) -> Result<(), Error> {
     let names = || module.definitions().map(|(_, function)| function.name.as_str());
-    if names().any(|name| name == wanted) { Ok(()) } else { Err(Error::unknown("function definition", wanted, names())) }
+    if names().any(|name| name == wanted) {
+        Ok(())
+    } else {
+        Err(Error::unknown("function definition", wanted, names()))
+    }
 }
 
 impl std::fmt::Debug for Optimizer {

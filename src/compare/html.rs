@@ -93,7 +93,10 @@ fn plot(rows: &[Row]) -> String {
             let (x, y) = (time.place(row.ms), cost.place(row.ratio().unwrap_or(worst)));
             let class = if row.optimal { "proved" } else { "open" };
             let title = format!("{}\n{name}: {} in {:.3} ms", escape(&row.graph), row.dag_cost, row.ms);
-            _ = writeln!(svg, r#"<circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="4"><title>{title}</title></circle>"#);
+            _ = writeln!(
+                svg,
+                r#"<circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="4"><title>{title}</title></circle>"#
+            );
         }
         svg += "</g>\n";
     }

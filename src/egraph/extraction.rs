@@ -93,7 +93,8 @@ impl<'g, L: Language, N: Analysis<L>> Extracted<'g, L, N> {
                 pending.extend(self.graph.egraph.id_to_node(id).children());
             }
         }
-        let is_needed = |node: &NodeId| matches!(self.options[node.index()], Choice::Node(id) if needed[usize::from(id)]);
+        let is_needed =
+            |node: &NodeId| matches!(self.options[node.index()], Choice::Node(id) if needed[usize::from(id)]);
         let nodes: Vec<_> = self.problem.nodes().filter(is_needed).collect();
         (nodes.len() == needed.iter().filter(|&&needed| needed).count()).then_some(nodes)
     }

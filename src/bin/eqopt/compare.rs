@@ -144,8 +144,13 @@ fn files_in(input: &Path) -> Vec<Result<PathBuf, Error>> {
         Ok(_) => None,
         Err(error) => Some(Err(Error::io(error.path().unwrap_or(input).to_owned(), error.into()))),
     };
-    let found: Vec<_> = WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter().filter_map(wanted).collect();
-    if found.is_empty() { vec![Err(Error::io(input, io::Error::other("holds no .json, .ll or .bc file")))] } else { found }
+    let found: Vec<_> =
+        WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter().filter_map(wanted).collect();
+    if found.is_empty() {
+        vec![Err(Error::io(input, io::Error::other("holds no .json, .ll or .bc file")))]
+    } else {
+        found
+    }
 }
 
 fn read_cases(

@@ -60,7 +60,12 @@ impl Decision {
     }
 }
 
-pub fn choose(module: &Module, facts: &Facts, rules: &TermRules<Homes<'static>>, context: &Context<'_>) -> Result<Choice, Error> {
+pub fn choose(
+    module: &Module,
+    facts: &Facts,
+    rules: &TermRules<Homes<'static>>,
+    context: &Context<'_>,
+) -> Result<Choice, Error> {
     let (variables, costs) = (&facts.variables[..], context.costs);
     let (mut theory, mut graph) = (Homes { variables }, TermGraph::new());
     let lift = |variable: usize| {
