@@ -66,18 +66,17 @@ programs! {
     carried_buffers.c: 0 sites, 1024 bytes;
     template_tiles.cpp: 0 sites, 192 bytes;
     guarded_store.c: 0 sites, 8 bytes;
+    overwritten_pivot.c: 0 sites, 0 bytes;
     aligned_record.c: 1 sites, 16 bytes;
 }
 
-/// Clang leaves closures on the stack although workers read them, which works only if LLVM makes the
-/// kernel SPMD. Repairing that takes shared bytes, so bytes are compared without the repair.
 fn check_mini_app(name: &str) {
     let program = Program::new(repository(format!("benches/openmp/{name}.cpp")));
     for target in [NVPTX, AMDGPU] {
         let input = program.device(target);
         let [ours, llvms] = run_both_stages(&input, &input.optimized(&[]));
         assert!(ours.sites() <= llvms.sites(), "{} sites", ours.sites());
-        let bytes = input.optimized(&["--without", "globalize-local"]).after_llvm().shared_bytes();
+        let bytes = ours.shared_bytes();
         assert!(bytes <= llvms.shared_bytes(), "{bytes} bytes, and LLVM has {}", llvms.shared_bytes());
     }
 }
@@ -99,6 +98,16 @@ fn debug_info_changes_no_decision() {
         let program = Program::named(name);
         let [plain, debug] = ["-g0", "-g"].map(|flag| program.device(&[AMDGPU[0], flag]).optimized(&[]));
         assert_eq!((plain.sites(), plain.shared_bytes()), (debug.sites(), debug.shared_bytes()));
+    }
+}
+
+#[test]
+fn llvm_can_hand_out_a_site_whose_address_is_on_the_stack() {
+    let program = Program::named("handed_out.c");
+    let input = program.device(AMDGPU);
+    for budget in ["0", "49152"] {
+        let [ours, _] = run_both_stages(&input, &input.optimized(&["--shared-budget", budget]));
+        assert!(ours.sites() > 0 && ours.spmd_kernels() == [true]);
     }
 }
 

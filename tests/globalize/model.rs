@@ -91,10 +91,6 @@ impl<'p> Device<'p> {
         self.through("llvm", tool("opt-22").arg("-O3"))
     }
 
-    pub fn crashes_llvm(&self) -> bool {
-        tool("opt-22").args(["-O3", "-disable-output"]).arg(&self.path).output().unwrap().status.code().is_none()
-    }
-
     pub fn after_llvm_without_spmd(&self) -> Self {
         self.through("generic", tool("opt-22").args(["-O3", "-openmp-opt-disable-spmdization"]))
     }

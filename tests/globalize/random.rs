@@ -25,13 +25,10 @@ fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
     let output = input.optimized(&["--shared-budget", budget]);
     output.runs_right();
     // LLVM's SPMD mode has faults of its own: see docs/benchmarks.md. Where it fails, the rest of `-O3` is tried.
-    let spmd_fails = output.crashes_llvm() || {
-        let mistakes = output.after_llvm().mistakes();
-        let is_ours = !mistakes.is_empty() && input.after_llvm().mistakes().is_empty();
+    let mistakes = output.after_llvm().mistakes();
+    if !mistakes.is_empty() {
+        let is_ours = input.after_llvm().mistakes().is_empty();
         assert!(!is_ours, "{} with budget {budget}, after LLVM: {mistakes:?}", source.display());
-        !mistakes.is_empty()
-    };
-    if spmd_fails {
         output.after_llvm_without_spmd().runs_right();
         println!("{} with budget {budget} is right only without LLVM's SPMD mode", source.display());
     }

@@ -1,5 +1,7 @@
 //! Gathering the facts about a module's variables.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::most_bytes;
@@ -8,6 +10,7 @@ use super::escape::{Escapes, Step};
 use super::guarded::guarded_stores;
 use super::kernels::Kernels;
 use super::live::{Liveness, locals_from};
+use super::races::racing_stores;
 use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
 use super::sites::{Site, sites};
 use super::variable::{Run, Side, Variable};
@@ -29,6 +32,8 @@ pub struct Facts {
     pub captures: Candidates,
     /// The allocas that stay although their address goes out of sight, each with a path.
     pub doubtful: Vec<(Place, Vec<Step>)>,
+    /// The stores that need a barrier before them once a main thread's variable is on the stack.
+    pub racing_stores: BTreeSet<Place>,
     indices: FxHashMap<Place, usize>,
 }
 
@@ -48,6 +53,7 @@ impl Facts {
             kernels: Kernels::new(module, runtime, &flow),
             captures: Candidates::new(module, runtime, &flow),
             doubtful: allocas::doubtful(module, &flow, &escapes, &escaping).into_iter().collect(),
+            racing_stores: BTreeSet::new(),
             indices: FxHashMap::default(),
         };
         for (id, function) in module.definitions().filter(|&(id, _)| context.selects(module, id)) {
@@ -63,7 +69,7 @@ impl Facts {
             facts.add_uses(module, runtime, &flow, instance);
         }
         facts.add_unknown_calls(module, runtime, &flow);
-        facts.add_guarded_stores(module, &flow);
+        facts.add_spmd_hazards(module, runtime, &flow);
         let liveness = Liveness::new(module, runtime, &flow, &facts.kernels);
         for variables in facts.variables.chunk_by_mut(|a, b| a.function == b.function) {
             add_live_ranges(variables, &liveness);
@@ -163,7 +169,7 @@ impl Facts {
         }
     }
 
-    fn add_guarded_stores(&mut self, module: &Module, flow: &PointerFlow<Threads>) {
+    fn add_spmd_hazards(&mut self, module: &Module, runtime: &DeviceRuntime<'_>, flow: &PointerFlow<Threads>) {
         let may_move = |variable: &&Variable| {
             (variable.read_only_capture || variable.stays_in_thread(Side::Main))
                 && variable.stack_obstacle(Side::Main).is_none()
@@ -172,6 +178,8 @@ impl Facts {
         for (site, store) in guarded_stores(module, flow, &self.kernels, &private) {
             self.variables[self.indices[&site]].guarded_store = Some(store);
         }
+        let is_common = |place| self.indices.get(&place).is_some_and(|&index| !may_move(&&self.variables[index]));
+        self.racing_stores = racing_stores(module, runtime, flow, &self.kernels, is_common);
     }
 
     /// Records what the instructions of `instance` ask of the variables that they may touch.

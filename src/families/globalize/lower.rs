@@ -13,11 +13,12 @@ use super::runtime::{ALIGN, LEVEL, THREAD_ID};
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
 use crate::ir::{
-    Access, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Linkage, Module, Op, Opcode,
-    Type, Value,
+    Access, BlockId, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Linkage, Module, Op,
+    Opcode, Ordering, Type, Value,
 };
 
 const FLAT: Type = Type::Ptr(0);
+const VOLATILE: Access = Access { align: 8, volatile: true, ordering: Ordering::NotAtomic };
 
 pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
     let mut addresses = FxHashMap::default();
@@ -50,6 +51,40 @@ pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
         records.values().for_each(|fields| body.allocate(fields));
         body.finish(id);
     }
+    fence_racing_stores(module, facts, choice);
+}
+
+/// Puts a volatile load before each racing store of a kernel whose main thread has gained a stack variable. If LLVM
+/// makes the kernel SPMD, it guards the load and adds the barrier that the store needs. A generic kernel gets none.
+fn fence_racing_stores(module: &mut Module, facts: &Facts, choice: &Choice) {
+    let moved = facts.variables.iter().zip(&choice.decisions).filter(|(variable, decision)| {
+        let on_stack = |&(side, home): &(Side, Home)| side != Side::Regions && home.is_on_stack();
+        variable.may_run_on_main() && decision.homes().iter().any(on_stack)
+    });
+    let kernels: FxHashSet<_> = moved.flat_map(|(variable, _)| facts.kernels.reaching(variable.function)).collect();
+    let mut cell = None;
+    for store in &facts.racing_stores {
+        if !facts.kernels.reaching(store.function).iter().any(|kernel| kernels.contains(kernel)) {
+            continue;
+        }
+        let cell = *cell.get_or_insert_with(|| zero_cell(module, Type::I64));
+        // This emits no code, and keeps LLVM from putting the load and the store under one guard.
+        let separator = module.declare("llvm.sideeffect", &[], Type::Void);
+        let function = &mut module[store.function];
+        let position = |&block: &BlockId| Some((block, function[block].insts.iter().position(|&id| id == store.inst)?));
+        let (block, index) = function.layout.iter().find_map(position).expect("lowering erases no store");
+        let mut builder = Builder::at(function, block, index);
+        builder.locate_at(store.inst);
+        builder.load(Type::I64, cell, VOLATILE);
+        builder.call(separator, Type::Void, &[]);
+    }
+}
+
+/// LLVM folds even a volatile load of an internal global. Weak cells may merge, so all hold zero.
+fn zero_cell(module: &mut Module, ty: Type) -> Value {
+    let cell = Global::variable("globalized.zero", module.layout.globals_space, ty, VOLATILE.align);
+    let cell = Global { initializer: Some(Value::int(ty, 0)), linkage: Linkage::WeakAny, ..cell };
+    Value::Global(module.globals.push(Global { externally_initialized: true, ..cell }))
 }
 
 /// Whether LLVM must be kept from making a static buffer of a site: it would give one to all levels
@@ -129,12 +164,14 @@ impl Body<'_> {
     /// Makes one allocation serve `fields`. It is that of the first, which the others nest in.
     fn allocate(&mut self, fields: &[(&Variable, &Decision)]) {
         let outer = fields[0].0;
-        let (call, mut size) = (outer.site.call, outer.site.size);
+        let mut size = outer.site.size;
         let ty = self.module.type_of(&self.function, size);
-        let align = fields.iter().map(|(variable, _)| variable.packed_align).fold(ALIGN, u64::max);
-        if fields.len() > 1 || align > ALIGN && outer.stray_free.is_none() {
-            let mut sorted: Vec<_> = fields.iter().map(|&(variable, _)| variable).collect();
-            sorted.sort_by_key(|variable| Reverse(variable.packed_align));
+        let aligns = fields.iter().map(|(variable, _)| variable.packed_align);
+        let align = aligns.filter(|_| outer.stray_free.is_none()).fold(ALIGN, u64::max);
+        let mut sorted: Vec<_> = fields.iter().map(|&(variable, _)| variable).collect();
+        sorted.sort_by_key(|variable| Reverse(variable.packed_align));
+        let resized = fields.len() > 1 || align > ALIGN;
+        if resized {
             let padding = i128::from(align - ALIGN);
             size = match size.as_int() {
                 Some(_) => {
@@ -144,27 +181,33 @@ impl Body<'_> {
                     self.beside(outer, false).pure(Opcode::Add, Flags::empty(), ty, &[size, Value::int(ty, padding)])
                 }
             };
-            let allocation = self.lay_out(outer, &sorted, size, align);
+        }
+        let pinned = fields.iter().any(|(variable, decision)| must_stay(variable, decision));
+        let asked = if pinned { self.hidden_size(outer, size) } else { size };
+        let handed_out = outer.may_run_on_main() && asked.as_int().is_none();
+        if resized || pinned || handed_out {
+            let allocation = self.lay_out(outer, &sorted, asked, align, handed_out);
             for &free in &outer.site.frees {
                 self.function[free].operands[..2].copy_from_slice(&[allocation.into(), size]);
             }
             self.erased.extend(fields[1..].iter().flat_map(|(variable, _)| &variable.site.frees));
-            self.pin(fields, allocation, size);
-        } else {
-            self.pin(fields, call, size);
         }
     }
 
     /// Allocates `size` bytes in the place of `outer`, and puts `fields` there one after another.
-    fn lay_out(&mut self, outer: &Variable, fields: &[&Variable], size: Value, align: u64) -> InstId {
+    ///
+    /// `handed_out` says that in SPMD mode thread 0 allocates for the team. LLVM may then forward the call's result
+    /// through a stack slot to where it is not defined, and crash. So the address goes through a copy first.
+    fn lay_out(&mut self, outer: &Variable, fields: &[&Variable], size: Value, align: u64, handed_out: bool) -> InstId {
+        let copy = handed_out.then(|| self.module.declare("llvm.launder.invariant.group.p0", &[FLAT], FLAT));
         let index = self.module.layout.index_type(0);
         let number = |value: u64| Value::int(index, value.into());
         let mut call = self.function[outer.site.call].clone();
         call.operands[0] = size;
         let mut builder = self.beside(outer, true);
         let allocation = builder.insert(call);
+        let mut base = copy.map_or(allocation, |copy| builder.call(copy, FLAT, &[allocation.into()])).into();
         let mut pure = |opcode, ty, operands: &[Value]| builder.pure(opcode, Flags::empty(), ty, operands);
-        let mut base = allocation.into();
         if align > ALIGN {
             let address = pure(Opcode::PtrToInt, index, &[base]);
             let negated = pure(Opcode::Sub, index, &[number(0), address]);
@@ -182,20 +225,12 @@ impl Body<'_> {
     }
 
     /// LLVM makes a static buffer only for a size that it knows, so a zero from memory is added.
-    fn pin(&mut self, fields: &[(&Variable, &Decision)], allocation: InstId, size: Value) {
-        let outer = fields[0].0;
+    fn hidden_size(&mut self, outer: &Variable, size: Value) -> Value {
         let ty = self.module.type_of(&self.function, size);
-        if !fields.iter().any(|(variable, decision)| must_stay(variable, decision)) {
-            return;
-        }
-        // LLVM folds even a volatile load of an internal global. Weak cells may merge, so all hold zero.
-        let cell = Global::variable("globalized.zero", self.module.layout.globals_space, ty, 8);
-        let cell = Global { initializer: Some(Value::int(ty, 0)), linkage: Linkage::WeakAny, ..cell };
-        let cell = self.module.globals.push(Global { externally_initialized: true, ..cell });
+        let cell = zero_cell(self.module, ty);
         let mut builder = self.beside(outer, false);
-        let zero = builder.load(ty, Value::Global(cell), Access { volatile: true, ..Access::plain(8) });
-        let read = builder.pure(Opcode::Add, Flags::empty(), ty, &[size, zero]);
-        self.function[allocation].operands[0] = read;
+        let zero = builder.load(ty, cell, VOLATILE);
+        builder.pure(Opcode::Add, Flags::empty(), ty, &[size, zero])
     }
 
     fn finish(mut self, id: FuncId) {

@@ -20,6 +20,7 @@ mod live;
 mod lower;
 mod notes;
 mod overwrite;
+mod races;
 mod runtime;
 mod sites;
 mod theory;
