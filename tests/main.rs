@@ -1,6 +1,7 @@
 //! The integration tests. They share one binary, since each binary links LLVM anew.
 
 mod command;
+mod compare;
 mod files;
 mod globalize;
 mod lds;
