@@ -2,11 +2,22 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo test corpus bench bench-loops bench-lds bench-openmp fuzz
+.PHONY: build install demo test corpus bench bench-loops bench-lds bench-openmp fuzz
 
 build:
 	@scripts/install-packages build
 	cargo build --release --locked
+
+PREFIX := /usr/local
+PROFILE := release
+BUILT = $(TARGET)/$(PROFILE:dev=debug)
+
+# The command and the pass plugin.
+install:
+	@scripts/install-packages build
+	cargo build --profile $(PROFILE) --locked --package eqopt --package eqopt-plugin
+	install -D "$(BUILT)/eqopt" "$(DESTDIR)$(PREFIX)/bin/eqopt"
+	install -D -m 644 "$(BUILT)/libeqopt_plugin.so" "$(DESTDIR)$(PREFIX)/lib/libeqopt_plugin.so"
 
 demo: build
 	@scripts/install-packages demo
@@ -19,6 +30,7 @@ test:
 # Takes some minutes. To run one check at a time, see `python3 scripts/corpus --help`.
 corpus: build
 	@scripts/install-packages corpus
+	cargo build --release --locked --package eqopt-plugin
 	python3 scripts/corpus all --eqopt "$(TARGET)/release/eqopt"
 
 bench:

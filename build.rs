@@ -59,6 +59,8 @@ fn embed(folder: &str, extension: &str) -> Result<(), Box<dyn Error>> {
 fn compile_shim() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed={PREFIX}");
     let flags = llvm_config(&["--cxxflags"])?;
+    // For the plugin's build script.
+    println!("cargo::metadata=cxxflags={}", flags.trim());
     let mut compiler = cc::Build::new();
     compiler.cpp(true).warnings(false).debug(false).define("NDEBUG", None);
     let mut library = compiler.clone();

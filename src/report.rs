@@ -136,6 +136,9 @@ pub struct Note {
     pub line: Option<u32>,
     /// The remark.
     pub message: String,
+    /// Whether it tells of something that was left alone.
+    #[serde(default)]
+    pub missed: bool,
 }
 
 impl Report {
@@ -213,7 +216,12 @@ impl Note {
             file: function.source_file.as_deref().map(str::to_owned),
             line: (line > 0).then_some(line),
             message: message.into(),
+            missed: false,
         }
+    }
+
+    pub(crate) fn missed(self, missed: bool) -> Self {
+        Self { missed, ..self }
     }
 }
 

@@ -31,26 +31,25 @@ bool callsAccessor(CallBase &Call) {
 extern "C" {
 
 // Inlines the small functions, such as `operator[]`, that nested loops call. Returns whether there were any.
-bool eqopt_inline_accessors(LLVMModuleRef Ref) {
+bool eqopt_inline_accessors(LLVMValueRef Ref) {
+  Function &Caller = *unwrap<Function>(Ref);
+  if (Caller.hasOptNone() || Caller.hasOptSize())
+    return false;
   bool Changed = false;
-  for (Function &Caller : *unwrap(Ref)) {
-    if (Caller.isDeclaration() || Caller.hasOptNone() || Caller.hasOptSize())
-      continue;
-    SmallVector<CallBase *> Calls;
-    DominatorTree Dominators(Caller);
-    LoopInfo Loops(Dominators);
-    for (Loop *Nest : Loops)
-      for (BasicBlock *Block : Nest->blocks())
-        for (Instruction &Inst : *Block)
-          if (auto *Call = dyn_cast<CallBase>(&Inst); Call && !Nest->isInnermost())
-            Calls.push_back(Call);
-    for (unsigned Next = 0, Count = 0; Next < Calls.size() && Count < AccessorCount; ++Next) {
-      InlineFunctionInfo Info;
-      if (callsAccessor(*Calls[Next]) && InlineFunction(*Calls[Next], Info, /*MergeAttributes=*/true).isSuccess()) {
-        Calls.append(Info.InlinedCallSites);
-        Changed = true;
-        ++Count;
-      }
+  SmallVector<CallBase *> Calls;
+  DominatorTree Dominators(Caller);
+  LoopInfo Loops(Dominators);
+  for (Loop *Nest : Loops)
+    for (BasicBlock *Block : Nest->blocks())
+      for (Instruction &Inst : *Block)
+        if (auto *Call = dyn_cast<CallBase>(&Inst); Call && !Nest->isInnermost())
+          Calls.push_back(Call);
+  for (unsigned Next = 0, Count = 0; Next < Calls.size() && Count < AccessorCount; ++Next) {
+    InlineFunctionInfo Info;
+    if (callsAccessor(*Calls[Next]) && InlineFunction(*Calls[Next], Info, /*MergeAttributes=*/true).isSuccess()) {
+      Calls.append(Info.InlinedCallSites);
+      Changed = true;
+      ++Count;
     }
   }
   return Changed;

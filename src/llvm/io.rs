@@ -8,11 +8,12 @@ use inkwell::context::Context;
 use inkwell::llvm_sys::core::{LLVMContextSetDiagnosticHandler, LLVMDisposeMessage};
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
-use inkwell::llvm_sys::transforms::pass_builder::LLVMRunPasses;
+use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target};
+use inkwell::values::{AsValueRef, FunctionValue};
 
 use super::shim::{self, Text};
 use crate::error::{Diagnostic, Error, Source};
@@ -81,14 +82,25 @@ pub fn read<'ctx>(context: &'ctx Context, name: &str, bytes: &[u8]) -> Result<In
 ///
 /// On a CPU target, the small functions that nested loops call are inlined too, so that accessors hide no address.
 pub fn prepare(module: &Module<'_>) -> Result<(), Error> {
-    simplify(module)?;
-    let triple = module.get_triple();
-    let is_gpu = ["amdgcn", "nvptx"].iter().any(|name| triple.as_str().to_bytes().starts_with(name.as_bytes()));
-    // SAFETY: the module is alive.
-    if !is_gpu && unsafe { shim::eqopt_inline_accessors(module.as_mut_ptr()) } { simplify(module) } else { Ok(()) }
+    prepare_functions(module, &Vec::from_iter(module.get_functions()))
 }
 
-fn simplify(module: &Module<'_>) -> Result<(), Error> {
+/// Does to some of a module's functions what [`prepare`] does to all.
+pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue<'ctx>]) -> Result<(), Error> {
+    let mut definitions = functions.to_vec();
+    definitions.retain(|function| function.count_basic_blocks() > 0);
+    simplify(module, &definitions)?;
+    let triple = module.get_triple();
+    if ["amdgcn", "nvptx"].iter().any(|name| triple.as_str().to_bytes().starts_with(name.as_bytes())) {
+        return Ok(());
+    }
+    // SAFETY: the function is alive, and has a body.
+    let inline = |function: &FunctionValue<'_>| unsafe { shim::eqopt_inline_accessors(function.as_value_ref()) };
+    let callers: Vec<_> = definitions.iter().copied().filter(inline).collect();
+    if callers.is_empty() { Ok(()) } else { simplify(module, &definitions) }
+}
+
+fn simplify(module: &Module<'_>, definitions: &[FunctionValue<'_>]) -> Result<(), Error> {
     static TARGETS: Once = Once::new();
     TARGETS.call_once(|| Target::initialize_all(&InitializationConfig::default()));
     let triple = module.get_triple();
@@ -106,10 +118,19 @@ fn simplify(module: &Module<'_>) -> Result<(), Error> {
     let (passes, options) = (CString::new(PREPARE_PASSES).unwrap_or_default(), PassBuilderOptions::create());
     // SAFETY: all arguments outlive the call. LLVM, unlike inkwell, accepts a missing target machine.
     unsafe {
-        let error = LLVMRunPasses(module.as_mut_ptr(), passes.as_ptr(), machine_ref, options.as_mut_ptr());
-        if error.is_null() {
-            return Ok(());
-        }
+        let (passes, options) = (passes.as_ptr(), options.as_mut_ptr());
+        let error = if definitions.len()
+            == module.get_functions().filter(|function| function.count_basic_blocks() > 0).count()
+        {
+            // Setting the passes up costs as much as running them on a small function.
+            Some(LLVMRunPasses(module.as_mut_ptr(), passes, machine_ref, options)).filter(|error| !error.is_null())
+        } else {
+            let run = |function: &FunctionValue<'_>| {
+                LLVMRunPassesOnFunction(function.as_value_ref(), passes, machine_ref, options)
+            };
+            definitions.iter().map(run).find(|error| !error.is_null())
+        };
+        let Some(error) = error else { return Ok(()) };
         let raw = LLVMGetErrorMessage(error);
         let message = CStr::from_ptr(raw).to_string_lossy().into_owned();
         LLVMDisposeErrorMessage(raw);

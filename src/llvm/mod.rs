@@ -13,7 +13,7 @@ mod snapshot;
 mod snapshot_body;
 mod tables;
 
-pub use io::{CrashGuard, Format, Input, prepare, read, verify, write};
+pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, read, verify, write};
 pub(crate) use snapshot::Snapshot;
 
 use inkwell::llvm_sys::core::*;

@@ -76,7 +76,7 @@ unsafe extern "C" {
         count: usize,
     ) -> LLVMMetadataRef;
     pub fn eqopt_set_node_operand(node: LLVMMetadataRef, index: u32, operand: LLVMMetadataRef);
-    pub fn eqopt_inline_accessors(module: LLVMModuleRef) -> bool;
+    pub fn eqopt_inline_accessors(function: LLVMValueRef) -> bool;
     pub fn eqopt_outline(blocks: *mut LLVMBasicBlockRef, count: usize);
     pub fn eqopt_clone_function(function: LLVMValueRef, ty: LLVMTypeRef) -> LLVMValueRef;
     pub fn eqopt_call_like(

@@ -74,6 +74,11 @@ impl RuleSet {
         }
     }
 
+    /// Keeps the rules that `wanted` accepts. A family without rules does not run, so this also chooses rounds.
+    pub fn retain(&mut self, wanted: impl FnMut(&Rule) -> bool) {
+        self.rules.retain(wanted);
+    }
+
     /// The rules, in the order of loading.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Rule> {
         self.rules.iter()

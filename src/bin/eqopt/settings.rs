@@ -1,8 +1,9 @@
-//! The flags that several commands share.
+//! The flags that several commands share. The pass plugin compiles this file too.
 
 use std::num::NonZeroUsize;
 
-use eqopt::{CostModel, Error, RuleSet};
+use clap::builder::PossibleValuesParser;
+use eqopt::{CostModel, Error, Options, RuleSet, extract};
 
 #[derive(clap::Args)]
 pub struct RuleArgs {
@@ -46,6 +47,45 @@ pub fn cost_model(name: &str) -> Result<CostModel, Error> {
         "speed" => Ok(CostModel::speed()),
         "size" => Ok(CostModel::size()),
         path => CostModel::from_file(path),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct OptionArgs {
+    #[command(flatten)]
+    costs: CostArgs,
+    /// How to choose among the forms that the rules find
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(extract::NAMES))]
+    extractor: Option<String>,
+    /// More device code will be linked in, so leave AMDGPU shared variables to llc
+    #[arg(long)]
+    relocatable: bool,
+    /// The shared memory that an OpenMP GPU kernel may use [default: the target's static limit]
+    #[arg(long, value_name = "BYTES")]
+    shared_budget: Option<u64>,
+    /// Make rescheduled loops print each statement instance and its scalars on standard error
+    #[arg(long, help_heading = "Bisecting")]
+    trace_statements: bool,
+    /// Optimize only this function; can be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Bisecting")]
+    only_function: Vec<String>,
+    /// Stop each e-graph after this many rule applications
+    #[arg(long, value_name = "N", help_heading = "Bisecting")]
+    max_rewrites: Option<usize>,
+}
+
+impl OptionArgs {
+    pub fn load(&self) -> Result<Options, Error> {
+        let mut options = Options::default();
+        options.costs = self.costs.load()?;
+        options.cpu = self.costs.mcpu.clone();
+        options.extractor = self.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
+        options.relocatable = self.relocatable;
+        options.shared_budget = self.shared_budget;
+        options.trace_statements = self.trace_statements;
+        options.only_functions = self.only_function.clone();
+        options.max_rewrites = self.max_rewrites;
+        Ok(options)
     }
 }
 

@@ -114,7 +114,7 @@ impl Family for Enqueue {
         for (id, function) in module.functions().filter(|(_, function)| function.attributes.function.has(MARK)) {
             if function.is_declaration() || !is_kernel(function) {
                 let why = "enqueued block left alone: it is not a kernel that this module defines";
-                round.notes.push(Note::in_function(function, 0, why.to_owned()));
+                round.notes.push(Note::in_function(function, 0, why.to_owned()).missed(true));
             } else if only.is_empty() || only.contains(&function.name) {
                 let (has_handle, report) = self.choose(module, id, context)?;
                 round.functions.push(report);

@@ -47,11 +47,16 @@ pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice
         }
     };
     let fates: Vec<_> = decision.homes().into_iter().map(fate).collect();
-    at(module, variable.place(), &format!("({size}) {}", fates.join(", and ")))
+    let stays = if variable.is_alloca {
+        decision.is(Home::Local)
+    } else {
+        decision.is(Home::Runtime) || decision.is(Home::Field)
+    };
+    at(module, variable.place(), &format!("({size}) {}", fates.join(", and "))).missed(stays)
 }
 
 pub fn on_doubtful_local(module: &Module, local: Place, path: &[Step]) -> Note {
-    at(module, local, &format!("(a local) stays on the stack, although {}", describe_path(module, path)))
+    at(module, local, &format!("(a local) stays on the stack, although {}", describe_path(module, path))).missed(true)
 }
 
 fn at(module: &Module, variable: Place, message: &str) -> Note {
@@ -83,7 +88,7 @@ pub fn on_unknown_shapes(module: &Module, runtime: &DeviceRuntime<'_>) -> Vec<No
             if let (Some(RuntimeCall::UnknownShape), Some(name)) = (runtime.classify(call), module.callee_name(call)) {
                 let message =
                     format!("a call of `{name}` has an unknown shape; the variables that it affects are left alone");
-                notes.push(Note::in_function(function, call.line, message));
+                notes.push(Note::in_function(function, call.line, message).missed(true));
             }
         }
     }
@@ -91,7 +96,7 @@ pub fn on_unknown_shapes(module: &Module, runtime: &DeviceRuntime<'_>) -> Vec<No
 }
 
 pub fn on_budget() -> Note {
-    Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone")
+    Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone").missed(true)
 }
 
 fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> String {

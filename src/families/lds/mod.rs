@@ -69,7 +69,10 @@ impl Family for Lds {
             return Ok(Round::default());
         }
         let left_alone = |why: String| {
-            Ok(Round { notes: vec![Note::on_module(format!("LDS is left alone: {why}"))], ..Round::default() })
+            Ok(Round {
+                notes: vec![Note::on_module(format!("LDS is left alone: {why}")).missed(true)],
+                ..Round::default()
+            })
         };
         if let Some(why) = obstacles::find(module, context.options) {
             return left_alone(why);

@@ -40,6 +40,8 @@ use crate::rules::{Fault, Rule};
 /// The most consecutive nests that are taken as one.
 const MAX_RUN: usize = 3;
 
+const LEFT_ALONE: &str = "loop left alone";
+
 pub struct LoopFamily {
     rules: TermRules<Schedules<'static, 'static>>,
 }
@@ -149,7 +151,7 @@ impl Search<'_> {
                 match outcome {
                     Ok((nest, improvement)) => found.push((roots[0], nest, improvement)),
                     Err(refusal) => {
-                        remarks.push((roots[0], format!("loop left alone: {refusal}")));
+                        remarks.push((roots[0], format!("{LEFT_ALONE}: {refusal}")));
                         pending.push(facts.children(roots[0]).collect());
                     }
                 }
@@ -168,12 +170,16 @@ impl Search<'_> {
             remarks.extend(joined);
             remarks.push(match replaced {
                 Ok(()) => (id, format!("loop rescheduled as {term}")),
-                Err(reason) => (id, format!("loop left alone: {reason}")),
+                Err(reason) => (id, format!("{LEFT_ALONE}: {reason}")),
             });
         }
         remarks.sort_by_key(|&(id, _)| rank(id));
-        let notes =
-            remarks.into_iter().map(|(id, remark)| Note::in_function(function, facts.line(id), remark)).collect();
+        let notes = remarks
+            .into_iter()
+            .map(|(id, remark)| {
+                Note::in_function(function, facts.line(id), &remark).missed(remark.starts_with(LEFT_ALONE))
+            })
+            .collect();
         Ok(Some(Outcome { function: editor.and_then(Editor::finish), report, notes }))
     }
 }

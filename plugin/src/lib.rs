@@ -1,0 +1,129 @@
+//! eqopt as a pass plugin for the stock `clang-22` and `opt-22`. `passes.cpp` says where each [`Stage`] runs.
+
+mod flags;
+mod host;
+#[allow(dead_code, reason = "some flags are only the command's")]
+#[path = "../../src/bin/eqopt/settings.rs"]
+mod settings;
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, OnceLock};
+
+use eqopt::{Optimizer, Report, RuleSet, llvm};
+
+use flags::Flags;
+use host::{Level, Unit};
+
+/// As much as the compiler's own thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+type Failure = Box<dyn Error + Send + Sync>;
+
+/// A place in LLVM's pipeline.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(C)]
+#[allow(dead_code, reason = "C++ makes the values")]
+enum Stage {
+    /// `-passes=eqopt`, which does what the command does.
+    All,
+    Enqueue,
+    Globalize,
+    Loops,
+    Scalar,
+    Lds,
+}
+
+impl Stage {
+    fn runs(self, family: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Enqueue => family == "enqueue",
+            Self::Globalize => family == "globalize",
+            Self::Loops => family == "loops",
+            Self::Scalar => family == "scalar",
+            // Fixed addresses are worth simplifying.
+            Self::Lds => family == "lds" || family == "scalar",
+        }
+    }
+}
+
+/// Runs a stage and reports on it. After `false` the caller puts the module back as it was.
+fn run_guarded(unit: &mut Unit<'_>, stage: Stage) -> bool {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(unit, stage))).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(format!("internal error: {}", text.unwrap_or("a panic")).into())
+    });
+    match &outcome {
+        Ok(None) => {}
+        Ok(Some(report)) => {
+            remark(unit, report);
+            let changed: BTreeSet<_> = report.changed_functions().collect();
+            unit.adopt_drafts(|name| changed.contains(name));
+        }
+        Err(failure) => warn_once(unit, format!("eqopt left the code as it was: {failure}")),
+    }
+    outcome.is_ok()
+}
+
+fn run(unit: &mut Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
+    static RULES: OnceLock<Result<RuleSet, String>> = OnceLock::new();
+    let flags = Flags::from_environment(unit.for_size)?;
+    let mut rules = RULES.get_or_init(|| flags.rules.load().map_err(|error| error.to_string())).clone()?;
+    rules.retain(|rule| stage.runs(rule.family()));
+    let mut options = flags.options.load()?;
+
+    // One setting serves a whole build, so most modules lack a function that it names.
+    let drafts = unit.drafts();
+    if stage == Stage::Loops || !options.only_functions.is_empty() {
+        let present = if stage == Stage::Loops { drafts.clone() } else { unit.module.get_functions().collect() };
+        let definitions = present.into_iter().filter(|function| function.count_basic_blocks() > 0);
+        let names = definitions.filter_map(|function| function.get_name().to_str().ok().map(str::to_owned));
+        let wanted = std::mem::take(&mut options.only_functions);
+        options.only_functions = names.filter(|name| wanted.is_empty() || wanted.contains(name)).collect();
+        if options.only_functions.is_empty() {
+            return Ok(None);
+        }
+    }
+    if rules.iter().len() == 0 {
+        return Ok(None);
+    }
+
+    let optimizer = Optimizer::new(&rules, options)?;
+    match stage {
+        Stage::Globalize => llvm::prepare(&unit.module)?,
+        Stage::Loops => llvm::prepare_functions(&unit.module, &drafts)?,
+        _ => {}
+    }
+    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(flags.jobs.min(cores).get()).stack_size(STACK_BYTES);
+    Ok(Some(threads.build()?.install(move || {
+        let unit = unit;
+        optimizer.run(&unit.module)
+    })?))
+}
+
+fn remark(unit: &Unit<'_>, report: &Report) {
+    for round in &report.rounds {
+        for note in &round.notes {
+            let level = if note.missed { Level::Missed } else { Level::Passed };
+            let function = note.function.as_deref().unwrap_or_default();
+            unit.diagnose(level, &round.family, function, note.line.unwrap_or(0), &note.message);
+        }
+        // The other families leave a note on each change.
+        for function in round.functions.iter().filter(|function| function.changed && round.family == "scalar") {
+            let message = format!("scalar cost {:.2} -> {:.2}", function.cost_before, function.cost_after);
+            unit.diagnose(Level::Passed, &round.family, &function.name, 0, &message);
+        }
+    }
+}
+
+/// A wrong flag fails every stage in the same way.
+fn warn_once(unit: &Unit<'_>, message: String) {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if GIVEN.lock().is_ok_and(|mut given| given.insert(message.clone())) {
+        unit.diagnose(Level::Warning, "", "", 0, &message);
+    }
+}
