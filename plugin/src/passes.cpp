@@ -193,7 +193,7 @@ void eqopt_diagnose(Module *M, Level L, const char *Family, const char *Name, un
     Line = 0;
   }
   DISubprogram *Scope = F->getSubprogram();
-  DiagnosticLocation Place(Scope);
+  DiagnosticLocation Place(Scope && Scope->getLine() ? Scope : nullptr);
   if (Scope && Line)
     Place = DebugLoc(DILocation::get(Context, Line, 0, Scope));
   if (L == Level::Passed)
