@@ -83,7 +83,7 @@ impl Args {
                 let mut options = Options::default();
                 options.costs = settings::cost_model(cost_model)?;
                 options.cpu = self.mcpu.clone();
-                let selected = RuleSet::select(&rules.split(',').map(str::to_owned).collect::<Vec<_>>())?;
+                let selected = RuleSet::select(rules.split(','))?;
                 let setting = Setting { cost_model: cost_model.clone(), rules: rules.clone() };
                 optimizers.push((setting, Optimizer::new(&selected, options)?));
             }
