@@ -37,15 +37,24 @@ pub enum Error {
     #[error("{0}")]
     Costs(Diagnostic),
     /// A rule, family, function or the like was asked for that does not exist.
-    #[error("there is no {kind} `{name}`{}", hint(suggestion.as_deref()))]
+    #[error("there is no {kind} `{name}`{}", hint(suggestions))]
     #[non_exhaustive]
     UnknownName {
         /// What was looked for, as in `rule`.
         kind: &'static str,
         /// The name given.
         name: String,
-        /// A known name that is close to it.
-        suggestion: Option<String>,
+        /// The known names that are closest to it.
+        suggestions: Vec<String>,
+    },
+    /// A demangled name fits several functions.
+    #[error("`{name}` could be any of\n  {}", candidates.join("\n  "))]
+    #[non_exhaustive]
+    AmbiguousName {
+        /// The name given.
+        name: String,
+        /// Each function's full name and symbol.
+        candidates: Vec<String>,
     },
     /// An extractor failed, or the checker refused its answer.
     #[error(transparent)]
@@ -68,24 +77,31 @@ impl Error {
     }
 
     pub(crate) fn unknown<'a>(kind: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::UnknownName { kind, name: name.to_owned(), suggestion: nearest(name, known).map(str::to_owned) }
+        Self::UnknownName { kind, name: name.to_owned(), suggestions: nearest(name, known) }
     }
 }
 
 /// The message for a word that is none of `known`, with the nearest of them.
 pub(crate) fn unknown_word<'a>(kind: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    format!("unknown {kind} `{word}`{}", hint(nearest(word, known)))
+    format!("unknown {kind} `{word}`{}", hint(&nearest(word, known)))
 }
 
-fn hint(suggestion: Option<&str>) -> String {
-    suggestion.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+fn hint(suggestions: &[String]) -> String {
+    if suggestions.is_empty() { String::new() } else { format!("; did you mean `{}`?", suggestions.join("` or `")) }
 }
 
-fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let reach = (name.len() / 3).max(1);
-    let similar_length = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= reach);
-    let distances = similar_length.map(|known| (strsim::osa_distance(&name.to_lowercase(), known), known));
-    distances.filter(|&(distance, _)| distance <= reach).min().map(|(_, known)| known)
+/// Up to three names that are a few edits from `name`, with or without their namespace, or else contain it.
+fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let (name, reach) = (name.to_lowercase(), (name.len() / 3).max(1));
+    let distance = |known: &str| {
+        let known = known.to_lowercase();
+        let forms = known.rsplit("::").take(1).chain([&*known]).filter(|form| form.len().abs_diff(name.len()) <= reach);
+        let edits = forms.map(|form| strsim::osa_distance(&name, form)).min().filter(|&edits| edits <= reach);
+        edits.or((name.len() > 2 && known.contains(&name)).then_some(reach + known.len()))
+    };
+    let ranked: std::collections::BTreeSet<_> =
+        known.into_iter().filter_map(|known| Some((distance(known)?, known))).collect();
+    ranked.into_iter().take(3).map(|(_, known)| known.to_owned()).collect()
 }
 
 /// A kernel whose LDS does not fit, however the loaded rules lay it out.

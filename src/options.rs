@@ -26,6 +26,8 @@ pub struct Options {
     pub only_functions: Vec<String>,
     /// The most rule applications in one e-graph, for finding the one behind a wrong result.
     pub max_rewrites: Option<usize>,
+    /// Told, from any thread, how many functions a round has finished and how many it has.
+    pub progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
 impl Default for Options {
@@ -39,6 +41,7 @@ impl Default for Options {
             trace_statements: false,
             only_functions: Vec::new(),
             max_rewrites: None,
+            progress: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod compare;
+mod docs;
 mod files;
 mod globalize;
 mod lds;

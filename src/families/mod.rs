@@ -7,6 +7,7 @@ mod loops;
 mod scalar;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -97,9 +98,12 @@ impl Context<'_> {
             module.definitions().map(|(id, _)| id).filter(|&id| self.selects(module, id)).collect();
         // Largest first, so that no thread is left alone with a big function at the end.
         ids.sort_by_key(|&id| std::cmp::Reverse(module[id].insts.len()));
+        let (done, count) = (AtomicUsize::new(0), ids.len());
         let timed = |id: FuncId| {
             let start = Instant::now();
-            (id, optimize(module, &module[id]), milliseconds_since(start))
+            let outcome = optimize(module, &module[id]);
+            self.options.progress.iter().for_each(|tell| tell(done.fetch_add(1, Ordering::Relaxed) + 1, count));
+            (id, outcome, milliseconds_since(start))
         };
         let mut results: Vec<_> = ids.into_iter().par_bridge().map(timed).collect();
         results.sort_by_key(|&(id, ..)| id);

@@ -8,12 +8,14 @@
 mod apply;
 mod apply_body;
 mod io;
+mod names;
 mod shim;
 mod snapshot;
 mod snapshot_body;
 mod tables;
 
 pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, read, verify, write};
+pub use names::find_function;
 pub(crate) use snapshot::Snapshot;
 
 use inkwell::llvm_sys::core::*;

@@ -12,12 +12,13 @@ use eqopt::extract::{self, Exact, Extractor, LabelledGraph};
 use eqopt::inkwell::context::Context;
 use eqopt::{Error, Optimizer, Options, RuleSet, llvm};
 use indexmap::IndexSet;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::files::{self, Pending};
 use crate::settings::{self, JobArgs};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,8 +100,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let paths: Vec<_> = args.inputs.iter().flat_map(|input| files_in(input)).collect();
 
     // A file counts as one graph until it is read.
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} graphs, {elapsed}");
-    let bar = ProgressBar::new(paths.len() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = terminal::progress(paths.len(), "comparing");
     bar.enable_steady_tick(Duration::from_millis(250));
     let compare = |path: Result<PathBuf, Error>| {
         let cases = path.and_then(|path| read_cases(&path, args.prepare, &optimizers, &bar));
@@ -124,7 +124,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         };
         Pending::new(&args.output, text.into())?.commit()?;
     }
-    comparison.failures.iter().for_each(|failure| eprintln!("eqopt: error: {failure}"));
+    comparison.failures.iter().for_each(terminal::error);
     Ok(if comparison.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -185,6 +185,6 @@ fn read_cases(
         hints.extend(capture.report.hints.iter().cloned());
         cases.extend(Case::from_capture(&name, &suite, setting, capture));
     }
-    hints.iter().for_each(|hint| bar.suspend(|| eprintln!("eqopt: hint: {name}: {hint}")));
+    hints.iter().for_each(|hint| bar.suspend(|| terminal::hint(format_args!("{name}: {hint}"))));
     Ok(cases)
 }

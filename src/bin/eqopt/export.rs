@@ -9,6 +9,7 @@ use eqopt::{Error, Optimizer, Options, extract, llvm};
 
 use crate::files::{self, Pending};
 use crate::settings::{CostArgs, RuleArgs};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,8 +62,8 @@ pub fn run(args: &Args) -> Result<(), Error> {
     if args.prepare {
         llvm::prepare(&module)?;
     }
-    let capture = optimizer.capture(&module, Some(&args.function))?;
-    capture.report.hints.iter().for_each(|hint| eprintln!("eqopt: hint: {hint}"));
+    let capture = optimizer.capture(&module, Some(&eqopt::llvm::find_function(&module, &args.function)?))?;
+    capture.report.hints.iter().for_each(terminal::hint);
 
     let families = || capture.graphs.iter().map(|graph| graph.family);
     let usual = families().find(|&family| family == "scalar").or(families().next());

@@ -27,7 +27,7 @@ pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'
     ));
     let input = llvm::read(context, &name, &bytes)?;
     if input.stripped_debug_info {
-        eprintln!("eqopt: warning: {name}: ignoring invalid or outdated debug info");
+        crate::terminal::warning(format_args!("{name}: ignoring invalid or outdated debug info"));
     }
     Ok(input.module)
 }

@@ -6,19 +6,35 @@ mod files;
 mod optimize;
 mod prove;
 mod settings;
+mod terminal;
 
 use std::fmt::Write;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use eqopt::Error;
 
 use settings::{CostArgs, RuleArgs};
 
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let (major, minor, patch) = eqopt::inkwell::support::get_llvm_version();
+    format!("{} (LLVM {major}.{minor}.{patch})", env!("CARGO_PKG_VERSION"))
+});
+
+const EXAMPLES: &str = "Examples:
+  eqopt raw.bc --prepare -o out.bc            optimize a front end's output
+  eqopt in.ll -S --rules default,mine.rules   add your own rules, and print the result
+  eqopt prove mine.rules                      learn whether they are true
+  eqopt explain in.ll --function f --rule r   see what a rule did, or why it did nothing
+  eqopt compare graphs/ --format html         compare the extractors";
+
 /// An equality-saturation optimizer for LLVM 22 IR.
 #[derive(Parser)]
 #[command(
-    version,
+    version = VERSION.as_str(),
+    after_help = EXAMPLES,
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     arg_required_else_help = true
@@ -42,6 +58,8 @@ enum Command {
     Compare(compare::Args),
     /// Print a cost model as a file that --cost accepts
     Costs(CostArgs),
+    /// Print a script that completes this command in a shell
+    Completions { shell: Shell },
 }
 
 fn main() -> ExitCode {
@@ -57,6 +75,11 @@ fn main() -> ExitCode {
             Err(error) => Err(error),
         },
         Some(Command::Export(args)) => export::run(&args),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "eqopt", &mut script);
+            files::print(&String::from_utf8_lossy(&script))
+        }
         Some(Command::Rules(rules)) => list_rules(&rules),
         Some(Command::Costs(costs)) => {
             costs.load().and_then(|model| files::print(&model.to_text(costs.mcpu.as_deref())))
@@ -65,7 +88,7 @@ fn main() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("eqopt: error: {error}");
+            terminal::error(error);
             ExitCode::FAILURE
         }
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use eqopt::inkwell::context::Context;
 use eqopt::llvm::{self, Format};
@@ -9,6 +10,7 @@ use eqopt::{Error, Optimizer};
 
 use crate::files::{self, Pending};
 use crate::settings::{JobArgs, OptionArgs, RuleArgs};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,19 +46,26 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<(), Error> {
     args.jobs.start_threads()?;
-    let optimizer = Optimizer::new(&args.rules.load()?, args.options.load()?)?;
+    let (rules, mut options) = (args.rules.load()?, args.options.load()?);
 
     let context = Context::create();
     let module = files::read_module(&context, args.input.as_deref().unwrap_or("-".as_ref()))?;
     if args.prepare {
         llvm::prepare(&module)?;
     }
-    let report = optimizer.run(&module)?;
+    options.only_functions =
+        options.only_functions.iter().map(|name| llvm::find_function(&module, name)).collect::<Result<_, _>>()?;
+    let bar = terminal::progress(0, "optimizing");
+    options.progress = Some(Arc::new(move |done, all| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+    }));
+    let report = Optimizer::new(&rules, options)?.run(&module)?;
 
     // Both files are staged before either is replaced.
     let mut outputs = Vec::new();
     if args.format() == Format::Bitcode && files::is_stream(&args.output) && io::stdout().is_terminal() {
-        eprintln!("eqopt: hint: bitcode is not written to a terminal; pass `-S` or `-o FILE`");
+        terminal::hint("bitcode is not written to a terminal; pass `-S` or `-o FILE`");
     } else {
         outputs.push(Pending::new(&args.output, llvm::write(&module, args.format()))?);
     }
@@ -66,7 +75,7 @@ pub fn run(args: &Args) -> Result<(), Error> {
     }
     outputs.into_iter().try_for_each(Pending::commit)?;
 
-    report.hints.iter().for_each(|hint| eprintln!("eqopt: hint: {hint}"));
+    report.hints.iter().for_each(terminal::hint);
     if io::stderr().is_terminal() {
         eprintln!("eqopt: {report}");
     }

@@ -7,7 +7,7 @@ use eqopt::prove::{DEFAULT_STEPS, Verdict, prove};
 use eqopt::{Error, RuleSet};
 use rayon::prelude::*;
 
-use crate::files;
+use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,8 +22,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let rules = RuleSet::select(&args.files)?;
     let rules: Vec<_> = rules.iter().collect();
-    let verdicts: Vec<_> =
-        rules.par_iter().with_max_len(1).map(|rule| prove(rule, args.steps)).collect::<Result<_, _>>()?;
+    let bar = terminal::progress(rules.len(), "proving");
+    let verdicts = rules.par_iter().with_max_len(1).map(|rule| prove(rule, args.steps)).inspect(move |_| bar.inc(1));
+    let verdicts: Vec<_> = verdicts.collect::<Result<_, _>>()?;
 
     let mut results: Vec<_> = rules.iter().zip(&verdicts).collect();
     // Failures come last, where they are seen.

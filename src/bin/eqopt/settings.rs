@@ -66,7 +66,7 @@ pub struct OptionArgs {
     /// Make rescheduled loops print each statement instance and its scalars on standard error
     #[arg(long, help_heading = "Bisecting")]
     trace_statements: bool,
-    /// Optimize only this function; can be repeated
+    /// Optimize only this function, by its symbol or demangled; can be repeated
     #[arg(long, value_name = "NAME", help_heading = "Bisecting")]
     only_function: Vec<String>,
     /// Stop each e-graph after this many rule applications
