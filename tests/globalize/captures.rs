@@ -20,6 +20,14 @@ fn what_regions_write_keep_or_compare_stays_one_object() {
 }
 
 #[test]
+fn what_is_over_aligned_or_finds_no_slots_stays_one_object() {
+    let program = Program::named("unfit_captures.c");
+    let input = program.device(NVPTX);
+    let [ours, _] = run_both_stages(&input, &input.optimized(&[]));
+    assert_eq!((ours.sites(), ours.shared_bytes()), (0, 64 + 128));
+}
+
+#[test]
 fn allocas_that_other_threads_read_leave_the_stack() {
     let program = Program::named("shared_stacks.cpp");
     for target in [NVPTX, AMDGPU] {

@@ -67,6 +67,7 @@ programs! {
     template_tiles.cpp: 0 sites, 192 bytes;
     guarded_store.c: 0 sites, 8 bytes;
     overwritten_pivot.c: 0 sites, 0 bytes;
+    overlay_after_recursion.c: 1 sites, 80 bytes;
     aligned_record.c: 1 sites, 16 bytes;
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::kernels::Kernels;
 use super::runtime::{DeviceRuntime, Threads};
 use crate::analysis::pointers::{Instance, Object, Place, PointerFlow};
-use crate::ir::{BlockId, FuncId, Inst, Module, Op, Value};
+use crate::ir::{BlockId, FuncId, Inst, Module, Op, Type, Value};
 
 /// Memory that a team has in common: one variable that no outsider can name, or with `None` all the rest.
 type Memory = Option<Place>;
@@ -52,17 +52,22 @@ pub fn racing_stores(
         let kept = kept_by_each_thread(module, function, |inst| !written(inst).is_empty());
         for (id, inst) in module[function].instructions() {
             let place = Place { function, inst: id };
-            let read = match inst.op {
-                Op::Load(_) if kept.contains(&id.into()) => &inst.operands[..],
-                Op::Call(_) if kernels.targets(place).is_empty() && runtime.classify(inst).is_none() => {
-                    inst.arguments()
-                }
-                _ => &[],
+            let is_unseen_call = kernels.targets(place).is_empty() && runtime.classify(inst).is_none();
+            // Every thread runs a `memcpy` or `memset`, so it can overtake a read as well.
+            let fills = module.callee_name(inst).is_some_and(|name| name.starts_with("llvm.mem"));
+            let (filled, read) = match inst.op {
+                Op::Load(_) if kept.contains(&id.into()) => inst.operands.split_at(0),
+                Op::Call(_) if is_unseen_call => inst.arguments().split_at(inst.arguments().len().min(fills.into())),
+                _ => Default::default(),
             };
-            for memory in read.iter().flat_map(|&pointer| memories(instance, pointer)) {
+            let is_pointer = |&&value: &&Value| matches!(module.type_of(&module[function], value), Type::Ptr(_));
+            for memory in read.iter().filter(is_pointer).flat_map(|&pointer| memories(instance, pointer)) {
                 accesses.entry(memory).or_default().0.push(place);
             }
-            written(inst).into_iter().for_each(|memory| _ = accesses.entry(memory).or_default().1.insert(place));
+            let filled = filled.iter().filter(|_| !in_region.contains(&function));
+            for memory in filled.flat_map(|&pointer| memories(instance, pointer)).chain(written(inst)) {
+                accesses.entry(memory).or_default().1.insert(place);
+            }
         }
     }
     let next = steps_between_barriers(module, runtime, kernels, &functions);
@@ -70,10 +75,12 @@ pub fn racing_stores(
     for (mut pending, writes) in accesses.into_values().filter(|(_, writes)| !writes.is_empty()) {
         let mut seen = FxHashSet::default();
         while let Some(place) = pending.pop() {
-            if writes.contains(&place) {
-                racing.insert(place);
-            } else if seen.insert(place) {
-                pending.extend(next.get(&place).into_iter().flatten());
+            for &after in next.get(&place).into_iter().flatten() {
+                if writes.contains(&after) {
+                    racing.insert(after);
+                } else if seen.insert(after) {
+                    pending.push(after);
+                }
             }
         }
     }
