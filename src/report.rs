@@ -95,6 +95,9 @@ pub struct FunctionReport {
 pub struct Saturation {
     /// How often each rule added something to the graph, whether or not that was extracted.
     pub rules: BTreeMap<String, usize>,
+    /// The rules that added e-nodes.
+    #[serde(default)]
+    pub growth: BTreeMap<String, Growth>,
     /// The final number of e-nodes.
     pub nodes: usize,
     /// The final number of e-classes.
@@ -104,6 +107,23 @@ pub struct Saturation {
     /// The rule that was applied last, if [`Stop::RewriteLimit`] ended it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_rule: Option<String>,
+}
+
+/// One rule's share in the growth of an e-graph.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Growth {
+    /// Its matches whose guards held.
+    pub matches: usize,
+    /// The e-nodes that it added.
+    pub nodes: usize,
+}
+
+impl std::ops::AddAssign for Growth {
+    fn add_assign(&mut self, other: Self) {
+        self.matches += other.matches;
+        self.nodes += other.nodes;
+    }
 }
 
 /// Why saturation ended. At a limit, the best form found so far is kept.
@@ -196,6 +216,9 @@ impl Saturation {
     pub(crate) fn absorb(&mut self, other: Self) {
         for (rule, count) in other.rules {
             *self.rules.entry(rule).or_default() += count;
+        }
+        for (rule, growth) in other.growth {
+            *self.growth.entry(rule).or_default() += growth;
         }
         self.nodes += other.nodes;
         self.classes += other.classes;

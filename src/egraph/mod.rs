@@ -5,6 +5,7 @@
 //! poisonous one, in the class itself and through congruence in all its parents.
 
 mod extraction;
+pub mod journal;
 pub mod terms;
 
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use smallvec::SmallVec;
 
 pub use extraction::Extracted;
 
-use crate::report::{Saturation, Stop};
+use crate::report::{Growth, Saturation, Stop};
+use journal::Journal;
 
 pub struct Graph<L: Language, N: Analysis<L>> {
     pub egraph: EGraph<L, N>,
@@ -23,6 +25,8 @@ pub struct Graph<L: Language, N: Analysis<L>> {
     edges: FxHashMap<Id, SmallVec<[Id; 2]>>,
     /// The rule behind each union and edge, in order.
     pub log: Vec<Arc<str>>,
+    growth: FxHashMap<Arc<str>, Growth>,
+    pub journal: Option<Box<Journal<L>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +47,8 @@ pub struct Budget {
 
 impl<L: Language, N: Analysis<L>> Graph<L, N> {
     pub fn new(analysis: N) -> Self {
-        Self { egraph: EGraph::new(analysis), edges: FxHashMap::default(), log: Vec::new() }
+        let (edges, growth) = Default::default();
+        Self { egraph: EGraph::new(analysis), edges, log: Vec::new(), growth, journal: None }
     }
 
     pub fn find(&self, id: Id) -> Id {
@@ -85,8 +90,20 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         };
         if is_new {
             self.log.push(rule.clone());
+            if let Some(journal) = &mut self.journal {
+                journal.links.push((from, to, link, Some(journal.applications.len())));
+            }
         }
         is_new
+    }
+
+    /// Counts a match of `rule` whose guards held, and the nodes added since the graph had `size`.
+    pub fn blame(&mut self, rule: &Arc<str>, size: usize) {
+        let nodes = self.size() - size;
+        match self.growth.get_mut(rule) {
+            Some(growth) => *growth += Growth { matches: 1, nodes },
+            None => _ = self.growth.insert(rule.clone(), Growth { matches: 1, nodes }),
+        }
     }
 
     /// An edge that no rule is behind.
@@ -135,7 +152,9 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         let stop = if self.log.len() >= budget.rewrites { Stop::RewriteLimit } else { stop };
         let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
         self.log.iter().for_each(|rule| *counts.entry(rule).or_default() += 1);
+        let grew = self.growth.iter().filter(|(_, growth)| growth.nodes > 0);
         Saturation {
+            growth: grew.map(|(rule, &growth)| (rule.to_string(), growth)).collect(),
             rules: counts.into_iter().map(|(rule, count)| (rule.to_owned(), count)).collect(),
             nodes: self.egraph.total_number_of_nodes(),
             classes: self.egraph.number_of_classes(),

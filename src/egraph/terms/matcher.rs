@@ -15,6 +15,9 @@ pub struct Match {
     pub crossed_edge: bool,
 }
 
+/// Each class that a match faced, with the id of the node that it took there. Empty without a journal.
+pub type Trail = Box<[(Id, Id)]>;
+
 /// A search of a graph that stands still.
 pub struct Matcher<'a, T: Theory> {
     graph: &'a TermGraph<T>,
@@ -26,7 +29,8 @@ pub struct Matcher<'a, T: Theory> {
     /// What is left to match, last first.
     pending: Vec<(&'a Pattern, Id)>,
     bindings: Ids,
-    found: Vec<Match>,
+    trail: Option<Vec<(Id, Id)>>,
+    found: Vec<(Match, Trail)>,
 }
 
 /// What a partial match has passed through.
@@ -40,16 +44,17 @@ impl<'a, T: Theory> Matcher<'a, T> {
     pub fn new(graph: &'a TermGraph<T>, fresh_from: usize, steps: &'a mut usize) -> Self {
         let mut members = vec![Vec::new(); graph.size()];
         (0..graph.size()).map(Id::from).for_each(|id| members[usize::from(graph.find(id))].push(id));
-        Self { graph, members, fresh_from, steps, pending: Vec::new(), bindings: Ids::new(), found: Vec::new() }
+        let trail = graph.journal.is_some().then(Vec::new);
+        Self { graph, members, fresh_from, steps, pending: Vec::new(), bindings: Ids::new(), trail, found: Vec::new() }
     }
 
-    pub fn search(&mut self, pattern: &'a Pattern, root: Id) -> Vec<Match> {
-        self.enter(pattern, root, Path::default());
+    pub fn search(&mut self, pattern: &'a Pattern, root: Id) -> Vec<(Match, Trail)> {
+        self.enter(pattern, root, root, Path::default());
         std::mem::take(&mut self.found)
     }
 
-    /// Tries each node of a class against a pattern, and goes on with what is pending.
-    fn enter(&mut self, pattern: &'a Pattern, class: Id, path: Path) {
+    /// Tries each node of a class against a pattern, and goes on with what is pending. `class` may replace `faced`.
+    fn enter(&mut self, pattern: &'a Pattern, faced: Id, class: Id, path: Path) {
         let (Pattern::Apply(wanted, patterns), graph) = (pattern, self.graph) else { return };
         for index in 0..self.members[usize::from(class)].len() {
             let id = self.members[usize::from(class)][index];
@@ -70,7 +75,9 @@ impl<'a, T: Theory> Matcher<'a, T> {
             }
             let outside = self.pending.len();
             self.pending.extend(patterns.iter().zip(operands.iter().map(|&operand| graph.find(operand))).rev());
+            self.trail.iter_mut().for_each(|trail| trail.push((faced, id)));
             self.go_on(Path { is_fresh, ..path });
+            self.trail.as_mut().and_then(Vec::pop);
             self.pending.truncate(outside);
         }
     }
@@ -79,7 +86,8 @@ impl<'a, T: Theory> Matcher<'a, T> {
     fn go_on(&mut self, path: Path) {
         let Some((pattern, class)) = self.pending.pop() else {
             let found = || Match { bindings: self.bindings.clone(), crossed_edge: path.crossed_edge };
-            return self.found.extend(path.is_fresh.then(found));
+            let trail = || self.trail.as_deref().map(Trail::from).unwrap_or_default();
+            return self.found.extend(path.is_fresh.then(|| (found(), trail())));
         };
         match *pattern {
             Pattern::Var(index) if index == self.bindings.len() => {
@@ -92,7 +100,7 @@ impl<'a, T: Theory> Matcher<'a, T> {
             Pattern::Var(_) | Pattern::Int(_) => {}
             _ => {
                 for other in self.graph.refinements(class, usize::MAX) {
-                    self.enter(pattern, other, Path { crossed_edge: path.crossed_edge || other != class, ..path });
+                    self.enter(pattern, class, other, Path { crossed_edge: path.crossed_edge || other != class, ..path });
                 }
             }
         }

@@ -140,10 +140,18 @@ impl<T: Theory> TermGraph<T> {
             let id = self.graph.egraph.add(node);
             if let Some(twin) = theory.twin(&data, id) {
                 self.graph.union(twin, id);
+                if let Some(journal) = &mut self.graph.journal {
+                    journal.has_twins = true;
+                }
             }
             self.data.push(data);
             Some(self.find(id))
         })
+    }
+
+    /// See [`Graph::start_journal`].
+    pub fn start_journal(&mut self, is_subject: impl Fn(&T::Atom) -> bool) {
+        self.graph.start_journal(|term| matches!(term, Term::Atom(atom) if is_subject(atom)));
     }
 
     /// What the theory said of the node that was added as `id`. A class's id is that of one of its nodes.

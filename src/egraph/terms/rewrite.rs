@@ -14,6 +14,8 @@ pub struct TermRules<T> {
 
 pub(super) struct Rewrite {
     pub name: Arc<str>,
+    /// Which of the rule's `:for` cases.
+    pub case: usize,
     pub kind: RuleKind,
     pub left: Pattern,
     pub right: Pattern,
@@ -44,14 +46,14 @@ impl<T: Theory> TermRules<T> {
     }
 
     pub fn add(&mut self, rule: &Rule) -> Result<(), Fault> {
-        for case in &rule.cases {
+        for (index, case) in rule.cases.iter().enumerate() {
             let mut checker = Checker { vocabulary: T::VOCABULARY, variables: Vec::new(), on_left: true };
             let sort = find(checker.vocabulary.operators, case.left.head()).map_or("", |signature| signature.2);
             let left = checker.pattern(&case.left, sort)?;
             checker.on_left = false;
             let right = checker.pattern(&case.right, sort)?;
             let guards = case.guards.iter().map(|guard| checker.guard(guard)).collect::<Result<_, _>>()?;
-            self.rewrites.push(Rewrite { name: rule.shared_name(), kind: rule.kind(), left, right, guards });
+            self.rewrites.push(Rewrite { name: rule.shared_name(), case: index, kind: rule.kind(), left, right, guards });
         }
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! Applying term rules until nothing is new or a budget ends.
 
+use std::time::{Duration, Instant};
+
 use egg::Id;
 use rustc_hash::FxHashSet;
 
-use super::matcher::{Ids, Match, Matcher};
+use super::matcher::{Ids, Match, Matcher, Trail};
 use super::rewrite::{Pattern, Rewrite};
 use super::{Term, TermGraph, TermRules, Theory};
+use crate::egraph::journal::{Miss, Sighting};
 use crate::egraph::{Budget, Link};
 use crate::report::{Saturation, Stop};
 use crate::rules::RuleKind;
@@ -19,6 +22,7 @@ impl<T: Theory> TermGraph<T> {
     {
         let stop = self.grow(theory, &rules.rewrites, budget);
         self.graph.rebuild();
+        self.graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
         self.summary(stop, budget)
     }
 
@@ -26,20 +30,32 @@ impl<T: Theory> TermGraph<T> {
         let (mut tried, mut steps, mut fresh_from) = (FxHashSet::default(), budget.steps, 0);
         for _ in 0..budget.iterations {
             self.graph.rebuild();
+            let mut times = vec![Duration::ZERO; rewrites.len()];
             let (mut matcher, mut matches) = (Matcher::new(self, fresh_from, &mut steps), Vec::new());
             for root in (0..self.size()).map(Id::from).filter(|&id| self.find(id) == id) {
                 for (index, rewrite) in rewrites.iter().enumerate() {
+                    let start = self.journal.is_some().then(Instant::now);
                     let found = matcher.search(&rewrite.left, root).into_iter();
-                    let fresh = found.filter(|found| fresh_from > 0 || tried.insert((index, root, found.clone())));
-                    matches.extend(fresh.map(|found| (rewrite, root, found)));
+                    let fresh = found.filter(|(found, _)| fresh_from > 0 || tried.insert((index, root, found.clone())));
+                    matches.extend(fresh.map(|(found, trail)| (rewrite, root, found, trail)));
+                    start.inspect(|start| times[index] += start.elapsed());
                 }
             }
+            if let Some(journal) = &mut self.graph.journal {
+                rewrites.iter().zip(times).for_each(|(rewrite, time)| journal.tally(&rewrite.name).time += time);
+            }
             let (size, applied, mut linked) = (self.size(), self.log.len(), false);
-            for (rewrite, root, found) in matches {
-                if let Some(stop) = self.exhausted(budget) {
-                    return stop;
+            let mut matches = matches.into_iter().peekable();
+            while let Some((rewrite, root, found, trail)) = matches.next_if(|_| self.exhausted(budget).is_none()) {
+                let start = self.journal.is_some().then(Instant::now);
+                let outcome = self.apply(theory, rewrite, root, &found, budget, &mut linked);
+                start.inspect(|start| self.note(rewrite, &found, &trail, outcome, start.elapsed()));
+            }
+            if let Some(stop) = matches.peek().and(self.exhausted(budget)) {
+                for (rewrite, _, found, trail) in matches.filter(|(.., trail)| !trail.is_empty()) {
+                    self.note(rewrite, &found, &trail, Err(Miss::Starved), Duration::ZERO);
                 }
-                linked |= self.apply(theory, rewrite, root, &found, budget);
+                return stop;
             }
             // A new link can bring old nodes together. Without one, a new match needs a new node.
             fresh_from = if linked { 0 } else { size };
@@ -52,28 +68,50 @@ impl<T: Theory> TermGraph<T> {
         Stop::IterationLimit
     }
 
-    /// Returns whether it made a union or an edge that the theory had not.
-    fn apply(&mut self, theory: &mut T, rewrite: &Rewrite, root: Id, found: &Match, budget: &Budget) -> bool {
-        for guard in &rewrite.guards {
+    /// Sets `linked` if it makes a union or an edge that the theory had not. Returns the terms that were news.
+    fn apply(
+        &mut self,
+        theory: &mut T,
+        rewrite: &Rewrite,
+        root: Id,
+        found: &Match,
+        budget: &Budget,
+        linked: &mut bool,
+    ) -> Result<Ids, Miss> {
+        for (index, guard) in rewrite.guards.iter().enumerate() {
             let choices = self.build_all(theory, &guard.operands, &found.bindings, budget);
             if !choices.iter().any(|operands| theory.holds(self, guard.name, operands) == guard.expected) {
-                return false;
+                return Err(Miss::Guard(index));
             }
         }
         let link = if rewrite.kind == RuleKind::Equal && !found.crossed_edge { Link::Union } else { Link::Edge };
-        let (size, mut linked) = (self.size(), false);
+        let (size, mut news, mut miss) = (self.size(), Ids::new(), Miss::Refused);
         for result in self.build(theory, &rewrite.right, &found.bindings, budget) {
             let (old, new) = (self.data(root), self.data(result));
             if self.log.len() < budget.rewrites && theory.can_replace(old, new) {
                 let link = if link == Link::Union && theory.can_replace(new, old) { link } else { Link::Edge };
                 if self.graph.link(root, result, link, &rewrite.name) {
-                    linked = true;
+                    *linked = true;
                 } else if self.size() > size {
                     self.graph.log.push(rewrite.name.clone());
+                } else {
+                    miss = Miss::Known;
+                    continue;
                 }
+                news.push(result);
             }
         }
-        linked
+        self.graph.blame(&rewrite.name, size);
+        if news.is_empty() { Err(miss) } else { Ok(news) }
+    }
+
+    fn note(&mut self, rewrite: &Rewrite, found: &Match, trail: &Trail, outcome: Result<Ids, Miss>, time: Duration) {
+        let trail = trail.iter().map(|&(faced, id)| (faced, self.egraph.id_to_node(id).clone())).collect();
+        let (sighting, size) = (Sighting { case: rewrite.case, trail, bindings: found.bindings.to_vec() }, self.size());
+        if let Some(journal) = &mut self.graph.journal {
+            journal.note(&rewrite.name, sighting, size, outcome.map(Ids::into_vec));
+            journal.tally(&rewrite.name).time += time;
+        }
     }
 
     /// Every term that `pattern` gives and the theory admits.

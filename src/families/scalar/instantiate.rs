@@ -32,10 +32,11 @@ impl Built {
 }
 
 impl Match<'_> {
-    pub fn guards_hold(&self, graph: &ScalarGraph) -> bool {
+    /// The index of the first guard that does not hold.
+    pub fn failed_guard(&self, graph: &ScalarGraph) -> Option<usize> {
         let holds =
             |guard| self.analyse(graph, guard).and_then(|facts| facts.constant).is_some_and(|truth| truth.bits() == 1);
-        self.rewrite.guards.iter().all(holds)
+        self.rewrite.guards.iter().position(|guard| !holds(guard))
     }
 
     /// The class of the right side, or `None` if it does not exist at these types and constants.

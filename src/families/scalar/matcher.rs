@@ -2,13 +2,16 @@
 //! both orders of commutative operands. Below a `freeze` it overlooks nothing: the frozen value
 //! is fixed for all its users, and need not be what a refinement of the operand would give.
 
+use std::time::{Duration, Instant};
+
 use egg::Id;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::language::{Operation, ScalarGraph};
+use super::language::{Node, Operation, ScalarGraph};
 use super::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
 use super::view::{ANY_LITERAL, Mask, OPEN_VALUE, View, has_open_value, opcode_mask, small_int_mask};
+use crate::egraph::journal::Sighting;
 use crate::ir::{Flags, Opcode, Type};
 use crate::rules::RuleKind;
 
@@ -27,6 +30,8 @@ pub struct Matcher {
 /// A left side in the order in which it is tested. Each term has a register for the class that it faces.
 struct Program {
     rewrite: Rewrite,
+    /// Which of the rule's `:for` cases.
+    case: usize,
     steps: Vec<Step>,
     /// An exact match may merge the two sides. If the right side lost a variable it may not, since
     /// the left could then be extracted where that variable does not exist.
@@ -61,6 +66,18 @@ pub struct Match<'m> {
     pub missing: Flags,
     /// The two sides are true equals.
     pub merges: bool,
+    /// For the journal, if the graph keeps one.
+    pub sighting: Option<Box<Sighting<Node>>>,
+}
+
+/// What a search tells the journal beside its matches.
+#[derive(Default)]
+pub struct Watch<'m> {
+    /// Each with the index of the guard that failed.
+    pub rejected: Vec<(Match<'m>, usize)>,
+    pub times: Vec<(&'m Rewrite, Duration)>,
+    /// By step, the operation that it last entered.
+    entered: FxHashMap<usize, Operation>,
 }
 
 /// What the search has had to overlook so far.
@@ -97,11 +114,13 @@ impl Matcher {
             rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index))
         };
         let merges = rewrite.kind == RuleKind::Equal && (0..rewrite.variables.len()).all(is_kept);
-        self.programs.push(Program { rewrite, steps, merges });
+        let previous = self.programs.last().filter(|previous| previous.rewrite.name == rewrite.name);
+        let case = previous.map_or(0, |previous| previous.case + 1);
+        self.programs.push(Program { rewrite, case, steps, merges });
     }
 
     /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
-    pub fn search(&self, graph: &ScalarGraph, view: &View, root: Id, steps: &mut usize) -> Vec<Match<'_>> {
+    pub fn search<'m>(&'m self, graph: &ScalarGraph, view: &View, root: Id, steps: &mut usize, watch: Option<&mut Watch<'m>>) -> Vec<Match<'m>> {
         let mut search = Search {
             graph,
             view,
@@ -109,6 +128,7 @@ impl Matcher {
             bindings: SmallVec::new(),
             is_strict: true,
             steps,
+            watch,
             found: Vec::new(),
         };
         let operations = view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
@@ -122,7 +142,11 @@ impl Matcher {
                     let program = &self.programs[candidate.program];
                     search.registers.resize(program.steps.len(), root);
                     search.bindings.resize(program.rewrite.variables.len(), root);
+                    let start = search.watch.is_some().then(Instant::now);
                     search.enter(program, 0, operation, Slack::default());
+                    if let (Some(watch), Some(start)) = (&mut search.watch, start) {
+                        watch.times.push((&program.rewrite, start.elapsed()));
+                    }
                 }
             }
         }
@@ -147,6 +171,7 @@ struct Search<'a, 'm> {
     /// The root has no flags that leave its value open.
     is_strict: bool,
     steps: &'a mut usize,
+    watch: Option<&'a mut Watch<'m>>,
     found: Vec<Match<'m>>,
 }
 
@@ -220,6 +245,9 @@ impl<'m> Search<'_, 'm> {
         if overlooks && step.is_frozen {
             return;
         }
+        if let Some(watch) = &mut self.watch {
+            watch.entered.insert(index, operation);
+        }
         self.registers[step.operands..][..operation.operands().len()].copy_from_slice(operation.operands());
         let slack = Slack {
             inexact: slack.inexact || overlooks,
@@ -243,9 +271,26 @@ impl<'m> Search<'_, 'm> {
             types[step.ty] = ty;
         }
         let merges = program.merges && !slack.inexact && !slack.present.intersects(slack.missing);
-        let found = Match { rewrite, bindings: self.bindings.clone(), types, missing: slack.missing, merges };
-        if found.guards_hold(self.graph) {
-            self.found.push(found);
+        let sighting = self.watch.as_ref().map(|watch| Box::new(self.sighting(program, watch)));
+        let found = Match { rewrite, bindings: self.bindings.clone(), types, missing: slack.missing, merges, sighting };
+        match (found.failed_guard(self.graph), &mut self.watch) {
+            (None, _) => self.found.push(found),
+            (Some(guard), Some(watch)) => watch.rejected.push((found, guard)),
+            (Some(_), None) => {}
         }
+    }
+
+    #[cold]
+    fn sighting(&self, program: &Program, watch: &Watch<'_>) -> Sighting<Node> {
+        let node = |id: Id| *self.graph.egraph.id_to_node(id);
+        let repeats = |form: Form| program.steps.iter().any(|step| step.repeats && step.form == form);
+        let taken = |(index, (step, &class)): (usize, (&Step, &Id))| match step.form {
+            Form::Op { .. } => Some((class, Node::Op(*watch.entered.get(&index)?))),
+            _ if step.mask != 0 => Some((class, node(self.view[class].literal?))),
+            Form::Var(variable) if repeats(step.form) => Some((class, node(self.bindings[variable]))),
+            _ => None,
+        };
+        let trail = program.steps.iter().zip(&self.registers).enumerate().filter_map(taken).collect();
+        Sighting { case: program.case, trail, bindings: self.bindings.to_vec() }
     }
 }

@@ -1,13 +1,15 @@
 //! Growing a function's graph with the rules, until nothing is new or a budget ends.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use egg::Id;
 use smallvec::SmallVec;
 
 use super::language::{Node, ScalarGraph};
-use super::matcher::Matcher;
+use super::matcher::{Match, Matcher, Watch};
 use super::view::{Class, OPEN_VALUE, View};
+use crate::egraph::journal::{Miss, Sighting};
 use crate::egraph::{Budget, Link};
 use crate::ir::eval::{Folded, fold};
 use crate::ir::{Flags, Layout, Literal, Opcode};
@@ -25,6 +27,7 @@ pub fn budget(input_nodes: usize, rewrites: usize) -> Budget {
 pub fn saturate(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Budget) -> Stop {
     link_flag_twins(graph);
     let stop = grow(graph, matcher, layout, budget);
+    graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
     if !graph.log.is_empty() {
         graph.rebuild();
         link_flag_twins(graph);
@@ -46,16 +49,24 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
                 if let Some(stop) = graph.exhausted(budget) {
                     return stop;
                 }
-                let literal = graph.add_literal(literal);
-                graph.link(root, literal, Link::Edge, &known_constant);
+                let (size, literal) = (graph.size(), graph.add_literal(literal));
+                let is_new = graph.link(root, literal, Link::Edge, &known_constant);
+                graph.blame(&known_constant, size);
+                if graph.journal.is_some() {
+                    let sighting = folded(graph, root);
+                    note(graph, &known_constant, sighting, if is_new { Ok(literal) } else { Err(Miss::Known) });
+                }
                 continue;
             }
-            for found in matcher.search(graph, &view, root, &mut steps) {
+            let mut watch = graph.journal.is_some().then(Watch::default);
+            let mut matches = matcher.search(graph, &view, root, &mut steps, watch.as_mut()).into_iter();
+            watch.into_iter().for_each(|watch| note_search(graph, watch));
+            while let Some(found) = matches.next() {
                 if let Some(stop) = graph.exhausted(budget) {
+                    [found].into_iter().chain(matches).for_each(|found| note_match(graph, found, Err(Miss::Starved)));
                     return stop;
-                } else if let Some(right) = found.build_right(graph, layout) {
-                    graph.link(root, right, if found.merges { Link::Union } else { Link::Edge }, &found.rewrite.name);
                 }
+                apply(graph, layout, root, found);
             }
         }
         if steps == 0 {
@@ -66,6 +77,49 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
         earlier = Some(view);
     }
     Stop::IterationLimit
+}
+
+fn apply(graph: &mut ScalarGraph, layout: &Layout, root: Id, found: Match<'_>) {
+    let (rule, size, start) = (&found.rewrite.name, graph.size(), graph.journal.is_some().then(Instant::now));
+    let link = if found.merges { Link::Union } else { Link::Edge };
+    let right = found.build_right(graph, layout).ok_or(Miss::Refused);
+    let outcome = right.and_then(|right| graph.link(root, right, link, rule).then_some(right).ok_or(Miss::Known));
+    graph.blame(rule, size);
+    if let (Some(journal), Some(start)) = (&mut graph.journal, start) {
+        journal.tally(rule).time += start.elapsed();
+        note_match(graph, found, outcome);
+    }
+}
+
+fn note(graph: &mut ScalarGraph, rule: &Arc<str>, sighting: Sighting<Node>, outcome: Result<Id, Miss>) {
+    let size = graph.size();
+    if let Some(journal) = &mut graph.journal {
+        journal.note(rule, sighting, size, outcome.map(|right| vec![right]));
+    }
+}
+
+fn note_match(graph: &mut ScalarGraph, found: Match<'_>, outcome: Result<Id, Miss>) {
+    if let Some(sighting) = found.sighting {
+        note(graph, &found.rewrite.name, *sighting, outcome);
+    }
+}
+
+fn note_search(graph: &mut ScalarGraph, watch: Watch<'_>) {
+    watch.rejected.into_iter().for_each(|(found, guard)| note_match(graph, found, Err(Miss::Guard(guard))));
+    if let Some(journal) = &mut graph.journal {
+        watch.times.into_iter().for_each(|(rewrite, time)| journal.tally(&rewrite.name).time += time);
+    }
+}
+
+/// A class that is known to be constant, as a match of its operation and of those operands that are literals.
+fn folded(graph: &ScalarGraph, class: Id) -> Sighting<Node> {
+    let node = |id: Id| *graph.egraph.id_to_node(id);
+    let mut trail = vec![(class, node(class))];
+    if let Node::Op(operation) = node(class) {
+        let literal = |&operand: &Id| graph.refinements(operand, usize::MAX).into_iter().find(|&id| graph.literal(id).is_some());
+        trail.extend(operation.operands().iter().filter_map(|operand| Some((*operand, node(literal(operand)?)))));
+    }
+    Sighting { case: 0, trail, bindings: Vec::new() }
 }
 
 /// A literal that may replace `class`: by its facts, or by folding literals that may replace its operands.
@@ -91,7 +145,9 @@ fn link_flag_twins(graph: &mut ScalarGraph) {
             && std::mem::take(&mut twin.flags) != Flags::empty()
             && let Some(twin) = graph.egraph.lookup(Node::Op(twin))
         {
-            graph.add_edge(id, twin);
+            if let (true, Some(journal)) = (graph.add_edge(id, twin), &mut graph.journal) {
+                journal.links.push((id, twin, Link::Edge, None));
+            }
         }
     }
 }
