@@ -1,0 +1,269 @@
+//! Why a function came out as it did: the rules behind each change, the forms that lost, and what grew its graphs.
+//!
+//! ```
+//! use eqopt::explain::{Explanation, Fate};
+//! use eqopt::{Options, RuleSet, inkwell::context::Context, llvm};
+//!
+//! let ir = "define i32 @f(i32 %x) {
+//!     %r = mul i32 %x, 7
+//!     ret i32 %r
+//! }";
+//! let context = Context::create();
+//! let module = llvm::read(&context, "example.ll", ir.as_bytes())?.module;
+//! let mut rules = RuleSet::new();
+//! rules.add_text("mine", "(equal shift (mul ?x ?c) (shl ?x (log2 ?c)) :if (power-of-two ?c))")?;
+//!
+//! let explanation = Explanation::new(&rules, Options::default(), &module, "f")?;
+//! let fates = explanation.rule("shift")?.fates;
+//! assert!(matches!(&fates[..], [Fate::GuardFailed { guard, .. }] if guard == "(power-of-two ?c)"));
+//! # Ok::<(), eqopt::Error>(())
+//! ```
+
+mod account;
+mod chain;
+mod rivals;
+mod spell;
+mod text;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub(crate) use account::{Account, account};
+
+use crate::capture::Recorder;
+use crate::egraph::journal::Miss;
+use crate::report::{Note, Stop};
+use crate::{Error, Optimizer, Options, Rule, RuleSet, llvm};
+
+/// One function's way through the optimizer. Its `Display` is what `eqopt explain` prints.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The function as it came, as LLVM prints it.
+    pub before: String,
+    /// The function as it was left, unless it no longer exists.
+    pub after: Option<String>,
+    /// The rounds that looked at it, in order.
+    pub rounds: Vec<Round>,
+    /// The rules that matched, the one that added most nodes first.
+    pub blame: Vec<Blame>,
+    rules: RuleSet,
+    accounts: Vec<Account>,
+}
+
+/// What one family did to the function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Round {
+    /// The family.
+    pub family: String,
+    /// The function's cost before and after, if the family prices it alone.
+    pub costs: Option<(f64, f64)>,
+    /// The budget that ended saturation, if one did.
+    pub stop: Stop,
+    /// What extraction chose for each term that had another form.
+    pub choices: Vec<Choice>,
+    /// The family's own remarks.
+    pub notes: Vec<Note>,
+}
+
+/// A term of the input, and what became of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The term as it came.
+    pub before: String,
+    /// The term that was chosen in its place, if another was.
+    pub after: Option<String>,
+    /// The applications that lead from one to the other, each after those that it needs.
+    pub steps: Vec<Step>,
+    /// Why the family kept the input although extraction chose otherwise.
+    pub dismissed: Option<String>,
+    /// The nearest of the forms that lost, cheapest first.
+    pub alternatives: Vec<Alternative>,
+}
+
+/// One application of a rule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Step {
+    /// The rule's name.
+    pub rule: String,
+    /// What it matched.
+    pub from: String,
+    /// What it gave.
+    pub to: String,
+}
+
+/// A form that was not chosen.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Alternative {
+    /// The form.
+    pub term: String,
+    /// The rule that offered it, unless it is the input.
+    pub rule: Option<String>,
+    /// What the graph's roots would cost with it, all else being kept.
+    pub cost: f64,
+    /// What they cost as chosen.
+    pub chosen_cost: f64,
+    /// It needs something shared, such as bytes of a frame, that the module's plan found not worth its price.
+    pub against_plan: bool,
+}
+
+/// One rule's share in the growth of the function's graphs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Blame {
+    /// The rule's name.
+    pub rule: String,
+    /// The matches of its left side, whatever its guards said.
+    pub matches: usize,
+    /// The e-nodes that it added.
+    pub nodes: usize,
+    /// The time spent in finding and applying it.
+    pub time: Duration,
+}
+
+/// What became of one rule. Its `Display` is what `eqopt explain --rule` prints.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RuleExplanation {
+    /// The rule.
+    pub rule: Rule,
+    /// The ends that its matches came to, the furthest first. Never empty.
+    pub fates: Vec<Fate>,
+}
+
+/// How far a rule got. An `example` is a matched term with what its variables stood for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Fate {
+    /// These `steps` are behind a change.
+    Used { steps: Vec<Step> },
+    /// Extraction chose its `step`, but the family kept the input for a `reason`.
+    Dismissed { step: Step, reason: String },
+    /// The best of its forms lost.
+    Lost(Alternative),
+    /// It applied, as in `step`, but no whole result that can be lowered holds what it gave.
+    Unusable { step: Step },
+    /// For `count` matches the graph already had its right side.
+    NothingNew { count: usize, example: String },
+    /// For `count` matches its right side was illegal or did not exist.
+    Refused { count: usize, example: String },
+    /// A `guard`, as the rule spells it, stopped `count` matches.
+    GuardFailed { guard: String, count: usize, example: String },
+    /// Saturation came to a `stop` with `waiting` of its matches untried, and more may have followed.
+    OutOfBudget { stop: Stop, waiting: usize },
+    /// Its left side is not in any of the function's graphs.
+    NoMatch,
+    /// Its family built no graph for the function, with these `notes`.
+    NoGraph { notes: Vec<String> },
+}
+
+impl Explanation {
+    /// Optimizes `module` in place, exactly as [`Optimizer::run`] would, and follows the definition `function`.
+    pub fn new(
+        rules: &RuleSet,
+        options: Options,
+        module: &inkwell::module::Module<'_>,
+        function: &str,
+    ) -> Result<Self, Error> {
+        let optimizer = Optimizer::new(rules, options)?;
+        let snapshot = llvm::Snapshot::take(module);
+        let mut copy = snapshot.module();
+        crate::require_definition(&copy, function)?;
+        let listing = llvm::Listing::of(module, function).unwrap_or_default();
+        let recorder = Recorder::explaining(function, &listing);
+        let report = optimizer.run_rounds(&mut copy, Some(&recorder))?;
+        if snapshot.apply(&copy)? {
+            llvm::verify(module)?;
+        }
+
+        let accounts = recorder.into_accounts();
+        let mut rounds = Vec::new();
+        for (index, round) in report.rounds.into_iter().enumerate() {
+            let own = round.functions.iter().find(|report| report.name == function);
+            let accounts: Vec<_> = accounts.iter().filter(|account| account.round == index).collect();
+            let is_ours = |note: &Note| note.function.as_deref().map_or(!accounts.is_empty(), |name| name == function);
+            let notes: Vec<_> = round.notes.into_iter().filter(is_ours).collect();
+            if !accounts.is_empty() || !notes.is_empty() {
+                rounds.push(Round {
+                    family: round.family,
+                    costs: own.map(|report| (report.cost_before, report.cost_after)),
+                    stop: accounts.iter().map(|account| account.stop).max().unwrap_or_default(),
+                    choices: accounts.iter().flat_map(|account| account.choices.iter().cloned()).collect(),
+                    notes,
+                });
+            }
+        }
+        let after = llvm::Listing::of(module, function).map(|listing| listing.text);
+        Ok(Self { before: listing.text, after, rounds, blame: blame(&accounts), rules: rules.clone(), accounts })
+    }
+
+    /// What became of the loaded rule called `name`.
+    pub fn rule(&self, name: &str) -> Result<RuleExplanation, Error> {
+        let unknown = || Error::unknown("loaded rule", name, self.rules.iter().map(Rule::name));
+        let rule = self.rules.iter().find(|rule| rule.name() == name).ok_or_else(unknown)?;
+        let accounts: Vec<_> = self.accounts.iter().filter(|account| account.family == rule.family()).collect();
+        let rounds = || self.rounds.iter().filter(|round| round.family == rule.family());
+        let records = || accounts.iter().filter_map(|account| account.rules.get(name));
+
+        let steps = rounds().flat_map(|round| &round.choices).flat_map(|choice| {
+            choice.steps.iter().filter(|step| step.rule == name).map(|step| (step.clone(), choice.dismissed.clone()))
+        });
+        let (used, dismissed): (Vec<_>, Vec<_>) = steps.partition(|(_, dismissed)| dismissed.is_none());
+        let best = records().filter_map(|record| record.best.clone()).min_by(Alternative::by_margin);
+        let furthest = (!used.is_empty())
+            .then(|| Fate::Used { steps: used.into_iter().map(|(step, _)| step).collect() })
+            .or_else(|| dismissed.into_iter().find_map(|(step, reason)| Some(Fate::Dismissed { step, reason: reason? })))
+            .or(best.map(Fate::Lost))
+            .or_else(|| records().find_map(|record| Some(Fate::Unusable { step: record.first.clone()? })));
+        let mut fates = Vec::from_iter(furthest);
+
+        let mut misses = BTreeMap::new();
+        for (&miss, (count, example)) in records().flat_map(|record| &record.misses) {
+            misses.entry(miss).or_insert((0, example)).0 += count;
+        }
+        let waiting = misses.get(&Miss::Starved).map_or(0, |&(count, _)| count);
+        for (miss, (count, seen)) in misses {
+            let (case, example) = (&rule.cases[seen.case], seen.spell(rule));
+            fates.extend(match miss {
+                Miss::Known => Some(Fate::NothingNew { count, example }),
+                Miss::Refused => Some(Fate::Refused { count, example }),
+                Miss::Guard(index) => Some(Fate::GuardFailed { guard: case.guards[index].to_string(), count, example }),
+                Miss::Starved => None,
+            });
+        }
+        match accounts.iter().map(|account| account.stop).max() {
+            None => {
+                let notes = rounds().flat_map(|round| &round.notes).map(|note| note.message.clone());
+                fates.push(Fate::NoGraph { notes: notes.collect() });
+            }
+            Some(Stop::Saturated) => fates.extend(fates.is_empty().then_some(Fate::NoMatch)),
+            Some(stop) => fates.push(Fate::OutOfBudget { stop, waiting }),
+        }
+        Ok(RuleExplanation { rule: rule.clone(), fates })
+    }
+}
+
+impl Alternative {
+    fn by_margin(&self, other: &Self) -> std::cmp::Ordering {
+        let margin = |alternative: &Self| alternative.cost - alternative.chosen_cost;
+        self.against_plan.cmp(&other.against_plan).then(margin(self).total_cmp(&margin(other)))
+    }
+}
+
+fn blame(accounts: &[Account]) -> Vec<Blame> {
+    let mut totals: BTreeMap<&str, Blame> = BTreeMap::new();
+    for (rule, record) in accounts.iter().flat_map(|account| &account.rules) {
+        let total = totals.entry(rule).or_insert_with(|| Blame { rule: rule.clone(), ..Blame::default() });
+        total.matches += record.matches;
+        total.nodes += record.nodes;
+        total.time += record.time;
+    }
+    let mut blame: Vec<_> = totals.into_values().filter(|blame| blame.matches > 0).collect();
+    blame.sort_by_key(|blame| std::cmp::Reverse((blame.nodes, blame.matches)));
+    blame
+}
