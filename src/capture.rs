@@ -6,6 +6,7 @@ use egg::{Analysis, Id, Language};
 
 use crate::Report;
 use crate::egraph::Extracted;
+use crate::explain::Scribe;
 use crate::extract::{LabelledGraph, NodeId, Solution};
 
 /// A run that left its module alone.
@@ -48,6 +49,8 @@ pub(crate) struct Recorder<'a> {
     /// If set, other functions' graphs are not wanted.
     only: Option<&'a str>,
     graphs: Mutex<Vec<CapturedGraph>>,
+    /// If set, graphs are explained to it rather than kept.
+    pub scribe: Option<&'a Scribe<'a>>,
 }
 
 /// A recorder during one round.
@@ -60,7 +63,11 @@ pub(crate) struct RoundRecorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(only: Option<&'a str>) -> Self {
-        Self { only, graphs: Mutex::default() }
+        Self { only, graphs: Mutex::default(), scribe: None }
+    }
+
+    pub fn explaining(scribe: &'a Scribe<'a>) -> Self {
+        Self { scribe: Some(scribe), ..Self::new(None) }
     }
 
     pub fn finish(self, report: Report) -> Capture {
@@ -78,6 +85,9 @@ impl RoundRecorder<'_> {
         label: impl Fn(Id, &L) -> String,
     ) {
         let Self { recorder, family, round } = self;
+        if recorder.scribe.is_some() {
+            return self.explain(extracted.graph, Some(extracted), label);
+        }
         let mut functions: Vec<_> = functions.into_iter().cloned().collect();
         functions.sort_unstable();
         functions.dedup();

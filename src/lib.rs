@@ -29,6 +29,7 @@ pub mod compare;
 mod cost;
 mod egraph;
 mod error;
+pub mod explain;
 pub mod extract;
 mod families;
 mod hints;

@@ -92,10 +92,12 @@ pub fn extract<'g, L: Language, N: Analysis<L>, D: Ord>(
     extractor: &dyn Extractor,
 ) -> Result<Extracted<'g, L, N>, ExtractError> {
     let last_resort = 1.0 + candidates.iter().flatten().map(|candidate| candidate.cost).sum::<f64>();
-    graph.extract(roots.iter().copied(), extractor, |id, _| {
+    let mut extracted = graph.extract(roots.iter().copied(), extractor, |id, _| {
         let Candidate { cost, needs } = candidates[usize::from(id)].as_ref()?;
         Some(if needs.iter().any(|need| shunned.contains(need)) { cost + last_resort } else { *cost })
-    })
+    })?;
+    extracted.surcharge = last_resort;
+    Ok(extracted)
 }
 
 struct Search<'a, L: Language, N: Analysis<L>, P: Pricing> {

@@ -3,6 +3,7 @@
 mod command;
 mod compare;
 mod docs;
+mod explain;
 mod files;
 mod globalize;
 mod lds;

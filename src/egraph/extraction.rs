@@ -7,19 +7,21 @@ use crate::extract::{self, ClassId, ExtractError, Extractor, LabelledGraph, Node
 
 /// A checked choice of one node for each class that the roots need.
 pub struct Extracted<'g, L: Language, N: Analysis<L>> {
-    graph: &'g Graph<L, N>,
+    pub graph: &'g Graph<L, N>,
     /// By class, the node that it comes to once edges are followed.
     chosen: Vec<Option<Id>>,
     pub solution: Solution,
-    problem: Problem,
+    pub problem: Problem,
     /// By node of the problem. Nodes come first, in the order added.
-    options: Vec<Choice>,
-    roots: Vec<Id>,
+    pub options: Vec<Choice>,
+    pub roots: Vec<Id>,
+    /// What was added to the cost of a node to make it the last resort.
+    pub surcharge: f64,
 }
 
 /// What a node of the problem stands for.
 #[derive(Clone, Copy)]
-enum Choice {
+pub enum Choice {
     /// The node that was added with this id.
     Node(Id),
     Edge(Id),
@@ -55,7 +57,7 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         let solution = extract::solve(extractor, &problem)?;
         let choice = |index: usize| solution.choice(ClassId::new(index)).map(|node| options[node.index()]);
         let chosen = follow_edges(self.size(), choice);
-        Ok(Extracted { graph: self, chosen, solution, problem, options, roots })
+        Ok(Extracted { graph: self, chosen, solution, problem, options, roots, surcharge: f64::INFINITY })
     }
 }
 

@@ -14,7 +14,7 @@ use egg::{Analysis, EGraph, Id, Language};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use extraction::Extracted;
+pub use extraction::{Choice, Extracted};
 
 use crate::report::{Growth, Saturation, Stop};
 use journal::Journal;

@@ -25,6 +25,8 @@ const MAX_ALTERNATIVES: usize = 4;
 pub struct Account {
     pub family: &'static str,
     pub round: usize,
+    /// What it covers of the function, for a family that tries overlapping graphs.
+    pub parts: Vec<usize>,
     pub stop: Stop,
     pub choices: Vec<Choice>,
     pub rules: BTreeMap<String, Record>,
@@ -61,8 +63,8 @@ impl Example {
 
 impl Account {
     /// Notes that the family did not act on what was extracted.
-    pub fn dismiss(&mut self, reason: &str) {
-        for choice in self.choices.iter_mut().filter(|choice| choice.after.is_some()) {
+    pub fn dismiss(&mut self, reason: &str, is_kept: impl Fn(Id) -> bool) {
+        for choice in self.choices.iter_mut().filter(|choice| choice.after.is_some() && is_kept(choice.node)) {
             choice.dismissed.get_or_insert_with(|| reason.to_owned());
         }
     }
@@ -117,8 +119,12 @@ fn step<L: Language, N: Analysis<L>>(
     let added = || application.nodes.clone().rev().map(Id::from);
     let is_rooted = |&id: &Id| results().any(|result| reader.graph.find(result) == reader.graph.find(id));
     let wanted = added().filter(is_rooted).chain(results()).find(|&id| is_wanted(id));
-    let made = wanted.or(results().next()).or(added().next());
-    let to = made.map(|made| reader.given(application, made)).unwrap_or_default();
+    // Where the whole right side was known or refused, what matters is the part that was new.
+    let part = added().find(|&id| !reader.node(id).is_leaf() && reader.journal.has_twins);
+    let to = match (part.filter(|_| !added().any(|id| is_rooted(&id))), wanted.or(results().next())) {
+        (Some(part), _) => format!("a term with {}", reader.given(application, part)),
+        (None, made) => made.map(|made| reader.given(application, made)).unwrap_or_default(),
+    };
     Step { rule: application.rule.to_string(), from: reader.matched(&application.sighting), to }
 }
 
@@ -164,7 +170,7 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
             if after.is_some() || !alternatives.is_empty() {
                 let name = reader.journal.names.get(&id).map(|name| format!("{name} = ")).unwrap_or_default();
                 let before = name + &reader.plain(id);
-                choices.insert(id, Choice { before, after, steps, dismissed: None, alternatives });
+                choices.insert(id, Choice { before, after, steps, dismissed: None, alternatives, node: id });
             }
         }
         choices.into_values().collect()
@@ -184,21 +190,30 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
         let is_rival = |&rival: &Id| reader.first(reader.node(rival)) != reader.first(reader.node(chosen));
         let classes = reader.graph.refinements(id, usize::MAX);
         let rivals = classes.iter().flat_map(|class| &self.members[class]).copied().filter(is_rival);
-        let mut forms = self.nearest(rivals.map(|rival| (id, rival)));
-        forms.extend(Some((id, id)).filter(|input| is_rival(&id) && !forms.contains(input)));
+        let forms = self.nearest(rivals.filter(|&rival| rival != id).map(|rival| (id, rival)));
         let rule = |rival: Id| {
             let linked = || self.links.justify(vec![Goal::Replace(id, rival, usize::MAX)]).pop_last();
             Some(reader.journal.applications[linked().or(reader.journal.maker(rival))?].rule.to_string())
         };
-        let priced = |(class, rival)| {
-            let variant = self.rivals.placing(class, rival)?;
-            Some(self.alternative(&variant, if rival == id { None } else { rule(rival) }))
-        };
-        let mut alternatives: Vec<_> = forms.into_iter().filter_map(priced).collect();
+        let priced = |(class, rival)| Some(self.alternative(&self.rivals.placing(class, rival)?, rule(rival)));
+        let input = self.rivals.restoring(&self.input_term(id)).filter(|_| is_rival(&id));
+        let input = input.map(|variant| self.alternative(&variant, None));
+        let mut alternatives: Vec<_> = input.into_iter().chain(forms.into_iter().filter_map(priced)).collect();
         alternatives.sort_by(Alternative::by_margin);
         let mut terms = FxHashSet::default();
         alternatives.retain(|each| terms.insert(each.term.clone()) && (terms.len() <= MAX_ALTERNATIVES || each.rule.is_none()));
         alternatives
+    }
+
+    /// A node of the input and those below it, down to values that have names.
+    fn input_term(&self, id: Id) -> Vec<Id> {
+        let (mut nodes, mut next) = (IndexSet::from([id]), 0);
+        while let Some(&id) = nodes.get_index(next) {
+            let operands = self.reader.node(id).children().iter().copied();
+            nodes.extend(operands.filter(|operand| !self.reader.journal.names.contains_key(operand)));
+            next += 1;
+        }
+        nodes.into_iter().collect()
     }
 
     /// Of nodes, each with the class that it would stand for, those that seem to lose least.

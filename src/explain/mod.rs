@@ -22,13 +22,15 @@
 mod account;
 mod chain;
 mod rivals;
+mod scribe;
 mod spell;
 mod text;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub(crate) use account::{Account, account};
+use account::Account;
+pub(crate) use scribe::Scribe;
 
 use crate::capture::Recorder;
 use crate::egraph::journal::Miss;
@@ -81,6 +83,7 @@ pub struct Choice {
     pub dismissed: Option<String>,
     /// The nearest of the forms that lost, cheapest first.
     pub alternatives: Vec<Alternative>,
+    node: egg::Id,
 }
 
 /// One application of a rule.
@@ -175,13 +178,13 @@ impl Explanation {
         let mut copy = snapshot.module();
         crate::require_definition(&copy, function)?;
         let listing = llvm::Listing::of(module, function).unwrap_or_default();
-        let recorder = Recorder::explaining(function, &listing);
-        let report = optimizer.run_rounds(&mut copy, Some(&recorder))?;
+        let scribe = Scribe::new(function, &listing);
+        let report = optimizer.run_rounds(&mut copy, Some(&Recorder::explaining(&scribe)))?;
         if snapshot.apply(&copy)? {
             llvm::verify(module)?;
         }
 
-        let accounts = recorder.into_accounts();
+        let accounts = std::mem::take(&mut *scribe.accounts());
         let mut rounds = Vec::new();
         for (index, round) in report.rounds.into_iter().enumerate() {
             let own = round.functions.iter().find(|report| report.name == function);
@@ -204,8 +207,7 @@ impl Explanation {
 
     /// What became of the loaded rule called `name`.
     pub fn rule(&self, name: &str) -> Result<RuleExplanation, Error> {
-        let unknown = || Error::unknown("loaded rule", name, self.rules.iter().map(Rule::name));
-        let rule = self.rules.iter().find(|rule| rule.name() == name).ok_or_else(unknown)?;
+        let rule = self.rules.get(name)?;
         let accounts: Vec<_> = self.accounts.iter().filter(|account| account.family == rule.family()).collect();
         let rounds = || self.rounds.iter().filter(|round| round.family == rule.family());
         let records = || accounts.iter().filter_map(|account| account.rules.get(name));

@@ -106,6 +106,13 @@ impl<'a, L: Language, N: Analysis<L>> Rivals<'a, L, N> {
         Some(Variant { price: self.price(&changes)?, top, changes })
     }
 
+    /// The solution with all of `nodes`, of which the first is outermost.
+    pub fn restoring(&self, nodes: &[Id]) -> Option<Variant> {
+        let change = |id: &Id| self.options.get(id).map(|&node| (self.extracted.problem.class_of(node), node));
+        let changes = nodes.iter().rev().map(change).collect::<Option<_>>()?;
+        Some(Variant { price: self.price(&changes)?, top: change(nodes.first()?)?.0, changes })
+    }
+
     fn edges(&self, from: ClassId, to: ClassId) -> Option<Vec<NodeId>> {
         let problem = &self.extracted.problem;
         let (mut paths, mut seen) = (vec![(from, Vec::new())], FxHashSet::from_iter([from]));

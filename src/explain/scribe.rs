@@ -26,8 +26,10 @@ impl<'a> Scribe<'a> {
     }
 
     /// Notes that the family kept those terms of the last graph for which `is_kept`, whatever was extracted.
-    pub fn dismiss(&self, reason: &str, is_kept: impl Fn(Id) -> bool) {
-        self.accounts().last_mut().into_iter().for_each(|account| account.dismiss(reason, &is_kept));
+    pub fn dismiss(&self, family: &str, reason: &str, is_kept: impl Fn(Id) -> bool) {
+        if let Some(account) = self.accounts().last_mut().filter(|account| account.family == family) {
+            account.dismiss(reason, is_kept);
+        }
     }
 
     /// Forgets the last graph, which is about to be extracted from again.

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use indexmap::IndexSet;
+
 use super::{Alternative, Choice, Explanation, Fate, Round, RuleExplanation, Step};
 use crate::report::Stop;
 
@@ -57,6 +59,10 @@ impl Display for Choice {
             (Some(after), None) => writeln!(f, "  became {after}")?,
             (Some(after), Some(reason)) => writeln!(f, "  stays, as {reason}; the best form was {after}")?,
             (None, _) => writeln!(f, "  stays")?,
+        }
+        if self.steps.len() > MAX_STEPS {
+            let rules: IndexSet<_> = self.steps.iter().map(|step| step.rule.as_str()).collect();
+            writeln!(f, "  rules: {}", Vec::from_iter(rules).join(", "))?;
         }
         list(f, &self.steps, MAX_STEPS, "steps", |f, step| writeln!(f, "  by {step}"))?;
         self.alternatives.iter().try_for_each(|alternative| writeln!(f, "  not {alternative}"))

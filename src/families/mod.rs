@@ -16,6 +16,7 @@ use crate::Options;
 use crate::capture::RoundRecorder;
 use crate::cost::Costs;
 use crate::error::Error;
+use crate::explain::Scribe;
 use crate::ir::{FuncId, Function, Module};
 use crate::prove::Verdict;
 use crate::report::{FunctionReport, Note, Round};
@@ -80,6 +81,16 @@ impl Context<'_> {
         !function.is_optnone()
             && (only.is_empty() || only.contains(&function.name))
             && self.settled.get(id.index()).is_none_or(|settled| !Arc::ptr_eq(settled, function))
+    }
+
+    /// Set if a function is being explained.
+    pub fn scribe(&self) -> Option<&Scribe<'_>> {
+        self.recorder?.recorder.scribe
+    }
+
+    /// Set if `function` is being explained.
+    pub fn scribe_for(&self, function: &Function) -> Option<&Scribe<'_>> {
+        self.scribe().filter(|scribe| scribe.function == function.name)
     }
 
     /// For [`Budget::rewrites`](crate::egraph::Budget::rewrites).

@@ -9,6 +9,7 @@ mod apply;
 mod apply_body;
 mod io;
 mod names;
+mod listing;
 mod shim;
 mod snapshot;
 mod snapshot_body;
@@ -16,6 +17,8 @@ mod tables;
 
 pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, read, verify, write};
 pub use names::find_function;
+pub use io::{CrashGuard, Format, Input, prepare, read, verify, write};
+pub(crate) use listing::Listing;
 pub(crate) use snapshot::Snapshot;
 
 use inkwell::llvm_sys::core::*;

@@ -66,12 +66,19 @@ impl RuleSet {
         self.add(Source::new(name, text))
     }
 
+    /// The rule called `name`.
+    pub fn get(&self, name: &str) -> Result<&Rule, Error> {
+        Ok(&self.rules[self.position(name)?])
+    }
+
     /// Takes out the rule called `name`.
     pub fn remove(&mut self, name: &str) -> Result<Rule, Error> {
-        match self.rules.iter().position(|rule| rule.name() == name) {
-            Some(index) => Ok(self.rules.remove(index)),
-            None => Err(Error::unknown("loaded rule", name, self.iter().map(Rule::name))),
-        }
+        Ok(self.rules.remove(self.position(name)?))
+    }
+
+    fn position(&self, name: &str) -> Result<usize, Error> {
+        let unknown = || Error::unknown("loaded rule", name, self.iter().map(Rule::name));
+        self.iter().position(|rule| rule.name() == name).ok_or_else(unknown)
     }
 
     /// Keeps the rules that `wanted` accepts. A family without rules does not run, so this also chooses rounds.

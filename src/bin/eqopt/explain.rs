@@ -32,7 +32,8 @@ pub fn run(args: &Args) -> Result<(), Error> {
     if args.tuning.prepare {
         llvm::prepare(&module)?;
     }
-    let explanation = Explanation::new(&rules, args.tuning.options()?, &module, &args.function)?;
+    let function = llvm::find_function(&module, &args.function)?;
+    let explanation = Explanation::new(&rules, args.tuning.options()?, &module, &function)?;
     files::print(&match &args.rule {
         Some(name) => explanation.rule(name)?.to_string(),
         None => explanation.to_string(),

@@ -73,6 +73,9 @@ impl Enqueue {
         let atom = graph.add(&mut theory, Term::Atom(kernel));
         let root = atom.and_then(|atom| graph.add(&mut theory, Term::apply(ADDRESS, &[atom])));
         let root = root.ok_or_else(|| Error::Internal("a block's address was refused".to_owned()))?;
+        if context.scribe_for(&module[kernel]).is_some() {
+            graph.start_journal(|_| true);
+        }
         let saturation =
             graph.saturate(&mut theory, &self.rules, &Budget { rewrites: context.max_rewrites(), ..BUDGET });
         let price = |operator: &str| context.costs.get(&format!("enqueue.{operator}"));

@@ -74,6 +74,9 @@ pub fn choose(
     };
     let roots: Option<Vec<Id>> = (0..variables.len()).map(lift).collect();
     let roots = roots.ok_or_else(|| Error::Internal("a globalized variable was refused".to_owned()))?;
+    if let Some(scribe) = context.scribe() {
+        graph.start_journal(|part| module[variables[part.variable].function].name == scribe.function);
+    }
     let budget = Budget {
         nodes: NODES_PER_VARIABLE * variables.len(),
         iterations: ITERATIONS,

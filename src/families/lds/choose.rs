@@ -45,15 +45,26 @@ pub fn choose(
     let leeways = storage::leeways(program, cluster);
     let (mut theory, mut graph) = (LdsTerms::new(program, cluster, &leeways), TermGraph::new());
     let roots = theory.lift(&mut graph);
+    if let Some(scribe) = context.scribe() {
+        graph.start_journal(|atom| matches!(*atom, Atom::Function(id) if program.module[id].name == scribe.function));
+    }
     let mut saturation = graph.saturate(&mut theory, rules, &Budget { rewrites: context.max_rewrites(), ..BUDGET });
 
+    let name = |atom: &Atom| match *atom {
+        Atom::Variable(variable) => program.name(variable),
+        Atom::Function(function) => format!("@{}", program.module[function].name),
+    };
+    let give_up = |reason: String| {
+        context.recorder.inspect(|recorder| recorder.explain(&graph, None, |_, term| term.label(name)));
+        Ok(Err(reason))
+    };
     let lowered =
         |id: Id| if let &Meaning::Address(site, Some(form)) = graph.data(id) { Some((site, form)) } else { None };
     let ids = || (0..graph.size()).map(Id::from);
     let covered: BTreeSet<Site> = ids().filter_map(lowered).map(|(site, _)| site).collect();
     if let Some(site) = cluster.sites.iter().find(|site| !covered.contains(site)) {
         let (function, variable) = (&program.module[site.function].name, program.name(site.variable));
-        return Ok(Err(format!("no rule gives `{function}` a way to find {variable}")));
+        return give_up(format!("no rule gives `{function}` a way to find {variable}"));
     }
     let prices = Prices::new(program, cluster, &leeways, context.costs);
     let candidate = |id: Id| match *graph.data(id) {
@@ -67,16 +78,12 @@ pub fn choose(
         let least = prices.frames(&offered.filter(|decision| prices.kind(decision) == Kind::Free).collect());
         return match least.iter().find(|(_, frame)| frame.size > prices.limit()) {
             Some((&kernel, frame)) => Err(account::overflow(program, cluster, kernel, frame, prices.limit())),
-            None => Ok(Err("with the forms that the rules offer, a frame or a pointer slot overflows".to_owned())),
+            None => give_up("with the forms that the rules offer, a frame or a pointer slot overflows".to_owned()),
         };
     };
     if let Some(recorder) = context.recorder {
         let extracted = plan::extract(&graph, &roots, &candidates, &plan.shunned, &*context.options.extractor)?;
         let functions = cluster.sites.iter().map(|site| site.function).chain(cluster.contents.keys().copied());
-        let name = |atom: &Atom| match *atom {
-            Atom::Variable(variable) => program.name(variable),
-            Atom::Function(function) => format!("@{}", program.module[function].name),
-        };
         recorder.record(functions.map(|id| &program.module[id].name), &extracted, |_, term| term.label(name));
     }
     if plan.cut_short {

@@ -100,6 +100,9 @@ impl Search<'_> {
             Ok(nest) => self.improve(isl, facts, &nest, rival, report)?.map(|improvement| (nest, improvement)),
             Err(reason) => Err(reason),
         };
+        if let Some(scribe) = self.context.scribe_for(facts.function) {
+            scribe.settle("loops", roots.iter().map(|root| root.index()).collect(), outcome.as_ref().err().copied());
+        }
         Ok(Attempt { roots, may_join, outcome })
     }
 

@@ -5,14 +5,14 @@ use egg::Id;
 use super::cost::{Machine, Pricer};
 use super::dependences::Dependences;
 use super::nest::{Facts, Level, Nest, Refusal};
-use super::plan::{Choice, OVER_BUDGET, Plan};
+use super::plan::{Choice, OVER_BUDGET, Plan, spell_map};
 use super::polyhedra::Polyhedra;
 use super::runtime::Runtime;
 use super::terms::{Atom, Graph, Node, Schedules};
 use super::touches::Touches;
 use super::work::Space;
 use crate::egraph::Budget;
-use crate::egraph::terms::{TermGraph, TermRules};
+use crate::egraph::terms::{Term, TermGraph, TermRules};
 use crate::error::Error;
 use crate::families::Context;
 use crate::ir::Module;
@@ -76,7 +76,8 @@ impl Search<'_> {
         let mut theory = Schedules::new(Space::new(nest, &touches), &dependences, machine.buffer_bytes);
         let mut graph = TermGraph::new();
         let Some(root) = theory.lift(&mut graph) else { return Ok(Err("it has no effect")) };
-        let original = graph.size();
+        let (original, scribe) = (graph.size(), self.context.scribe_for(facts.function));
+        scribe.inspect(|_| graph.start_journal(|_| true));
         let budget = Budget { rewrites: self.context.max_rewrites(), ..BUDGET };
         let mut saturation = graph.saturate(&mut theory, self.rules, &budget);
         let ran_out = isl.has_failed();
@@ -88,7 +89,14 @@ impl Search<'_> {
             (None, true) => "no order that keeps its dependences is cheaper",
             (None, false) => "no rule gives a cheaper form",
         };
+        let label = |_, term: &Term<Atom>| {
+            term.label(|atom| match *atom {
+                Atom::Statement(index) => format!("S{index}"),
+                Atom::Map(id) => spell_map(nest, &theory.space.placed[id]),
+            })
+        };
         if graph.log.is_empty() {
+            self.context.recorder.inspect(|recorder| recorder.explain(&graph, None, label));
             return Ok(Err(no_gain));
         }
 
@@ -105,11 +113,8 @@ impl Search<'_> {
             let price = |id: Id, _: &_| is_open(id).then(|| prices[usize::from(id)]);
             let extracted = graph.extract([root], &*self.context.options.extractor, price)?;
             if let Some(recorder) = self.context.recorder {
-                let name = |atom: &Atom| match atom {
-                    Atom::Statement(index) => format!("S{index}"),
-                    Atom::Map(_) => "map".to_owned(),
-                };
-                recorder.record([&facts.function.name], &extracted, |_, term| term.label(name));
+                scribe.filter(|_| !with_strips).inspect(|scribe| scribe.retract());
+                recorder.record([&facts.function.name], &extracted, label);
             }
             let mut after = extracted.solution.dag_cost();
             if !pays(after) {

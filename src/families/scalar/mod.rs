@@ -3,6 +3,7 @@
 //! A function goes through `lift`, `saturate`, extraction, `place` and `lower`.
 
 mod compile;
+mod explain;
 mod instantiate;
 mod language;
 mod lift;
@@ -77,7 +78,8 @@ impl Scalar {
         let loops = prices.weighs_loops.then(|| Loops::new(&cfg, &dominators));
 
         let mut lifted = Lifted::new(module, function, &dominators);
-        let input_nodes = lifted.graph.size();
+        let (input_nodes, scribe) = (lifted.graph.size(), context.scribe_for(function));
+        scribe.inspect(|scribe| lifted.start_journal(scribe));
         let budget = saturate::budget(input_nodes, context.max_rewrites());
         let stop = saturate::saturate(&mut lifted.graph, &self.matcher, &module.layout, &budget);
 
@@ -97,9 +99,13 @@ impl Scalar {
         let extracted =
             graph.extract(roots.iter().map(|&root| lifted.sites[root].node), &*context.options.extractor, price)?;
         if let Some(recorder) = context.recorder {
-            recorder.record([&function.name], &extracted, |_, node| graph.label(module, function, node));
+            recorder.record([&function.name], &extracted, |_, node| match node {
+                Node::Literal(literal) if scribe.is_some() => literal.to_string(),
+                _ => graph.label(module, function, node),
+            });
         }
         let (edited, gain) = lowering.lower(&Placement::new(&lifted, &extracted, &roots), &roots).unzip();
+        scribe.inspect(|scribe| lifted.tell_what_stayed(scribe, edited.as_ref().unwrap_or(function)));
 
         let cost_before = lowering.cost();
         let cost_after = (cost_before - gain.unwrap_or(0.0)).max(0.0);

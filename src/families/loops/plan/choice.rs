@@ -85,6 +85,13 @@ impl<'a> Choice<'a> {
 }
 
 fn spell_statement(nest: &Nest, placed: &Placed) -> String {
+    let map = spell_map(nest, placed);
+    let shown = if placed.is_original { map.rsplit(']').next().unwrap_or_default() } else { &map };
+    format!("S{}{shown}", placed.map.statement)
+}
+
+/// A statement's coordinates, with a prime if its scalars are expanded.
+pub fn spell_map(nest: &Nest, placed: &Placed) -> String {
     let term = |(monomial, factor): (&[Variable], i64)| {
         let name = match monomial {
             [Variable::Counter(level)] => COUNTERS[nest.levels[*level].path.len() - 1].to_string(),
@@ -95,10 +102,6 @@ fn spell_statement(nest: &Nest, placed: &Placed) -> String {
     };
     let form =
         |value: &Polynomial| value.terms().rev().map(term).collect::<String>().trim_start_matches('+').to_owned();
-    let map = if placed.is_original {
-        String::new()
-    } else {
-        format!("[{}]", join(placed.map.axes.iter().map(|axis| form(&axis.value)), ","))
-    };
-    format!("S{}{map}{}", placed.map.statement, if placed.map.expanded { "'" } else { "" })
+    let axes = join(placed.map.axes.iter().map(|axis| form(&axis.value)), ",");
+    format!("[{axes}]{}", if placed.map.expanded { "'" } else { "" })
 }

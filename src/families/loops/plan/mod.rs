@@ -8,7 +8,7 @@ mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use choice::Choice;
+pub use choice::{Choice, spell_map};
 pub use code::{Code, Instance, Loop, Register, Site};
 use rustc_hash::FxHashSet;
 use tree::{Buffers, Tree};

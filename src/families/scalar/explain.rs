@@ -1,0 +1,32 @@
+//! What an explanation needs to know of a function beside its graph.
+
+use egg::Id;
+use rustc_hash::FxHashSet;
+
+use super::language::Node;
+use super::lift::Lifted;
+use crate::explain::Scribe;
+use crate::ir::Function;
+
+impl Lifted {
+    /// Starts a journal in which values go by their names in the input.
+    pub fn start_journal(&mut self, scribe: &Scribe<'_>) {
+        let egraph = &self.graph.egraph;
+        let leaves = egraph.nodes().iter().enumerate().filter_map(|(id, node)| match *node {
+            Node::Leaf(index) => Some((Id::from(id), egraph.analysis.leaves[index as usize].0)),
+            _ => None,
+        });
+        // Backwards, so that a node which several instructions compute is named after the first.
+        let sites = self.sites.iter().rev().map(|site| (site.node, site.inst.into()));
+        let names = sites.chain(leaves).filter_map(|(id, value)| Some((id, scribe.listing.name(value)?))).collect();
+        self.graph.start_journal(|_| true).names = names;
+    }
+
+    /// Lowering replaces a group of instructions only if it gets cheaper once placed.
+    pub fn tell_what_stayed(&self, scribe: &Scribe<'_>, result: &Function) {
+        let left: FxHashSet<_> = result.instructions().map(|(id, _)| id).collect();
+        let gone = self.sites.iter().filter(|site| !left.contains(&site.inst));
+        let replaced: FxHashSet<_> = gone.map(|site| site.node).collect();
+        scribe.dismiss("scalar", "the other form is no cheaper once it is placed", |node| !replaced.contains(&node));
+    }
+}
