@@ -140,14 +140,17 @@ struct Judge<'a, L: Language, N: Analysis<L>> {
 impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
     fn new(reader: &'a Reader<'a, L, N>, extracted: &'a Extracted<'a, L, N>) -> Self {
         let mut members: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
-        (0..reader.graph.size()).map(Id::from).for_each(|id| members.entry(reader.graph.find(id)).or_default().push(id));
+        (0..reader.graph.size())
+            .map(Id::from)
+            .for_each(|id| members.entry(reader.graph.find(id)).or_default().push(id));
         Self { reader, extracted, rivals: Rivals::new(extracted), links: Links::new(reader), members }
     }
 
     /// Walks the solution from the roots. Each node of the input that it meets was either kept or replaced.
     fn choices(&self) -> Vec<Choice> {
         let (reader, mut seen, mut choices) = (self.reader, FxHashSet::default(), BTreeMap::new());
-        let mut pending: Vec<_> = self.extracted.roots.iter().copied().filter(|&id| reader.journal.concerns(id)).collect();
+        let mut pending: Vec<_> =
+            self.extracted.roots.iter().copied().filter(|&id| reader.journal.concerns(id)).collect();
         while let Some(id) = pending.pop() {
             if !seen.insert(id) {
                 continue;
@@ -158,7 +161,9 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
                 goals.push(Goal::Replace(part, chosen, usize::MAX));
                 if used.insert(chosen) {
                     let is_apart = |operand: Id| reader.is_input(chosen) || reader.journal.names.contains_key(&operand);
-                    node.for_each(|operand| if is_apart(operand) { pending.push(operand) } else { parts.push(operand) });
+                    node.for_each(
+                        |operand| if is_apart(operand) { pending.push(operand) } else { parts.push(operand) },
+                    );
                 }
             }
             let needed = self.links.justify(goals);
@@ -181,7 +186,8 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
         let names = &self.reader.journal.names;
         let top = pick(class).unwrap_or(class);
         let inner = |_, operand: Id| pick(operand).filter(|_| !names.contains_key(&operand));
-        let name = names.get(&top).filter(|_| top != class && self.reader.graph.find(top) != self.reader.graph.find(class));
+        let name =
+            names.get(&top).filter(|_| top != class && self.reader.graph.find(top) != self.reader.graph.find(class));
         name.cloned().unwrap_or_else(|| self.reader.spell(top, usize::MAX, &inner))
     }
 
@@ -201,7 +207,8 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
         let mut alternatives: Vec<_> = input.into_iter().chain(forms.into_iter().filter_map(priced)).collect();
         alternatives.sort_by(Alternative::by_margin);
         let mut terms = FxHashSet::default();
-        alternatives.retain(|each| terms.insert(each.term.clone()) && (terms.len() <= MAX_ALTERNATIVES || each.rule.is_none()));
+        alternatives
+            .retain(|each| terms.insert(each.term.clone()) && (terms.len() <= MAX_ALTERNATIVES || each.rule.is_none()));
         alternatives
     }
 
@@ -236,6 +243,12 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
         let pick = |class: Id| self.rivals.node_in(variant, ClassId::new(self.reader.graph.find(class).into()));
         let (price, chosen) = (variant.price, self.rivals.chosen);
         let term = self.spell(variant.top.index().into(), pick);
-        Alternative { term, rule, cost: price.cost, chosen_cost: chosen.cost, against_plan: price.shunned > chosen.shunned }
+        Alternative {
+            term,
+            rule,
+            cost: price.cost,
+            chosen_cost: chosen.cost,
+            against_plan: price.shunned > chosen.shunned,
+        }
     }
 }

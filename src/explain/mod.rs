@@ -219,7 +219,9 @@ impl Explanation {
         let best = records().filter_map(|record| record.best.clone()).min_by(Alternative::by_margin);
         let furthest = (!used.is_empty())
             .then(|| Fate::Used { steps: used.into_iter().map(|(step, _)| step).collect() })
-            .or_else(|| dismissed.into_iter().find_map(|(step, reason)| Some(Fate::Dismissed { step, reason: reason? })))
+            .or_else(|| {
+                dismissed.into_iter().find_map(|(step, reason)| Some(Fate::Dismissed { step, reason: reason? }))
+            })
             .or(best.map(Fate::Lost))
             .or_else(|| records().find_map(|record| Some(Fate::Unusable { step: record.first.clone()? })));
         let mut fates = Vec::from_iter(furthest);

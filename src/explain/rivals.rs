@@ -73,7 +73,8 @@ impl<'a, L: Language, N: Analysis<L>> Rivals<'a, L, N> {
     fn enter_through(&mut self, node: NodeId) -> bool {
         let (Some(loss), mut changed) = (self.loss(node), false) else { return false };
         for &child in self.extracted.problem.children(node) {
-            if self.extracted.solution.choice(child).is_none() && self.entries[child].is_none_or(|(_, old)| loss < old) {
+            if self.extracted.solution.choice(child).is_none() && self.entries[child].is_none_or(|(_, old)| loss < old)
+            {
                 (self.entries[child], changed) = (Some((node, loss)), true);
             }
         }
@@ -121,7 +122,8 @@ impl<'a, L: Language, N: Analysis<L>> Rivals<'a, L, N> {
                 return Some(path);
             }
             for &edge in problem.members(class) {
-                if matches!(self.extracted.options[edge.index()], Choice::Edge(_)) && seen.insert(problem.children(edge)[0])
+                if matches!(self.extracted.options[edge.index()], Choice::Edge(_))
+                    && seen.insert(problem.children(edge)[0])
                 {
                     paths.push((problem.children(edge)[0], [&path[..], &[edge]].concat()));
                 }

@@ -111,10 +111,18 @@ impl Display for Fate {
                 writeln!(f, "applied, but no complete result can use what it gave:\n  {} => {}", step.from, step.to)
             }
             Self::NothingNew { count, example } => {
-                writeln!(f, "nothing new: the graph already had the right side of {}, such as\n  {example}", matches(*count))
+                writeln!(
+                    f,
+                    "nothing new: the graph already had the right side of {}, such as\n  {example}",
+                    matches(*count)
+                )
             }
             Self::Refused { count, example } => {
-                writeln!(f, "refused: the right side was illegal or did not exist for {}, such as\n  {example}", matches(*count))
+                writeln!(
+                    f,
+                    "refused: the right side was illegal or did not exist for {}, such as\n  {example}",
+                    matches(*count)
+                )
             }
             Self::GuardFailed { guard, count, example } => {
                 writeln!(f, "guard failed: {guard} stopped {}, such as\n  {example}", matches(*count))
@@ -122,7 +130,9 @@ impl Display for Fate {
             Self::OutOfBudget { stop, waiting } => {
                 writeln!(f, "out of budget: the graph stopped at {}, with {} waiting", budget(*stop), matches(*waiting))
             }
-            Self::NoMatch => writeln!(f, "no match: nothing in the function, or that other rules made of it, fits the left side"),
+            Self::NoMatch => {
+                writeln!(f, "no match: nothing in the function, or that other rules made of it, fits the left side")
+            }
             Self::NoGraph { notes } => {
                 writeln!(f, "no match: its family found nothing to work on in the function")?;
                 notes.iter().try_for_each(|note| writeln!(f, "  {note}"))

@@ -8,17 +8,16 @@
 mod apply;
 mod apply_body;
 mod io;
-mod names;
 mod listing;
+mod names;
 mod shim;
 mod snapshot;
 mod snapshot_body;
 mod tables;
 
 pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, read, verify, write};
-pub use names::find_function;
-pub use io::{CrashGuard, Format, Input, prepare, read, verify, write};
 pub(crate) use listing::Listing;
+pub use names::find_function;
 pub(crate) use snapshot::Snapshot;
 
 use inkwell::llvm_sys::core::*;

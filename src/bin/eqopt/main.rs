@@ -1,6 +1,7 @@
 //! The `eqopt` command: a thin user of the library.
 
 mod compare;
+mod explain;
 mod export;
 mod files;
 mod optimize;
@@ -52,6 +53,8 @@ enum Command {
     Rules(RuleArgs),
     /// Prove or refute rules, with z3
     Prove(prove::Args),
+    /// Show the rules behind a function's changes, or why a rule did nothing
+    Explain(explain::Args),
     /// Write a function's saturated e-graph as JSON or DOT
     Export(export::Args),
     /// Compare extractors on modules and e-graphs
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
             Ok(status) => return status,
             Err(error) => Err(error),
         },
+        Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Export(args)) => export::run(&args),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -100,7 +100,12 @@ impl<'a, T: Theory> Matcher<'a, T> {
             Pattern::Var(_) | Pattern::Int(_) => {}
             _ => {
                 for other in self.graph.refinements(class, usize::MAX) {
-                    self.enter(pattern, class, other, Path { crossed_edge: path.crossed_edge || other != class, ..path });
+                    self.enter(
+                        pattern,
+                        class,
+                        other,
+                        Path { crossed_edge: path.crossed_edge || other != class, ..path },
+                    );
                 }
             }
         }

@@ -53,7 +53,14 @@ impl<T: Theory> TermRules<T> {
             checker.on_left = false;
             let right = checker.pattern(&case.right, sort)?;
             let guards = case.guards.iter().map(|guard| checker.guard(guard)).collect::<Result<_, _>>()?;
-            self.rewrites.push(Rewrite { name: rule.shared_name(), case: index, kind: rule.kind(), left, right, guards });
+            self.rewrites.push(Rewrite {
+                name: rule.shared_name(),
+                case: index,
+                kind: rule.kind(),
+                left,
+                right,
+                guards,
+            });
         }
         Ok(())
     }

@@ -115,7 +115,15 @@ pub fn choose(
         let extracted = plan::extract(&graph, &roots, &candidates, &plan.shunned, &*context.options.extractor)?;
         let function = |variable: &Variable| &module[variable.function].name;
         let name = |part: &Part| {
-            format!("variable {} in @{} ({:?})", part.variable, function(&variables[part.variable]), part.side)
+            let variable = &variables[part.variable];
+            let declared = module[variable.function][variable.site.call].name.as_deref();
+            let name = declared.map_or(format!("variable.{}", part.variable), str::to_owned);
+            let side = match part.side {
+                Side::Whole => "",
+                Side::Main => ":main",
+                Side::Regions => ":regions",
+            };
+            format!("@{}:{name}{side}", function(variable))
         };
         recorder.record(variables.iter().map(function), &extracted, |_, term| term.label(name));
     }

@@ -120,7 +120,14 @@ impl Matcher {
     }
 
     /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
-    pub fn search<'m>(&'m self, graph: &ScalarGraph, view: &View, root: Id, steps: &mut usize, watch: Option<&mut Watch<'m>>) -> Vec<Match<'m>> {
+    pub fn search<'m>(
+        &'m self,
+        graph: &ScalarGraph,
+        view: &View,
+        root: Id,
+        steps: &mut usize,
+        watch: Option<&mut Watch<'m>>,
+    ) -> Vec<Match<'m>> {
         let mut search = Search {
             graph,
             view,

@@ -116,7 +116,8 @@ fn folded(graph: &ScalarGraph, class: Id) -> Sighting<Node> {
     let node = |id: Id| *graph.egraph.id_to_node(id);
     let mut trail = vec![(class, node(class))];
     if let Node::Op(operation) = node(class) {
-        let literal = |&operand: &Id| graph.refinements(operand, usize::MAX).into_iter().find(|&id| graph.literal(id).is_some());
+        let literal =
+            |&operand: &Id| graph.refinements(operand, usize::MAX).into_iter().find(|&id| graph.literal(id).is_some());
         trail.extend(operation.operands().iter().filter_map(|operand| Some((*operand, node(literal(operand)?)))));
     }
     Sighting { case: 0, trail, bindings: Vec::new() }
