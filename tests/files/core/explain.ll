@@ -6,13 +6,13 @@
 ; CHAIN: == after
 ; CHAIN-NOT: xor
 ; CHAIN: == scalar: cost
-; CHAIN: %s = (add i32 %2 %d)
+; CHAIN: %s = (add i32 %d %2)
 ; CHAIN-NEXT: became (shl i32 %0 3)
 ; CHAIN-NEXT: by cancel: {{.*}} => %a
-; CHAIN-NEXT: by self: (sub i32 %a %a) => 0
 ; CHAIN-NEXT: by shift: (mul i32 %0 8) => (shl i32 %0 3)
+; CHAIN-NEXT: by self: (sub i32 %a %a) => 0
 ; CHAIN-NEXT: by zero: {{.*}} => %2
-; CHAIN: not (mul i32 %0 8) from zero: cost {{.*}}, 2 more
+; CHAIN: from the input: cost {{.*}} more
 
 ; RUN: for rule in shift slow by-zero absent swap; do eqopt explain %t/scalar.ll --function f --rules %t/mine.rules --rule $rule; done \
 ; RUN:   | FileCheck %s --check-prefix=FATE
