@@ -7,6 +7,7 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
+import builds
 import checks
 import workloads
 from modules import NAMES, Corpus
@@ -21,6 +22,7 @@ STEPS: dict[str, checks.Step] = {
     "gains": checks.gains,
     "workloads": workloads.same_results,
     "compare": workloads.compare,
+    "plugin": builds.plugin,
 }
 
 

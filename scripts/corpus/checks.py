@@ -44,7 +44,7 @@ class Trial:
     def __init__(self, corpus: Corpus, eqopt: Path, scratch: Path) -> None:
         self.corpus = corpus
         self.scratch = scratch
-        self._eqopt = eqopt
+        self.eqopt = eqopt
         self._outputs: dict[tuple[Path, tuple[str, ...]], Output] = {}
         self.idle_rules = self.scratch / "idle.rules"
         self.idle_rules.write_text(IDLE_RULE)
@@ -53,7 +53,7 @@ class Trial:
         if (module, options) not in self._outputs:
             stem = f"{len(self._outputs)}-{module.stem}"
             output = Output(self.scratch / f"{stem}.bc", self.scratch / f"{stem}.json")
-            run(self._eqopt, module, *options, "-o", output.module, "--report", output.report)
+            run(self.eqopt, module, *options, "-o", output.module, "--report", output.report)
             self._outputs[module, options] = output
         return self._outputs[module, options]
 

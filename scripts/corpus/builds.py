@@ -1,0 +1,92 @@
+"""Builds Lua and zlib by their own build files, with and without the pass plugin."""
+
+import filecmp
+import platform
+import resource
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from checks import Trial
+from tools import PROGRAMS, Failure, require_same_text, run
+from workloads import ARGUMENTS, TIME_LIMIT
+
+BUILDS = 2
+MOST_GROWTH = 1.15
+
+
+@dataclass(frozen=True)
+class Project:
+    package: str
+    # A shell command. Only $CC differs between the builds.
+    build: str
+    headers: str
+    library: str
+
+
+PROJECTS = {
+    "lua": Project("lua5.4", 'make -C src liblua.a CC="$CC -std=gnu99"', "src", "src/liblua.a"),
+    "zlib": Project("zlib", "./configure --static && make libz.a", ".", "libz.a"),
+}
+
+
+def plugin(trial: Trial, names: list[str]) -> None:
+    """Lua and zlib, built with the plugin, give the same results; print the compile time"""
+    flag = f"-fpass-plugin={trial.eqopt.with_name('libeqopt_plugin.so')}"
+    for name in sorted(PROJECTS.keys() & {name.split(".")[0] for name in names}):
+        times: dict[str, list[float]] = {"plain": [], "plugin": []}
+        # Alternating the two spreads a change in load over both.
+        for number in range(BUILDS):
+            for kind, compiler in [("plain", "clang-22"), ("plugin", f"clang-22 {flag}")]:
+                folder = trial.scratch / f"{name}-{kind}-{number}"
+                times[kind].append(build(trial, PROJECTS[name], compiler, folder))
+        plain, first, again = (
+            trial.scratch / f"{name}-{build}" for build in ["plain-0", "plugin-0", "plugin-1"]
+        )
+        growth = min(times["plugin"]) / min(times["plain"])
+        print(f"{name}: {min(times['plain']):.1f} s of CPU time, and {growth:.3f} times that")
+        library = PROJECTS[name].library
+        if filecmp.cmp(plain / library, first / library, shallow=False):
+            raise Failure(f"the plugin changed nothing in {name}")
+        if not filecmp.cmp(first / library, again / library, shallow=False):
+            raise Failure(f"two builds of {name} differ")
+        require_same_text(workload(name, plain), workload(name, first))
+        if growth > MOST_GROWTH:
+            raise Failure(f"{name} takes too long to compile")
+
+
+def release_archive(trial: Trial, package: str) -> Path:
+    """The upstream release, from the system's source packages: the crates lack the build files."""
+    folder = trial.corpus.folder / "releases"
+    pattern = f"{package}_*.orig.tar.*z*"
+    if not any(folder.glob(pattern)):
+        (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
+        suites = run("apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main")
+        # The release itself, since the files of its updates come and go.
+        codename = platform.freedesktop_os_release()["VERSION_CODENAME"]
+        lines = [line for line in suites.decode().splitlines() if line.split()[2] == codename]
+        (folder / "sources.list").write_text("\n".join(sorted(set(lines))) + "\n")
+        settings = {"Etc::SourceList": folder / "sources.list", "Etc::SourceParts": "-"}
+        settings |= {"State::Lists": folder / "lists", "Cache": folder}
+        apt = ["apt-get", *(f"-oDir::{key}={value}" for key, value in settings.items())]
+        run(*apt, "update")
+        run("env", "-C", folder, *apt, "source", "--download-only", package)
+    return min(folder.glob(pattern))
+
+
+def build(trial: Trial, project: Project, compiler: str, folder: Path) -> float:
+    """Builds in a fresh `folder`, and returns the CPU time."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    run("tar", "-xf", release_archive(trial, project.package), "-C", folder, "--strip-components=1")
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run("env", "-C", folder, f"CC={compiler}", "sh", "-c", project.build)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (after.ru_utime + after.ru_stime) - (before.ru_utime + before.ru_stime)
+
+
+def workload(name: str, folder: Path) -> bytes:
+    project, program = PROJECTS[name], folder / "workload"
+    inputs = [PROGRAMS / f"{name}.c", folder / project.library]
+    run("clang-22", "-I", folder / project.headers, *inputs, "-lm", "-o", program)
+    return run("timeout", TIME_LIMIT, program, *ARGUMENTS[name])

@@ -1,0 +1,72 @@
+//! The three ways to install, each outside the checkout and without optimization.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::support::{Run, Scratch, eqopt_path, repository, tool};
+
+/// A command whose cargo reuses the dependencies built for these tests, but puts its results in `target`,
+/// so that the binary under test stays as it is.
+fn building(program: &str, target: &Path) -> Command {
+    let mut command = tool(program);
+    command.current_dir(repository("")).env("CARGO_TARGET_DIR", target);
+    command.env("CARGO_BUILD_BUILD_DIR", eqopt_path().ancestors().nth(2).unwrap());
+    command
+}
+
+/// Where `make install` put the command and the plugin.
+pub static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
+    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("prefix");
+    _ = std::fs::remove_dir_all(&prefix);
+    let target = Scratch::new();
+    let mut make = building("make", target.folder());
+    make.args(["install", "PROFILE=dev"]).arg(format!("PREFIX={}", prefix.display())).succeeds();
+    prefix
+});
+
+fn does_the_main_job(prefix: &Path) {
+    let elsewhere = Scratch::new();
+    elsewhere.write("f.ll", "define i32 @f(i32 %a, i32 %b) {\n%c = xor i32 %a, %b\n%d = xor i32 %c, %b\nret i32 %d\n}");
+    let output = Command::new(prefix.join("bin/eqopt")).args(["f.ll", "-S"]).current_dir(elsewhere.folder()).succeeds();
+    assert!(output.contains("ret i32 %a"), "{output}");
+}
+
+/// Installs from `source`, and removes the folder `sources` before the first run.
+fn install(scratch: &Scratch, source: [&str; 2]) {
+    let mut cargo = building("cargo", &scratch.path("target"));
+    cargo.args(["install", "--debug", "--locked", "eqopt"]).args(source).env("CARGO_INCREMENTAL", "0");
+    cargo.arg("--root").arg(scratch.path("prefix")).succeeds();
+    std::fs::remove_dir_all(scratch.path("sources")).unwrap();
+    does_the_main_job(&scratch.path("prefix"));
+}
+
+#[test]
+fn make_installs_the_command() {
+    does_the_main_job(&PREFIX);
+}
+
+#[test]
+fn cargo_installs_the_packaged_crate() {
+    let scratch = Scratch::new();
+    let (target, sources) = (scratch.path("target"), scratch.path("sources"));
+    building("cargo", &target).args(["package", "--locked", "--no-verify", "--allow-dirty"]).succeeds();
+    std::fs::create_dir(&sources).unwrap();
+    let package = target.join(concat!("package/eqopt-", env!("CARGO_PKG_VERSION"), ".crate"));
+    tool("tar").arg("-xf").arg(package).arg("--strip-components=1").current_dir(&sources).succeeds();
+    install(&scratch, ["--path", sources.to_str().unwrap()]);
+}
+
+#[test]
+fn cargo_installs_from_git() {
+    let scratch = Scratch::new();
+    let sources = scratch.path("sources");
+    tool("git").args(["init", "--quiet"]).arg(&sources).succeeds();
+    // The checkout may have changes, or no history.
+    for step in [&["add", "--all"][..], &["commit", "--no-verify", "--no-gpg-sign", "--message=Test"]] {
+        let mut git = tool("git");
+        git.current_dir(repository("")).env("GIT_DIR", sources.join(".git")).env("GIT_WORK_TREE", repository(""));
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(step).succeeds();
+    }
+    install(&scratch, ["--git", &format!("file://{}", sources.display())]);
+}
