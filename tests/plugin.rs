@@ -86,8 +86,14 @@ fn what_is_not_improved_compiles_as_without_it() {
 }
 
 #[test]
-fn size_levels_use_the_size_costs() {
-    let remarks = |options| with_plugin("-Os -S -Rpass=eqopt", PRODUCT, options).fails_with(0);
+fn optsize_code_uses_the_size_costs() {
+    let scratch = Scratch::new();
+    let input = scratch.write("f.ll", "define i32 @f(i32 %a) optsize {\n%b = udiv i32 %a, 1\nret i32 %b\n}");
+    let remarks = |options| {
+        let mut opt = tool("opt-22");
+        opt.arg("-load-pass-plugin").arg(plugin()).args(["-passes=eqopt", "-pass-remarks=eqopt", "-disable-output"]);
+        opt.arg(&input).env("EQOPT_FLAGS", options).fails_with(0)
+    };
     assert_eq!(remarks(""), remarks("--cost size"));
     assert_ne!(remarks(""), remarks("--cost speed"));
 }
@@ -110,8 +116,7 @@ fn a_failure_warns_once_and_leaves_the_code() {
         let output = with_plugin("-O1 -S", PRODUCT, options).output().unwrap();
         let warnings = String::from_utf8_lossy(&output.stderr);
         assert!(warnings.matches("warning: eqopt").count() == 1 && warnings.contains(complaint), "{warnings}");
-        let size = |code: &str| code.lines().filter(|line| line.starts_with('\t')).count();
-        assert_eq!(size(&String::from_utf8_lossy(&output.stdout)), size(&plain));
+        assert_eq!(String::from_utf8_lossy(&output.stdout), plain);
     }
 }
 

@@ -1,6 +1,7 @@
 // Where eqopt runs in LLVM's pipelines, and the edits that LLVM's C API lacks. Declared for Rust in host.rs.
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -102,7 +103,8 @@ bool concerns(Stage S, Module &M) {
   case Stage::Globalize:
     return M.getModuleFlag("openmp-device");
   case Stage::Loops:
-    return any_of(M, hasNest);
+    // On a GPU a rescheduled nest can hide when shared memory is dead.
+    return !M.getTargetTriple().isGPU() && any_of(M, hasNest);
   case Stage::Lds:
     return IsAmdGpu && any_of(M.globals(), [](GlobalVariable &G) { return G.getAddressSpace() == 3; });
   default:
@@ -113,6 +115,34 @@ bool concerns(Stage S, Module &M) {
 // -Os and -Oz mark every function, and that lasts until the link and the back end.
 bool isForSize(Module &M) {
   return all_of(M, [](Function &F) { return F.isDeclaration() || F.hasOptSize() || F.hasOptNone(); });
+}
+
+// Module's own move assignment leaves named metadata dangling.
+void restore(Module &M, Module &Backup) {
+  M.dropAllReferences();
+  for (GlobalValue *Old : to_vector(make_pointer_range(M.global_values()))) {
+    Old->replaceAllUsesWith(PoisonValue::get(Old->getType()));
+    Old->eraseFromParent();
+  }
+  for (GlobalValue *Saved : to_vector(make_pointer_range(Backup.global_values()))) {
+    Saved->removeFromParent();
+    if (auto *Object = dyn_cast<GlobalObject>(Saved); Object && Object->hasComdat())
+      Object->setComdat(M.getOrInsertComdat(Object->getComdat()->getName()));
+    if (auto *F = dyn_cast<Function>(Saved))
+      M.getFunctionList().push_back(F);
+    else if (auto *Variable = dyn_cast<GlobalVariable>(Saved))
+      M.insertGlobalVariable(Variable);
+    else if (auto *Alias = dyn_cast<GlobalAlias>(Saved))
+      M.insertAlias(Alias);
+    else
+      M.insertIFunc(cast<GlobalIFunc>(Saved));
+  }
+  for (NamedMDNode &List : M.named_metadata()) {
+    List.clearOperands();
+    if (NamedMDNode *Saved = Backup.getNamedMetadata(List.getName()))
+      for (MDNode *Node : Saved->operands())
+        List.addOperand(Node);
+  }
 }
 
 bool runStage(Module &M, Stage S, FunctionAnalysisManager *Analyses = nullptr) {
@@ -127,7 +157,7 @@ bool runStage(Module &M, Stage S, FunctionAnalysisManager *Analyses = nullptr) {
   bool Succeeded = eqopt_run_stage(&M, S, ForSize, Copies.get());
   Copies.reset();
   if (!Succeeded)
-    M = std::move(*Backup);
+    restore(M, *Backup);
   return true;
 }
 
