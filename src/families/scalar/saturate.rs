@@ -145,10 +145,10 @@ fn link_flag_twins(graph: &mut ScalarGraph) {
         if let &Node::Op(mut twin) = graph.egraph.id_to_node(id)
             && std::mem::take(&mut twin.flags) != Flags::empty()
             && let Some(twin) = graph.egraph.lookup(Node::Op(twin))
+            && graph.add_edge(id, twin)
+            && let Some(journal) = &mut graph.journal
         {
-            if let (true, Some(journal)) = (graph.add_edge(id, twin), &mut graph.journal) {
-                journal.links.push((id, twin, Link::Edge, None));
-            }
+            journal.links.push((id, twin, Link::Edge, None));
         }
     }
 }
