@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use crate::support::{Run, Scratch, repository, setting, tool};
 
 const NESTS_PER_PROGRAM: usize = 25;
-const DEFAULT_PROGRAMS: u64 = 8;
+const DEFAULT_PROGRAMS: u64 = 4;
 
 /// The cost file. A program takes one of each key's values, so that different schedules win.
 /// Mostly any saving is worth having, so that many nests change.

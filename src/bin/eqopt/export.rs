@@ -3,22 +3,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
 use eqopt::inkwell::context::Context;
-use eqopt::{Error, Optimizer, Options, extract, llvm};
+use eqopt::{Error, Optimizer};
 
-use crate::files::{self, Pending};
-use crate::settings::{CostArgs, RuleArgs};
+use crate::files::Pending;
+use crate::subject::Subject;
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The module, as bitcode or text; `-` is standard input
-    #[arg(value_name = "IN")]
-    input: PathBuf,
-    /// The function whose graph is wanted
-    #[arg(long, value_name = "NAME")]
-    function: String,
     /// What to write
     #[arg(long, default_value = "json")]
     format: Format,
@@ -31,16 +24,8 @@ pub struct Args {
     /// Which of the family's graphs, such as one for each loop nest
     #[arg(long, value_name = "N", default_value = "1")]
     nth: NonZeroUsize,
-    /// First run the few LLVM passes that raw front-end IR needs
-    #[arg(long)]
-    prepare: bool,
     #[command(flatten)]
-    rules: RuleArgs,
-    #[command(flatten)]
-    costs: CostArgs,
-    /// Whose choice to mark in DOT
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(extract::NAMES))]
-    extractor: Option<String>,
+    subject: Subject,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -52,17 +37,10 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
-    let mut options = Options::default();
-    options.costs = args.costs.load()?;
-    options.cpu = args.costs.mcpu.clone();
-    options.extractor = args.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
-    let optimizer = Optimizer::new(&args.rules.load()?, options)?;
+    let optimizer = Optimizer::new(&args.subject.rules.load()?, args.subject.options.load()?)?;
     let context = Context::create();
-    let module = files::read_module(&context, &args.input)?;
-    if args.prepare {
-        llvm::prepare(&module)?;
-    }
-    let capture = optimizer.capture(&module, Some(&eqopt::llvm::find_function(&module, &args.function)?))?;
+    let (module, function) = args.subject.read(&context)?;
+    let capture = optimizer.capture(&module, Some(&function))?;
     capture.report.hints.iter().for_each(terminal::hint);
 
     let families = || capture.graphs.iter().map(|graph| graph.family);
@@ -70,12 +48,13 @@ pub fn run(args: &Args) -> Result<(), Error> {
     let family = args.family.as_deref().or(usual).unwrap_or("scalar");
     let Some(captured) = capture.graphs.iter().filter(|graph| graph.family == family).nth(args.nth.get() - 1) else {
         let known = if usual.is_some() { families().collect::<Vec<_>>().join(", ") } else { "none".to_owned() };
-        let reason = format!("`{}` has no `{family}` graph {}; its graphs are: {known}", args.function, args.nth);
-        return Err(Error::io(&args.input, std::io::Error::other(reason)));
+        let reason =
+            format!("`{}` has no `{family}` graph {}; its graphs are: {known}", args.subject.function, args.nth);
+        return Err(Error::io(&args.subject.input, std::io::Error::other(reason)));
     };
     let text = match args.format {
         Format::Json => captured.graph.to_json(),
-        Format::Dot => captured.graph.to_dot(&format!("{} ({family})", args.function), &captured.chosen),
+        Format::Dot => captured.graph.to_dot(&format!("{} ({family})", args.subject.function), &captured.chosen),
     };
     Pending::new(&args.output, text.into())?.commit()
 }

@@ -7,6 +7,7 @@ mod files;
 mod optimize;
 mod prove;
 mod settings;
+mod subject;
 mod terminal;
 
 use std::fmt::Write;

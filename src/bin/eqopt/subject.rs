@@ -1,0 +1,38 @@
+//! The function that `explain` and `export` look at, and how it is to be optimized.
+
+use std::path::PathBuf;
+
+use eqopt::inkwell::context::Context;
+use eqopt::inkwell::module::Module;
+use eqopt::{Error, llvm};
+
+use crate::files;
+use crate::settings::{OptionArgs, RuleArgs};
+
+#[derive(clap::Args)]
+pub struct Subject {
+    /// The module, as bitcode or text; `-` is standard input
+    #[arg(value_name = "IN")]
+    pub input: PathBuf,
+    /// The function, by its symbol or demangled
+    #[arg(long, value_name = "NAME")]
+    pub function: String,
+    /// First run the few LLVM passes that raw front-end IR needs
+    #[arg(long)]
+    prepare: bool,
+    #[command(flatten)]
+    pub rules: RuleArgs,
+    #[command(flatten)]
+    pub options: OptionArgs,
+}
+
+impl Subject {
+    /// The module, and the function's symbol.
+    pub fn read<'ctx>(&self, context: &'ctx Context) -> Result<(Module<'ctx>, String), Error> {
+        let module = files::read_module(context, &self.input)?;
+        if self.prepare {
+            llvm::prepare(&module)?;
+        }
+        llvm::find_function(&module, &self.function).map(|symbol| (module, symbol))
+    }
+}
