@@ -64,7 +64,9 @@ impl Search<'_> {
         rival: f64,
         report: &mut FunctionReport,
     ) -> Result<Result<Improvement, Refusal>, Error> {
-        if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
+        if self.machine.least_gain >= 1.0 {
+            return Ok(Err("the cost model asks for no change to loops, as it does on a GPU"));
+        } else if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
             return Ok(Err("its bounds are large multiples of outer counters"));
         }
         isl.refill();
