@@ -81,8 +81,10 @@ fn run(unit: &mut Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
         let present = if stage == Stage::Loops { drafts.clone() } else { unit.module.get_functions().collect() };
         let definitions = present.into_iter().filter(|function| function.count_basic_blocks() > 0);
         let names = definitions.filter_map(|function| function.get_name().to_str().ok().map(str::to_owned));
-        let wanted = std::mem::take(&mut options.only_functions);
-        options.only_functions = names.filter(|name| wanted.is_empty() || wanted.contains(name)).collect();
+        let symbols = options.only_functions.iter().map(|name| llvm::find_function(&unit.module, name));
+        let known = symbols.filter(|symbol| !matches!(symbol, Err(eqopt::Error::UnknownName { .. })));
+        let (wanted, is_any): (Vec<_>, _) = (known.collect::<Result<_, _>>()?, options.only_functions.is_empty());
+        options.only_functions = names.filter(|name| is_any || wanted.contains(name)).collect();
         if options.only_functions.is_empty() {
             return Ok(None);
         }

@@ -113,7 +113,8 @@ impl ProblemBuilder {
     pub fn add_node(&mut self, class: ClassId, cost: f64, children: impl IntoIterator<Item = ClassId>) -> NodeId {
         let start = self.children.len();
         self.children.extend(children);
-        self.nodes.push(Node { class, cost, children: start..self.children.len() })
+        // Adding zero turns -0 into 0, so that the bits of costs order as they do.
+        self.nodes.push(Node { class, cost: cost + 0.0, children: start..self.children.len() })
     }
 
     /// Asks for the value of `class`. Asking twice is the same as asking once.

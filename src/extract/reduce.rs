@@ -267,7 +267,10 @@ fn sorted(mut children: Children) -> Children {
 fn drop_dominated(bundles: &mut Vec<Bundle>, most: impl Fn(ClassId) -> f64) {
     let replaces = |winner: &Bundle, loser: &Bundle| {
         let mut own = winner.children.iter().filter(|child| loser.children.binary_search(child).is_err());
-        own.try_fold(winner.cost, |cost, &child| Some(cost + most(child)).filter(|&cost| cost <= loser.cost)).is_some()
+        own.try_fold(winner.cost, |cost, &child| {
+            Some(cost + most(child)).filter(|&cost| cost <= loser.cost.min(f64::MAX))
+        })
+        .is_some()
     };
     bundles.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(a.children.len().cmp(&b.children.len())));
     let mut kept = 0;

@@ -184,6 +184,15 @@ fn out_of_time_the_exact_extractor_returns_an_answer_and_its_gap() {
 }
 
 #[test]
+fn negative_zero_is_zero_and_sums_may_overflow() {
+    let zero = build(2, &[(0, -0.0, &[]), (0, 1.0, &[]), (1, 1.0, &[0])], &[1]).unwrap();
+    assert_eq!((path_bound(&zero), solve(&Search, &zero).unwrap().dag_cost()), (1.0, 1.0));
+    // Once class 2 is folded into it, the only way out of the cycle costs infinity.
+    let nodes: &[Node] = &[(0, 1.0, &[1]), (1, 1.0, &[0]), (0, f64::MAX, &[2]), (2, f64::MAX, &[])];
+    assert_eq!(solve(&Search, &build(3, nodes, &[0, 1]).unwrap()).unwrap().dag_cost(), f64::MAX);
+}
+
+#[test]
 fn checker_prices_only_what_the_roots_need() {
     let nodes: &[Node] = &[(0, 1.0, &[1, 1]), (1, 3.0, &[]), (2, 9.0, &[2])];
     let problem = build(3, nodes, &[0, 1, 0]).unwrap();

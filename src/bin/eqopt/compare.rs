@@ -32,9 +32,9 @@ pub struct Args {
     /// How long `exact` may spend on one graph
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     time_limit: Duration,
-    /// What to write
-    #[arg(long, default_value = "table")]
-    format: Format,
+    /// What to write [default: as the output name ends, or else table]
+    #[arg(long)]
+    format: Option<Format>,
     /// Where to write it
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
@@ -116,7 +116,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let comparison = Comparison::from_iter(parts);
     // With nothing but failures to show, an earlier result is worth more.
     if !comparison.rows.is_empty() || comparison.failures.is_empty() || files::is_stream(&args.output) {
-        let text = match args.format {
+        let text = match args.format.or(crate::files::format_of(&args.output)).unwrap_or(Format::Table) {
             Format::Table => comparison.to_table(),
             Format::Json => comparison.to_json(),
             Format::Csv => comparison.to_csv(),

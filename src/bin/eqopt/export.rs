@@ -12,9 +12,9 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to write
-    #[arg(long, default_value = "json")]
-    format: Format,
+    /// What to write [default: as the output name ends, or else json]
+    #[arg(long)]
+    format: Option<Format>,
     /// Where to write it
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<(), Error> {
             format!("`{}` has no `{family}` graph {}; its graphs are: {known}", args.subject.function, args.nth);
         return Err(Error::io(&args.subject.input, std::io::Error::other(reason)));
     };
-    let text = match args.format {
+    let text = match args.format.or(crate::files::format_of(&args.output)).unwrap_or(Format::Json) {
         Format::Json => captured.graph.to_json(),
         Format::Dot => captured.graph.to_dot(&format!("{} ({family})", args.subject.function), &captured.chosen),
     };

@@ -14,6 +14,11 @@ pub fn is_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// The format that a file's extension names.
+pub fn format_of<F: clap::ValueEnum>(path: &Path) -> Option<F> {
+    F::from_str(path.extension()?.to_str()?, true).ok()
+}
+
 pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'ctx>, Error> {
     let name = if is_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
     let mut bytes = Vec::new();
