@@ -133,7 +133,8 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
 
     /// Restores congruence, and moves the edges of classes that this merges.
     pub fn rebuild(&mut self) {
-        self.egraph.rebuild();
+        // egg times this for its log, by a clock whose first reading spins for up to 200 ms to calibrate it.
+        quanta::with_clock(&quanta::Clock::mock().0, || self.egraph.rebuild());
         let mut stale: Vec<Id> = self.edges.keys().copied().filter(|&class| self.find(class) != class).collect();
         stale.sort_unstable();
         stale.into_iter().for_each(|class| self.move_edges(class));
