@@ -139,5 +139,6 @@ fn solve(
 
 #[cfg(feature = "highs")]
 fn solver(problem: good_lp::variable::UnsolvedProblem) -> good_lp::solvers::highs::HighsProblem {
-    good_lp::solvers::highs::highs(problem).set_option("mip_rel_gap", 0.0).set_threads(1)
+    // Given a start, HiGHS with presolve can call that start optimal when it is not.
+    good_lp::solvers::highs::highs(problem).set_option("presolve", "off").set_option("mip_rel_gap", 0.0).set_threads(1)
 }
