@@ -41,15 +41,16 @@ mod plan;
 pub mod prove;
 pub mod report;
 mod rules;
+pub mod scalar;
 
 use std::time::Instant;
 
 pub use cost::CostModel;
 pub use error::{Diagnostic, Error, FrameOverflow, ReachedVariable};
-pub use inkwell;
 pub use options::Options;
 pub use report::Report;
 pub use rules::{Rule, RuleKind, RuleSet};
+pub use {egg, inkwell};
 
 use capture::{Capture, Recorder, RoundRecorder};
 use families::{Context, Family};

@@ -1,5 +1,6 @@
 //! Cost models: the files under `costs/`, with a user's file laid over them.
 
+mod custom;
 mod file;
 mod target;
 
@@ -8,6 +9,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::LazyLock;
 
+pub(crate) use custom::PriceFunction;
+pub use custom::Priced;
 use file::{CostFile, Entry};
 pub(crate) use target::Target;
 
@@ -47,6 +50,7 @@ impl Goal {
 pub struct CostModel {
     goal: Goal,
     overrides: Vec<Entry>,
+    custom: Option<PriceFunction>,
 }
 
 impl CostModel {
@@ -57,7 +61,7 @@ impl CostModel {
 
     /// Code size.
     pub fn size() -> Self {
-        Self { goal: Goal::Size, overrides: Vec::new() }
+        Self { goal: Goal::Size, ..Self::default() }
     }
 
     /// Reads a cost file. What it leaves out comes from the model that its `base` names.
@@ -85,7 +89,7 @@ impl CostModel {
                 return Err(Error::Costs(source.at(entry.span.clone(), unknown_word("cost", &entry.key, known()))));
             }
         }
-        Ok(Self { goal: file.base.unwrap_or_default(), overrides: file.entries })
+        Ok(Self { goal: file.base.unwrap_or_default(), overrides: file.entries, custom: None })
     }
 
     /// The prices for `module`. Without `cpu`, the first function that names a processor decides.
@@ -104,7 +108,7 @@ impl CostModel {
             prices.remove(&format!("{}{BY_CONSTANT}", entry.key));
             prices.insert(entry.key.clone(), entry.value);
         }
-        Costs { goal: self.goal, target, prices }
+        Costs { goal: self.goal, target, prices, custom: self.custom.clone() }
     }
 }
 
@@ -115,6 +119,7 @@ pub(crate) struct Costs {
     /// What is priced, which `--mcpu` can change. For what is legal, ask [`Target::of_module`].
     pub target: Target,
     prices: BTreeMap<String, f64>,
+    pub custom: Option<PriceFunction>,
 }
 
 impl Costs {

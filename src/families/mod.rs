@@ -4,8 +4,9 @@ mod enqueue;
 mod globalize;
 mod lds;
 mod loops;
-mod scalar;
+pub mod scalar;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -39,7 +40,7 @@ pub const ROUNDS: &[&str] = &["enqueue", "globalize", "loops", "scalar", "lds", 
 
 /// A kind of choice that rules offer. Rust supplies its facts, guards, costs and lowering, and never
 /// asks for a rule by name.
-pub trait Family: Send + Sync {
+pub trait Family: Any + Send + Sync {
     fn name(&self) -> &'static str;
 
     /// A rule is this family's if its left side starts with one of these.

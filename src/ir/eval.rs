@@ -2,9 +2,12 @@
 
 use super::{Flags, FloatKind, FloatPredicate, IntPredicate, Literal, Opcode, Type};
 
+/// What an operation on literals comes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Folded {
+    /// A literal.
     Value(Literal),
+    /// A flag is broken, or an operand is out of range.
     Poison,
     /// Division by zero, or signed division that overflows.
     UndefinedBehaviour,
@@ -17,7 +20,7 @@ pub fn mask(bits: u32) -> u128 {
 
 /// `value` read as a signed number of `bits` bits.
 pub fn signed(value: u128, bits: u32) -> i128 {
-    let unused = 128u32.saturating_sub(bits);
+    let unused = 128u32.saturating_sub(bits).min(127);
     (value << unused) as i128 >> unused
 }
 

@@ -26,5 +26,5 @@ pub use inst::{Access, Bundle, Call, Inst, Op, Ordering};
 pub use metadata::{Attachments, Metadata, MetadataNode};
 pub use module::{FuncId, Global, GlobalId, GlobalKind, Layout, Linkage, Module, PointerLayout};
 pub use opcode::{Flags, FloatPredicate, IntPredicate, Opcode};
-pub use types::{FloatKind, Shape, Type, TypeId, TypeInfo};
+pub use types::{FloatKind, Shape, Type, TypeId, TypeInfo, Vector};
 pub use value::{ConstId, Constant, ConstantKind, Literal, Value};

@@ -6,21 +6,35 @@ bitflags::bitflags! {
     /// What an instruction promises beyond its opcode. Removing a flag is always a refinement.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
     pub struct Flags: u32 {
+        /// Poison on unsigned overflow.
         const NUW = 1;
+        /// Poison on signed overflow.
         const NSW = 1 << 1;
+        /// Poison if there is a remainder.
         const EXACT = 1 << 2;
+        /// Poison if the operands share a bit.
         const DISJOINT = 1 << 3;
+        /// Poison if the operand is negative.
         const NNEG = 1 << 4;
+        /// Poison if the signs of the operands differ.
         const SAMESIGN = 1 << 5;
         /// Always comes with `NUSW`, which it implies.
         const INBOUNDS = 1 << 6;
+        /// Poison if the signed offset wraps the address.
         const NUSW = 1 << 7;
+        /// May be reassociated.
         const REASSOC = 1 << 8;
+        /// Poison on a NaN.
         const NNAN = 1 << 9;
+        /// Poison on an infinity.
         const NINF = 1 << 10;
+        /// The sign of a zero is open.
         const NSZ = 1 << 11;
+        /// May multiply by a reciprocal.
         const ARCP = 1 << 12;
+        /// May be fused with its neighbours.
         const CONTRACT = 1 << 13;
+        /// May be approximated.
         const AFN = 1 << 14;
         /// The `i1` argument of `ctlz` and `cttz`.
         const ZERO_POISON = 1 << 15;
@@ -29,6 +43,7 @@ bitflags::bitflags! {
         /// Attributes or metadata, such as `range` or `!fpmath`, qualify the result. Read-only.
         const ANNOTATED = 1 << 17;
 
+        /// All the fast-math flags.
         const FAST = 0x7f << 8;
         /// The fast-math flags that permit rewrites and say nothing about values.
         const REWRITING = Self::REASSOC.bits() | Self::ARCP.bits() | Self::CONTRACT.bits() | Self::AFN.bits();
@@ -37,7 +52,7 @@ bitflags::bitflags! {
 
 impl Flags {
     /// Each spelling, with the compound ones first.
-    pub const WORDS: [(&str, Self); 18] = [
+    pub(crate) const WORDS: [(&str, Self); 18] = [
         ("fast", Self::FAST),
         ("inbounds", Self::INBOUNDS.union(Self::NUSW)),
         ("nusw", Self::NUSW),
@@ -58,6 +73,7 @@ impl Flags {
         ("min-poison", Self::MIN_POISON),
     ];
 
+    /// The flags that a word such as `nsw` or `fast` stands for.
     pub fn from_word(word: &str) -> Option<Self> {
         Self::WORDS.iter().find(|(name, _)| *name == word).map(|&(_, flags)| flags)
     }
@@ -77,7 +93,8 @@ impl fmt::Display for Flags {
     }
 }
 
-/// In LLVM's order.
+/// The predicate of an `icmp`, in LLVM's order.
+#[allow(missing_docs, reason = "named as in LLVM")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum IntPredicate {
     Eq,
@@ -93,10 +110,12 @@ pub enum IntPredicate {
 }
 
 impl IntPredicate {
+    /// Every predicate.
     pub const ALL: [Self; 10] =
         [Self::Eq, Self::Ne, Self::Ugt, Self::Uge, Self::Ult, Self::Ule, Self::Sgt, Self::Sge, Self::Slt, Self::Sle];
-    pub const NAMES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
+    pub(crate) const NAMES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
 
+    /// The predicate that LLVM calls `name`.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::NAMES.iter().position(|&known| known == name).map(|index| Self::ALL[index])
     }
@@ -113,6 +132,7 @@ impl IntPredicate {
         [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
     }
 
+    /// Whether it reads its operands as signed.
     pub fn is_signed(self) -> bool {
         self >= Self::Sgt
     }
@@ -120,22 +140,24 @@ impl IntPredicate {
 
 /// The set of outcomes that make an `fcmp` true, numbered as LLVM numbers its predicates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FloatPredicate(pub u8);
+pub struct FloatPredicate(pub(crate) u8);
 
 impl FloatPredicate {
-    pub const EQUAL: u8 = 1;
-    pub const GREATER: u8 = 2;
-    pub const LESS: u8 = 4;
-    pub const UNORDERED: u8 = 8;
-    pub const NAMES: [&str; 16] = [
+    pub(crate) const EQUAL: u8 = 1;
+    pub(crate) const GREATER: u8 = 2;
+    pub(crate) const LESS: u8 = 4;
+    pub(crate) const UNORDERED: u8 = 8;
+    pub(crate) const NAMES: [&str; 16] = [
         "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
         "true",
     ];
 
+    /// The predicate that LLVM calls `name`.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::NAMES.iter().position(|&known| known == name).map(|index| Self(index as u8))
     }
 
+    /// The predicate that gives the same answer with the operands exchanged.
     pub fn swapped(self) -> Self {
         let kept = self.0 & (Self::EQUAL | Self::UNORDERED);
         Self(kept | (self.0 & Self::GREATER) << 1 | (self.0 & Self::LESS) >> 1)
@@ -146,6 +168,8 @@ macro_rules! opcodes {
     ($($(#[$doc:meta])* $variant:ident $(($payload:ty = $example:expr))? $name:literal $arity:literal [$($flag:ident)*],)*) => {
         /// An instruction or intrinsic without side effects. Only division can be undefined behaviour.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        #[allow(missing_docs, reason = "named as in LLVM")]
         pub enum Opcode { $($(#[$doc])* $variant $(($payload))?,)* }
 
         enum Ordinal { $($variant,)* }
@@ -155,18 +179,21 @@ macro_rules! opcodes {
             pub const ALL: &[Self] = &[$(Self::$variant $(($example))?,)*];
 
             /// The position in [`Self::ALL`].
-            pub fn ordinal(self) -> usize {
+            pub(crate) fn ordinal(self) -> usize {
                 match self { $(Self::$variant { .. } => Ordinal::$variant as usize,)* }
             }
 
+            /// Its name in rules, without a predicate.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant { .. } => $name,)* }
             }
 
+            /// The number of its operands.
             pub fn arity(self) -> usize {
                 match self { $(Self::$variant { .. } => $arity,)* }
             }
 
+            /// The flags that it can have.
             pub fn allowed_flags(self) -> Flags {
                 match self { $(Self::$variant { .. } => Flags::empty() $(| Flags::$flag)*,)* }
             }
@@ -241,18 +268,22 @@ opcodes! {
 }
 
 impl Opcode {
+    /// The member of [`Self::ALL`] that has this name.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|opcode| opcode.name() == name)
     }
 
+    /// Whether LLVM writes it as a call.
     pub fn is_intrinsic(self) -> bool {
         self.ordinal() >= Self::UMin.ordinal()
     }
 
+    /// Whether it converts its operand to another type.
     pub fn is_cast(self) -> bool {
         (Self::Trunc.ordinal()..=Self::AddrSpaceCast.ordinal()).contains(&self.ordinal())
     }
 
+    /// Whether it is an integer division or remainder.
     pub fn is_division(self) -> bool {
         matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
     }

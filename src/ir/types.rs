@@ -9,19 +9,26 @@ index_vec::define_index_type! {
 
 /// An LLVM type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Type {
+    /// No value. In a pattern, any type.
     Void,
     /// An integer of this many bits.
     Int(u32),
+    /// A floating-point number.
     Float(FloatKind),
     /// A pointer into this address space.
     Ptr(u32),
+    /// See [`Type::vector`] and [`Type::lane`].
     Vector(Vector),
     /// Arrays, structs, tokens, metadata and target types.
     Other(TypeId),
 }
 
+/// A floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "named as in LLVM")]
 pub enum FloatKind {
     Half,
     BFloat,
@@ -36,7 +43,9 @@ pub enum FloatKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Vector {
     lane: LaneKind,
+    /// The number of lanes is a multiple of `lanes` that only the processor knows.
     pub scalable: bool,
+    /// The number of lanes.
     pub lanes: u16,
     /// The width of an integer lane, or the address space of a pointer lane.
     parameter: u32,
@@ -64,9 +73,10 @@ pub enum Shape {
 }
 
 impl FloatKind {
-    pub const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::Half, Self::BFloat, Self::Float, Self::Double, Self::X86Fp80, Self::Fp128, Self::PpcFp128];
 
+    /// The width of the format.
     pub fn bits(self) -> u32 {
         match self {
             Self::Half | Self::BFloat => 16,
@@ -78,7 +88,7 @@ impl FloatKind {
     }
 
     /// The widths of the exponent and of the stored fraction, for the formats laid out as in IEEE 754.
-    pub fn ieee_fields(self) -> Option<(u32, u32)> {
+    pub(crate) fn ieee_fields(self) -> Option<(u32, u32)> {
         match self {
             Self::Half => Some((5, 10)),
             Self::BFloat => Some((8, 7)),
@@ -89,7 +99,7 @@ impl FloatKind {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Half => "half",
             Self::BFloat => "bfloat",
@@ -103,9 +113,13 @@ impl FloatKind {
 }
 
 impl Type {
+    /// `i1`.
     pub const I1: Self = Self::Int(1);
+    /// `i8`.
     pub const I8: Self = Self::Int(8);
+    /// `i32`.
     pub const I32: Self = Self::Int(32);
+    /// `i64`.
     pub const I64: Self = Self::Int(64);
 
     /// A vector of `lane`, or `None` if that is not a scalar.
@@ -139,6 +153,7 @@ impl Type {
         }
     }
 
+    /// Whether it has lanes.
     pub fn is_vector(self) -> bool {
         matches!(self, Self::Vector(_))
     }

@@ -28,6 +28,7 @@ pub enum Value {
 /// sign extension of 128 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Literal {
+    /// Its type.
     pub ty: Type,
     /// High word first. Two words, since `u128` would double the alignment of every operand.
     words: [u64; 2],
@@ -124,10 +125,12 @@ impl Literal {
             .then(|| Self::new(ty, sign | (exponent as u128) << fraction_bits | fraction >> dropped))
     }
 
+    /// The bits of one lane.
     pub fn bits(self) -> u128 {
         u128::from(self.words[0]) << 64 | u128::from(self.words[1])
     }
 
+    /// The bits of one lane, read as a signed number.
     pub fn signed(self) -> i128 {
         super::eval::signed(self.bits(), self.ty.lane_bits().unwrap_or(128))
     }

@@ -3,7 +3,7 @@
 use inkwell::llvm_sys::LLVMTypeKind;
 use inkwell::llvm_sys::core::*;
 use inkwell::module::Module;
-use inkwell::values::{AnyValue, AsValueRef};
+use inkwell::values::{AnyValue, AsValueRef, FunctionValue};
 
 use super::snapshot::name_of;
 use super::walk;
@@ -20,7 +20,12 @@ pub struct Listing {
 impl Listing {
     pub fn of(module: &Module<'_>, name: &str) -> Option<Self> {
         let function = module.get_functions().find(|function| function.get_name().to_string_lossy() == name)?;
-        let (text, function) = (function.print_to_string().to_string_lossy().into_owned(), function.as_value_ref());
+        Some(Self { text: function.print_to_string().to_string_lossy().into_owned(), ..Self::without_text(function) })
+    }
+
+    /// Only the names, since printing a function takes time in proportion to its module.
+    pub fn without_text(function: FunctionValue<'_>) -> Self {
+        let function = function.as_value_ref();
         // SAFETY: `function` is a live function, whose lists are only read.
         unsafe {
             // Arguments, blocks and results without a name share one count.
@@ -36,8 +41,15 @@ impl Listing {
                 name(LLVMBasicBlockAsValue(block));
                 instructions.extend(walk(LLVMGetFirstInstruction(block), LLVMGetNextInstruction).map(&mut name));
             }
-            Some(Self { text, arguments, instructions })
+            Self { text: String::new(), arguments, instructions }
         }
+    }
+
+    /// Each argument and each instruction that has a result, with its name.
+    pub fn values(&self) -> impl Iterator<Item = (&str, Value)> {
+        let arguments = self.arguments.iter().zip(0..).map(|(name, index)| (name.as_str(), Value::Arg(index)));
+        let results = self.instructions.iter().enumerate().map(|(id, name)| (name.as_str(), Value::Inst(id.into())));
+        arguments.chain(results).filter(|(name, _)| !name.is_empty())
     }
 
     /// What an argument or instruction is called. One that an earlier round made is `%new.N`.

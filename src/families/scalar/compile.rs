@@ -1,7 +1,7 @@
 //! From the shared rule syntax to a checked [`Rewrite`].
 
 use super::number;
-use super::term::{Form, Kinds, Number, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
+use super::term::{Form, Kinds, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
 use super::typing::{Types, named_type};
 use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode, Type};
 use crate::rules::{Case, Expr, Fault, Rule};
@@ -120,18 +120,8 @@ impl Compiler {
     }
 
     fn number(&mut self, word: &str) -> Result<Term, Fault> {
-        let parsed = number::parse(word).transpose().map_err(|reason| Fault::at(word, format!("`{word}` {reason}")))?;
-        let (number, ty) = match (word, parsed) {
-            (_, Some(number @ Number::Float(_))) => (number, self.types.any(Kinds::FLOAT)),
-            (_, Some(number @ Number::Unsigned(_))) => (number, self.types.any(Kinds::INT)),
-            (_, Some(number)) => (number, self.types.any(Kinds::INT | Kinds::FLOAT)),
-            ("true" | "false", ..) => (Number::Int((word == "true").into()), self.types.exactly(Type::I1)),
-            ("int-min", ..) => (Number::IntMin, self.types.any(Kinds::INT)),
-            ("int-max", ..) => (Number::IntMax, self.types.any(Kinds::INT)),
-            ("null", ..) => (Number::Null, self.types.any(Kinds::PTR)),
-            _ => return Err(Fault::at(word, format!("unknown literal `{word}`; a variable starts with `?`"))),
-        };
-        Ok(leaf(ty, Form::Number(number)))
+        let (number, bound) = number::read(word)?;
+        Ok(leaf(self.types.fresh(bound), Form::Number(number)))
     }
 
     fn operation(&mut self, mut opcode: Opcode, mut operands: &[Expr], wanted: TypeSlot) -> Result<Term, Fault> {

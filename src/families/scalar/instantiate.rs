@@ -91,17 +91,7 @@ impl Match<'_> {
         if is_identity(opcode, from, ty) {
             return Some(operands[0]);
         }
-        let integral = |ty: Type| if let Type::Ptr(space) = ty.lane() { layout.pointer(space).integral } else { true };
-        let allowed = match (opcode, ty) {
-            (Opcode::Gep, Type::Ptr(space)) => {
-                self.types[term.operands[1].ty] == layout.index_type(space)
-                    && operands[2].literal().is_some_and(is_valid_scale)
-            }
-            (Opcode::Gep, _) => false,
-            _ if opcode.is_division() => is_safe_divisor(opcode, operands[1].literal()),
-            _ => is_well_typed(opcode, from, ty) && (!opcode.is_cast() || integral(from) && integral(ty)),
-        };
-        if !allowed {
+        if !may_make(opcode, from, ty, operands[operands.len() - 1].literal(), layout) {
             return None;
         } else if let Some(literals) =
             operands.iter().map(|operand| operand.literal()).collect::<Option<SmallVec<[_; 3]>>>()
@@ -137,12 +127,26 @@ impl Match<'_> {
     }
 }
 
-fn is_identity(opcode: Opcode, from: Type, to: Type) -> bool {
+/// Whether a new operation is valid and safe anywhere, given operands of the right kinds. `from` is the type of
+/// the first, and `last` is the last if that is a literal.
+pub fn may_make(opcode: Opcode, from: Type, ty: Type, last: Option<Literal>, layout: &Layout) -> bool {
+    let integral = |ty: Type| if let Type::Ptr(space) = ty.lane() { layout.pointer(space).integral } else { true };
+    match (opcode, ty) {
+        (Opcode::Gep, Type::Ptr(space)) => {
+            last.is_some_and(|scale| scale.ty == layout.index_type(space) && is_valid_scale(scale))
+        }
+        (Opcode::Gep, _) => false,
+        _ if opcode.is_division() => is_safe_divisor(opcode, last),
+        _ => is_well_typed(opcode, from, ty) && (!opcode.is_cast() || integral(from) && integral(ty)),
+    }
+}
+
+pub fn is_identity(opcode: Opcode, from: Type, to: Type) -> bool {
     opcode.is_cast() && from == to
 }
 
 /// A literal's unsigned value, unless it is a negative one of more than 128 bits.
-fn unsigned(literal: Literal) -> Option<u128> {
+pub fn unsigned(literal: Literal) -> Option<u128> {
     (literal.ty.lane_bits() <= Some(128) || literal.signed() >= 0).then_some(literal.bits())
 }
 

@@ -3,6 +3,7 @@
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 use smallvec::SmallVec;
 
+use super::trial::Trial;
 use crate::analysis::facts::Facts;
 use crate::egraph::Graph;
 use crate::ir::{Flags, Function, InstId, Literal, Module, Opcode, Type, Value};
@@ -12,37 +13,48 @@ const MAX_REVISIONS: u32 = 8;
 
 pub type ScalarGraph = Graph<Node, Knowledge>;
 
+/// An e-node of scalar code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Node {
-    /// A value that is not looked into, by its index in [`Knowledge::leaves`].
+    /// A value that is not looked into, such as an argument, a load or a phi, by its number in the graph.
     Leaf(u32),
+    /// A constant of a known type.
     Literal(Literal),
+    /// A number as rules write it, which fits many types. Only patterns and appliers hold one.
+    Number(egg::Symbol),
+    /// An instruction or intrinsic without side effects.
     Op(Operation),
 }
 
-/// Works lane by lane: its operands have as many lanes as it has.
+/// An opcode applied to e-classes. Works lane by lane: its operands have as many lanes as it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Operation {
+    /// What it computes.
     pub opcode: Opcode,
+    /// What it promises.
     pub flags: Flags,
+    /// The type of its result. In a pattern, [`Type::Void`] leaves that open.
     pub ty: Type,
     /// Set if this is one particular instruction, which can be kept or dropped but not moved or
     /// repeated: a `freeze`, a division that may trap, or one whose result is annotated.
-    pub pinned: Option<InstId>,
+    pub(crate) pinned: Option<InstId>,
     /// Those beyond the arity are 0.
     operands: [Id; 3],
 }
 
 impl Operation {
-    pub fn new(opcode: Opcode, flags: Flags, ty: Type, given: &[Id]) -> Self {
+    pub(crate) fn new(opcode: Opcode, flags: Flags, ty: Type, given: &[Id]) -> Self {
         let operands = std::array::from_fn(|index| given.get(index).copied().unwrap_or(Id::from(0)));
         Self { opcode, flags, ty, pinned: None, operands }
     }
 
+    /// As many classes as the opcode takes.
     pub fn operands(&self) -> &[Id] {
         &self.operands[..self.opcode.arity()]
     }
 
+    /// The same operation on other classes.
     pub fn map_operands(mut self, map: impl Fn(Id) -> Id) -> Self {
         self.operands[..self.opcode.arity()].iter_mut().for_each(|operand| *operand = map(*operand));
         self
@@ -69,7 +81,7 @@ impl Language for Node {
     }
 
     fn matches(&self, other: &Self) -> bool {
-        self.map_children(|_| Id::from(0)) == other.map_children(|_| Id::from(0))
+        self.map_children(|_| Id::from(0)) == other.map_children(|_| Id::from(0)) || self.is_pattern_of(other)
     }
 
     fn children(&self) -> &[Id] {
@@ -81,34 +93,46 @@ impl Language for Node {
     }
 }
 
-#[derive(Default)]
+/// The e-class analysis of scalar code. Its data is [`ClassFacts`].
+#[derive(Clone, Default)]
 pub struct Knowledge {
-    pub leaves: Vec<(Value, Facts)>,
+    pub(crate) leaves: Vec<(Value, Facts)>,
+    /// Set in the copy of a graph that egg appliers are tried on.
+    pub(crate) trial: Option<Trial>,
 }
 
-#[derive(Debug)]
+/// What is known of an e-class. Each fact about its bits holds in every lane, unless that is poison.
+#[derive(Clone, Debug)]
 pub struct ClassFacts {
-    pub facts: Box<Facts>,
-    pub revisions: u32,
+    pub(crate) facts: Box<Facts>,
+    pub(crate) revisions: u32,
+    /// The node that the class began as.
+    pub(crate) origin: Id,
 }
 
 impl Analysis<Node> for Knowledge {
     type Data = ClassFacts;
 
-    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> ClassFacts {
+    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, origin: Id) -> ClassFacts {
         let facts = match node {
-            Node::Leaf(index) => egraph.analysis.leaves[*index as usize].1,
             Node::Literal(literal) => Facts::of_literal(*literal),
+            Node::Number(_) => Facts::unknown(Type::Void),
+            // Nothing has checked the types of what an applier adds.
+            _ if egraph.analysis.trial.is_some() => Facts::unknown(Type::Void),
+            Node::Leaf(index) => egraph.analysis.leaves[*index as usize].1,
             Node::Op(operation) => {
                 let operands: SmallVec<[_; 3]> =
                     operation.operands().iter().map(|&id| &*egraph[id].data.facts).collect();
                 Facts::of_operation(operation.opcode, operation.flags, operation.ty, &operands)
             }
         };
-        ClassFacts { facts: Box::new(facts), revisions: 0 }
+        ClassFacts { facts: Box::new(facts), revisions: 0, origin }
     }
 
     fn merge(&mut self, ours: &mut ClassFacts, theirs: ClassFacts) -> DidMerge {
+        if let Some(trial) = &mut self.trial {
+            return trial.merge(ours, theirs);
+        }
         let met = if ours.revisions < MAX_REVISIONS { ours.facts.meet(&theirs.facts) } else { *ours.facts };
         let merged = DidMerge(met != *ours.facts, met != *theirs.facts);
         ours.revisions += u32::from(merged.0);
@@ -132,6 +156,7 @@ impl ScalarGraph {
         match node {
             Node::Op(Operation { opcode, flags, ty, .. }) => format!("{opcode}{flags} {ty}"),
             Node::Literal(literal) => format!("{} {literal}", literal.ty),
+            Node::Number(word) => word.to_string(),
             Node::Leaf(index) => match self.egraph.analysis.leaves[*index as usize].0 {
                 Value::Inst(inst) => match &function[inst].name {
                     Some(name) => format!("%{name}"),

@@ -11,7 +11,7 @@ use super::lift::Lifted;
 use super::place::{Operand, Placement};
 use super::prices::Prices;
 use crate::analysis::loops::Loops;
-use crate::ir::{BlockId, Function, Inst, InstId, Op, Value};
+use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Value};
 
 /// A gain below this is rounding.
 const MIN_GAIN: f64 = 1e-6;
@@ -34,7 +34,7 @@ impl Lowering<'_> {
         let price = |(block, id): (_, InstId)| match (self.lifted.site(id.into()), &self.function[id]) {
             (Some(site), _) => Some(self.old_cost(site)),
             (None, inst) => {
-                Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| false) * self.weight(block))
+                Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| None) * self.weight(block))
             }
         };
         blocks.filter_map(price).sum()
@@ -68,8 +68,11 @@ impl Lowering<'_> {
         let mut gains = vec![0.0; groups.len()];
         (0..sites.len()).for_each(|site| gains[groups[site]] += self.old_cost(site));
         for (instance, &group) in instances.iter().zip(&groups[sites.len()..]) {
-            let is_constant = |index: usize| matches!(instance.operands[index], Operand::Value(Value::Literal(_)));
-            gains[group] -= self.price(&instance.operation, is_constant) * self.weight(sites[instance.position].block);
+            let literal = |index: usize| match instance.operands[index] {
+                Operand::Value(value) => value.as_literal(),
+                Operand::Instance(_) => None,
+            };
+            gains[group] -= self.price(&instance.operation, literal) * self.weight(sites[instance.position].block);
         }
         let gain: f64 = gains.iter().filter(|&&gain| gain > MIN_GAIN).sum();
         let wins: Vec<bool> = groups.iter().map(|&group| gains[group] > MIN_GAIN).collect();
@@ -131,13 +134,13 @@ impl Lowering<'_> {
 
     fn old_cost(&self, site: usize) -> f64 {
         let operation = self.lifted.operation(site);
-        let is_constant = |index: usize| self.lifted.graph.literal(operation.operands()[index]).is_some();
-        self.price(operation, is_constant) * self.weight(self.lifted.sites[site].block)
+        let literal = |index: usize| self.lifted.graph.literal(operation.operands()[index]);
+        self.price(operation, literal) * self.weight(self.lifted.sites[site].block)
     }
 
-    pub fn price(&self, operation: &Operation, is_constant: impl Fn(usize) -> bool) -> f64 {
+    pub fn price(&self, operation: &Operation, literal: impl Fn(usize) -> Option<Literal>) -> f64 {
         let first = operation.operands()[0];
-        self.prices.of(operation.opcode, operation.flags, operation.ty, self.lifted.graph.facts(first).ty, is_constant)
+        self.prices.of(operation.opcode, operation.flags, operation.ty, self.lifted.graph.facts(first).ty, literal)
     }
 
     fn weight(&self, block: BlockId) -> f64 {

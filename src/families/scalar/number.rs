@@ -1,6 +1,23 @@
 //! Reading the numbers in rules.
 
-use super::term::Number;
+use super::term::{Kinds, Number, TypeBound};
+use crate::ir::Type;
+use crate::rules::Fault;
+
+/// The literal that `word` spells, and the types that it may have.
+pub fn read(word: &str) -> Result<(Number, TypeBound), Fault> {
+    let parsed = parse(word).transpose().map_err(|reason| Fault::at(word, format!("`{word}` {reason}")))?;
+    Ok(match (word, parsed) {
+        (_, Some(number @ Number::Float(_))) => (number, TypeBound::Any(Kinds::FLOAT)),
+        (_, Some(number @ Number::Unsigned(_))) => (number, TypeBound::Any(Kinds::INT)),
+        (_, Some(number)) => (number, TypeBound::Any(Kinds::INT | Kinds::FLOAT)),
+        ("true" | "false", ..) => (Number::Int((word == "true").into()), TypeBound::Exactly(Type::I1)),
+        ("int-min", ..) => (Number::IntMin, TypeBound::Any(Kinds::INT)),
+        ("int-max", ..) => (Number::IntMax, TypeBound::Any(Kinds::INT)),
+        ("null", ..) => (Number::Null, TypeBound::Any(Kinds::PTR)),
+        _ => return Err(Fault::at(word, format!("unknown literal `{word}`; a variable starts with `?`"))),
+    })
+}
 
 /// The number that `word` spells or why it is refused; `None` if it does not look like one.
 pub fn parse(word: &str) -> Option<Result<Number, &'static str>> {

@@ -84,7 +84,7 @@ impl<'a> Placement<'a> {
         match self.extracted.node(class) {
             (_, Node::Leaf(leaf)) => Operand::Value(self.lifted.graph.egraph.analysis.leaves[*leaf as usize].0),
             (_, Node::Literal(literal)) => Operand::Value(Value::Literal(*literal)),
-            (id, Node::Op(_)) => {
+            (id, _) => {
                 // No position in the list dominates another, so the one that dominates is the last before.
                 let available = &self.available[usize::from(id)];
                 Operand::Instance(

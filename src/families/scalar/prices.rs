@@ -1,13 +1,14 @@
 //! The price of one operation, from the `scalar` section of the cost model.
 
-use crate::cost::Costs;
-use crate::ir::{Flags, Opcode, Type};
+use crate::cost::{Costs, PriceFunction, Priced};
+use crate::ir::{Flags, Literal, Opcode, Type};
 
 pub struct Prices {
     /// By ordinal: with a variable last operand, and with a constant one.
     operations: Vec<[f64; 2]>,
     word_bits: f64,
     missing_flags: f64,
+    custom: Option<PriceFunction>,
     /// Whether an operation in a loop counts for more.
     pub weighs_loops: bool,
 }
@@ -19,20 +20,22 @@ impl Prices {
             operations: keys.map(|key| [costs.get(&key), costs.by_constant(&key)]).collect(),
             word_bits: costs.get("scalar.word-bits").max(1.0),
             missing_flags: costs.get("scalar.missing-flags"),
+            custom: costs.custom.clone(),
             weighs_loops: costs.goal == crate::cost::Goal::Speed,
         }
     }
 
-    /// `operand` is the type of the first operand, and `is_constant` tells of each whether it is a literal.
+    /// `operand` is the type of the first operand, and `literal` gives each operand that is one.
     pub fn of(
         &self,
         opcode: Opcode,
         flags: Flags,
         ty: Type,
         operand: Type,
-        is_constant: impl Fn(usize) -> bool,
+        literal: impl Fn(usize) -> Option<Literal>,
     ) -> f64 {
         use Opcode::*;
+        let is_constant = |index: usize| literal(index).is_some();
         let by_constant = match opcode {
             Gep => is_constant(1),
             _ => is_constant(opcode.arity() - 1) || opcode.commuted().is_some() && is_constant(0),
@@ -41,6 +44,9 @@ impl Prices {
         let words = computed_in.int_bits().map_or(1.0, |bits| (f64::from(bits) / self.word_bits).ceil());
         let lacks_flags = flags.is_empty() && matches!(opcode, Add | Sub | Mul | Shl | Gep);
         let price = self.operations[opcode.ordinal()][usize::from(by_constant)];
-        price * words + if lacks_flags { self.missing_flags } else { 0.0 }
+        let price = price * words + if lacks_flags { self.missing_flags } else { 0.0 };
+        self.custom
+            .as_ref()
+            .map_or(price, |custom| custom.price(&Priced::new(opcode, flags, ty, operand, &literal), price))
     }
 }

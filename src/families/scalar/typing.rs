@@ -1,8 +1,11 @@
 //! Inferring the lane types of a rule by unification.
 
-use super::term::{Kinds, TypeBound, TypeSlot};
+use super::term::{Kinds, TypeBound, TypeSlot, is_well_typed};
 use crate::ir::{FloatKind, Opcode, Type};
 use crate::rules::Fault;
+
+/// The widths of integers that LLVM has.
+pub const WIDTHS: std::ops::RangeInclusive<u32> = 1..=1 << 23;
 
 #[derive(Default)]
 pub struct Types {
@@ -69,26 +72,62 @@ impl Types {
             }
             ICmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::INT | Kinds::PTR); 3]),
             FCmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::FLOAT); 3]),
-            Trunc | ZExt | SExt | UCmp | SCmp => (Kinds::INT, Some(Kinds::INT)),
-            FPTrunc | FPExt => (Kinds::FLOAT, Some(Kinds::FLOAT)),
-            FPToUI | FPToSI => (Kinds::INT, Some(Kinds::FLOAT)),
-            UIToFP | SIToFP => (Kinds::FLOAT, Some(Kinds::INT)),
-            PtrToInt => (Kinds::INT, Some(Kinds::PTR)),
-            IntToPtr => (Kinds::PTR, Some(Kinds::INT)),
-            AddrSpaceCast => (Kinds::PTR, Some(Kinds::PTR)),
-            BitCast => (Kinds::all(), Some(Kinds::all())),
-            Freeze => (Kinds::all(), None),
-            FNeg | FAdd | FSub | FMul | FDiv | FRem | FAbs | CopySign | Sqrt | Fma | FMulAdd => (Kinds::FLOAT, None),
-            _ => (Kinds::INT, None),
+            _ => kinds(opcode),
         };
         let result = self.any(result);
         (result, [operands.map_or(result, |kinds| self.any(kinds)); 3])
     }
 }
 
+/// The kinds of a result, and of the operands unless they have its type, for all but the opcodes that
+/// [`Types::signature`] names.
+fn kinds(opcode: Opcode) -> (Kinds, Option<Kinds>) {
+    use Opcode::*;
+    match opcode {
+        Trunc | ZExt | SExt | UCmp | SCmp => (Kinds::INT, Some(Kinds::INT)),
+        FPTrunc | FPExt => (Kinds::FLOAT, Some(Kinds::FLOAT)),
+        FPToUI | FPToSI => (Kinds::INT, Some(Kinds::FLOAT)),
+        UIToFP | SIToFP => (Kinds::FLOAT, Some(Kinds::INT)),
+        PtrToInt => (Kinds::INT, Some(Kinds::PTR)),
+        IntToPtr => (Kinds::PTR, Some(Kinds::INT)),
+        AddrSpaceCast => (Kinds::PTR, Some(Kinds::PTR)),
+        BitCast => (Kinds::all(), Some(Kinds::all())),
+        Freeze => (Kinds::all(), None),
+        FNeg | FAdd | FSub | FMul | FDiv | FRem | FAbs | CopySign | Sqrt | Fma | FMulAdd => (Kinds::FLOAT, None),
+        _ => (Kinds::INT, None),
+    }
+}
+
+/// Whether `opcode` takes operands of these types, lane by lane, to a result of type `ty`.
+pub fn has_signature(opcode: Opcode, ty: Type, operands: &[Type]) -> bool {
+    let is = |ty: Type, kinds: Kinds| kinds.intersects(Kinds::of(ty));
+    let fits = |other: &Type| {
+        other.int_bits().is_none_or(|width| WIDTHS.contains(&width))
+            && ty.with_lane(other.lane()) == *other
+            && !matches!(other, Type::Vector(vector) if vector.lanes == 0)
+    };
+    operands.len() == opcode.arity()
+        && operands.iter().chain([&ty]).all(fits)
+        && match (opcode, operands) {
+            (Opcode::Select, &[condition, a, b]) => condition.lane() == Type::I1 && a == ty && b == ty,
+            (Opcode::Gep, &[base, index, scale]) => {
+                is(ty, Kinds::PTR) && base == ty && is(index, Kinds::INT) && index == scale
+            }
+            (Opcode::ICmp(_), &[a, b]) => ty.lane() == Type::I1 && a == b && is(a, Kinds::INT | Kinds::PTR),
+            (Opcode::FCmp(_), &[a, b]) => ty.lane() == Type::I1 && a == b && is(a, Kinds::FLOAT),
+            _ => {
+                let (result, operand) = kinds(opcode);
+                is(ty, result)
+                    && operands.iter().all(|&other| other == operands[0])
+                    && operand.map_or(operands[0] == ty, |kinds| is(operands[0], kinds))
+                    && is_well_typed(opcode, operands[0], ty)
+            }
+        }
+}
+
 /// A lane type by its name in LLVM. `ptr` is any pointer.
 pub fn named_type(name: &str) -> Option<TypeBound> {
-    let int = name.strip_prefix('i').and_then(|width| width.parse().ok()).filter(|width| (1..=1 << 23).contains(width));
+    let int = name.strip_prefix('i').and_then(|width| width.parse().ok()).filter(|width| WIDTHS.contains(width));
     let float = FloatKind::ALL.into_iter().find(|kind| kind.name() == name);
     let exact = int.map(Type::Int).or(float.map(Type::Float)).map(TypeBound::Exactly);
     exact.or((name == "ptr").then_some(TypeBound::Any(Kinds::PTR)))

@@ -1,0 +1,178 @@
+//! One function between lifting and lowering.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use egg::Id;
+use rustc_hash::FxHashMap;
+
+use super::{EGraph, Node, Operation};
+use crate::analysis::uses::Uses;
+use crate::families::Context;
+use crate::families::scalar::{Prices, Scalar, Stages};
+use crate::ir::{FuncId, Function, Module, Value};
+use crate::llvm::Listing;
+use crate::report::{FunctionReport, Saturation};
+use crate::{Error, Optimizer, Options};
+
+/// The e-graph of one function. It holds no LLVM handle, so any thread can work on it.
+pub struct FunctionGraph {
+    pub(super) module: Arc<Module>,
+    pub(super) id: FuncId,
+    pub(super) stages: Stages,
+    listing: Listing,
+    pub(super) names: FxHashMap<String, Value>,
+}
+
+/// An instruction that was lifted into the e-graph.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// Its name as LLVM prints it, such as `%sum` or `%3`.
+    pub name: String,
+    /// The id of its own e-node, and so of its class. Identical instructions have the same.
+    pub class: Id,
+    /// That e-node, whose operands are the ids of their own e-nodes too.
+    pub operation: Operation,
+    /// The position of its block in the function.
+    pub block: usize,
+    /// How many operands of other instructions it is.
+    pub uses: usize,
+    /// Whether something outside the e-graph uses it, such as a store, a branch or a phi.
+    pub is_root: bool,
+}
+
+/// The cheapest form of a function that was found, for [`Snapshot::apply`](super::Snapshot::apply).
+pub struct Lowered {
+    pub(super) module: Arc<Module>,
+    pub(super) id: FuncId,
+    /// The new body, if it changed.
+    pub(super) function: Option<Function>,
+    report: FunctionReport,
+}
+
+impl FunctionGraph {
+    pub(super) fn new(module: Arc<Module>, id: FuncId, listing: Listing) -> Self {
+        let mut stages = Stages::lift(&module, &module[id]);
+        stages.lifted.graph.rebuild();
+        let names = listing.values().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self { module, id, stages, listing, names }
+    }
+
+    pub(super) fn function(&self) -> &Function {
+        &self.module[self.id]
+    }
+
+    /// The function's symbol.
+    pub fn name(&self) -> &str {
+        &self.function().name
+    }
+
+    /// The e-graph itself, rebuilt. Its classes hold true equals; for the rest see [`Self::refinements`].
+    pub fn egraph(&self) -> &EGraph {
+        &self.stages.lifted.graph.egraph
+    }
+
+    /// The other classes that may replace `class`, nearest first. None if the id is not of this graph.
+    pub fn refinements(&self, class: Id) -> impl Iterator<Item = Id> + use<> {
+        let found = self.holds(class).then(|| self.stages.lifted.graph.refinements(class, usize::MAX));
+        found.into_iter().flatten().skip(1)
+    }
+
+    pub(super) fn holds(&self, id: Id) -> bool {
+        usize::from(id) < self.stages.lifted.graph.size()
+    }
+
+    /// The lifted instructions, each after those that dominate it.
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
+        let (function, lifted) = (self.function(), &self.stages.lifted);
+        let (uses, roots) = (Uses::new(function), self.stages.roots(function));
+        lifted.sites.iter().enumerate().map(move |(index, site)| Instruction {
+            name: self.listing.name(site.inst.into()).unwrap_or_default(),
+            class: site.node,
+            operation: *lifted.operation(index),
+            block: site.block.index(),
+            uses: uses.of(site.inst.into()).len(),
+            is_root: roots.binary_search(&index).is_ok(),
+        })
+    }
+
+    /// The class of the argument or instruction that LLVM prints as `name`, such as `%sum` or `%3`.
+    ///
+    /// The graph has the lifted instructions and their operands.
+    pub fn value(&self, name: &str) -> Result<Id, Error> {
+        let class = self.names.get(name).and_then(|&value| self.class_of(value));
+        class.ok_or_else(|| {
+            let lifted = self.listing.values().filter(|&(other, _)| other != name).map(|(name, _)| name);
+            Error::unknown("lifted value", name, lifted)
+        })
+    }
+
+    pub(super) fn class_of(&self, value: Value) -> Option<Id> {
+        let (lifted, egraph) = (&self.stages.lifted, self.egraph());
+        let leaf = || {
+            let index = egraph.analysis.leaves.iter().position(|&(leaf, _)| leaf == value)?;
+            egraph.lookup(Node::Leaf(index as u32))
+        };
+        lifted.site(value).map(|site| lifted.sites[site].node).or_else(leaf)
+    }
+
+    /// A node much as LLVM prints it, without operands: `add nsw i32`, `i8 7` or `%x`.
+    pub fn label(&self, node: &Node) -> String {
+        let name = match *node {
+            Node::Leaf(index) => match self.egraph().analysis.leaves.get(index as usize) {
+                Some(&(value, _)) => self.listing.name(value),
+                None => Some(format!("leaf {index}")),
+            },
+            _ => None,
+        };
+        name.unwrap_or_else(|| self.stages.lifted.graph.label(&self.module, self.function(), node))
+    }
+
+    /// Grows the graph with the optimizer's scalar rules, until nothing is new or a budget ends.
+    ///
+    /// Each call has a new budget of nodes, in proportion to the graph. The counts cover all calls.
+    pub fn saturate(&mut self, optimizer: &Optimizer) -> Saturation {
+        let none = Scalar::default();
+        let rules = optimizer.families.iter().find_map(|family| (&**family as &dyn Any).downcast_ref());
+        let max_rewrites = optimizer.options.max_rewrites.unwrap_or(usize::MAX);
+        self.stages.saturate(rules.unwrap_or(&none), &self.module, max_rewrites);
+        self.stages.lifted.graph.rebuild();
+        self.stages.summary()
+    }
+
+    /// Extracts with the extractor and costs of `options`, and makes the function that results.
+    ///
+    /// Code is replaced only where it gets cheaper, and never in a function marked `optnone`.
+    pub fn lower(&self, options: &Options) -> Result<Lowered, Error> {
+        let costs = options.costs.resolve(&self.module, options.cpu.as_deref());
+        let context = Context { options, costs: &costs, settled: &[], recorder: None };
+        let outcome = self.stages.lower(&self.module, self.function(), &Prices::new(&costs), &context)?;
+        let (function, mut report) = (outcome.function.filter(|_| !self.function().is_optnone()), outcome.report);
+        report.changed = function.is_some();
+        if !report.changed {
+            report.cost_after = report.cost_before;
+        }
+        Ok(Lowered { module: self.module.clone(), id: self.id, function, report })
+    }
+}
+
+impl Lowered {
+    /// Whether the function changed, its cost before and after, and how its e-graph grew.
+    pub fn report(&self) -> &FunctionReport {
+        &self.report
+    }
+}
+
+impl fmt::Debug for FunctionGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FunctionGraph").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Lowered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lowered").field("report", &self.report).finish_non_exhaustive()
+    }
+}
