@@ -65,6 +65,9 @@ pub enum Error {
     /// An AMDGPU kernel needs more LDS than its target has.
     #[error("{0}")]
     FrameOverflow(Box<FrameOverflow>),
+    /// An expression was not added to an e-graph, or not linked with another.
+    #[error(transparent)]
+    Refused(#[from] crate::scalar::Refusal),
     /// Lowered functions were applied to a module other than the one that they were lifted from, as it was then.
     #[error("the module is not the one that the functions were lifted from, or has changed since")]
     StaleSnapshot,

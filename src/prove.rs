@@ -62,6 +62,8 @@ pub enum Verdict {
     },
     /// The rule's family has no prover.
     RestsOnGuards,
+    /// The rule is an egg rewrite, whose code the prover cannot read.
+    Opaque,
 }
 
 /// How far a proof goes.
@@ -109,6 +111,7 @@ impl fmt::Display for Verdict {
             Self::TimedOut { case, width } => write!(f, "UNDECIDED: timed out at width {width} on {case}"),
             Self::NeverApplies { case } => write!(f, "UNDECIDED: applies at no width: {case}"),
             Self::Unsupported { case, ty } => write!(f, "UNDECIDED: the prover does not handle {ty}: {case}"),
+            Self::Opaque => f.write_str("UNDECIDED: the prover cannot read an egg rewrite"),
             Self::RestsOnGuards => f.write_str("rests on its guards"),
         }
     }

@@ -7,11 +7,13 @@ use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use syntax::{Case, Expr, Fault};
+pub(crate) use scan::MAX_DEPTH;
+pub(crate) use syntax::{Case, Expr, Fault, MAX_ATOMS};
 pub use syntax::{Rule, RuleKind};
 
 use crate::error::{Error, Source};
-use crate::families;
+use crate::families::scalar::Scalar;
+use crate::families::{self, Family};
 
 /// The path and the text of each file under `rules/`.
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
@@ -66,6 +68,15 @@ impl RuleSet {
         self.add(Source::new(name, text))
     }
 
+    /// Adds an egg rewrite, to run beside the scalar rules. See [`scalar`](crate::scalar#egg-rewrites).
+    ///
+    /// That its sides are equal, or that the right refines the left, is taken on trust.
+    pub fn add_rewrite(&mut self, kind: RuleKind, rewrite: crate::scalar::Rewrite) -> Result<(), Error> {
+        let rule = Rule::of_rewrite(kind, rewrite);
+        Scalar::default().add_rule(&rule).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
+        self.append(vec![rule])
+    }
+
     /// The rule called `name`.
     pub fn get(&self, name: &str) -> Result<&Rule, Error> {
         Ok(&self.rules[self.position(name)?])
@@ -108,6 +119,10 @@ impl RuleSet {
                 families[owner].add_rule(rule).map_err(|fault| Error::Rules(rule.diagnose(fault)))?;
             }
         }
+        self.append(rules)
+    }
+
+    fn append(&mut self, mut rules: Vec<Rule>) -> Result<(), Error> {
         let mut by_name = FxHashMap::default();
         for rule in self.rules.iter().chain(&rules) {
             if let Some(first) = by_name.insert(rule.name(), rule) {

@@ -10,7 +10,7 @@ use symbolic_expressions::Sexp;
 use crate::error::{Diagnostic, Source};
 
 /// Several times the depth of any real rule.
-const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 
 pub struct Form {
     pub sexp: Sexp,

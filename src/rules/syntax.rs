@@ -15,11 +15,12 @@ use symbolic_expressions::Sexp;
 
 use super::scan::{self, Form};
 use crate::error::{Diagnostic, Source, unknown_word};
+use crate::families::scalar::{self, EggRewrite};
 
 /// The most cases that the `:for` clauses of a rule may give.
 const MAX_CASES: usize = 1024;
 /// The most atoms in one case, after its `:for` variables are filled in.
-const MAX_ATOMS: usize = 512;
+pub const MAX_ATOMS: usize = 512;
 
 /// In which directions a rule holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +40,8 @@ pub struct Rule {
     pub(crate) family: &'static str,
     /// One for each combination of the `:for` items. Never empty.
     pub(crate) cases: Vec<Case>,
+    /// For an egg rewrite, whose one case only outlines it.
+    pub(crate) egg: Option<Arc<EggRewrite>>,
     source: Arc<Source>,
     span: Range<usize>,
     line: usize,
@@ -84,6 +87,23 @@ impl Fault {
 }
 
 impl Rule {
+    pub(super) fn of_rewrite(kind: RuleKind, rewrite: EggRewrite) -> Self {
+        let (name, case) = (rewrite.name.as_str(), scalar::outline(&rewrite));
+        let keyword = if kind == RuleKind::Equal { "equal" } else { "refine" };
+        let source = Source::new("<egg>", &format!("({keyword} {name} {} {})", case.left, case.right));
+        let (span, egg) = (0..source.text.len(), Some(Arc::new(rewrite)));
+        Self {
+            name: name.into(),
+            kind,
+            family: "scalar",
+            cases: vec![case],
+            egg,
+            source: Arc::new(source),
+            span,
+            line: 1,
+        }
+    }
+
     /// The name by which reports and `--without` know it.
     pub fn name(&self) -> &str {
         &self.name
@@ -99,7 +119,7 @@ impl Rule {
         self.family
     }
 
-    /// The file that states it.
+    /// The file that states it, or `<egg>` for an egg rewrite.
     pub fn file(&self) -> &str {
         &self.source.name
     }
@@ -135,6 +155,18 @@ impl fmt::Display for Rule {
 }
 
 impl Expr {
+    /// One expression, outside any rule.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let source = Source::new("", &format!("(_ {}\n)", text.strip_prefix('\u{feff}').unwrap_or(text)));
+        let forms = scan::forms(&source).map_err(|fault| fault.message().to_owned())?;
+        match forms.as_slice() {
+            [form] if let [_, only] = items(&form.sexp) => {
+                expression(only, &[], &mut MAX_ATOMS.clone()).map_err(|fault| fault.message)
+            }
+            _ => Err("expected exactly one expression".to_owned()),
+        }
+    }
+
     /// The variable, word or operator.
     pub fn head(&self) -> &str {
         match self {
@@ -194,7 +226,7 @@ pub(super) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
             _ => return Err(fail(Fault::unknown("kind of rule", keyword, ["equal", "refine", "list"]))),
         };
         let (name, source, span) = (name.as_str().into(), source.clone(), span.clone());
-        let mut rule = Rule { name, kind, family: "", cases: Vec::new(), source, span, line: *line };
+        let mut rule = Rule { name, kind, family: "", cases: Vec::new(), egg: None, source, span, line: *line };
         rule.cases = cases(rest, &lists).map_err(|fault| rule.diagnose(fault))?;
         rules.push(rule);
     }

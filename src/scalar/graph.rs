@@ -23,6 +23,9 @@ pub struct FunctionGraph {
     pub(super) stages: Stages,
     listing: Listing,
     pub(super) names: FxHashMap<String, Value>,
+    /// Candidates with the values that they were declared equal to. Where the two could not be merged, extraction
+    /// must not go this way.
+    pub(super) declared: Vec<(Id, Id)>,
 }
 
 /// An instruction that was lifted into the e-graph.
@@ -57,7 +60,7 @@ impl FunctionGraph {
         let mut stages = Stages::lift(&module, &module[id]);
         stages.lifted.graph.rebuild();
         let names = listing.values().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { module, id, stages, listing, names }
+        Self { module, id, stages, listing, names, declared: Vec::new() }
     }
 
     pub(super) fn function(&self) -> &Function {
@@ -137,7 +140,7 @@ impl FunctionGraph {
         let none = Scalar::default();
         let rules = optimizer.families.iter().find_map(|family| (&**family as &dyn Any).downcast_ref());
         let max_rewrites = optimizer.options.max_rewrites.unwrap_or(usize::MAX);
-        self.stages.saturate(rules.unwrap_or(&none), &self.module, max_rewrites);
+        self.stages.saturate(rules.unwrap_or(&none), &self.module, &self.module[self.id], max_rewrites);
         self.stages.lifted.graph.rebuild();
         self.stages.summary()
     }

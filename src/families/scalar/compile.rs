@@ -36,21 +36,48 @@ struct Compiler {
 }
 
 pub fn compile(rule: &Rule, case: &Case) -> Result<Rewrite, Fault> {
-    let mut compiler =
-        Compiler { types: Types::default(), variables: Vec::new(), side: Side::Left, optional: Flags::empty() };
+    compile_with(rule, case, Side::Right)
+}
+
+/// A rule that finds `left` and gives it back, for a caller that makes its own right side.
+pub fn search_for(rule: &Rule, left: &Expr) -> Result<Rewrite, Fault> {
+    compile_with(rule, &Case { left: left.clone(), right: left.clone(), guards: Vec::new() }, Side::Left)
+}
+
+/// A right side alone, over variables of known types, with the lane type of each slot.
+pub fn expression(
+    expr: &Expr,
+    variables: impl Iterator<Item = (Box<str>, Type)>,
+    wanted: Option<Type>,
+) -> Result<(Term, Vec<Type>), Fault> {
+    let mut compiler = Compiler::new(Side::Right);
+    for (name, ty) in variables {
+        compiler.variables.push(Variable { name, ty: compiler.types.exactly(ty), constant: false });
+    }
+    let root = compiler.types.fresh(wanted.map_or(TypeBound::Any(Kinds::all()), TypeBound::Exactly));
+    let mut term = compiler.term(expr, root)?;
+    let mut slots = Slots { types: &compiler.types, roots: Vec::new(), bounds: Vec::new() };
+    slots.number(&mut term, Side::Left)?;
+    let exact = |bound| if let TypeBound::Exactly(ty) = bound { Some(ty) } else { None };
+    let types: Option<_> = slots.bounds.into_iter().map(exact).collect();
+    Ok((term, types.ok_or_else(|| Fault::at("", "a type is open; give it with `(as TYPE ...)`"))?))
+}
+
+fn compile_with(rule: &Rule, case: &Case, second: Side) -> Result<Rewrite, Fault> {
+    let mut compiler = Compiler::new(Side::Left);
     let (root, truth) = (compiler.types.any(Kinds::all()), compiler.types.exactly(Type::I1));
     let mut left = compiler.term(&case.left, root)?;
     if !matches!(left.form, Form::Op { .. }) {
         return Err(Fault::at(case.left.head(), "the left side must be an operation"));
     }
-    compiler.side = Side::Right;
+    compiler.side = second;
     let mut right = compiler.term(&case.right, root)?;
     compiler.side = Side::Guard;
     let mut guards: Vec<_> = case.guards.iter().map(|guard| compiler.term(guard, truth)).collect::<Result<_, _>>()?;
 
     let mut slots = Slots { types: &compiler.types, roots: Vec::new(), bounds: Vec::new() };
     slots.number(&mut left, Side::Left)?;
-    slots.number(&mut right, Side::Right)?;
+    slots.number(&mut right, second)?;
     guards.iter_mut().try_for_each(|guard| slots.number(guard, Side::Guard))?;
     let mut variables = compiler.variables;
     for variable in &mut variables {
@@ -92,6 +119,10 @@ impl Slots<'_> {
 }
 
 impl Compiler {
+    fn new(side: Side) -> Self {
+        Self { types: Types::default(), variables: Vec::new(), side, optional: Flags::empty() }
+    }
+
     fn term(&mut self, expr: &Expr, wanted: TypeSlot) -> Result<Term, Fault> {
         let term = match expr {
             Expr::Var(name) => {

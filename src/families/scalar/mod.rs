@@ -3,7 +3,9 @@
 //! A function goes through `lift`, `saturate`, extraction, `place` and `lower`.
 
 mod compile;
+mod editor;
 mod explain;
+mod guests;
 mod instantiate;
 mod language;
 mod lift;
@@ -15,15 +17,20 @@ mod place;
 mod prices;
 mod prove;
 mod saturate;
+mod scope;
 mod stages;
 mod term;
 mod trial;
 mod typing;
 mod view;
 
+pub use editor::{Binding, Editor, Refusal};
+pub use guests::outline;
 pub use language::{ClassFacts, Knowledge, Node, Operation};
+pub use pattern::SpellingError;
 pub use prices::Prices;
 pub use stages::Stages;
+pub use trial::EggRewrite;
 pub use typing::has_signature;
 
 use matcher::Matcher;
@@ -38,6 +45,7 @@ use crate::rules::{Fault, Rule};
 #[derive(Default)]
 pub struct Scalar {
     matcher: Matcher,
+    guests: Vec<guests::Guest>,
 }
 
 impl Family for Scalar {
@@ -50,11 +58,14 @@ impl Family for Scalar {
     }
 
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
+        if let Some(rewrite) = &rule.egg {
+            return guests::Guest::new(rule, rewrite).map(|guest| self.guests.push(guest));
+        }
         rule.cases.iter().try_for_each(|case| compile::compile(rule, case).map(|rewrite| self.matcher.add(rewrite)))
     }
 
     fn prove(&self, rule: &Rule, steps: u32) -> Result<Verdict, Error> {
-        prove::prove(rule, steps)
+        if rule.egg.is_some() { Ok(Verdict::Opaque) } else { prove::prove(rule, steps) }
     }
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
@@ -62,7 +73,7 @@ impl Family for Scalar {
         context.each_function(module, |module, function| {
             let mut stages = Stages::lift(module, function);
             context.scribe_for(function).inspect(|scribe| stages.lifted.start_journal(scribe));
-            stages.saturate(self, module, context.max_rewrites());
+            stages.saturate(self, module, function, context.max_rewrites());
             stages.lower(module, function, &prices, context).map(Some)
         })
     }

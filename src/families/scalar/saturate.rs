@@ -24,9 +24,18 @@ pub fn budget(input_nodes: usize, rewrites: usize) -> Budget {
     Budget { nodes, iterations: 12, steps: 400 * nodes, rewrites }
 }
 
-pub fn saturate(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Budget) -> Stop {
+/// Runs first in each iteration, with the steps that are left, and may end saturation.
+type Guests<'a> = dyn FnMut(&mut ScalarGraph, &View, &mut usize) -> Option<Stop> + 'a;
+
+pub fn saturate(
+    graph: &mut ScalarGraph,
+    matcher: &Matcher,
+    layout: &Layout,
+    budget: &Budget,
+    guest: &mut Guests<'_>,
+) -> Stop {
     link_flag_twins(graph);
-    let stop = grow(graph, matcher, layout, budget);
+    let stop = grow(graph, matcher, layout, budget, guest);
     graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
     if !graph.log.is_empty() {
         graph.rebuild();
@@ -35,7 +44,7 @@ pub fn saturate(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, bud
     stop
 }
 
-fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Budget) -> Stop {
+fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Budget, guest: &mut Guests<'_>) -> Stop {
     let (mut earlier, mut steps, known_constant) = (None, budget.steps, Arc::from(KNOWN_CONSTANT));
     for _ in 0..budget.iterations {
         graph.rebuild();
@@ -44,6 +53,9 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
         let is_open =
             |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
         let links = graph.log.len();
+        if let Some(stop) = guest(graph, &view, &mut steps) {
+            return stop;
+        }
         for root in view.ids().filter(is_open) {
             if let Some(literal) = constant_of(graph, &view, root) {
                 if let Some(stop) = graph.exhausted(budget) {
@@ -91,7 +103,7 @@ fn apply(graph: &mut ScalarGraph, layout: &Layout, root: Id, found: Match<'_>) {
     }
 }
 
-fn note(graph: &mut ScalarGraph, rule: &Arc<str>, sighting: Sighting<Node>, outcome: Result<Id, Miss>) {
+pub fn note(graph: &mut ScalarGraph, rule: &Arc<str>, sighting: Sighting<Node>, outcome: Result<Id, Miss>) {
     let size = graph.size();
     if let Some(journal) = &mut graph.journal {
         journal.note(rule, sighting, size, outcome.map(|right| vec![right]));

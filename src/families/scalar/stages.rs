@@ -2,12 +2,15 @@
 
 use egg::Id;
 
-use super::language::Node;
+use super::editor::Editor;
+use super::language::{Node, ScalarGraph};
 use super::lift::Lifted;
 use super::lower::Lowering;
 use super::place::Placement;
 use super::prices::Prices;
-use super::{Scalar, saturate};
+use super::scope::Scopes;
+use super::view::View;
+use super::{Scalar, guests, saturate};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::Loops;
@@ -21,6 +24,8 @@ pub struct Stages {
     pub lifted: Lifted,
     cfg: Cfg,
     dominators: Dominators,
+    /// Made when first needed, which the rule files never do.
+    scopes: Option<Scopes>,
     /// Ids below this are the function's own.
     input_nodes: usize,
     /// How the last saturation ended, and under which budget.
@@ -35,12 +40,23 @@ impl Stages {
         let lifted = Lifted::new(module, function, &dominators);
         let input_nodes = lifted.graph.size();
         let budget = saturate::budget(input_nodes, usize::MAX);
-        Self { lifted, cfg, dominators, input_nodes, stop: Stop::Saturated, budget }
+        Self { lifted, cfg, dominators, scopes: None, input_nodes, stop: Stop::Saturated, budget }
     }
 
-    pub fn saturate(&mut self, rules: &Scalar, module: &Module, max_rewrites: usize) {
+    pub fn editor<'a>(&'a mut self, module: &'a Module, function: &Function) -> Editor<'a> {
+        let scopes = self.scopes.get_or_insert_with(|| Scopes::new(function, &self.cfg, &self.dominators));
+        Editor { graph: &mut self.lifted.graph, scopes, layout: &module.layout }
+    }
+
+    pub fn saturate(&mut self, rules: &Scalar, module: &Module, function: &Function, max_rewrites: usize) {
         self.budget = saturate::budget(self.lifted.graph.size(), max_rewrites);
-        self.stop = saturate::saturate(&mut self.lifted.graph, &rules.matcher, &module.layout, &self.budget);
+        let (layout, budget) = (&module.layout, &self.budget);
+        let mut guest = |graph: &mut ScalarGraph, view: &View, steps: &mut usize| {
+            rules.guests.first()?;
+            let scopes = self.scopes.get_or_insert_with(|| Scopes::new(function, &self.cfg, &self.dominators));
+            guests::run(&rules.guests, Editor { graph, scopes, layout }, view, budget, steps)
+        };
+        self.stop = saturate::saturate(&mut self.lifted.graph, &rules.matcher, layout, budget, &mut guest);
     }
 
     pub fn summary(&self) -> Saturation {

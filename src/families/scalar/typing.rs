@@ -5,7 +5,8 @@ use crate::ir::{FloatKind, Opcode, Type};
 use crate::rules::Fault;
 
 /// The widths of integers that LLVM has.
-pub const WIDTHS: std::ops::RangeInclusive<u32> = 1..=1 << 23;
+const WIDTHS: std::ops::RangeInclusive<u32> = 1..=1 << 23;
+const ADDRESS_SPACES: u32 = 1 << 24;
 
 #[derive(Default)]
 pub struct Types {
@@ -102,7 +103,9 @@ fn kinds(opcode: Opcode) -> (Kinds, Option<Kinds>) {
 pub fn has_signature(opcode: Opcode, ty: Type, operands: &[Type]) -> bool {
     let is = |ty: Type, kinds: Kinds| kinds.intersects(Kinds::of(ty));
     let fits = |other: &Type| {
-        other.int_bits().is_none_or(|width| WIDTHS.contains(&width))
+        is(*other, Kinds::all())
+            && !matches!(other.lane(), Type::Ptr(space) if space >= ADDRESS_SPACES)
+            && other.int_bits().is_none_or(|width| WIDTHS.contains(&width))
             && ty.with_lane(other.lane()) == *other
             && !matches!(other, Type::Vector(vector) if vector.lanes == 0)
     };
