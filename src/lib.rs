@@ -22,6 +22,25 @@
 //! assert_eq!(report.changed_functions().collect::<Vec<_>>(), ["f"]);
 //! # Ok::<(), eqopt::Error>(())
 //! ```
+//!
+//! # Where to find what
+//!
+//! | To | Use | Example |
+//! |---|---|---|
+//! | Read, prepare and write a module | [`llvm`] | |
+//! | Optimize it | [`Optimizer::run`], which gives a [`Report`] | `optimize` |
+//! | Lift one function and look at its e-graph | [`scalar::Snapshot`], [`scalar::FunctionGraph`] | `inspect` |
+//! | Add rules from text, and prove them | [`RuleSet::add_text`], [`prove`] | `text_rules` |
+//! | Add an [`egg::Rewrite`] | [`RuleSet::add_rewrite`] | `egg_rewrites` |
+//! | Offer a candidate, or ask what was shown equal | [`scalar::FunctionGraph::add`] and what follows it | `candidates` |
+//! | Bring prices | [`CostModel::from_text`], [`CostModel::with_prices`] | `cost_model` |
+//! | Bring an extractor | [`extract::Extractor`], [`Options::extractor`] | `extractor` |
+//! | Work on several threads | [`scalar::FunctionGraph`] is `Send`, and [`Optimizer`] is `Sync` | `threads` |
+//! | Find out why a rule did or did not fire | [`explain`] | |
+//! | Keep e-graphs, and compare extractors on them | [`capture`], [`compare`] | |
+//!
+//! `cargo run --example NAME` runs an example. The library returns typed errors and prints nothing. It re-exports
+//! [`egg`] and [`inkwell`], so that their versions match.
 
 mod analysis;
 pub mod capture;

@@ -8,6 +8,7 @@ mod files;
 mod globalize;
 mod install;
 mod lds;
+mod library;
 mod loops;
 mod plugin;
 mod prove;

@@ -49,7 +49,7 @@ fn grow(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Bu
     for _ in 0..budget.iterations {
         graph.rebuild();
         let view = View::new(graph);
-        let changed = earlier.map(|earlier| view.changed_since(&earlier, matcher.depth));
+        let changed = earlier.map(|earlier| view.changed_since(&earlier, matcher.depth.max(1)));
         let is_open =
             |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
         let links = graph.log.len();
