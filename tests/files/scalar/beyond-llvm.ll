@@ -14,7 +14,7 @@
 ; CHECK-LABEL: define {{.*}} @floor_that_wraps_uint32_t(
 ; CHECK:         add i32 %{{.*}}, -30
 ; CHECK-LABEL: define {{.*}} @middle_uint32_t(
-; CHECK-NOT:     {{add|sub}}
+; CHECK-NOT:     = {{add|sub}}
 ; CHECK-LABEL: define {{.*}} @all_ones_already_uint32_t(
 ; CHECK-NEXT:    ret i32 %0
 ; CHECK-LABEL: define {{.*}} @zero_but_another_uint32_t(

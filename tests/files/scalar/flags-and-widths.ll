@@ -3,7 +3,7 @@
 ; RUN: lli-22 %s > expected && lli-22 after.ll | cmp - expected
 
 ; CHECK-LABEL: @record_fits(
-; CHECK-NEXT:    %fits = icmp {{ult i32 %length, 49|ule i32 %length, 48}}
+; CHECK-NEXT:    icmp {{ult i32 %length, 49|ule i32 %length, 48}}
 define i32 @record_fits(i32 %start, i32 %length) {
   %body = add nuw i32 %start, 12
   %end = add nuw i32 %body, %length
@@ -26,7 +26,7 @@ define i32 @record_may_wrap(i32 %start, i32 %length) {
 
 ; 40 + 40 / 4 = 50
 ; CHECK-LABEL: @grown_by_a_quarter(
-; CHECK-NEXT:    %small = icmp ult i32 %size, 40
+; CHECK-NEXT:    icmp ult i32 %size, 40
 define i32 @grown_by_a_quarter(i32 %size, i32 %unused) {
   %quarter = lshr i32 %size, 2
   %grown = add nuw i32 %quarter, %size

@@ -51,7 +51,7 @@ __attribute__((noinline)) double quintic(double x, double a, double b) {
   return b * x * x - 3 * x * x * x * x + 11 + a * x * x * x * x * x + 7 * x + 5 * x * x * x;
 }
 
-static const int64_t EDGES[16] = {0, 1, -1, 2, 19, 29, 30, 32, 60, 61, 96, 255, 0x5a5a, INT32_MIN, INT32_MAX, INT64_MIN};
+static const int64_t EDGES[16] = {0, 1, -1, 2, 19, 29, 30, 32, 60, 61, 96, 255, 1234, INT32_MIN, INT32_MAX, INT64_MIN};
 static const int64_t SMALL_VALUES[16] = {0, 1, -1, 2, -2, 3, -3, 5, -6, -7, -8, 7, 8, 40, -40, 100};
 
 #define REPORT(name, function, values)                                                                                 \
