@@ -188,6 +188,11 @@ macro_rules! opcodes {
                 match self { $(Self::$variant { .. } => $name,)* }
             }
 
+            /// The member of [`Self::ALL`] that has this name.
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant $(($example))?),)* _ => None }
+            }
+
             /// The number of its operands.
             pub fn arity(self) -> usize {
                 match self { $(Self::$variant { .. } => $arity,)* }
@@ -268,11 +273,6 @@ opcodes! {
 }
 
 impl Opcode {
-    /// The member of [`Self::ALL`] that has this name.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|opcode| opcode.name() == name)
-    }
-
     /// Whether LLVM writes it as a call.
     pub fn is_intrinsic(self) -> bool {
         self.ordinal() >= Self::UMin.ordinal()

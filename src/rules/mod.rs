@@ -5,7 +5,7 @@ mod syntax;
 
 use std::path::Path;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub(crate) use scan::MAX_DEPTH;
 pub(crate) use syntax::{Case, Expr, Fault, MAX_ATOMS};
@@ -123,7 +123,7 @@ impl RuleSet {
     }
 
     fn append(&mut self, mut rules: Vec<Rule>) -> Result<(), Error> {
-        let mut by_name = FxHashMap::default();
+        let mut by_name = FxHashMap::with_capacity_and_hasher(self.rules.len() + rules.len(), FxBuildHasher);
         for rule in self.rules.iter().chain(&rules) {
             if let Some(first) = by_name.insert(rule.name(), rule) {
                 let message = format!("duplicate name, first used at {}:{}", first.file(), first.line());

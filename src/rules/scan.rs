@@ -1,16 +1,24 @@
 //! Cutting a rule file into its top-level forms.
-//!
-//! symbolic_expressions knows neither comments nor positions, reads one form only, and recurses
-//! without a limit. So it is given one balanced form at a time, with single spaces between tokens.
 
 use std::ops::Range;
-
-use symbolic_expressions::Sexp;
+use std::sync::Arc;
 
 use crate::error::{Diagnostic, Source};
 
 /// Several times the depth of any real rule.
 pub const MAX_DEPTH: usize = 64;
+
+/// An atom is shared with the cases that are made from it, of which a rule may have many.
+pub enum Sexp {
+    Atom(Arc<str>),
+    List(Vec<Sexp>),
+}
+
+impl Sexp {
+    pub fn atom(&self) -> Option<&str> {
+        if let Self::Atom(atom) = self { Some(atom) } else { None }
+    }
+}
 
 pub struct Form {
     pub sexp: Sexp,
@@ -28,7 +36,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
         }
         let length = match rest.chars().next()? {
             '(' | ')' => 1,
-            _ => rest.find(|c: char| c.is_whitespace() || "();".contains(c)).unwrap_or(rest.len()),
+            _ => rest.find(|c: char| c.is_whitespace() || matches!(c, '(' | ')' | ';')).unwrap_or(rest.len()),
         };
         let (offset, token) = (text.len() - rest.len(), &rest[..length]);
         rest = &rest[length..];
@@ -37,33 +45,33 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 pub fn forms(source: &Source) -> Result<Vec<Form>, Diagnostic> {
-    let mut forms = Vec::new();
-    let (mut text, mut depth, mut start, mut line) = (String::new(), 0, 0, 1);
+    // The members of all open lists, and where those of each begin.
+    let (mut forms, mut members, mut open) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut start, mut line) = (0, 1);
     for (offset, token) in tokens(&source.text) {
         let fail = |message: &str| Err(source.at(offset..offset + token.len(), message));
         match token {
-            "(" if depth == MAX_DEPTH => return fail(&format!("nested deeper than the limit of {MAX_DEPTH}")),
-            "(" if depth == 0 => {
-                line += source.text[start..offset].matches('\n').count();
-                (start, depth) = (offset, 1);
+            "(" if open.len() == MAX_DEPTH => return fail(&format!("nested deeper than the limit of {MAX_DEPTH}")),
+            "(" => {
+                if open.is_empty() {
+                    line += source.text[start..offset].matches('\n').count();
+                    start = offset;
+                }
+                open.push(members.len());
             }
-            "(" => depth += 1,
-            ")" if depth == 0 => return fail("this `)` closes nothing"),
-            ")" => depth -= 1,
-            _ if depth == 0 => return fail("expected `(equal ...)` or `(refine ...)`; a comment starts with `;`"),
+            ")" => {
+                let Some(first) = open.pop() else { return fail("this `)` closes nothing") };
+                let sexp = Sexp::List(members.drain(first..).collect());
+                if open.is_empty() {
+                    forms.push(Form { sexp, span: start..offset + 1, line })
+                } else {
+                    members.push(sexp)
+                }
+            }
+            _ if open.is_empty() => return fail("expected `(equal ...)` or `(refine ...)`; a comment starts with `;`"),
             _ if token.starts_with('"') => return fail("names are written without quotes"),
-            _ => {}
-        }
-        if !(token == ")" || text.is_empty() || text.ends_with('(')) {
-            text.push(' ');
-        }
-        text += token;
-        if depth == 0 {
-            let span = start..offset + 1;
-            let parsed = symbolic_expressions::parser::parse_str(&std::mem::take(&mut text));
-            let sexp = parsed.map_err(|error| source.at(span.clone(), error.to_string()))?;
-            forms.push(Form { sexp, span, line });
+            _ => members.push(Sexp::Atom(token.into())),
         }
     }
-    if depth > 0 { Err(source.at(start..start + 1, "this `(` is never closed")) } else { Ok(forms) }
+    if open.is_empty() { Ok(forms) } else { Err(source.at(start..start + 1, "this `(` is never closed")) }
 }

@@ -11,9 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use symbolic_expressions::Sexp;
 
-use super::scan::{self, Form};
+use super::scan::{self, Form, Sexp};
 use crate::error::{Diagnostic, Source, unknown_word};
 use crate::families::scalar::{self, EggRewrite};
 
@@ -58,9 +57,9 @@ pub(crate) struct Case {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Expr {
     /// `?x` or `#c`, with its sigil.
-    Var(Box<str>),
-    Word(Box<str>),
-    Apply(Box<str>, Vec<Expr>),
+    Var(Arc<str>),
+    Word(Arc<str>),
+    Apply(Arc<str>, Vec<Expr>),
 }
 
 /// A fault in a rule: the token to point at, if the rule's text has it, and the cause.
@@ -186,6 +185,20 @@ impl Expr {
         })
     }
 
+    /// The first variable that `left` does not have.
+    pub fn unbound(&self, left: &Self) -> Option<&str> {
+        match self {
+            Self::Var(name) if !left.contains(self) => Some(name),
+            Self::Apply(_, operands) => operands.iter().find_map(|operand| operand.unbound(left)),
+            _ => None,
+        }
+    }
+
+    fn contains(&self, part: &Self) -> bool {
+        self == part
+            || matches!(self, Self::Apply(_, operands) if operands.iter().any(|operand| operand.contains(part)))
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.parts().filter(|part| matches!(part, Self::Var(_))).map(Self::head)
     }
@@ -213,10 +226,10 @@ pub(super) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
     let (mut rules, mut lists) = (Vec::new(), Lists::default());
     for Form { sexp, span, line } in &forms {
         let fail = |fault: Fault| diagnose(&source, span, fault);
-        let [Sexp::String(keyword), Sexp::String(name), rest @ ..] = items(sexp) else {
+        let [Sexp::Atom(keyword), Sexp::Atom(name), rest @ ..] = items(sexp) else {
             return Err(fail(Fault::at("", "expected `(equal NAME LEFT RIGHT)` or `(refine NAME LEFT RIGHT)`")));
         };
-        let kind = match keyword.as_str() {
+        let kind = match &**keyword {
             "equal" => RuleKind::Equal,
             "refine" => RuleKind::Refine,
             "list" => match lists.insert(name, rest) {
@@ -225,7 +238,7 @@ pub(super) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
             },
             _ => return Err(fail(Fault::unknown("kind of rule", keyword, ["equal", "refine", "list"]))),
         };
-        let (name, source, span) = (name.as_str().into(), source.clone(), span.clone());
+        let (name, source, span) = (name.clone(), source.clone(), span.clone());
         let mut rule = Rule { name, kind, family: "", cases: Vec::new(), egg: None, source, span, line: *line };
         rule.cases = cases(rest, &lists).map_err(|fault| rule.diagnose(fault))?;
         rules.push(rule);
@@ -240,13 +253,12 @@ type Bindings<'a> = Vec<(&'a str, &'a Sexp)>;
 fn items(sexp: &Sexp) -> &[Sexp] {
     match sexp {
         Sexp::List(items) => items,
-        Sexp::String(_) => std::slice::from_ref(sexp),
-        Sexp::Empty => &[],
+        Sexp::Atom(_) => std::slice::from_ref(sexp),
     }
 }
 
 fn keyword(sexp: &Sexp) -> Option<&str> {
-    sexp.string().ok().map(String::as_str).filter(|word| word.starts_with(':'))
+    sexp.atom().filter(|word| word.starts_with(':'))
 }
 
 fn cases(body: &[Sexp], lists: &Lists) -> Result<Vec<Case>, Fault> {
@@ -272,11 +284,10 @@ fn cases(body: &[Sexp], lists: &Lists) -> Result<Vec<Case>, Fault> {
         if !matches!(left, Expr::Apply(..)) {
             return Err(Fault::at(left.head(), "the left side must be an operation"));
         }
-        let bound: Vec<_> = left.variables().collect();
-        match guards.iter().chain([&right]).flat_map(Expr::variables).find(|used| !bound.contains(used)) {
-            Some(unbound) => Err(Fault::at(unbound, format!("`{unbound}` is unbound: the left side does not have it"))),
-            None => Ok(Case { left: left.clone(), right: right.clone(), guards: guards.clone() }),
+        if let Some(unbound) = guards.iter().chain([&right]).find_map(|side| side.unbound(&left)) {
+            return Err(Fault::at(unbound, format!("`{unbound}` is unbound: the left side does not have it")));
         }
+        Ok(Case { left, right, guards })
     };
     combinations.iter().map(case).collect()
 }
@@ -289,15 +300,13 @@ fn combine<'a>(
     lists: &Lists<'a>,
 ) -> Result<Vec<Bindings<'a>>, Fault> {
     let rows = match values {
-        Sexp::String(name) => {
-            lists.get(name.as_str()).ok_or_else(|| Fault::unknown("list", name, lists.keys().copied()))?
-        }
+        Sexp::Atom(name) => lists.get(&**name).ok_or_else(|| Fault::unknown("list", name, lists.keys().copied()))?,
         _ => items(values),
     };
     if !(1..=MAX_CASES).contains(&(combinations.len() * rows.len())) {
         return Err(Fault::at(":for", format!("`:for` must give from 1 to {MAX_CASES} cases")));
     }
-    let name = |sexp: &'a Sexp| sexp.string().ok().map(String::as_str).filter(|name| name.starts_with('?'));
+    let name = |sexp: &'a Sexp| sexp.atom().filter(|name| name.starts_with('?'));
     let names: Option<Vec<_>> = items(variables).iter().map(name).collect();
     let names = names.ok_or_else(|| Fault::at(":for", "`:for` binds variables such as `?op`"))?;
     if combinations[0].len() + names.len() > MAX_ATOMS {
@@ -305,7 +314,7 @@ fn combine<'a>(
     }
     let mut extended = Vec::new();
     for (bindings, row) in combinations.iter().flat_map(|bindings| rows.iter().map(move |row| (bindings, row))) {
-        let row = if variables.is_string() { std::slice::from_ref(row) } else { items(row) };
+        let row = if variables.atom().is_some() { std::slice::from_ref(row) } else { items(row) };
         if row.len() != names.len() {
             return Err(Fault::at(":for", format!("each item of this `:for` needs {} parts", names.len())));
         }
@@ -318,10 +327,10 @@ fn combine<'a>(
 fn expression(sexp: &Sexp, bindings: &[(&str, &Sexp)], room: &mut usize) -> Result<Expr, Fault> {
     *room = room.checked_sub(1).ok_or_else(|| Fault::at("", format!("longer than the limit of {MAX_ATOMS} terms")))?;
     match sexp {
-        Sexp::String(atom) => match bindings.iter().rposition(|(name, _)| name == atom) {
+        Sexp::Atom(atom) => match bindings.iter().rposition(|(name, _)| *name == &**atom) {
             Some(index) => expression(bindings[index].1, &bindings[..index], room),
-            None if atom.starts_with(['?', '#']) => Ok(Expr::Var(atom.as_str().into())),
-            None => Ok(Expr::Word(atom.as_str().into())),
+            None if atom.starts_with(['?', '#']) => Ok(Expr::Var(atom.clone())),
+            None => Ok(Expr::Word(atom.clone())),
         },
         _ => {
             let mut parts = items(sexp).iter().map(|item| expression(item, bindings, room));

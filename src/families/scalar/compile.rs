@@ -1,5 +1,7 @@
 //! From the shared rule syntax to a checked [`Rewrite`].
 
+use std::sync::Arc;
+
 use super::number;
 use super::term::{Form, Kinds, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
 use super::typing::{Types, named_type};
@@ -47,7 +49,7 @@ pub fn search_for(rule: &Rule, left: &Expr) -> Result<Rewrite, Fault> {
 /// A right side alone, over variables of known types, with the lane type of each slot.
 pub fn expression(
     expr: &Expr,
-    variables: impl Iterator<Item = (Box<str>, Type)>,
+    variables: impl Iterator<Item = (Arc<str>, Type)>,
     wanted: Option<Type>,
 ) -> Result<(Term, Vec<Type>), Fault> {
     let mut compiler = Compiler::new(Side::Right);
@@ -139,10 +141,10 @@ impl Compiler {
         Ok(term)
     }
 
-    fn variable(&mut self, name: &str) -> usize {
-        self.variables.iter().position(|known| *known.name == *name).unwrap_or_else(|| {
+    fn variable(&mut self, name: &Arc<str>) -> usize {
+        self.variables.iter().position(|known| known.name == *name).unwrap_or_else(|| {
             self.variables.push(Variable {
-                name: name.into(),
+                name: name.clone(),
                 ty: self.types.any(Kinds::all()),
                 constant: name.starts_with('#'),
             });
@@ -197,8 +199,8 @@ impl Compiler {
             }
             _ => {}
         }
-        let unit_scale = [Expr::Word("1".into())];
-        let implied = if opcode == Opcode::Gep && operands.len() == 2 { &unit_scale[..] } else { &[] };
+        let unit_scale = (opcode == Opcode::Gep && operands.len() == 2).then(|| Expr::Word("1".into()));
+        let implied = unit_scale.as_slice();
         Fault::check_arity(name, opcode.arity(), operands.len() + implied.len())?;
         let (ty, operand_types) = self.types.signature(opcode);
         // First, so that a mismatch is blamed on the innermost term.

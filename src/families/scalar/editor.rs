@@ -56,7 +56,7 @@ fn list(types: &[Type]) -> String {
 
 /// A name in an expression. One without a class only lends its type to `as`.
 pub struct Binding {
-    pub name: Box<str>,
+    pub name: Arc<str>,
     pub ty: Type,
     pub class: Option<Id>,
 }

@@ -54,7 +54,7 @@ impl Guest {
         let (Case { left, right, .. }, mut pattern) = (&rule.cases[0], None);
         if let Expr::Apply(..) = left {
             let search = compile::search_for(rule, left)?;
-            if right.head() != CODE && right.variables().all(|used| left.variables().any(|bound| bound == used)) {
+            if right.head() != CODE && right.unbound(left).is_none() {
                 compile::compile(rule, &Case { guards: Vec::new(), ..rule.cases[0].clone() })?;
             }
             let variables = search.variables.iter().filter_map(|variable| variable.name.parse().ok()).collect();

@@ -93,7 +93,8 @@ impl Matcher {
     pub fn add(&mut self, rewrite: Rewrite) {
         let Form::Op { opcode, flags, .. } = rewrite.left.form else { return };
         // Breadth first, so that a step's index is its register.
-        let (mut terms, mut steps) = (vec![(&rewrite.left, 0)], Vec::<Step>::new());
+        let mut terms: SmallVec<[_; 16]> = smallvec![(&rewrite.left, 0)];
+        let (mut steps, frozen) = (Vec::<Step>::with_capacity(8), Vec::from_iter(rewrite.left.frozen_parts()));
         while let Some(&(term, depth)) = terms.get(steps.len()) {
             let repeats = steps.iter().any(|step| step.form == term.form);
             let is_same = |part: &Term| std::ptr::eq(part, term) || matches!(term.form, Form::Var(_)) && part == term;
@@ -103,11 +104,12 @@ impl Matcher {
                 mask: required_mask(&rewrite, term),
                 operands: terms.len(),
                 repeats,
-                is_frozen: rewrite.left.frozen_parts().any(is_same),
+                is_frozen: frozen.iter().copied().any(is_same),
             });
             terms.extend(term.operands.iter().map(|operand| (operand, depth + 1)));
             self.depth = self.depth.max(depth);
         }
+        drop(terms);
         let masks = std::array::from_fn(|index| if index < opcode.arity() { steps[1 + index].mask } else { 0 });
         self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
         let is_kept = |index: usize| {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::ir::eval::signed_limits;
 use crate::ir::{Flags, Literal, Opcode, Type};
 use crate::rules::RuleKind;
@@ -22,7 +24,7 @@ pub struct Rewrite {
 }
 
 pub struct Variable {
-    pub name: Box<str>,
+    pub name: Arc<str>,
     pub ty: TypeSlot,
     /// Matches only a literal.
     pub constant: bool,
@@ -98,7 +100,7 @@ pub enum Test {
 impl Term {
     /// This term and all inside it, outermost first.
     pub fn parts(&self) -> impl Iterator<Item = &Term> {
-        let mut pending = vec![self];
+        let mut pending = SmallVec::<[_; 8]>::from_slice(&[self]);
         std::iter::from_fn(move || pending.pop().inspect(|term| pending.extend(term.operands.iter().rev())))
     }
 

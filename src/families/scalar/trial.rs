@@ -4,6 +4,8 @@
 //! each call works on a copy, with a fresh class standing in for the matched one. What it merges with that class
 //! is read back as an expression.
 
+use std::sync::Arc;
+
 use egg::{DidMerge, EGraph, Id, Language, PatternAst, SearchMatches, Subst};
 
 use super::language::{ClassFacts, Knowledge, Node};
@@ -42,7 +44,7 @@ impl Trial {
 pub struct Offer {
     pub expr: Expr,
     /// Each variable of the expression, with what it stands for.
-    pub names: Vec<(Box<str>, Name)>,
+    pub names: Vec<(Arc<str>, Name)>,
 }
 
 pub enum Name {
@@ -119,7 +121,7 @@ impl Bench {
 
 struct Reader<'a> {
     bench: &'a Bench,
-    names: Vec<(Box<str>, Name)>,
+    names: Vec<(Arc<str>, Name)>,
     room: usize,
     stand_in: Option<Id>,
 }
@@ -147,7 +149,7 @@ impl Reader<'_> {
     }
 
     fn name(&mut self, name: Name) -> Expr {
-        let variable: Box<str> = format!("?{}", self.names.len()).into();
+        let variable: Arc<str> = format!("?{}", self.names.len()).into();
         self.names.push((variable.clone(), name));
         Expr::Var(variable)
     }

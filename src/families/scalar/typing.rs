@@ -8,11 +8,17 @@ use crate::rules::Fault;
 const WIDTHS: std::ops::RangeInclusive<u32> = 1..=1 << 23;
 const ADDRESS_SPACES: u32 = 1 << 24;
 
-#[derive(Default)]
 pub struct Types {
     /// A union-find forest. Only a root's bound counts.
     parents: Vec<TypeSlot>,
     bounds: Vec<TypeBound>,
+}
+
+impl Default for Types {
+    /// With room for most rules, since every start compiles hundreds.
+    fn default() -> Self {
+        Self { parents: Vec::with_capacity(24), bounds: Vec::with_capacity(24) }
+    }
 }
 
 impl Types {
