@@ -3,6 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
+use crate::cost::Target;
 use crate::ir::{ConstantKind, FuncId, Function, Global, Inst, InstId, Module, Value};
 
 /// A module's calls as they were when this was made. Every list is in module order.
@@ -138,7 +139,7 @@ pub fn is_unknown_call(module: &Module, inst: &Inst) -> bool {
         }
         Some(Value::Const(id)) => match &module[id].kind {
             // Only for a GPU are the instructions that call known.
-            ConstantKind::InlineAsm(text) if ["amdgcn", "nvptx"].iter().any(|gpu| module.triple.starts_with(gpu)) => {
+            ConstantKind::InlineAsm(text) if Target::of_module(module).is_gpu() => {
                 let text = text.to_lowercase();
                 ASSEMBLY_CALLS.iter().any(|part| text.contains(part))
             }

@@ -20,7 +20,15 @@ impl Target {
     }
 
     pub fn of_module(module: &Module) -> Self {
-        match module.triple.split('-').next().unwrap_or_default() {
+        Self::of_triple(&module.triple)
+    }
+
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::AmdGpu | Self::Nvptx)
+    }
+
+    pub fn of_triple(triple: &str) -> Self {
+        match triple.split('-').next().unwrap_or_default() {
             "x86_64" | "x86_64h" | "amd64" => Self::X86_64,
             "aarch64" | "aarch64_be" | "arm64" | "arm64e" | "arm64ec" => Self::AArch64,
             "amdgcn" => Self::AmdGpu,

@@ -81,7 +81,7 @@ impl Context<'_> {
         let (function, only) = (&module.functions[id], &self.options.only_functions);
         !function.is_optnone()
             && (only.is_empty() || only.contains(&function.name))
-            && self.settled.get(id.index()).is_none_or(|settled| !Arc::ptr_eq(settled, function))
+            && module.has_changed(id, self.settled)
     }
 
     /// Set if a function is being explained.

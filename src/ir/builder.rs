@@ -56,6 +56,12 @@ impl<'f> Builder<'f> {
         self.insert(Inst::new(Op::Alloca { size: Some(size), align }, Type::Ptr(space), [Value::int(Type::I32, 1)]))
     }
 
+    /// The same, as a pointer into address space 0.
+    pub fn flat_alloca(&mut self, size: u64, align: u64, space: u32) -> Value {
+        let slot = self.alloca(size, align, space).into();
+        if space == 0 { slot } else { self.pure(Opcode::AddrSpaceCast, Flags::empty(), Type::Ptr(0), &[slot]) }
+    }
+
     pub fn call(&mut self, callee: FuncId, result: Type, arguments: &[Value]) -> InstId {
         let operands = [arguments, &[Value::Function(callee)]].concat();
         self.insert(Inst::new(Op::Call(Arc::default()), result, operands))

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 use super::{
     Attachments, ConstId, Constant, ConstantKind, Function, Inst, MemoryEffects, Shape, Type, TypeId, TypeInfo, Value,
@@ -145,6 +146,11 @@ impl Module {
         self.functions().filter(|(_, function)| !function.is_declaration())
     }
 
+    /// Whether a function is new or was written to, since the module had the functions `earlier`.
+    pub fn has_changed(&self, id: FuncId, earlier: &[Arc<Function>]) -> bool {
+        earlier.get(id.index()).is_none_or(|old| !Arc::ptr_eq(old, &self.functions[id]))
+    }
+
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.functions().find(|(_, function)| function.name == name).map(|(id, _)| id)
     }
@@ -158,6 +164,43 @@ impl Module {
     /// The function called `name`, declared if the module has none. Intrinsics get their attributes.
     pub fn declare(&mut self, name: &str, params: &[Type], result: Type) -> FuncId {
         self.function_named(name).unwrap_or_else(|| self.add_function(Function::declaration(name, params, result)))
+    }
+
+    /// What `value` becomes when `replace` maps the symbols and literals in it. `rebuild` makes a constant anew from
+    /// operands that changed. `done` remembers the constants that were met, which may nest to any depth.
+    pub fn substitute(
+        &mut self,
+        value: Value,
+        done: &mut FxHashMap<ConstId, Value>,
+        replace: impl Fn(&Self, Value) -> Value,
+        mut rebuild: impl FnMut(&mut Self, ConstId, Vec<Value>) -> Value,
+    ) -> Value {
+        let known = |module: &Self, done: &FxHashMap<_, _>, value: Value| match value {
+            Value::Const(id) => done.get(&id).copied().ok_or(id),
+            _ => Ok(replace(module, value)),
+        };
+        let mut pending = Vec::from_iter(known(self, done, value).err());
+        while let Some(&id) = pending.last() {
+            match self[id].operands().iter().map(|&operand| known(self, done, operand)).collect::<Result<Vec<_>, _>>() {
+                Ok(operands) => {
+                    let is_same = operands == self[id].operands();
+                    done.insert(id, if is_same { Value::Const(id) } else { rebuild(self, id, operands) });
+                    pending.pop();
+                }
+                Err(operand) => pending.push(operand),
+            }
+        }
+        known(self, done, value).unwrap_or(value)
+    }
+
+    /// A constant like `id` with other operands, which must be constants. An opaque one cannot be made, and stays.
+    pub fn with_operands(&mut self, id: ConstId, operands: Vec<Value>) -> Value {
+        let kind = match self[id].kind {
+            ConstantKind::Expr(opcode, flags, _) => ConstantKind::Expr(opcode, flags, operands),
+            ConstantKind::Aggregate(_) => ConstantKind::Aggregate(operands),
+            _ => return Value::Const(id),
+        };
+        self.add_constant(self[id].ty, kind)
     }
 
     pub fn add_constant(&mut self, ty: Type, kind: ConstantKind) -> Value {

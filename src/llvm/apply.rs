@@ -42,7 +42,7 @@ impl Snapshot<'_> {
     /// Edits the LLVM module to match `after`, and says whether there was any difference.
     pub fn apply(mut self, after: &Module) -> Result<bool, Error> {
         let before = std::mem::take(&mut self.taken);
-        let changed = |id: FuncId| before.functions.get(id).is_none_or(|old| !Arc::ptr_eq(old, &after.functions[id]));
+        let changed = |id: FuncId| after.has_changed(id, &before.functions.raw);
         if before.globals == after.globals && !after.functions.indices().any(changed) {
             return Ok(false);
         }

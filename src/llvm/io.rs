@@ -16,6 +16,7 @@ use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target};
 use inkwell::values::{AsValueRef, FunctionValue};
 
 use super::shim::{self, Text};
+use crate::cost;
 use crate::error::{Diagnostic, Error, Source};
 
 /// What raw front-end IR needs: values in registers, and one form for each address and branch.
@@ -90,8 +91,7 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     let mut definitions = functions.to_vec();
     definitions.retain(|function| function.count_basic_blocks() > 0);
     simplify(module, &definitions)?;
-    let triple = module.get_triple();
-    if ["amdgcn", "nvptx"].iter().any(|name| triple.as_str().to_bytes().starts_with(name.as_bytes())) {
+    if cost::Target::of_triple(&module.get_triple().as_str().to_string_lossy()).is_gpu() {
         return Ok(());
     }
     // SAFETY: the function is alive, and has a body.

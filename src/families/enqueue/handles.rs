@@ -40,7 +40,7 @@ pub fn install(module: &mut Module, blocks: &[FuncId]) -> Vec<GlobalId> {
         replaced.insert(Value::Function(block), cast(module, Value::Global(handle), module[block].space));
         handles.push(handle);
     }
-    replace_everywhere(module, &mut replaced);
+    replace_everywhere(module, &replaced);
     keep(module, kept);
     handles
 }
@@ -83,12 +83,16 @@ fn cast(module: &mut Module, symbol: Value, space: u32) -> Value {
 }
 
 /// In code and in initializers. An alias, or an entry in `llvm.used`, still means the kernel itself.
-fn replace_everywhere(module: &mut Module, replaced: &mut FxHashMap<Value, Value>) {
+fn replace_everywhere(module: &mut Module, replaced: &FxHashMap<Value, Value>) {
+    let mut done = FxHashMap::default();
+    let mut replace = |module: &mut Module, old| {
+        module.substitute(old, &mut done, |_, symbol| *replaced.get(&symbol).unwrap_or(&symbol), Module::with_operands)
+    };
     for id in module.globals.indices() {
         if let Some(old) =
             module[id].initializer.filter(|_| module[id].kind == GlobalKind::Variable && !is_used_list(&module[id]))
         {
-            module[id].initializer = Some(replace(module, replaced, old));
+            module[id].initializer = Some(replace(module, old));
         }
     }
     for id in module.functions.indices() {
@@ -96,24 +100,13 @@ fn replace_everywhere(module: &mut Module, replaced: &mut FxHashMap<Value, Value
         for (inst, contents) in function.instructions() {
             let data = contents.operands.len() - usize::from(contents.direct_callee().is_some());
             for (index, &old) in contents.operands[..data].iter().enumerate() {
-                let new = replace(module, replaced, old);
+                let new = replace(module, old);
                 if new != old {
                     module[id][inst].operands[index] = new;
                 }
             }
         }
     }
-}
-
-fn replace(module: &mut Module, replaced: &mut FxHashMap<Value, Value>, old: Value) -> Value {
-    let (None, Value::Const(id)) = (replaced.get(&old), old) else { return replaced.get(&old).copied().unwrap_or(old) };
-    let Constant { ty, mut kind } = module[id].clone();
-    if let ConstantKind::Aggregate(parts) | ConstantKind::Expr(_, _, parts) = &mut kind {
-        parts.iter_mut().for_each(|part| *part = replace(module, replaced, *part));
-    }
-    let new = if kind == module[id].kind { old } else { module.add_constant(ty, kind) };
-    replaced.insert(old, new);
-    new
 }
 
 /// Nothing else refers to a block kernel any more, so without `llvm.used` a later pass would delete it.

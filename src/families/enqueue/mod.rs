@@ -7,8 +7,6 @@
 mod handles;
 mod parents;
 
-use std::sync::Arc;
-
 use egg::Id;
 
 use super::{Context, Family};
@@ -132,9 +130,8 @@ impl Family for Enqueue {
             let message = "kernel can enqueue, so it keeps its default queue and completion action".to_owned();
             round.notes.push(Note::in_function(&module[parent], 0, message));
         }
-        let others = module
-            .definitions()
-            .filter(|(id, _)| !blocks.contains(id) && !Arc::ptr_eq(&before[*id], &module.functions[*id]));
+        let others =
+            module.definitions().filter(|(id, _)| !blocks.contains(id) && module.has_changed(*id, &before.raw));
         round
             .functions
             .extend(others.map(|(_, function)| FunctionReport { changed: true, ..FunctionReport::new(function) }));

@@ -153,11 +153,6 @@ fn store(builder: &mut Builder<'_>, value: Value, address: Value, align: u64) {
     builder.insert(Inst::new(Op::Store(Access::plain(align)), Type::Void, [value, address]));
 }
 
-fn flat_alloca(builder: &mut Builder<'_>, bytes: u64, space: u32) -> Value {
-    let slot = builder.alloca(bytes, ALIGN, space).into();
-    if space == 0 { slot } else { builder.pure(Opcode::AddrSpaceCast, Flags::empty(), FLAT, &[slot]) }
-}
-
 /// Reads the variables just before the region, since one of its clauses may change them.
 fn fill_slots(module: &mut Module, region: Place, copies: &[Transfer<'_>], old_count: usize, count: usize) {
     let (slot_bytes, space, function) = (slot_bytes(module), module.layout.alloca_space, &mut module[region.function]);
@@ -166,7 +161,7 @@ fn fill_slots(module: &mut Module, region: Place, copies: &[Transfer<'_>], old_c
     let slots = if count == old_count {
         old_slots
     } else {
-        flat_alloca(&mut Builder::at(function, entry, 0), count as u64 * slot_bytes, space)
+        Builder::at(function, entry, 0).flat_alloca(count as u64 * slot_bytes, ALIGN, space)
     };
     let operands = &mut function[region.inst].operands;
     let count_type = operands[SLOT_COUNT].as_literal().map_or(Type::I64, |literal| literal.ty);
@@ -218,7 +213,7 @@ fn copying_entry(module: &Module, body: FuncId, copies: &[Transfer<'_>], count: 
     let block = entry.add_block("entry");
     let mut builder = Builder::at(&mut entry, block, 0);
     for copy in copies {
-        let own = flat_alloca(&mut builder, copy.bytes, module.layout.alloca_space);
+        let own = builder.flat_alloca(copy.bytes, ALIGN, module.layout.alloca_space);
         for piece in &copy.pieces {
             let mut value = Value::Arg((FIRST_SLOT + piece.slot) as u32);
             if piece.ty != FLAT {
@@ -240,7 +235,7 @@ fn new_wrapper(module: &Module, old: FuncId, entry: FuncId, fetch: FuncId) -> Fu
     let mut wrapper = procedure_like(&module[old], &[Type::Int(16), Type::I32]);
     let block = wrapper.add_block("entry");
     let mut builder = Builder::at(&mut wrapper, block, 0);
-    let [thread, bound, cell] = [4, 4, slot_bytes].map(|bytes| flat_alloca(&mut builder, bytes, space));
+    let [thread, bound, cell] = [4, 4, slot_bytes].map(|bytes| builder.flat_alloca(bytes, ALIGN, space));
     store(&mut builder, Value::Arg(1), thread, ALIGN);
     store(&mut builder, Value::int(Type::I32, 0), bound, ALIGN);
     builder.call(fetch, Type::Void, &[cell]);

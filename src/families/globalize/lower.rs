@@ -157,8 +157,7 @@ impl Body<'_> {
         let mut builder = Builder::at(&mut self.function, entry, index);
         builder.locate_at(variable.site.call);
         let bytes = variable.bytes.expect("the stack is admitted only for a bounded size");
-        let slot = builder.alloca(bytes, variable.align, space).into();
-        if space == 0 { slot } else { builder.pure(Opcode::AddrSpaceCast, Flags::empty(), FLAT, &[slot]) }
+        builder.flat_alloca(bytes, variable.align, space)
     }
 
     /// Makes one allocation serve `fields`. It is that of the first, which the others nest in.

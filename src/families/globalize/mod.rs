@@ -26,8 +26,6 @@ mod sites;
 mod theory;
 mod variable;
 
-use std::sync::Arc;
-
 use super::{Context, Family};
 use crate::analysis::pointers::Place;
 use crate::egraph::terms::TermRules;
@@ -124,7 +122,7 @@ impl Family for Globalize {
         let before = module.functions.clone();
         self.decide(module, context, &mut round)?;
         for (id, function) in module.functions.iter_enumerated() {
-            if before.get(id).is_none_or(|old| !Arc::ptr_eq(old, function)) {
+            if module.has_changed(id, &before.raw) {
                 report_on(&mut round, function).changed = true;
             }
         }

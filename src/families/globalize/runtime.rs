@@ -87,7 +87,7 @@ pub struct DeviceRuntime<'m> {
 impl<'m> DeviceRuntime<'m> {
     /// `None` unless the module is OpenMP code for a GPU.
     pub fn of(module: &'m Module) -> Option<Self> {
-        if !matches!(Target::of_module(module), Target::AmdGpu | Target::Nvptx) {
+        if !Target::of_module(module).is_gpu() {
             return None;
         }
         [ALLOCATE, "__kmpc_target_init", "__kmpc_parallel_60"].iter().find_map(|name| module.function_named(name))?;

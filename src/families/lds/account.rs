@@ -1,7 +1,6 @@
 //! What the user is told: each kernel's frame, or why one cannot fit.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::choose::Choice;
 use super::frame::{Cell, Frame};
@@ -22,7 +21,7 @@ pub fn round(
 ) -> Round {
     let input = program.module;
     let mut reports: BTreeMap<_, _> = (input.definitions())
-        .filter(|&(id, _)| !Arc::ptr_eq(&input.functions[id], &output.functions[id]))
+        .filter(|&(id, _)| output.has_changed(id, &input.functions.raw))
         .map(|(id, function)| (id, FunctionReport { changed: true, ..FunctionReport::new(function) }))
         .collect();
     let mut round = Round::default();

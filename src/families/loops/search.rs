@@ -49,8 +49,7 @@ impl Search<'_> {
         let runtime = Runtime::declare(module, context.options.trace_statements);
         let search = Search { rules, runtime: &runtime, machine: Machine::new(context.costs), context };
         let round = context.each_function(module, |module, function| search.optimize(module, function))?;
-        let changed: Vec<_> =
-            before.indices().filter(|&id| !std::sync::Arc::ptr_eq(&before[id], &module.functions[id])).collect();
+        let changed: Vec<_> = before.indices().filter(|&id| module.has_changed(id, &before.raw)).collect();
         runtime.withdraw(module, before.len(), changed);
         Ok(round)
     }

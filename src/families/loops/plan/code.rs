@@ -101,9 +101,9 @@ impl Translator<'_, '_> {
                 self.region.enter(counter, start, test);
                 let (counter, start, test, step) = (counter.clone(), start.clone(), test.clone(), step.clone());
                 let body = self.translate(body, mark)?;
-                let own = Loop { counter, start, test, step, body, is_parallel: false, is_brief: mark == BRIEF };
+                let mut own = Loop { counter, start, test, step, body, is_parallel: false, is_brief: mark == BRIEF };
                 let is_open = self.reordered && !own.is_brief;
-                let code = match is_open.then(|| Innermost::read(&mut self.region, &own)).flatten() {
+                let code = match is_open.then(|| Innermost::read(&mut self.region, &mut own)).flatten() {
                     Some(innermost) => innermost.improve(&mut self.region, own, mark == HELD),
                     None => Code::For(Box::new(own)),
                 };

@@ -161,11 +161,11 @@ impl<'a, 'i> Region<'a, 'i> {
 
 impl Innermost {
     /// `None` for a loop with another inside, or with subscripts that are not affine in its counter.
-    pub fn read(region: &mut Region<'_, '_>, own: &Loop) -> Option<Self> {
+    pub fn read(region: &mut Region<'_, '_>, own: &mut Loop) -> Option<Self> {
         let counter = region.linear(&Expr::Name(own.counter.clone()))?.counters().next()?;
         let mut innermost = Self { counter, references: IndexMap::new() };
         let mut instances = Vec::new();
-        collect(&own.body, true, &mut instances)?;
+        collect(&mut own.body, true, &mut instances)?;
         for (position, (instance, always)) in instances.into_iter().enumerate() {
             innermost.add(region, position, instance, always)?;
         }
@@ -227,7 +227,7 @@ impl Innermost {
             own.step != Expr::Int(1) || self.references.keys().any(|reference| reference.is_strided(self.counter));
         own.is_parallel = true;
         let (mut for_loop, mut for_iteration, mut instances) = (Vec::new(), Vec::new(), Vec::new());
-        collect_mut(&mut own.body, &mut instances);
+        collect(&mut own.body, true, &mut instances);
         for ((reference, usage), [within, across, itself]) in self.references.iter().zip(clashes) {
             let stays = reference.subscripts.iter().flat_map(Polynomial::counters).all(|other| other != self.counter);
             let can_hold = hold && usage.is_regular && !within;
@@ -240,7 +240,7 @@ impl Innermost {
             }
             let ((position, site), number) = (usage.sites[0], region.registers);
             region.registers += 1;
-            let mut instance = instances[position].clone();
+            let mut instance = instances[position].0.clone();
             if is_resident {
                 let counter = Expr::Name(own.counter.clone());
                 instance
@@ -253,7 +253,7 @@ impl Innermost {
                 Register { number, instance, site, is_loaded: usage.is_read_first, is_stored: usage.is_written };
             if is_resident { &mut for_loop } else { &mut for_iteration }.push(register);
             for &(position, site) in &usage.sites {
-                instances[position].registers.insert(site, number);
+                instances[position].0.registers.insert(site, number);
             }
         }
         own.body = Code::Hold { registers: for_iteration, body: Box::new(own.body) };
@@ -288,24 +288,14 @@ impl Site {
 }
 
 /// The instances in straight code, each with whether it always runs. `None` if there is a loop.
-fn collect<'c>(code: &'c Code, always: bool, found: &mut Vec<(&'c Instance, bool)>) -> Option<()> {
+fn collect<'c>(code: &'c mut Code, always: bool, found: &mut Vec<(&'c mut Instance, bool)>) -> Option<()> {
     match code {
         Code::Instance(instance) => found.push((instance, always)),
-        Code::Block(parts) => parts.iter().try_for_each(|part| collect(part, always, found))?,
+        Code::Block(parts) => parts.iter_mut().try_for_each(|part| collect(part, always, found))?,
         Code::If { then, otherwise, .. } => {
             [then, otherwise].into_iter().try_for_each(|arm| collect(arm, false, found))?
         }
         Code::For(_) | Code::Hold { .. } => return None,
     }
     Some(())
-}
-
-/// In the same order as [`collect`].
-fn collect_mut<'c>(code: &'c mut Code, found: &mut Vec<&'c mut Instance>) {
-    match code {
-        Code::Instance(instance) => found.push(instance),
-        Code::Block(parts) => parts.iter_mut().for_each(|part| collect_mut(part, found)),
-        Code::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|arm| collect_mut(arm, found)),
-        Code::For(_) | Code::Hold { .. } => {}
-    }
 }
