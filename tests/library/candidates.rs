@@ -5,6 +5,7 @@ use eqopt::egg::Id;
 use eqopt::scalar::{Flags, FunctionGraph, Literal, Opcode, Refusal, Type};
 
 use super::{assert_same_results, lift, lower_after, optimizer};
+use crate::support::{Run, Scratch, setting, tool};
 
 /// `%same` is `%a` whatever is loaded, and so `%thrice` is `%early`.
 const BRANCHES: &str = "@cell = global i32 5
@@ -233,14 +234,41 @@ fn the_builder_checks_the_same() {
     assert!(!graph.are_equal(foreign, foreign) && graph.refinements(foreign).next().is_none());
 }
 
+/// Whatever is accepted must lower to valid code, even if it is circular or false.
 #[test]
-fn claims_that_are_circular_or_false_still_give_valid_code() {
-    let after = lower_after(BRANCHES, |graph| {
-        for (value, candidate) in [("%early", "(add %early 0)"), ("(and %a 1)", "(or %a 2)"), ("%masked", "%thrice")] {
-            let (value, candidate) = (graph.add(value).unwrap(), graph.add(candidate).unwrap());
-            graph.equate(value, candidate).unwrap();
-        }
-        graph.saturate(&optimizer(&RuleSet::select(["scalar"]).unwrap()));
-    });
-    assert!(after.contains("ret i32"));
+fn random_claims_keep_every_value_where_it_is_available() {
+    let source = "int g(int);
+        int f(int a, int b, int *p) {
+          int sum = a * 3;
+          for (int i = 0; i < b; i++) {
+            int x = p[i];
+            if (x & 1) sum += g(x * 5 + a) ^ (sum / x);
+            else if (g(a * 3 + i) > 7) p[i] = (x | a) - sum % b;
+            else sum = (sum ^ x) + g(a + b) * (b ^ a);
+          }
+          return sum + (a ^ b) * g(sum >> 2);
+        }";
+    let scratch = Scratch::new();
+    let ir = tool("clang-22").args(["-O1", "-S", "-emit-llvm", "-o", "-"]).arg(scratch.write("f.c", source)).succeeds();
+    let optimizer = optimizer(&RuleSet::select(["scalar"]).unwrap());
+    let (mut accepted, mut unavailable) = (0, 0);
+    for seed in 0..setting("EQOPT_CLAIMS", 40) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        lower_after(&ir, |graph| {
+            for step in 0..30 {
+                let [value, a, b] = [(); 3].map(|()| Id::from(random.usize(..graph.egraph().nodes().len())));
+                let ty = graph.egraph()[a].data.ty();
+                let built = random.bool().then(|| graph.add_operation(Opcode::Xor, Flags::empty(), ty, &[a, b]));
+                let link = if random.bool() { FunctionGraph::equate } else { FunctionGraph::refine };
+                match built.unwrap_or(Ok(a)).and_then(|candidate| link(graph, value, candidate)) {
+                    Ok(()) => accepted += 1,
+                    Err(refusal) => unavailable += usize::from(refusal == Refusal::Unavailable),
+                }
+                if step == 20 {
+                    graph.saturate(&optimizer);
+                }
+            }
+        });
+    }
+    assert!(accepted > 100 && unavailable > 100, "{accepted} accepted, {unavailable} unavailable");
 }
