@@ -47,9 +47,9 @@
 //! nodes that have no facts. Only what an applier merges with the matched class counts. That is dropped for any reason
 //! for which a candidate is [refused](Refusal), and if it contains the matched class itself.
 //!
-//! A searcher that shows no pattern is run on each class of the graph as it is, and always makes a refinement. So is
-//! a pattern with which you search [`FunctionGraph::egraph`] yourself: flags and the order of operands must then be
-//! exact, and egg finds no inner operation whose variables it has already bound.
+//! A searcher that shows no pattern is run on each class of the graph as it is, and always makes a refinement. If it
+//! uses an [`egg::Pattern`] there, or you search [`FunctionGraph::egraph`] with one, egg does the matching: flags and
+//! the order of operands must be exact, and an inner operation whose variables are all bound already is not found.
 
 mod candidates;
 mod equality;

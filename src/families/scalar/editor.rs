@@ -98,9 +98,10 @@ impl Editor<'_> {
         let ill_typed = || Refusal::IllTyped { opcode, operands: types.clone(), ty };
         let literals: SmallVec<[_; 3]> = operands.iter().map(|&operand| self.literal_in(operand)).collect();
         let takes_flags = opcode != Opcode::Select || matches!(ty.lane(), Type::Float(_));
+        let allowed = if takes_flags { opcode.allowed_flags() } else { Flags::empty() };
         if !has_signature(opcode, ty, &types) {
             return Err(ill_typed());
-        } else if !flags.is_empty() && !(takes_flags && opcode.allowed_flags().contains(flags)) {
+        } else if !allowed.contains(flags) {
             return Err(Refusal::WrongFlags { opcode, flags, ty });
         } else if opcode == Opcode::Freeze {
             return Err(Refusal::Freeze);
