@@ -94,6 +94,22 @@ pub struct Counterexample {
     pub right: String,
     /// The rule is an `equal`, and was refuted only from right to left.
     pub only_reverse: bool,
+    /// The variables among the `inputs`, as numbers.
+    pub bindings: Vec<Binding>,
+    /// The bits in the type of the two sides.
+    pub width: u32,
+}
+
+/// A variable's value in a [`Counterexample`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Binding {
+    /// With its `?` or `#`.
+    pub name: String,
+    /// The bits in its type.
+    pub width: u32,
+    /// Its bits, or a pointer's address. None if it is poison, and several if it is undef.
+    pub values: Vec<u128>,
 }
 
 impl Verdict {

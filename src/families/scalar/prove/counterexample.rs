@@ -4,9 +4,9 @@ use super::super::term::Rewrite;
 use super::claim::Claim;
 use super::formula::{Smt, to_bit};
 use super::pointer;
-use super::semantics::Value;
+use super::semantics::{Value, width};
 use crate::ir::{Flags, Literal, Type};
-use crate::prove::Counterexample;
+use crate::prove::{Binding, Counterexample};
 
 /// The terms whose values [`describe`] needs.
 pub fn probes(rewrite: &Rewrite, claim: &Claim) -> Vec<Smt> {
@@ -20,11 +20,14 @@ pub fn probes(rewrite: &Rewrite, claim: &Claim) -> Vec<Smt> {
 
 /// Asks `model` for the same terms in the same order, whatever it answers.
 pub fn describe(rewrite: &Rewrite, claim: &Claim, model: &mut dyn FnMut(Smt) -> u128) -> Counterexample {
-    let mut inputs = Vec::new();
+    let (mut inputs, mut bindings) = (Vec::new(), Vec::new());
     for (variable, picks) in rewrite.variables.iter().zip(&claim.inputs) {
         let mut shown: Vec<_> = picks.iter().map(|pick| show(pick, model)).collect();
         shown.sort_unstable();
         shown.dedup();
+        let (shown, values): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
+        let (width, values) = (width(picks[0].ty).unwrap_or(0), values.into_iter().flatten().collect());
+        bindings.push(Binding { name: variable.name.to_string(), width, values });
         let value =
             if let [only] = &shown[..] { only.clone() } else { format!("undef, one of {{{}}}", shown.join(", ")) };
         inputs.push((variable.name.to_string(), value));
@@ -36,13 +39,15 @@ pub fn describe(rewrite: &Rewrite, claim: &Claim, model: &mut dyn FnMut(Smt) -> 
         }
     }
     let [left, right] = claim.sides.each_ref().map(|(value, traps)| {
-        let shown = show(value, model);
+        let (shown, _) = show(value, model);
         if model(to_bit(traps)) == 1 { "undefined behaviour".into() } else { shown }
     });
-    Counterexample { case: String::new(), inputs, left, right, only_reverse: false }
+    let width = width(claim.sides[0].0.ty).unwrap_or(0);
+    Counterexample { case: String::new(), inputs, left, right, only_reverse: false, bindings, width }
 }
 
-fn show(value: &Value, model: &mut dyn FnMut(Smt) -> u128) -> String {
+/// A value as text, and its bits unless it is poison.
+fn show(value: &Value, model: &mut dyn FnMut(Smt) -> u128) -> (String, Option<u128>) {
     let (ty, bits) = (value.ty, model(value.raw()));
     let literal = Literal::new(ty, bits);
     let shown = match ty {
@@ -57,7 +62,10 @@ fn show(value: &Value, model: &mut dyn FnMut(Smt) -> u128) -> String {
         _ => literal.signed().to_string(),
     };
     let name = if let Type::Ptr(width) = ty { format!("{width}-bit ptr") } else { ty.to_string() };
-    format!("{name} {}", if model(to_bit(&value.poison)) == 1 { "poison" } else { &shown })
+    match model(to_bit(&value.poison)) {
+        1 => (format!("{name} poison"), None),
+        _ => (format!("{name} {shown}"), Some(bits)),
+    }
 }
 
 fn decode(bits: u128, (exponent_bits, fraction_bits): (u32, u32)) -> f64 {
