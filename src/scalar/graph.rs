@@ -21,8 +21,8 @@ pub struct FunctionGraph {
     pub(super) module: Arc<Module>,
     pub(super) id: FuncId,
     pub(super) stages: Stages,
-    listing: Listing,
-    pub(super) names: FxHashMap<String, Value>,
+    listing: Arc<Listing>,
+    pub(super) names: Arc<FxHashMap<String, Value>>,
     /// Candidates with the values that they were declared equal to. Where the two could not be merged, extraction
     /// must not go this way.
     pub(super) declared: Vec<(Id, Id)>,
@@ -57,10 +57,19 @@ pub struct Lowered {
 
 impl FunctionGraph {
     pub(super) fn new(module: Arc<Module>, id: FuncId, listing: Listing) -> Self {
+        let names = listing.values().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self::lift(module, id, Arc::new(listing), Arc::new(names))
+    }
+
+    fn lift(module: Arc<Module>, id: FuncId, listing: Arc<Listing>, names: Arc<FxHashMap<String, Value>>) -> Self {
         let mut stages = Stages::lift(&module, &module[id]);
         stages.lifted.graph.rebuild();
-        let names = listing.values().map(|(name, value)| (name.to_owned(), value)).collect();
         Self { module, id, stages, listing, names, declared: Vec::new() }
+    }
+
+    /// A new graph of the same function, with nothing added. It lets any thread try other rules or candidates.
+    pub fn afresh(&self) -> Self {
+        Self::lift(self.module.clone(), self.id, self.listing.clone(), self.names.clone())
     }
 
     pub(super) fn function(&self) -> &Function {
