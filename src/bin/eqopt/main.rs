@@ -1,6 +1,7 @@
 //! The `eqopt` command: a thin user of the library.
 
 mod compare;
+mod discover;
 mod explain;
 mod export;
 mod files;
@@ -54,6 +55,8 @@ enum Command {
     Rules(RuleArgs),
     /// Prove or refute rules, with z3
     Prove(prove::Args),
+    /// Find new scalar rules in modules, and prove them with z3
+    Discover(discover::Args),
     /// Show the rules behind a function's changes, or why a rule did nothing
     Explain(explain::Args),
     /// Write a function's saturated e-graph as JSON or DOT
@@ -75,6 +78,10 @@ fn main() -> ExitCode {
             Err(error) => Err(error),
         },
         Some(Command::Compare(args)) => match compare::run(&args) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
+        Some(Command::Discover(args)) => match discover::run(&args) {
             Ok(status) => return status,
             Err(error) => Err(error),
         },

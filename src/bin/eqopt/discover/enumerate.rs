@@ -1,0 +1,168 @@
+//! Filling a bank with small forms of a cone's values.
+
+use eqopt::scalar::{Flags, IntPredicate, Opcode, Type};
+use indexmap::IndexSet;
+
+use super::bank::Bank;
+use super::term::{Term, bits, is_float, is_integer, mask, signed};
+
+/// The most constants of one type that are built with.
+const MAX_CONSTANTS: usize = 56;
+/// The most forms that are computed for one bank.
+const MAX_WORK: usize = 40_000;
+
+/// The values to start from, and what may be done with them.
+pub struct Grammar {
+    /// The entries of the variables, the cone's own operations and the free values.
+    pub values: Vec<usize>,
+    /// The entries of the cone's own constants and of the commonest others.
+    plain: Vec<usize>,
+    /// Those, and the ones derived from them.
+    pub numbers: Vec<usize>,
+    types: Vec<Type>,
+    /// Those of the cone, with the types of their results.
+    opcodes: Vec<(Opcode, Type)>,
+}
+
+impl Grammar {
+    pub fn new(bank: &mut Bank<'_>, term: &Term) -> Self {
+        let opcodes = term.operations().iter().filter_map(|part| Some((part.opcode()?, part.ty))).collect();
+        let (values, mut types) = ((0..bank.entries.len()).collect(), term.types());
+        if !types.contains(&Type::I1) {
+            types.insert(0, Type::I1);
+        }
+        let (mut plain, mut numbers) = (Vec::new(), Vec::new());
+        for &ty in &types {
+            let (all, own) = constants(term, ty);
+            let start = numbers.len();
+            numbers.extend(all.into_iter().take(MAX_CONSTANTS).map(|value| bank.give_number(ty, value)));
+            plain.extend(numbers[start..].iter().take(own));
+        }
+        Self { values, plain, numbers, types, opcodes }
+    }
+
+    /// Adds every form of one new operation, and then forms of two while the work allows.
+    /// Those of two are of use only with a further step, which is taken to cost `step`.
+    pub fn grow(&self, bank: &mut Bank<'_>, step: f64) {
+        let start = bank.entries.len();
+        self.values.iter().for_each(|&value| self.unary(bank, value));
+        let unary = start..bank.entries.len();
+        self.values.iter().for_each(|&value| self.binary(bank, value, &self.values));
+        let mixed = unary.end..bank.entries.len();
+        self.values.iter().for_each(|&value| self.binary(bank, value, &self.numbers));
+        self.selects(bank);
+        let rest = mixed.end..bank.entries.len();
+
+        let limit = bank.limit;
+        bank.limit -= step;
+        let starting = [&self.values[..], &self.plain].concat();
+        let tasks = unary.clone().map(|entry| (entry, Some(&starting)));
+        let tasks = tasks.chain((unary.start..rest.end).map(|entry| (entry, None)));
+        for (entry, others) in tasks.chain(mixed.chain(rest).map(|entry| (entry, Some(&starting)))) {
+            match others {
+                _ if bank.work > MAX_WORK || bank.entries[entry].cost >= bank.limit => {}
+                Some(others) => self.binary(bank, entry, others),
+                None => self.unary(bank, entry),
+            }
+        }
+        bank.limit = limit;
+    }
+
+    fn has(&self, wanted: impl Fn(Opcode) -> bool) -> bool {
+        self.opcodes.iter().any(|&(opcode, _)| wanted(opcode))
+    }
+
+    fn unary(&self, bank: &mut Bank<'_>, a: usize) {
+        use Opcode::*;
+        let from = bank.entries[a].ty;
+        let mut add = |opcodes: &[Opcode], ty| opcodes.iter().for_each(|&opcode| _ = bank.combine(opcode, ty, &[a]));
+        if !is_integer(from) {
+            return add(if is_float(from) { &[FNeg] } else { &[] }, from);
+        }
+        for &to in self.types.iter().filter(|&&to| is_integer(to) && to != from) {
+            add(if to < from { &[Trunc] } else { &[ZExt, SExt] }, to);
+        }
+        if from != Type::I1 && self.has(|opcode| matches!(opcode, Ctlz | Cttz | CtPop | BitReverse)) {
+            add(&[Ctlz, Cttz, CtPop], from);
+        }
+        if from != Type::I1 && self.opcodes.len() > 2 {
+            add(if bits(from).is_multiple_of(16) { &[Abs, BSwap] } else { &[Abs] }, from);
+        }
+    }
+
+    fn binary(&self, bank: &mut Bank<'_>, a: usize, others: &[usize]) {
+        use {IntPredicate::*, Opcode::*};
+        let ty = bank.entries[a].ty;
+        let (commuting, ordered): (&[_], &[_]) = match ty {
+            Type::I1 => (&[And, Or, Xor], &[]),
+            Type::Int(_) => (&[Add, And, Or, Xor, Mul, UMin, UMax, SMin, SMax], &[Sub, Shl, LShr, AShr, USubSat]),
+            Type::Float(_) if self.has(|opcode| opcode == FDiv) => (&[FAdd, FMul], &[FSub, FDiv]),
+            Type::Float(_) => (&[FAdd, FMul], &[FSub]),
+            _ => (&[], &[]),
+        };
+        let compares = ty != Type::I1 && !is_float(ty);
+        for b in bank.typed(others.iter().copied(), ty) {
+            let number = bank.entries[b].is_number.then_some(bank.entries[b].lanes[0]);
+            let is_amount = number.is_none_or(|number| (1..bits(ty).into()).contains(&number));
+            commuting.iter().for_each(|&opcode| _ = bank.combine(opcode, ty, &[a, b]));
+            for &opcode in ordered {
+                if is_amount || !matches!(opcode, Shl | LShr | AShr) {
+                    bank.combine(opcode, ty, &[a, b]);
+                }
+                bank.combine(opcode, ty, &[b, a]);
+            }
+            if compares {
+                let predicates = [Eq, Ne, Ult, Ugt, Slt, Sgt, Ule, Uge, Sle, Sge];
+                for &predicate in &predicates[..if number.is_some() { 6 } else { 10 }] {
+                    bank.combine(ICmp(predicate), Type::I1, &[a, b]);
+                }
+                for &(opcode, result) in self.opcodes.iter().filter(|(opcode, _)| matches!(opcode, UCmp | SCmp)) {
+                    bank.combine(opcode, result, &[a, b]);
+                    bank.combine(opcode, result, &[b, a]);
+                }
+            }
+            if compares && is_integer(ty) && is_amount {
+                bank.combine(FShl, ty, &[a, a, b]);
+            }
+        }
+    }
+
+    fn selects(&self, bank: &mut Bank<'_>) {
+        for condition in bank.typed(self.values.iter().copied(), Type::I1) {
+            for &ty in self.types.iter().filter(|&&ty| !is_float(ty)) {
+                let arms = bank.typed(self.values.iter().chain(&self.plain).copied(), ty);
+                for (&a, &b) in arms.iter().flat_map(|a| arms.iter().map(move |b| (a, b))) {
+                    bank.combine(Opcode::Select, ty, &[condition, a, b]);
+                }
+            }
+        }
+    }
+}
+
+/// The constants of type `ty` that may be of use with `term`, likeliest first, and how many are not derived.
+fn constants(term: &Term, ty: Type) -> (IndexSet<u64>, usize) {
+    use Opcode::*;
+    let (width, is_kin) = (bits(ty), |part: &Term| is_float(part.ty) == is_float(ty) && part.ty != Type::I1);
+    let value = |part: &Term| Some(signed(part.as_number().filter(|_| is_kin(part))?, bits(part.ty)) as u64);
+    let own: Vec<u64> = term.parts().filter_map(value).map(|value| value & mask(width)).collect();
+    let (common, opcodes): (Vec<u64>, &[_]) = match ty {
+        Type::Int(_) => {
+            (vec![0, 1, mask(width), 1 << (width - 1), (width - 1).into()], &[Add, Sub, Shl, LShr, Or, And, Xor, Mul])
+        }
+        Type::Float(_) => (vec![1f64.to_bits(), 2f64.to_bits()], &[FAdd, FSub, FMul]),
+        _ => return (IndexSet::from([0]), 1),
+    };
+    let mut all: IndexSet<u64> = own.iter().copied().chain(common).collect();
+    let plain = all.len();
+    for &a in own.iter().filter(|_| is_integer(ty)) {
+        let (power, log) = (1u64.wrapping_shl(a as u32), a.checked_ilog2().unwrap_or(0).into());
+        let near = [a.wrapping_neg(), !a, a.wrapping_add(1), a.wrapping_sub(1), log, u64::from(width).wrapping_sub(a)];
+        let bit_forms = [a.trailing_zeros().into(), power, power - 1];
+        all.extend(near.into_iter().chain(bit_forms).map(|value| value & mask(width)));
+    }
+    for &opcode in opcodes {
+        let pairs = own.iter().flat_map(|&a| own.iter().map(move |&b| [a, b, 0])).filter(|[a, b, _]| a != b);
+        all.extend(pairs.filter_map(|pair| super::eval::apply(opcode, Flags::empty(), width, width, pair)));
+    }
+    (all, plain)
+}

@@ -1,0 +1,131 @@
+//! Trying a general rule at many widths and constants, to see where it holds.
+
+use eqopt::scalar::Type;
+use fastrand::Rng;
+use rustc_hash::FxHashSet;
+
+use super::eval::{Instance, Widths};
+use super::formulas::Formulas;
+use super::term::{Form, Term, mask};
+use super::testing::{Outcome, Trial, draw, relative};
+
+const WIDTHS: [u32; 10] = [2, 3, 4, 5, 6, 7, 8, 16, 32, 64];
+/// The widest type of an instance is drawn from these. Narrow ones can be tested almost in full.
+const TOPS: [u32; 16] = [2, 3, 4, 4, 4, 5, 5, 5, 6, 6, 6, 8, 8, 16, 32, 64];
+/// How many ways to tie a symbol to the others are drawn from.
+const MAX_DEFINITIONS: usize = 12;
+/// The tests for each instance.
+const TESTS: usize = 256;
+
+/// Draws instances. Many obey relations that hold where the rule was found, since chance would seldom meet those.
+pub struct Sampler {
+    random: Rng,
+    /// The types whose widths vary, narrowest first.
+    open: Vec<Type>,
+    /// Each symbol's index, type and definitions.
+    symbols: Vec<(usize, Type, Vec<Term>)>,
+}
+
+impl Sampler {
+    pub fn new(open: Vec<Type>, formulas: &Formulas) -> Self {
+        let symbol = |symbol: &Term| match symbol.form {
+            Form::Symbol(index) => {
+                Some((index, symbol.ty, formulas.definitions(symbol).take(MAX_DEFINITIONS).collect()))
+            }
+            _ => None,
+        };
+        Self { random: Rng::with_seed(3), open, symbols: formulas.symbols().iter().filter_map(symbol).collect() }
+    }
+
+    pub fn fresh(&mut self) -> Instance {
+        let top = TOPS[self.random.usize(..TOPS.len())];
+        let below = WIDTHS.into_iter().take_while(|&width| width < top);
+        let mut chosen = self.random.choose_multiple(below, self.open.len().saturating_sub(1));
+        chosen.sort_unstable();
+        chosen.push(top);
+        let widths = match chosen.len() < self.open.len() {
+            true => Widths::default(),
+            false => self.open.iter().zip(chosen).fold(Widths::default(), |all, (&ty, width)| all.with(ty, width)),
+        };
+        let mut instance = Instance { widths, ..Instance::default() };
+        for &(index, ty, _) in &self.symbols {
+            let width = widths.of(ty);
+            instance.symbols[index] = match self.random.u8(..3) {
+                0 => self.random.u64(..u64::from(width)),
+                1 => self.random.u64(..) & mask(width),
+                _ => draw(&mut self.random, width, &[]),
+            };
+        }
+        self.tied(instance)
+    }
+
+    /// With one symbol changed a little, which often crosses the edge of where a rule holds.
+    pub fn near(&mut self, mut instance: Instance) -> Instance {
+        if let Some(&(index, ty, _)) = self.random.choice(&self.symbols) {
+            let (width, old) = (instance.widths.of(ty), instance.symbols[index]);
+            let new = if self.random.bool() {
+                relative(&mut self.random, old)
+            } else {
+                draw(&mut self.random, width, &[old])
+            };
+            instance.symbols[index] = new & mask(width);
+        }
+        self.tied(instance)
+    }
+
+    fn tied(&mut self, mut instance: Instance) -> Instance {
+        for _ in 0..self.random.usize(..=self.symbols.len()) {
+            let (index, _, definitions) = &self.symbols[self.random.usize(..self.symbols.len())];
+            let simplest = self.random.usize(..definitions.len());
+            let value = instance.constant(&definitions[self.random.usize(..=simplest)]);
+            instance.symbols[*index] = value.unwrap_or(instance.symbols[*index]);
+        }
+        instance
+    }
+
+    /// Whether passing the tests says much. In the narrowest types much holds by accident, and wide ones hide faults.
+    pub fn is_telling(&self, instance: &Instance) -> bool {
+        self.open.last().is_none_or(|&ty| (4..=8).contains(&instance.widths.of(ty)))
+    }
+}
+
+#[derive(Default)]
+pub struct Evidence {
+    pub holding: Vec<Instance>,
+    pub failing: Vec<Instance>,
+    seen: FxHashSet<Instance>,
+}
+
+impl Evidence {
+    /// Tests `instances`, and then the neighbours of those that pass.
+    pub fn gather(trial: &Trial<'_>, instances: &[Instance], sampler: &mut Sampler) -> Self {
+        let mut evidence = Self::default();
+        instances.iter().for_each(|&instance| evidence.test(trial, instance));
+        for _ in 0..instances.len() / 2 {
+            if let Some(&holding) = sampler.random.choice(&evidence.holding) {
+                evidence.test(trial, sampler.near(holding));
+            }
+        }
+        if evidence.holding.iter().any(|instance| sampler.is_telling(instance)) {
+            evidence.holding.retain(|instance| sampler.is_telling(instance));
+        }
+        sampler.random.shuffle(&mut evidence.holding);
+        evidence
+    }
+
+    /// Takes note of the prover's counterexample, and of the neighbours that fail too.
+    pub fn refute(&mut self, trial: &Trial<'_>, instance: Instance, sampler: &mut Sampler) {
+        self.holding.retain(|holding| *holding != instance);
+        let neighbours = (0..64).map(|_| sampler.near(instance));
+        let failing = neighbours.filter(|neighbour| trial.run(neighbour, TESTS) == Outcome::Fails);
+        self.failing.splice(..0, failing.take(8).chain([instance]));
+    }
+
+    fn test(&mut self, trial: &Trial<'_>, instance: Instance) {
+        match self.seen.insert(instance).then(|| trial.run(&instance, TESTS)) {
+            Some(Outcome::Holds) => self.holding.push(instance),
+            Some(Outcome::Fails) => self.failing.push(instance),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Small expressions of a rule's symbols. They explain its new constants, and are what its guards are made of.
+
+use eqopt::scalar::{Flags, IntPredicate, Opcode, Type};
+use fastrand::Rng;
+
+use super::bank::{Bank, LANES};
+use super::draft::{Draft, integer_types};
+use super::eval::{Instance, apply};
+use super::term::{Form, Term, bits, mask};
+use super::testing::draw;
+
+/// The most formulas that are kept.
+const MAX_FORMULAS: usize = 12_000;
+
+/// Each with its value where the rule was found. No two agree everywhere, and the smallest come first.
+pub struct Formulas {
+    all: Vec<(Term, u64)>,
+    symbols: Vec<Term>,
+    /// The types that the rule can refer to.
+    named: Vec<Type>,
+    found: Instance,
+}
+
+impl Formulas {
+    /// All formulas of one operation, and those of two that give 0, a symbol's value, or one of `constants`.
+    pub fn new(draft: &Draft, found: &Instance, constants: &[Term]) -> Self {
+        use Opcode::*;
+        let symbols: Vec<_> =
+            draft.left.distinct(|part| matches!(part.form, Form::Symbol(_))).into_iter().cloned().collect();
+        let mut named = integer_types(&draft.left);
+        named.retain(|&ty| draft.type_name(ty).is_some());
+        let targets: Vec<_> = symbols.iter().chain(constants).map(|term| (term.ty, found.constant(term))).collect();
+        let mut types = integer_types(&draft.left);
+        types.retain(|&ty| targets.iter().any(|target| target.0 == ty));
+
+        let mut bank = Bank::new(f64::INFINITY, Vec::new(), &|_| 1.0);
+        give_leaves(&mut bank, &symbols, &types, &named, found);
+        let leaves = 0..bank.entries.len();
+        for a in leaves.clone() {
+            let ty = bank.entries[a].ty;
+            for b in bank.typed(leaves.clone(), ty) {
+                for opcode in [Add, Sub, Or, And, Xor, Shl, LShr, Mul, AShr, UMin, UMax, SMin, SMax, UDiv] {
+                    bank.combine(opcode, ty, &[a, b]);
+                }
+            }
+            [Cttz, Ctlz, CtPop].into_iter().for_each(|opcode| _ = bank.combine(opcode, ty, &[a]));
+        }
+        for a in leaves.end..bank.entries.len() {
+            let from = bank.entries[a].ty;
+            let casts = types.iter().flat_map(|&to| casts(from, to).iter().map(move |&cast| (cast, to, [a, a])));
+            let partners = bank.typed(leaves.clone(), from).into_iter().flat_map(|b| [[a, b], [b, a]]);
+            let binary = partners.flat_map(|pair| [Add, Sub, Or, And, Xor, Shl, LShr, Mul].map(|op| (op, from, pair)));
+            for (opcode, ty, operands) in casts.chain(binary) {
+                let [x, y] = operands.map(|operand| bank.entries[operand].lanes[0]);
+                let value = apply(opcode, Flags::empty(), bits(from), bits(ty), [x, y, 0]);
+                if (value == Some(0) || targets.contains(&(ty, value))) && bank.entries.len() < MAX_FORMULAS {
+                    bank.combine(opcode, ty, &operands[..opcode.arity()]);
+                }
+            }
+        }
+        let exists = |&index: &usize| bank.entries[index].poison & 1 == 0;
+        let mut all: Vec<_> = (0..bank.entries.len())
+            .filter(exists)
+            .map(|index| (bank.term(index), bank.entries[index].lanes[0]))
+            .collect();
+        all.sort_by_cached_key(|(term, _)| term.size());
+        Self { all, symbols, named, found: *found }
+    }
+
+    pub fn symbols(&self) -> &[Term] {
+        &self.symbols
+    }
+
+    /// Those that have the value of `term` where the rule was found.
+    pub fn equal_to(&self, term: &Term) -> impl Iterator<Item = &Term> {
+        let (ty, wanted) = (term.ty, self.found.constant(term));
+        self.all
+            .iter()
+            .filter(move |(formula, value)| formula.ty == ty && Some(*value) == wanted)
+            .map(|(formula, _)| formula)
+    }
+
+    /// What a symbol may be tied to: its own number, or formulas of the others.
+    pub fn definitions(&self, symbol: &Term) -> impl Iterator<Item = Term> {
+        let own = self.found.constant(symbol).map(|value| Term::number(symbol.ty, value));
+        let is_of_others = |formula: &&Term| !formula.contains(symbol) && formula.as_number().is_none();
+        own.into_iter().chain(self.equal_to(symbol).filter(is_of_others).cloned())
+    }
+
+    /// The conditions that are true where the rule was found, smallest first.
+    pub fn conditions(&self) -> Vec<Term> {
+        use {IntPredicate::*, Opcode::*};
+        let compare = |predicate, a: &Term, b: &Term| Term::op(ICmp(predicate), Type::I1, [a.clone(), b.clone()]);
+        let test = |form, operand: Term| Term::new(Type::I1, form, [operand]);
+        let has_symbol = |term: &Term| term.parts().any(|part| matches!(part.form, Form::Symbol(_)));
+        let mut conditions = Vec::new();
+        for symbol in &self.symbols {
+            conditions.extend(self.definitions(symbol).map(|formula| compare(Eq, symbol, &formula)));
+        }
+        let is_leaf = |term: &Term| {
+            term.operands.is_empty() || matches!(term.opcode(), Some(Trunc | ZExt | SExt)) && term.size() == 2
+        };
+        let leaves: Vec<_> = self.all.iter().map(|(term, _)| term).filter(|term| is_leaf(term)).collect();
+        let is_compared = |ty: Type| self.symbols.iter().any(|symbol| symbol.ty == ty);
+        for (formula, value) in self.all.iter().filter(|(formula, _)| is_compared(formula.ty)) {
+            let is_plain = formula.operands.iter().all(is_leaf);
+            if *value == 0 && has_symbol(formula) {
+                conditions.push(compare(Eq, formula, &Term::number(formula.ty, 0)));
+            } else if is_plain && has_symbol(formula) {
+                conditions.push(test(Form::PowerOfTwo, formula.clone()));
+            }
+            let orders: &[_] = match formula.opcode() {
+                _ if is_leaf(formula) => &[Ult, Ule, Slt, Sle, Sgt, Sge, Ugt, Uge, Ne],
+                Some(Add | Sub | Shl | LShr | Cttz | Ctlz) if is_plain => &[Ult, Ule, Ugt, Uge],
+                _ => &[],
+            };
+            for other in
+                leaves.iter().filter(|other| other.ty == formula.ty && (has_symbol(formula) || has_symbol(other)))
+            {
+                conditions.extend(orders.iter().map(|&predicate| compare(predicate, formula, other)));
+            }
+        }
+        for (a, b) in self.symbols.iter().flat_map(|a| leaves.iter().filter(|b| b.ty == a.ty).map(move |&b| (a, b))) {
+            let wraps =
+                [Add, Sub, Shl, Mul].into_iter().flat_map(|opcode| [(opcode, Flags::NUW), (opcode, Flags::NSW)]);
+            for (opcode, flag) in wraps.chain([(LShr, Flags::EXACT), (UDiv, Flags::EXACT)]) {
+                conditions.push(test(Form::Fits, Term::flagged(opcode, flag, a.ty, [a.clone(), b.clone()])));
+            }
+        }
+        for &ty in &self.named {
+            conditions.extend((1..8).map(|least| Term::leaf(Type::I1, Form::WiderThan(ty, least))));
+        }
+        conditions.retain(|condition| self.found.satisfies(condition));
+        conditions.sort_by_cached_key(Term::size);
+        conditions
+    }
+}
+
+fn casts(from: Type, to: Type) -> &'static [Opcode] {
+    match from.cmp(&to) {
+        std::cmp::Ordering::Less => &[Opcode::ZExt, Opcode::SExt],
+        std::cmp::Ordering::Equal => &[],
+        std::cmp::Ordering::Greater => &[Opcode::Trunc],
+    }
+}
+
+/// The first lane is where the rule was found. The others only tell formulas apart.
+fn give_leaves(bank: &mut Bank<'_>, symbols: &[Term], types: &[Type], named: &[Type], found: &Instance) {
+    let (mut random, mut probes) = (Rng::with_seed(2), [*found; LANES]);
+    for (lane, probe) in probes.iter_mut().enumerate().skip(1) {
+        for symbol in symbols {
+            let (Form::Symbol(index), width) = (symbol.form, bits(symbol.ty)) else { continue };
+            // Small values keep shifts from being poison.
+            probe.symbols[index] =
+                if lane % 2 == 0 { random.u64(..8) & mask(width) } else { draw(&mut random, width, &[]) };
+        }
+    }
+    for &ty in types {
+        for symbol in symbols {
+            let cast = casts(symbol.ty, ty).iter().map(|&cast| Term::op(cast, ty, [symbol.clone()]));
+            let own =
+                [symbol.clone(), Term::new(ty, Form::Log2, [symbol.clone()])].into_iter().filter(|_| symbol.ty == ty);
+            for term in own.chain(cast) {
+                bank.give(term.clone(), 0, |lane| probes[lane].constant(&term));
+            }
+        }
+        for measured in [ty].into_iter().chain(named.iter().copied().filter(|&other| other != ty)) {
+            let term = Term::leaf(ty, Form::Width(measured));
+            let mut other = || random.u64(1..=bits(measured).into()) & mask(bits(ty));
+            bank.give(term.clone(), 0, |lane| if lane == 0 { found.constant(&term) } else { Some(other()) });
+        }
+        for value in [0, 1, mask(bits(ty)), 1 << (bits(ty) - 1)] {
+            bank.give_number(ty, value);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Taking from a rule's left side whatever the proof can spare, and keeping flags on the right where it allows.
+
+use eqopt::prove::Coverage;
+use eqopt::scalar::Flags;
+
+use super::budget::{Budget, Halt};
+use super::draft::{Draft, words};
+use super::eval::Instance;
+use super::proof::{self, Proof};
+use super::term::{Form, MAX_NAMES, Term, is_float};
+use super::testing::{Outcome, Trial};
+
+/// The tests that a change must pass before the prover is asked.
+const TESTS: usize = 1024;
+
+/// A rule for one set of types and constants.
+pub struct Find {
+    pub draft: Draft,
+    /// If not, the solver gave up, and tests alone speak for it so far.
+    pub is_proved: bool,
+}
+
+impl Find {
+    /// Leaves out what both sides have at the top, turns parts into variables, and drops flags.
+    pub fn loosen(&mut self, budget: &Budget) -> Result<(), Halt> {
+        while let Some((left, right)) = differing_operands(&self.draft.left, &self.draft.right)
+            && self.try_sides(left, right, budget)?
+        {}
+        let parts = self.draft.left.distinct(|part| !matches!(part.form, Form::Variable(_)));
+        for part in parts.into_iter().skip(1).cloned().collect::<Vec<_>>() {
+            let Draft { left, right, .. } = &self.draft;
+            let unused = (0..MAX_NAMES).find(|&index| left.uses(Form::Variable(index)) == 0);
+            if let Some(index) = unused.filter(|_| left.contains(&part)) {
+                let mut variable =
+                    |other: &Term| other.resembles(&part).then(|| Term::leaf(part.ty, Form::Variable(index)));
+                self.try_sides(left.replaced(&mut variable), right.replaced(&mut variable), budget)?;
+            }
+        }
+        if is_float(self.draft.left.ty) || self.try_sparing(|_| Flags::all(), budget)? {
+            return Ok(());
+        }
+        for operation in self.draft.left.operations().into_iter().cloned().collect::<Vec<_>>() {
+            for flag in words(operation.flags().0) {
+                self.try_sparing(|part| if part.resembles(&operation) { flag } else { Flags::empty() }, budget)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn try_sparing(&mut self, unwanted: impl Fn(&Term) -> Flags, budget: &Budget) -> Result<bool, Halt> {
+        let left = self.draft.left.mapped(&|part| {
+            let ((flags, spared), unwanted) = (part.flags(), unwanted(&part));
+            part.with_flags(flags - unwanted, spared | flags & unwanted)
+        });
+        Ok(left == self.draft.left || self.try_sides(left, self.draft.right.clone(), budget)?)
+    }
+
+    /// Takes these sides if they are as sure as the present ones, with no more guards.
+    fn try_sides(&mut self, left: Term, right: Term, budget: &Budget) -> Result<bool, Halt> {
+        let is_bound = right.variables().iter().all(|variable| left.variables().contains(variable));
+        if !is_bound || Trial::new(&left, &right).run(&Instance::default(), TESTS) != Outcome::Holds {
+            return Ok(false);
+        }
+        let mut draft = Draft::concrete(&left, &right);
+        let is_sure = match proof::settle(&mut draft, budget)? {
+            Proof::Holds(_) => true,
+            Proof::Undecided => !self.is_proved,
+            Proof::Refuted(_) => false,
+        };
+        let is_taken = is_sure && draft.guards.len() <= self.draft.guards.len();
+        if is_taken {
+            self.draft = draft;
+        }
+        Ok(is_taken)
+    }
+}
+
+/// The one place in which two uses of the same operation differ.
+fn differing_operands(left: &Term, right: &Term) -> Option<(Term, Term)> {
+    let (opcode, mut mirrored) = (right.opcode()?, right.operands.clone());
+    mirrored.reverse();
+    let orders = [(Some(opcode), &right.operands), (opcode.commuted(), &mirrored)];
+    orders.into_iter().filter(|(opcode, _)| *opcode == left.opcode()).find_map(|(_, operands)| {
+        match left.operands.iter().zip(operands).filter(|(a, b)| !a.resembles(b)).collect::<Vec<_>>()[..] {
+            [(a, b)] if a.ty == b.ty && a.opcode().is_some() => Some((a.clone(), b.clone())),
+            _ => None,
+        }
+    })
+}
+
+/// Gives a proved rule's right side the flags that it can have, and makes the rule an `equal` if it is one.
+/// Nothing is taken that would narrow `coverage`, which is that of a quick proof. The rule holds in `instances`.
+pub fn polish(mut draft: Draft, coverage: &Coverage, instances: &[Instance], budget: &Budget) -> Result<Draft, Halt> {
+    let passes = |left: &Term, right: &Term| {
+        let trial = Trial::new(left, right);
+        instances.iter().all(|instance| trial.run(instance, 128) != Outcome::Fails)
+    };
+    let is_proved = |draft: &Draft| -> Result<bool, Halt> {
+        let reach = |coverage: &Coverage| coverage.timed_out.unwrap_or(u32::MAX).min(8);
+        Ok(matches!(proof::quick(draft, budget)?, Proof::Holds(new) if reach(&new) >= reach(coverage)))
+    };
+    if is_float(draft.left.ty) {
+        return Ok(draft);
+    }
+    let present: Flags = draft.left.parts().map(|part| part.flags().0 | part.flags().1).collect();
+    for flag in words(present | Flags::ZERO_POISON) {
+        let insisting = |term: &Term| {
+            term.mapped(&|part| {
+                let (flags, spared) = part.flags();
+                part.with_flags(flags | spared & flag, spared)
+            })
+        };
+        let (left, mut flagged) = (insisting(&draft.left), Draft { carried: draft.carried | flag, ..draft.clone() });
+        let may_have =
+            |part: &&Term| !part.is_constant() && part.opcode().is_some_and(|op| op.allowed_flags().contains(flag));
+        for operation in draft.right.operations().into_iter().filter(may_have) {
+            let right = flagged.right.mapped(&|part| {
+                let ((flags, spared), is_meant) = (part.flags(), part.resembles(operation));
+                if is_meant { part.with_flags(flags, spared | flag) } else { part }
+            });
+            if passes(&left, &insisting(&right)) {
+                flagged.right = right;
+            }
+        }
+        if flagged.right != draft.right && is_proved(&flagged)? {
+            draft = flagged;
+        }
+    }
+    let equal = Draft { is_equal: true, ..draft.clone() };
+    let keeps_variables = draft.right.variables().len() == draft.left.variables().len();
+    Ok(if keeps_variables && passes(&draft.right, &draft.left) && is_proved(&equal)? { equal } else { draft })
+}

@@ -1,0 +1,116 @@
+//! Putting drafts to the prover, and learning from its counterexamples.
+
+use eqopt::RuleSet;
+use eqopt::prove::{Counterexample, Coverage, DEFAULT_STEPS, Verdict, prove};
+use eqopt::scalar::Type;
+
+use super::budget::{Budget, Halt, STEP};
+use super::draft::Draft;
+use super::eval::{Input, Instance};
+use super::term::{Form, Term, bits, is_float};
+use super::testing::gives;
+
+/// The prover gives a hard first question 200 times its steps. With these, that too ends in about a second.
+const QUICK_STEPS: u32 = 10_000;
+
+pub enum Proof {
+    Holds(Coverage),
+    /// With a witness, if the counterexample is within reach of the tests.
+    Refuted(Option<Witness>),
+    Undecided,
+}
+
+pub struct Witness {
+    pub instance: Instance,
+    /// With some value in place of undef and poison.
+    pub input: Input,
+    /// Those that would rule out the undef variables or, if there are none, the poison ones.
+    guards: Vec<Term>,
+}
+
+/// With few steps, which show most faults.
+pub fn quick(draft: &Draft, budget: &Budget) -> Result<Proof, Halt> {
+    check(draft, QUICK_STEPS, budget)
+}
+
+/// As `eqopt prove` does it. Only for what has passed [`quick`], since the rest can take minutes.
+pub fn thorough(draft: &Draft, budget: &Budget) -> Result<Proof, Halt> {
+    check(draft, DEFAULT_STEPS, budget)
+}
+
+fn check(draft: &Draft, steps: u32, budget: &Budget) -> Result<Proof, Halt> {
+    budget.spend(0)?;
+    let mut rules = RuleSet::new();
+    if draft.text("draft").is_none_or(|text| rules.add_text("draft", &text).is_err()) {
+        return Ok(Proof::Undecided);
+    }
+    let verdict = prove(rules.get("draft")?, steps);
+    let charge = if steps > QUICK_STEPS || matches!(verdict, Ok(Verdict::TimedOut { .. })) { 600 } else { 50 };
+    // Ctrl-C reaches the solver too, so whatever it then says is thrown away.
+    budget.spend(charge * STEP)?;
+    Ok(match verdict? {
+        Verdict::Proved(coverage) => Proof::Holds(coverage),
+        Verdict::Refuted(counterexample) => Proof::Refuted(Witness::new(draft, &counterexample)),
+        _ => Proof::Undecided,
+    })
+}
+
+/// A quick proof, for which the draft gets the guards against undef and poison that it needs.
+pub fn settle(draft: &mut Draft, budget: &Budget) -> Result<Proof, Halt> {
+    let (given, mut proof) = (draft.guards.len(), quick(draft, budget)?);
+    while let Proof::Refuted(Some(witness)) = &proof
+        && witness.plain_result(draft).is_none()
+        && let Some(guard) = witness.guards.iter().find(|guard| !draft.guards.contains(guard))
+    {
+        draft.guards.push(guard.clone());
+        proof = quick(draft, budget)?;
+    }
+    if matches!(proof, Proof::Refuted(_)) {
+        draft.guards.truncate(given);
+    }
+    // The last guard made the difference, but an earlier one may have met an accident of the counterexample.
+    for position in (given..draft.guards.len().saturating_sub(1)).rev() {
+        let mut weaker = draft.clone();
+        weaker.guards.remove(position);
+        if let holds @ Proof::Holds(_) = quick(&weaker, budget)? {
+            (*draft, proof) = (weaker, holds);
+        }
+    }
+    Ok(proof)
+}
+
+impl Witness {
+    fn new(draft: &Draft, counterexample: &Counterexample) -> Option<Self> {
+        let (mut instance, mut input) = (Instance { widths: draft.cases[0], ..<_>::default() }, Input::default());
+        let (mut undef, mut poison, mut widths) = (Vec::new(), Vec::new(), vec![(draft.left.ty, counterexample.width)]);
+        for (term, name) in draft.names() {
+            let binding = counterexample.bindings.iter().find(|binding| binding.name == name)?;
+            let value = binding.values.first().map_or(0, |&value| value as u64);
+            let guard = |form| Term::new(Type::I1, form, [term.clone()]);
+            match term.form {
+                Form::Symbol(index) => instance.symbols[index] = value,
+                Form::Variable(index) => input.variables[index] = value,
+                _ => {}
+            }
+            match binding.values.len() {
+                0 if draft.right.contains(term) => poison.push(guard(Form::Defined)),
+                2.. => undef.push(guard(Form::NotUndef)),
+                _ => {}
+            }
+            widths.push((term.ty, binding.width));
+        }
+        widths.retain(|&(ty, _)| !is_float(ty));
+        // The prover may part types that were one where the rule was found.
+        let agrees =
+            |&(ty, width): &(Type, u32)| widths.iter().all(|other| bits(other.0) != bits(ty) || other.1 == width);
+        instance.widths = widths.iter().fold(instance.widths, |all, &(ty, width)| all.with(ty, width));
+        let is_in_reach = widths.iter().all(|pair| pair.1 <= 64 && agrees(pair));
+        is_in_reach.then(|| Self { instance, input, guards: [undef, poison].concat() })
+    }
+
+    /// The left side's value, if the rule fails on this input even without undef and poison.
+    pub fn plain_result(&self, draft: &Draft) -> Option<u64> {
+        let wanted = self.instance.value(&draft.left, &self.input).filter(|_| !is_float(draft.left.ty))?;
+        (!gives(&self.instance, &draft.right, &self.input, wanted)).then_some(wanted)
+    }
+}

@@ -1,0 +1,137 @@
+//! Looking for a cheaper form of one cone, which passes its tests.
+
+use eqopt::scalar::{Flags, Opcode, Priced, Prices, Type};
+
+use super::bank::{Bank, LANES};
+use super::enumerate::Grammar;
+use super::eval::Instance;
+use super::harvest::Cone;
+use super::last_step::Goal;
+use super::term::{Form, Term, literal};
+use super::testing::Examples;
+
+/// How often the bank is built, each time with the examples on which the last one's forms went wrong.
+const MAX_ROUNDS: usize = 3;
+/// The most forms that are tested in a round.
+const MAX_OFFERS: usize = 200;
+/// The least gain that is worth a rule, as a share of the price of an addition.
+const MIN_GAIN: f64 = 0.3;
+/// Costs that are this close count as equal.
+const ROUNDING: f64 = 1e-6;
+
+pub struct Search<'a> {
+    cone: &'a Cone,
+    prices: &'a Prices,
+    pub examples: Examples,
+    /// Forms that passed the tests, and still did not do.
+    pub refused: Vec<Term>,
+    /// How many forms have been computed.
+    pub work: usize,
+    /// The cone's operations and the free values, each with what it costs to keep it.
+    given: Vec<(&'a Term, f64)>,
+}
+
+/// Takes the forms that agree with a cone on the lanes of a bank, and keeps the best that passes all tests.
+pub struct Judge<'a> {
+    search: &'a Search<'a>,
+    /// Only a form that costs less is of interest.
+    pub limit: f64,
+    best: Option<(f64, Term)>,
+    offers: usize,
+    /// The examples on which forms went wrong.
+    telling: Vec<usize>,
+}
+
+fn price(prices: &Prices, term: &Term) -> f64 {
+    let Form::Op { opcode, flags, .. } = term.form else { return 0.0 };
+    let number = |index: usize| Some(literal(term.operands[index].ty, term.operands[index].as_number()?));
+    prices.of(&Priced::new(opcode, flags, term.ty, term.operands[0].ty, number))
+}
+
+impl<'a> Search<'a> {
+    pub fn new(cone: &'a Cone, prices: &'a Prices) -> Self {
+        let mut given: Vec<_> = cone.term.operations().into_iter().map(|part| (part, price(prices, part))).collect();
+        for part in cone.free.iter().flat_map(Term::operations) {
+            match given.iter_mut().find(|(known, _)| known.resembles(part)) {
+                Some((_, price)) => *price = 0.0,
+                None => given.push((part, 0.0)),
+            }
+        }
+        Self { cone, prices, examples: Examples::new(&cone.term, cone.defined), refused: Vec::new(), work: 0, given }
+    }
+
+    /// The cheapest form that was found. It has no flags.
+    pub fn run(&mut self) -> Option<Term> {
+        for _ in 0..MAX_ROUNDS {
+            let (Judge { best, telling, .. }, work) = self.round()?;
+            self.work += work;
+            if best.is_some() || telling.is_empty() {
+                return best.map(|(_, term)| term);
+            }
+            for position in telling.into_iter().take(LANES / 3) {
+                self.examples.known.swap(LANES - 1, position);
+                self.examples.known[..LANES].rotate_right(1);
+            }
+        }
+        None
+    }
+
+    fn round(&self) -> Option<(Judge<'_>, usize)> {
+        let (term, known) = (&self.cone.term, &self.examples.known);
+        let addition = Priced::new(Opcode::Add, Flags::NSW, Type::I32, Type::I32, |_| None);
+        let step = self.prices.of(&addition);
+        let limit = self.cost(term) - MIN_GAIN * step;
+        if known.is_empty() || limit <= 0.0 {
+            return None;
+        }
+        let price = |operation: &Priced| self.prices.of(operation);
+        let mut bank = Bank::new(limit, self.given.iter().map(|&(_, price)| price).collect(), &price);
+        let variables = term.distinct(|part| matches!(part.form, Form::Variable(_)));
+        for part in variables.into_iter().chain(self.given[1..].iter().map(|&(part, _)| part)) {
+            // Without its flags a part has a value on more inputs, and so more uses.
+            let plain = part.mapped(&|part| part.with_flags(Flags::empty(), Flags::empty()));
+            let uses = self.given.iter().rev().fold(0, |uses, (given, _)| uses << 1 | u32::from(part.contains(given)));
+            bank.give(plain.clone(), uses, |lane| Instance::default().value(&plain, &known[lane % known.len()].0));
+        }
+        let grammar = Grammar::new(&mut bank, term);
+        let goal = Goal { ty: term.ty, lanes: std::array::from_fn(|lane| known[lane % known.len()].1), cast: None };
+        let mut judge = Judge { search: self, limit, best: None, offers: 0, telling: Vec::new() };
+        goal.reach(&mut bank, &grammar, &mut judge);
+        bank.limit = judge.limit;
+        grammar.grow(&mut bank, 0.9 * step);
+        goal.reach(&mut bank, &grammar, &mut judge);
+        Some((judge, bank.work + bank.entries.len()))
+    }
+
+    /// What is paid for `term` beyond the values that are there anyway.
+    fn cost(&self, term: &Term) -> f64 {
+        let given = |part: &Term| self.given.iter().find(|(given, _)| given.resembles(part)).map(|&(_, price)| price);
+        term.operations().into_iter().map(|part| given(part).unwrap_or_else(|| price(self.prices, part))).sum()
+    }
+}
+
+impl Judge<'_> {
+    pub fn examples(&self) -> &Examples {
+        &self.search.examples
+    }
+
+    /// Of two forms at one cost the smaller wins, since it repeats less.
+    pub fn offer(&mut self, term: Term) {
+        let (search, cost) = (self.search, self.search.cost(&term));
+        let is_better = |(least, best): &(f64, Term)| cost < least - ROUNDING || term.size() < best.size();
+        if cost >= self.limit || !self.best.as_ref().is_none_or(is_better) || search.refused.contains(&term) {
+            return;
+        }
+        self.offers += 1;
+        match search.examples.counterexample(&term) {
+            Some(position) if position >= LANES && !self.telling.contains(&position) => self.telling.push(position),
+            None if !search.examples.lets_poison_through(&term) => {
+                (self.limit, self.best) = (cost + ROUNDING, Some((cost, term)));
+            }
+            _ => {}
+        }
+        if self.offers >= MAX_OFFERS {
+            self.limit = 0.0;
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Telling by tests whether one term may replace another. Only the prover has the last word.
+
+use eqopt::scalar::{Opcode, Type};
+use fastrand::Rng;
+
+use super::eval::{Input, Instance, key};
+use super::term::{Term, is_float, mask, signed};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Holds,
+    Fails,
+    /// The rule does not apply, or its left side was always poison.
+    Moot,
+}
+
+/// The two sides of a rule, ready for many tests.
+pub struct Trial<'a> {
+    left: &'a Term,
+    right: &'a Term,
+    variables: Vec<(usize, Type)>,
+    /// The outermost parts without variables, on either side.
+    constants: Vec<&'a Term>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(left: &'a Term, right: &'a Term) -> Self {
+        let (mut constants, mut pending) = (Vec::new(), vec![right, left]);
+        while let Some(part) = pending.pop() {
+            match part.is_constant() {
+                true => constants.push(part),
+                false => pending.extend(&part.operands),
+            }
+        }
+        Self { left, right, variables: left.variables(), constants }
+    }
+
+    /// Tries up to `count` inputs.
+    pub fn run(&self, instance: &Instance, count: usize) -> Outcome {
+        let mut outcome = Outcome::Moot;
+        for input in self.inputs(instance, count) {
+            if let Some(wanted) = instance.value(self.left, &input) {
+                if !gives(instance, self.right, &input, wanted) {
+                    return Outcome::Fails;
+                }
+                outcome = Outcome::Holds;
+            }
+        }
+        outcome
+    }
+
+    /// All inputs if they are no more than `count`, and none if a constant does not exist in this instance.
+    pub fn inputs(&self, instance: &Instance, count: usize) -> impl Iterator<Item = Input> {
+        let value = |term: &&Term| Some(signed(instance.constant(term)?, instance.widths.of(term.ty)) as u64);
+        let constants: Option<Vec<u64>> = self.constants.iter().map(value).collect();
+        let total: u32 = self.variables.iter().map(|&(_, ty)| instance.widths.of(ty)).sum();
+        let is_exhaustive = total <= count.ilog2();
+        let count = constants.as_ref().map_or(0, |_| if is_exhaustive { 1 << total } else { count as u64 });
+        let (constants, widths, mut random) = (constants.unwrap_or_default(), instance.widths, Rng::with_seed(1));
+        (0..count).map(move |counter| {
+            // An odd factor shuffles the order, so that a failure shows early.
+            let (mut input, mut rest) = (Input::default(), counter.wrapping_mul(0x9e37_79b9).wrapping_add(0x5bd1));
+            let (mut previous, are_alike) = (None, random.u8(..8) == 0);
+            for &(index, ty) in &self.variables {
+                let bits = widths.of(ty);
+                let value = match previous {
+                    _ if is_float(ty) => f64::from(random.i32(2..50) * [1, -1][random.usize(..2)]).to_bits(),
+                    _ if is_exhaustive => rest,
+                    Some(previous) if bits > 1 && are_alike => previous,
+                    Some(previous) if bits > 1 && random.u8(..6) == 0 => relative(&mut random, previous),
+                    _ => draw(&mut random, bits, &constants),
+                };
+                input.variables[index] = value & mask(bits);
+                (previous, rest) = (Some(value), rest.unbounded_shr(bits));
+            }
+            input
+        })
+    }
+}
+
+pub fn gives(instance: &Instance, term: &Term, input: &Input, wanted: u64) -> bool {
+    instance.value(term, input).map(|value| key(term.ty, value)) == Some(key(term.ty, wanted))
+}
+
+/// A value that leans towards edges, and towards what can be made of `constants`.
+pub fn draw(random: &mut Rng, bits: u32, constants: &[u64]) -> u64 {
+    let (noise, position) = (random.u64(..), random.u32(..bits));
+    let nudge = [0, 0, 1, u64::MAX][random.usize(..4)];
+    let value = match (random.u8(..16), random.choice(constants), random.choice(constants)) {
+        _ if bits == 1 => noise,
+        (0..=2, Some(&a), _) => a.wrapping_add(nudge),
+        (3..=5, Some(&a), Some(&b)) => {
+            let mixed = [a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_shl(b as u32), a.wrapping_neg(), noise & !a];
+            mixed[random.usize(..mixed.len())].wrapping_add(nudge)
+        }
+        (6, ..) => 0,
+        (7, ..) => nudge,
+        (8, ..) => position.into(),
+        (9, ..) => (1u64 << position).wrapping_add(nudge),
+        (10, ..) => (1u64 << (bits - 1)).wrapping_add(nudge),
+        (11, ..) => (signed(noise, bits) >> position) as u64,
+        (12, ..) => (noise & mask(bits)) >> position,
+        _ => noise,
+    };
+    value & mask(bits)
+}
+
+/// A value near `other`, in one sense or another.
+pub fn relative(random: &mut Rng, other: u64) -> u64 {
+    let (noise, bit) = (random.u64(..), 1 << random.u32(..8));
+    let near = [other.wrapping_add(1), other.wrapping_sub(1), other.wrapping_neg(), other & noise, other | noise];
+    near.get(random.usize(..near.len() + 2)).copied().unwrap_or(other ^ bit)
+}
+
+/// Inputs on which one term has a value, and those values. The most telling come first.
+pub struct Examples {
+    pub known: Vec<(Input, u64)>,
+    /// Inputs with a poison variable that a `select` hides.
+    hidden: Vec<(Input, u64)>,
+}
+
+impl Examples {
+    const DRAWN: usize = 384;
+
+    /// The variables in `defined`, by bit, are never poison.
+    pub fn new(term: &Term, defined: u8) -> Self {
+        let (found, trial, operations) = (Instance::default(), Trial::new(term, term), term.operations());
+        let example = |input: Input| Some((input, found.value(term, &input)?));
+        // Each way through the term's choices takes its turn, however rare it is.
+        let choices: Vec<_> = operations.iter().filter(|part| is_choice(part)).collect();
+        let (mut turns, mut known) = (rustc_hash::FxHashMap::default(), Vec::new());
+        for (input, value) in trial.inputs(&found, Self::DRAWN).filter_map(example) {
+            let taken = |choice: &Term| match found.value(choice, &input) {
+                value if choice.ty == Type::I1 => value == Some(1),
+                value => value == found.value(&choice.operands[0], &input),
+            };
+            let turn = turns.entry(choices.iter().fold(0, |way, part| way << 1 | u32::from(taken(part)))).or_insert(0);
+            known.push((*turn, (input, value)));
+            *turn += 1;
+        }
+        known.sort_by_key(|&(turn, _)| turn);
+        let known: Vec<_> = known.into_iter().map(|(_, example)| example).collect();
+
+        let selects = operations.iter().any(|part| part.opcode() == Some(Opcode::Select));
+        let exposed = trial.variables.iter().filter(|&&(index, _)| selects && defined >> index & 1 == 0);
+        let poisoned = |&(index, _): &(usize, Type)| {
+            known.iter().take(24).map(move |&(input, _)| Input { poison: Some(index), ..input })
+        };
+        Self { hidden: exposed.flat_map(poisoned).filter_map(example).collect(), known }
+    }
+
+    /// The position of an example on which `term` goes wrong.
+    pub fn counterexample(&self, term: &Term) -> Option<usize> {
+        self.known.iter().position(|(input, wanted)| !gives(&Instance::default(), term, input, *wanted))
+    }
+
+    pub fn lets_poison_through(&self, term: &Term) -> bool {
+        self.hidden.iter().any(|(input, wanted)| !gives(&Instance::default(), term, input, *wanted))
+    }
+}
+
+fn is_choice(part: &Term) -> bool {
+    use Opcode::*;
+    part.ty == Type::I1 || matches!(part.opcode(), Some(UMin | UMax | SMin | SMax | Abs))
+}
