@@ -73,9 +73,13 @@ impl Bounds {
         }
     }
 
-    /// Lets the three views improve one another. If they contradict, the value is always poison,
-    /// and saying nothing of it keeps every range in order.
-    fn tightened(mut self) -> Self {
+    /// If the views contradict, the value is always poison, and saying nothing of it keeps every range in order.
+    fn tightened(self) -> Self {
+        self.consistent().unwrap_or(Self::any(self.width))
+    }
+
+    /// Lets the three views improve one another, unless they contradict.
+    pub fn consistent(mut self) -> Option<Self> {
         let (width, all) = (self.width, mask(self.width));
         let (sign, possible) = (all ^ all >> 1, !self.zeros & all);
         let (least, greatest) = (self.ones | possible & sign, possible & !sign | self.ones);
@@ -93,7 +97,7 @@ impl Bounds {
         self.zeros = (self.zeros | !self.unsigned.0 & shared) & all;
         self.ones |= self.unsigned.0 & shared;
         let empty = self.zeros & self.ones != 0 || self.unsigned.0 > self.unsigned.1 || self.signed.0 > self.signed.1;
-        if empty { Self::any(width) } else { self }
+        (!empty).then_some(self)
     }
 
     fn possible_ones(&self) -> u128 {

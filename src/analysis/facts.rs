@@ -131,7 +131,7 @@ impl Facts {
         Self { not_undef: true, not_poison: true, ..self }
     }
 
-    fn with_bounds(self, bounds: Bounds) -> Self {
+    pub fn with_bounds(self, bounds: Bounds) -> Self {
         let constant = self.constant.or(bounds.value().map(|value| Literal::new(self.ty, value)));
         Self { bounds: Some(bounds), constant, ..self }
     }

@@ -136,6 +136,12 @@ impl IntPredicate {
     pub fn is_signed(self) -> bool {
         self >= Self::Sgt
     }
+
+    /// The unsigned order for a signed one, and the reverse.
+    pub(crate) fn other_sign(self) -> Self {
+        use IntPredicate::*;
+        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule][self as usize]
+    }
 }
 
 /// The set of outcomes that make an `fcmp` true, numbered as LLVM numbers its predicates.

@@ -53,7 +53,7 @@ impl FunctionGraph {
     }
 
     fn editor(&mut self) -> Editor<'_> {
-        self.stages.editor(&self.module, &self.module[self.id])
+        self.stages.editor(&self.module)
     }
 
     fn edit<T>(&mut self, change: impl FnOnce(&mut Editor<'_>) -> T) -> T {

@@ -27,6 +27,7 @@ impl FunctionGraph {
         let (mut found, mut next) = (IndexSet::from([graph.find(class)]), 0);
         while let Some(&class) = found.get_index(next) {
             let declared = self.declared.iter().filter(|&&(from, _)| graph.find(from) == class);
+            found.insert(graph.plain(class));
             found.extend(graph.edges_from(class).chain(declared.map(|&(_, to)| graph.find(to))));
             next += 1;
         }
@@ -43,7 +44,9 @@ struct Question<'a> {
 impl Question<'_> {
     fn ask(&mut self, from: Id, to: Id, depth: usize) -> bool {
         let egraph = self.graph.egraph();
-        let (from, to) = (egraph.find(from), egraph.find(to));
+        // Wherever a given value exists, it is the plain one.
+        let (from, to) = (egraph.find(from), self.graph.stages.lifted.as_written(to));
+        let to = egraph.find(to);
         if let Some(&answer) = self.answers.get(&(from, to)) {
             return answer;
         }

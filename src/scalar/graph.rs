@@ -99,11 +99,11 @@ impl FunctionGraph {
     /// The lifted instructions, each after those that dominate it.
     pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
         let (function, lifted) = (self.function(), &self.stages.lifted);
-        let (uses, roots) = (Uses::new(function), self.stages.roots(function));
+        let (uses, roots) = (Uses::new(function), lifted.roots(function));
         lifted.sites.iter().enumerate().map(move |(index, site)| Instruction {
             name: self.listing.name(site.inst.into()).unwrap_or_default(),
             class: site.node,
-            operation: *lifted.operation(index),
+            operation: lifted.operation(index).map_operands(|operand| lifted.as_written(operand)),
             block: site.block.index(),
             uses: uses.of(site.inst.into()).len(),
             is_root: roots.binary_search(&index).is_ok(),
@@ -149,7 +149,7 @@ impl FunctionGraph {
         let none = Scalar::default();
         let rules = optimizer.families.iter().find_map(|family| (&**family as &dyn Any).downcast_ref());
         let max_rewrites = optimizer.options.max_rewrites.unwrap_or(usize::MAX);
-        self.stages.saturate(rules.unwrap_or(&none), &self.module, &self.module[self.id], max_rewrites);
+        self.stages.saturate(rules.unwrap_or(&none), &self.module, max_rewrites);
         self.stages.lifted.graph.rebuild();
         self.stages.summary()
     }

@@ -8,8 +8,9 @@ use super::lift::is_valid_scale;
 use super::matcher::Match;
 use super::term::{Form, Term, Test, is_well_typed};
 use crate::analysis::facts::Facts;
+use crate::analysis::known::Outcomes;
 use crate::ir::eval::{Folded, fold};
-use crate::ir::{Flags, Layout, Literal, Opcode, Type};
+use crate::ir::{Flags, IntPredicate, Layout, Literal, Opcode, Type};
 
 /// A part of a right side. Literals enter the graph only if something is left that uses them.
 #[derive(Clone, Copy)]
@@ -63,7 +64,16 @@ impl Match<'_> {
                     return Some(*operands[0]);
                 }
                 let exists = is_well_typed(opcode, operands[0].ty, ty) && Facts::is_total(opcode, flags, ty, operands);
-                return exists.then(|| Facts::of_operation(opcode, flags, ty, operands));
+                let order = self.order(graph, term);
+                return match opcode {
+                    Opcode::ICmp(predicate) if exists && let Some(truth) = order.decide(predicate) => {
+                        Some(Facts::of_literal(Literal::new(ty, truth.into())))
+                    }
+                    Opcode::Sub if flags == Flags::NUW && order.decide(IntPredicate::Uge) == Some(true) => {
+                        Some(Facts::of_operation(opcode, flags, ty, operands))
+                    }
+                    _ => exists.then(|| Facts::of_operation(opcode, flags, ty, operands)),
+                };
             }
             Form::Test(test) => Literal::new(
                 ty,
@@ -72,6 +82,16 @@ impl Match<'_> {
             _ => self.computed(term, first().and_then(|facts| facts.constant))?,
         };
         Some(Facts::of_literal(literal))
+    }
+
+    /// How the operands of a term compare, if they are two variables.
+    fn order(&self, graph: &ScalarGraph, term: &Term) -> Outcomes {
+        match term.operands[..] {
+            [Term { form: Form::Var(a), .. }, Term { form: Form::Var(b), .. }] => {
+                graph.order(self.bindings[a], self.bindings[b])
+            }
+            _ => Outcomes::ANY,
+        }
     }
 
     fn build(&self, graph: &mut ScalarGraph, layout: &Layout, term: &Term) -> Option<Built> {

@@ -3,6 +3,7 @@
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 use smallvec::SmallVec;
 
+use super::given::Given;
 use super::trial::Trial;
 use crate::analysis::facts::Facts;
 use crate::egraph::Graph;
@@ -25,6 +26,9 @@ pub enum Node {
     Number(egg::Symbol),
     /// An instruction or intrinsic without side effects.
     Op(Operation),
+    /// The value of a class where a branch or an assumption tells more of it, after its number in the graph.
+    /// Terms that contain this node exist only where those facts hold.
+    Given(u32, Id),
 }
 
 /// An opcode applied to e-classes. Works lane by lane: its operands have as many lanes as it has.
@@ -52,6 +56,10 @@ impl Operation {
     /// As many classes as the opcode takes.
     pub fn operands(&self) -> &[Id] {
         &self.operands[..self.opcode.arity()]
+    }
+
+    pub(crate) fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
     }
 
     /// The same operation on other classes.
@@ -85,11 +93,19 @@ impl Language for Node {
     }
 
     fn children(&self) -> &[Id] {
-        if let Self::Op(operation) = self { operation.operands() } else { &[] }
+        match self {
+            Self::Op(operation) => operation.operands(),
+            Self::Given(_, plain) => std::slice::from_ref(plain),
+            _ => &[],
+        }
     }
 
     fn children_mut(&mut self) -> &mut [Id] {
-        if let Self::Op(operation) = self { &mut operation.operands[..operation.opcode.arity()] } else { &mut [] }
+        match self {
+            Self::Op(operation) => &mut operation.operands[..operation.opcode.arity()],
+            Self::Given(_, plain) => std::slice::from_mut(plain),
+            _ => &mut [],
+        }
     }
 }
 
@@ -97,6 +113,7 @@ impl Language for Node {
 #[derive(Clone, Default)]
 pub struct Knowledge {
     pub(crate) leaves: Vec<(Value, Facts)>,
+    pub(crate) givens: Vec<Given>,
     /// Set in the copy of a graph that egg appliers are tried on.
     pub(crate) trial: Option<Trial>,
 }
@@ -108,6 +125,8 @@ pub struct ClassFacts {
     pub(crate) revisions: u32,
     /// The node that the class began as.
     pub(crate) origin: Id,
+    /// The number of a [`Node::Given`] in the class.
+    pub(crate) given: Option<u32>,
 }
 
 impl Analysis<Node> for Knowledge {
@@ -120,13 +139,15 @@ impl Analysis<Node> for Knowledge {
             // Nothing has checked the types of what an applier adds.
             _ if egraph.analysis.trial.is_some() => Facts::unknown(Type::Void),
             Node::Leaf(index) => egraph.analysis.leaves[*index as usize].1,
+            Node::Given(index, _) => egraph.analysis.givens[*index as usize].facts,
             Node::Op(operation) => {
                 let operands: SmallVec<[_; 3]> =
                     operation.operands().iter().map(|&id| &*egraph[id].data.facts).collect();
                 Facts::of_operation(operation.opcode, operation.flags, operation.ty, &operands)
             }
         };
-        ClassFacts { facts: Box::new(facts), revisions: 0, origin }
+        let given = if let Node::Given(index, _) = *node { Some(index) } else { None };
+        ClassFacts { facts: Box::new(facts), revisions: 0, origin, given }
     }
 
     fn merge(&mut self, ours: &mut ClassFacts, theirs: ClassFacts) -> DidMerge {
@@ -136,7 +157,7 @@ impl Analysis<Node> for Knowledge {
         let met = if ours.revisions < MAX_REVISIONS { ours.facts.meet(&theirs.facts) } else { *ours.facts };
         let merged = DidMerge(met != *ours.facts, met != *theirs.facts);
         ours.revisions += u32::from(merged.0);
-        *ours.facts = met;
+        (*ours.facts, ours.given) = (met, ours.given.or(theirs.given));
         merged
     }
 }
@@ -157,6 +178,7 @@ impl ScalarGraph {
             Node::Op(Operation { opcode, flags, ty, .. }) => format!("{opcode}{flags} {ty}"),
             Node::Literal(literal) => format!("{} {literal}", literal.ty),
             Node::Number(word) => word.to_string(),
+            Node::Given(..) => "given".to_owned(),
             Node::Leaf(index) => match self.egraph.analysis.leaves[*index as usize].0 {
                 Value::Inst(inst) => match &function[inst].name {
                     Some(name) => format!("%{name}"),
@@ -182,11 +204,14 @@ impl ScalarGraph {
         self.egraph.add(Node::Literal(literal))
     }
 
-    /// Of two orders of the operands, the graph holds the one with a literal, or else the newer class, last.
     pub fn add_operation(&mut self, operation: Operation) -> Id {
+        self.egraph.add(Node::Op(self.ordered(operation)))
+    }
+
+    /// Of two orders of the operands, the graph holds the one with a literal, or else the newer class, last.
+    pub fn ordered(&self, operation: Operation) -> Operation {
         let rank = |id: Id| (self.literal(id).is_some(), self.find(id));
         let [a, b, _] = operation.operands;
-        let commuted = operation.commuted().filter(|_| rank(a) > rank(b));
-        self.egraph.add(Node::Op(commuted.unwrap_or(operation)))
+        operation.commuted().filter(|_| rank(a) > rank(b)).unwrap_or(operation)
     }
 }

@@ -5,11 +5,16 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::given::{Given, Role};
 use super::language::{Knowledge, Node, Operation, ScalarGraph, is_safe_divisor};
+use super::lift_uses::Use;
+use crate::analysis::conditions::Claim;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::facts::Facts;
+use crate::analysis::known::{Known, Outcomes};
+use crate::analysis::points::Scope;
 use crate::ir::eval::signed_limits;
-use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Op, Opcode, Type, Value};
+use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Opcode, Type, Value};
 
 pub struct Lifted {
     pub graph: ScalarGraph,
@@ -17,6 +22,9 @@ pub struct Lifted {
     pub sites: Vec<Site>,
     /// The index in `sites` of each lifted instruction.
     pub site_of: IndexVec<InstId, Option<u32>>,
+    pub uses: Vec<Use>,
+    results: IndexVec<InstId, Option<Id>>,
+    others: FxHashMap<Value, Id>,
 }
 
 pub struct Site {
@@ -29,20 +37,22 @@ pub struct Site {
 }
 
 impl Lifted {
-    pub fn new(module: &Module, function: &Function, dominators: &Dominators) -> Self {
+    pub fn new(module: &Module, function: &Function, known: &Known<'_>, dominators: &Dominators) -> Self {
         let mut lifter = Lifter {
             module,
             function,
+            known,
             graph: ScalarGraph::new(Knowledge::default()),
             results: index_vec![None; function.insts.len()],
             others: FxHashMap::default(),
+            givens: FxHashMap::default(),
         };
         let (mut sites, mut site_of) = (Vec::new(), index_vec![None; function.insts.len()]);
         let mut block_starts = Vec::with_capacity(dominators.preorder.len() + 1);
         for &block in &dominators.preorder {
             block_starts.push(sites.len() as u32);
-            for &inst in &function[block].insts {
-                if let Some(node) = lifter.instruction(inst) {
+            for (inst, scope) in known.points.before_each(function, block) {
+                if let Some(node) = lifter.instruction(inst, scope) {
                     (lifter.results[inst], site_of[inst]) = (Some(node), Some(sites.len() as u32));
                     sites.push(Site { inst, block, node, end: 0 });
                 }
@@ -50,7 +60,8 @@ impl Lifted {
         }
         block_starts.push(sites.len() as u32);
         sites.iter_mut().for_each(|site| site.end = block_starts[dominators.subtree(site.block).end as usize]);
-        Self { graph: lifter.graph, sites, site_of }
+        let uses = lifter.uses(dominators);
+        Self { graph: lifter.graph, sites, site_of, uses, results: lifter.results, others: lifter.others }
     }
 
     /// The instruction at `site`, as it was lifted.
@@ -61,12 +72,24 @@ impl Lifted {
         }
     }
 
-    /// The class of an operand of the instruction at `site`, unless that is a literal.
-    pub fn operand_class(&self, site: usize, operand: Value) -> Option<Id> {
-        let egraph = &self.graph.egraph;
-        let is_leaf = |&id: &Id| matches!(*egraph.id_to_node(id), Node::Leaf(leaf) if egraph.analysis.leaves[leaf as usize].0 == operand);
-        let leaf = || self.operation(site).operands().iter().copied().find(is_leaf);
-        self.site(operand).map(|site| self.sites[site].node).or_else(leaf)
+    /// An operand of a lifted operation as the instruction has it, without what is given.
+    pub fn as_written(&self, operand: Id) -> Id {
+        if let Node::Given(_, plain) = *self.graph.egraph.id_to_node(operand) { plain } else { operand }
+    }
+
+    /// The class that `value` was lifted to, unless it is a literal.
+    pub fn class_of(&self, value: Value) -> Option<Id> {
+        value.as_inst().map_or_else(|| self.others.get(&value).copied(), |id| self.results[id])
+    }
+
+    /// The sites whose values the skeleton uses, in order.
+    pub fn roots(&self, function: &Function) -> Vec<usize> {
+        let skeleton = function.instructions().filter(|&(id, _)| self.site(id.into()).is_none());
+        let mut roots: Vec<_> =
+            skeleton.flat_map(|(_, inst)| &inst.operands).filter_map(|&operand| self.site(operand)).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        roots
     }
 
     /// The index of the site that computes `value`.
@@ -75,16 +98,19 @@ impl Lifted {
     }
 }
 
-struct Lifter<'a> {
-    module: &'a Module,
-    function: &'a Function,
-    graph: ScalarGraph,
+pub struct Lifter<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub known: &'a Known<'a>,
+    pub graph: ScalarGraph,
     results: IndexVec<InstId, Option<Id>>,
     others: FxHashMap<Value, Id>,
+    /// By plain class, its given nodes whose scopes nest, innermost last.
+    givens: FxHashMap<Id, SmallVec<[Id; 2]>>,
 }
 
 impl Lifter<'_> {
-    fn instruction(&mut self, id: InstId) -> Option<Id> {
+    fn instruction(&mut self, id: InstId, scope: Scope) -> Option<Id> {
         let inst = &self.function[id];
         let opcode = inst.opcode()?;
         let operands = if opcode == Opcode::Gep { self.address(inst)? } else { inst.operands[..].into() };
@@ -96,12 +122,59 @@ impl Lifter<'_> {
         if !types.all(|ty| is_plain(ty) && inst.ty.with_lane(ty.lane()) == ty) {
             return None;
         }
-        let classes: SmallVec<[Id; 3]> = operands.iter().map(|&operand| self.value(operand)).collect();
+        let mut classes: SmallVec<[Id; 3]> = operands.iter().map(|&operand| self.operand(operand, scope)).collect();
+        let result = self.beyond_operands(id, &mut classes, scope);
         let may_trap = opcode.is_division() && !is_safe_divisor(opcode, operands[1].as_literal());
         let mut operation = Operation::new(opcode, inst.flags, inst.ty, &classes);
         operation.pinned =
             (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
-        Some(self.graph.add_operation(operation))
+        let class = self.graph.add_operation(operation);
+        result.inspect(|&facts| *self.graph.egraph[class].data.facts = facts);
+        Some(class)
+    }
+
+    /// The class of `value` with all that is known of it in `scope`.
+    fn operand(&mut self, value: Value, scope: Scope) -> Id {
+        let plain = self.value(value);
+        let own = *self.graph.facts(plain);
+        if own.bounds.is_none() || own.constant.is_some() {
+            return plain;
+        }
+        let facts = own.meet(&self.known.at(value, scope.start));
+        let mut orders = SmallVec::new();
+        for condition in self.known.conditions.at(value, scope.start) {
+            if let Claim::Compares(predicate, other) = condition.claim {
+                orders.push((self.value(other), Outcomes::of(predicate)));
+            }
+        }
+        if facts.bounds == own.bounds && orders.is_empty() {
+            return plain;
+        }
+        let (graph, nested) = (&mut self.graph, self.givens.entry(plain).or_default());
+        while nested.last().and_then(|&class| graph.given(class)).is_some_and(|given| !given.scope.contains(scope)) {
+            nested.pop();
+        }
+        let is_same =
+            |&class: &Id| graph.given(class).is_some_and(|given| given.facts == facts && given.orders == orders);
+        nested.last().copied().filter(is_same).unwrap_or_else(|| {
+            nested.push(graph.add_given(Given { plain, scope, facts, orders, role: Role::Operand }));
+            nested[nested.len() - 1]
+        })
+    }
+
+    /// The facts of an instruction, if conditions tell more of it than of its operands one by one, as `a < b` does
+    /// of `a - b`. One operand is then made a given node of its own, so that the class stays in this scope.
+    fn beyond_operands(&mut self, id: InstId, classes: &mut [Id], scope: Scope) -> Option<Facts> {
+        let inst = &self.function[id];
+        let opcode = inst.opcode().filter(|opcode| matches!(opcode, Opcode::ICmp(_) | Opcode::Sub))?;
+        let operands = [self.graph.facts(classes[0]), self.graph.facts(classes[1])];
+        let own = Facts::of_operation(opcode, inst.flags, inst.ty, &operands);
+        let facts = Some(own.meet(&self.known.everywhere(id.into()))).filter(|facts| facts.bounds != own.bounds)?;
+        let class = classes.iter_mut().find(|class| self.graph.literal(**class).is_none())?;
+        let orders = self.graph.given(*class).map(|given| given.orders.clone()).unwrap_or_default();
+        let (plain, role) = (self.graph.plain(*class), Role::Operand);
+        *class = self.graph.add_given(Given { plain, scope, facts: *self.graph.facts(*class), orders, role });
+        Some(facts)
     }
 
     /// A GEP as a base, one index and its scale, where that is poison in exactly the same cases.
@@ -128,33 +201,20 @@ impl Lifter<'_> {
         Some([base, Value::int(index_type, total), Value::int(index_type, 1)].into())
     }
 
-    fn value(&mut self, value: Value) -> Id {
+    pub fn value(&mut self, value: Value) -> Id {
         let known = match value {
             Value::Literal(literal) => return self.graph.add_literal(literal),
             Value::Inst(id) => self.results[id],
             _ => self.others.get(&value).copied(),
         };
         known.unwrap_or_else(|| {
-            let leaf = self.graph.add_leaf(value, self.leaf_facts(value));
+            let leaf = self.graph.add_leaf(value, self.known.everywhere(value));
             match value {
                 Value::Inst(id) => self.results[id] = Some(leaf),
                 _ => _ = self.others.insert(value, leaf),
             }
             leaf
         })
-    }
-
-    /// A phi has what its values have in common. One from a back edge is not lifted yet, and so unknown.
-    fn leaf_facts(&self, value: Value) -> Facts {
-        let shallow = |value: Value| match value.as_inst().and_then(|id| self.results[id]) {
-            Some(class) => *self.graph.facts(class),
-            None => Facts::of_opaque(self.module, self.function, value),
-        };
-        // Fast-math flags on a phi can make it poison.
-        let phi = self.function.definition(value).filter(|inst| inst.op == Op::Phi && inst.flags.is_empty());
-        let joined =
-            phi.and_then(|phi| phi.operands.iter().map(|&incoming| shallow(incoming)).reduce(|a, b| a.join(&b)));
-        joined.unwrap_or_else(|| shallow(value))
     }
 }
 

@@ -3,14 +3,18 @@
 //! Old and new instructions that use one another form a group, which is replaced whole or not at
 //! all. So a gain in one part of a function never pays for a loss in another.
 
+use std::borrow::Cow;
+
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::language::Operation;
+use super::language::{Knowledge, Node, Operation};
 use super::lift::Lifted;
+use super::lift_uses::Use;
 use super::place::{Operand, Placement};
 use super::prices::Prices;
 use crate::analysis::loops::Loops;
+use crate::egraph::Extracted;
 use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Value};
 
 /// A gain below this is rounding.
@@ -37,11 +41,37 @@ impl Lowering<'_> {
                 Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| None) * self.weight(block))
             }
         };
-        blocks.filter_map(price).sum()
+        blocks.filter_map(price).chain(self.lifted.uses.iter().map(|it| self.use_cost(it))).sum()
     }
 
-    /// The edited function and its gain in cost, if any group gains.
-    pub fn lower(&self, placement: &Placement<'_>, roots: &[usize]) -> Option<(Function, f64)> {
+    /// The edited function and its gain in cost, if there is one.
+    pub fn lower(&self, extracted: &Extracted<'_, Node, Knowledge>) -> Option<(Function, f64)> {
+        let (mut function, mut gain) = (Cow::Borrowed(self.function), 0.0);
+        for it in &self.lifted.uses {
+            let value = match (extracted.node(it.node), it.equal) {
+                ((id, _), _) if id == it.node => continue,
+                (_, Some((value, _))) => value,
+                ((_, &Node::Literal(literal)), _) => Value::Literal(literal),
+                _ => continue,
+            };
+            gain += self.use_cost(it);
+            let Inst { operands, blocks, .. } = &mut function.to_mut()[it.user];
+            let used = operands.iter_mut().zip(blocks).filter(|(_, block)| it.from.is_none_or(|from| from == **block));
+            used.for_each(|(operand, _)| *operand = value);
+        }
+        let roots = self.lifted.roots(&function);
+        let placement = Placement::new(self.lifted, extracted, &roots);
+        let edited = Lowering { function: &function, ..*self }.replace_groups(&placement, &roots);
+        let (edited, more) = edited.unzip();
+        gain += more.unwrap_or(0.0);
+        (gain > MIN_GAIN).then(|| (edited.unwrap_or_else(|| function.into_owned()), gain))
+    }
+
+    fn use_cost(&self, it: &Use) -> f64 {
+        self.lifted.graph.given(it.node).map_or(0.0, |given| self.prices.of_use(given.role)) * self.weight(it.block)
+    }
+
+    fn replace_groups(&self, placement: &Placement<'_>, roots: &[usize]) -> Option<(Function, f64)> {
         let (sites, instances) = (&self.lifted.sites, &placement.instances);
         let results: Vec<_> = roots.iter().map(|&root| (root, placement.value_at(sites[root].node, root))).collect();
 
@@ -95,8 +125,10 @@ impl Lowering<'_> {
             if instance_wins[index] && instance.keeps_site {
                 (function[id].flags, erased[position]) = (flags, false);
                 for operand in &mut function[id].operands {
-                    if let Some(class) = self.lifted.operand_class(position, *operand) {
-                        *operand = value(&values, placement.value_at(class, position));
+                    let Some(old) = self.lifted.class_of(*operand) else { continue };
+                    let mut chosen = instance.operation.operands().iter().zip(&instance.operands);
+                    if let Some((_, &new)) = chosen.find(|&(&class, _)| self.lifted.graph.stands_for(class, old)) {
+                        *operand = value(&values, new);
                     }
                 }
             } else if instance_wins[index] {

@@ -5,10 +5,12 @@
 mod compile;
 mod editor;
 mod explain;
+mod given;
 mod guests;
 mod instantiate;
 mod language;
 mod lift;
+mod lift_uses;
 mod lower;
 mod matcher;
 mod number;
@@ -73,7 +75,7 @@ impl Family for Scalar {
         context.each_function(module, |module, function| {
             let mut stages = Stages::lift(module, function);
             context.scribe_for(function).inspect(|scribe| stages.lifted.start_journal(scribe));
-            stages.saturate(self, module, function, context.max_rewrites());
+            stages.saturate(self, module, context.max_rewrites());
             stages.lower(module, function, &prices, context).map(Some)
         })
     }

@@ -67,6 +67,7 @@ impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Leaf(index) => write!(f, "leaf.{index}"),
+            Self::Given(index, _) => write!(f, "given.{index}"),
             Self::Literal(literal) => literal.fmt(f),
             Self::Number(word) => word.fmt(f),
             Self::Op(Operation { opcode, flags, ty, .. }) => {

@@ -81,7 +81,7 @@ impl<'a> Placement<'a> {
 
     /// What stands for `class` at a position where it was asked for.
     pub fn value_at(&self, class: Id, position: usize) -> Operand {
-        match self.extracted.node(class) {
+        match self.node(class) {
             (_, Node::Leaf(leaf)) => Operand::Value(self.lifted.graph.egraph.analysis.leaves[*leaf as usize].0),
             (_, Node::Literal(literal)) => Operand::Value(Value::Literal(*literal)),
             (id, _) => {
@@ -94,14 +94,26 @@ impl<'a> Placement<'a> {
         }
     }
 
+    /// The chosen node that computes `class`. A given node computes nothing.
+    fn node(&self, mut class: Id) -> (Id, &'a Node) {
+        loop {
+            match self.extracted.node(class) {
+                (_, &Node::Given(_, plain)) => class = plain,
+                chosen => return chosen,
+            }
+        }
+    }
+
     fn is_own(&self, site: usize, id: Id, operation: Operation) -> bool {
-        let (class, own) = (self.lifted.sites[site].node, *self.lifted.operation(site));
-        let bare = |operation: Operation| {
-            let mut operation = operation.map_operands(|class| self.lifted.graph.find(class));
-            operation.flags = Flags::empty();
-            operation
+        let (graph, class, own) = (&self.lifted.graph, self.lifted.sites[site].node, self.lifted.operation(site));
+        let is_same = |other: Operation| {
+            let mut pairs = other.operands().iter().zip(own.operands());
+            (other.opcode, other.ty, other.pinned) == (own.opcode, own.ty, own.pinned)
+                && pairs.all(|(&new, &old)| graph.stands_for(new, self.lifted.as_written(old)))
         };
-        bare(own) == bare(operation) && self.extracted.covers(class) && self.extracted.node(class).0 == id
+        [operation].into_iter().chain(operation.commuted()).any(is_same)
+            && self.extracted.covers(class)
+            && self.node(class).0 == id
     }
 
     fn dominates(&self, above: usize, below: usize) -> bool {
@@ -111,7 +123,7 @@ impl<'a> Placement<'a> {
     /// Each position at which a chosen node is computed, with a rank that puts operands first.
     fn positions(&self, roots: &[usize]) -> Vec<(usize, usize, Id)> {
         let (graph, sites) = (&self.lifted.graph, &self.lifted.sites);
-        let chosen = |class: Id| usize::from(self.extracted.node(class).0);
+        let chosen = |class: Id| usize::from(self.node(class).0);
         // By chosen node: the positions that may hold it, and whether each needs it.
         let mut candidates: Vec<SmallVec<[(u32, bool); 2]>> = vec![SmallVec::new(); graph.size()];
         for (position, site) in sites.iter().enumerate() {

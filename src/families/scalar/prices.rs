@@ -1,5 +1,6 @@
 //! The price of one operation, from the `scalar` section of the cost model.
 
+use super::given::Role;
 use crate::cost::{Costs, PriceFunction, Priced};
 use crate::ir::{Flags, Literal, Opcode, Type};
 
@@ -8,6 +9,8 @@ pub struct Prices {
     operations: Vec<[f64; 2]>,
     word_bits: f64,
     missing_flags: f64,
+    branch: f64,
+    phi_constant: f64,
     custom: Option<PriceFunction>,
     /// Whether an operation in a loop counts for more.
     pub weighs_loops: bool,
@@ -20,8 +23,18 @@ impl Prices {
             operations: keys.map(|key| [costs.get(&key), costs.by_constant(&key)]).collect(),
             word_bits: costs.get("scalar.word-bits").max(1.0),
             missing_flags: costs.get("scalar.missing-flags"),
+            branch: costs.get("scalar.branch"),
+            phi_constant: costs.get("scalar.phi-constant"),
             custom: costs.custom.clone(),
             weighs_loops: costs.goal == crate::cost::Goal::Speed,
+        }
+    }
+
+    pub fn of_use(&self, role: Role) -> f64 {
+        match role {
+            Role::Operand => 0.0,
+            Role::Test => self.branch,
+            Role::Incoming => self.phi_constant,
         }
     }
 

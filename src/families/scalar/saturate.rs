@@ -7,16 +7,19 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::language::{Node, ScalarGraph};
+use super::lift_uses::Use;
 use super::matcher::{Match, Matcher, Watch};
 use super::view::{Class, OPEN_VALUE, View};
 use crate::egraph::journal::{Miss, Sighting};
 use crate::egraph::{Budget, Link};
 use crate::ir::eval::{Folded, fold};
-use crate::ir::{Flags, Layout, Literal, Opcode};
+use crate::ir::{Layout, Literal, Opcode};
 use crate::report::Stop;
 
 /// The name under which the analysis's constants are reported. It is no rule, and is always on.
 const KNOWN_CONSTANT: &str = "known-constant";
+/// Likewise for a value that a branch shows to equal a literal.
+const KNOWN_EQUAL: &str = "known-equal";
 
 /// Larger budgets slow the few functions that never saturate, and gain next to nothing in them.
 pub fn budget(input_nodes: usize, rewrites: usize) -> Budget {
@@ -34,12 +37,12 @@ pub fn saturate(
     budget: &Budget,
     guest: &mut Guests<'_>,
 ) -> Stop {
-    link_flag_twins(graph);
+    link_twins(graph);
     let stop = grow(graph, matcher, layout, budget, guest);
     graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
     if !graph.log.is_empty() {
         graph.rebuild();
-        link_flag_twins(graph);
+        link_twins(graph);
     }
     stop
 }
@@ -151,16 +154,25 @@ fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
     })
 }
 
-/// Lets an operation without flags stand in for the same one with flags, where the graph has both.
-fn link_flag_twins(graph: &mut ScalarGraph) {
+fn link_twins(graph: &mut ScalarGraph) {
     for id in (0..graph.size()).map(Id::from) {
-        if let &Node::Op(mut twin) = graph.egraph.id_to_node(id)
-            && std::mem::take(&mut twin.flags) != Flags::empty()
-            && let Some(twin) = graph.egraph.lookup(Node::Op(twin))
-            && graph.add_edge(id, twin)
-            && let Some(journal) = &mut graph.journal
-        {
-            journal.links.push((id, twin, Link::Edge, None));
+        for twin in graph.twins(*graph.egraph.id_to_node(id)) {
+            if graph.add_edge(id, twin)
+                && let Some(journal) = &mut graph.journal
+            {
+                journal.links.push((id, twin, Link::Edge, None));
+            }
+        }
+    }
+}
+
+/// Offers each literal that enters a phi the value that it is known to equal.
+pub fn link_equals(graph: &mut ScalarGraph, uses: &[Use], budget: &Budget) {
+    let name = Arc::from(KNOWN_EQUAL);
+    for (node, (_, equal)) in uses.iter().filter_map(|it| Some((it.node, it.equal?))) {
+        if graph.exhausted(budget).is_none() && graph.link(node, equal, Link::Edge, &name) {
+            graph.blame(&name, graph.size());
+            note(graph, &name, folded(graph, node), Ok(equal));
         }
     }
 }

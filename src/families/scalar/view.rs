@@ -79,7 +79,7 @@ impl View {
                         view.operations.push(*operation);
                     }
                     Node::Literal(literal) => class.mask |= literal_mask(*literal),
-                    Node::Leaf(_) | Node::Number(_) => {}
+                    Node::Leaf(_) | Node::Number(_) | Node::Given(..) => {}
                 }
             }
             (class.ty, class.own) = (eclass.data.facts.ty, start..view.operations.len() as u32);

@@ -1,0 +1,113 @@
+//! The facts of every result, through phis and around loops.
+//!
+//! A phi in a loop is first assumed to have only the values that enter the loop. The assumption is widened until
+//! one more trip keeps it, and it then holds by induction.
+
+use rustc_hash::FxHashMap;
+
+use super::{DEPTH, Known};
+use crate::analysis::bounds::Bounds;
+use crate::analysis::conditions::edges;
+use crate::analysis::dominators::Dominators;
+use crate::analysis::facts::Facts;
+use crate::analysis::points::Point;
+use crate::ir::{BlockId, Inst, InstId, Op};
+
+/// After this many passes, a phi that is still growing is given up. After twice as many, all are.
+const PATIENCE: usize = 3;
+
+/// The point on each edge between reachable blocks.
+type Edges = FxHashMap<(BlockId, BlockId), Point>;
+
+/// A phi that has values from blocks after its own.
+struct Cycle {
+    phi: InstId,
+    block: BlockId,
+    /// What is assumed of those values; `None` is that there are none.
+    late: Option<Facts>,
+}
+
+impl Known<'_> {
+    pub(super) fn solve(&mut self, dominators: &Dominators) {
+        let (function, mut on_edges, mut cycles) = (self.function, Edges::default(), Vec::new());
+        for &block in &dominators.preorder {
+            for (index, successor, _) in edges(function, block).filter(|edge| !function.phis(edge.1).is_empty()) {
+                on_edges.insert((block, successor), self.points.on_edge(function, block, index));
+            }
+            for &phi in function.phis(block).iter().filter(|&&phi| self.is_cyclic(&function[phi], block)) {
+                let unknown = Facts::unknown(function[phi].ty);
+                cycles.push(Cycle { phi, block, late: unknown.bounds.is_none().then_some(unknown) });
+            }
+        }
+        let is_open = cycles.iter().any(|cycle| cycle.late.is_none());
+        for round in 0.. {
+            self.pass(dominators, &on_edges, &cycles);
+            let mut is_stable = true;
+            for cycle in cycles.iter_mut().filter(|_| is_open) {
+                let (old, late) = (self.results[cycle.phi], self.join(cycle.phi, cycle.block, &on_edges, true));
+                let new = late.map_or(old, |late| old.join(&late));
+                if new != old {
+                    is_stable = false;
+                    cycle.late = Some(if round < PATIENCE { widened(&old, &new) } else { Facts::unknown(old.ty) });
+                }
+            }
+            if is_stable {
+                break;
+            } else if round == 2 * PATIENCE {
+                cycles.iter_mut().for_each(|cycle| cycle.late = Some(Facts::unknown(function[cycle.phi].ty)));
+            }
+        }
+        // Widening overshoots a loop's exit test, which one pass from true facts brings back.
+        if is_open {
+            cycles.iter_mut().for_each(|cycle| cycle.late = self.join(cycle.phi, cycle.block, &on_edges, true));
+            self.pass(dominators, &on_edges, &cycles);
+        }
+    }
+
+    fn is_cyclic(&self, phi: &Inst, block: BlockId) -> bool {
+        phi.blocks.iter().any(|&from| self.is_late(from, block))
+    }
+
+    fn is_late(&self, from: BlockId, to: BlockId) -> bool {
+        self.points.of_block(from).start >= self.points.of_block(to).start
+    }
+
+    fn pass(&mut self, dominators: &Dominators, on_edges: &Edges, cycles: &[Cycle]) {
+        let (function, mut cycles) = (self.function, cycles.iter().peekable());
+        for &block in &dominators.preorder {
+            for (id, before) in self.points.before_each(function, block) {
+                if function[id].op == Op::Phi {
+                    let late = cycles.next_if(|cycle| cycle.phi == id).and_then(|cycle| cycle.late);
+                    let values = self.join(id, block, on_edges, false).into_iter().chain(late);
+                    // Fast-math flags on a phi can make it poison.
+                    let joined = values.reduce(|a, b| a.join(&b)).filter(|_| function[id].flags.is_empty());
+                    self.results[id] = joined.unwrap_or(Facts::unknown(function[id].ty));
+                } else if let Some(inst) = self.transparent(id.into()) {
+                    self.results[id] = self.compute(inst, before.start, DEPTH);
+                }
+            }
+        }
+    }
+
+    /// What the late or the other values of a phi have in common, or `None` if none of their edges can be taken.
+    fn join(&self, phi: InstId, block: BlockId, on_edges: &Edges, late: bool) -> Option<Facts> {
+        let incoming = self.function[phi].incoming().filter(|&(_, from)| self.is_late(from, block) == late);
+        let facts = incoming.filter_map(|(value, from)| self.narrowed(value, *on_edges.get(&(from, block))?, DEPTH));
+        facts.reduce(|a, b| a.join(&b))
+    }
+}
+
+/// `new`, with whatever has moved since `old` moved all the way.
+fn widened(old: &Facts, new: &Facts) -> Facts {
+    fn stretch<T: PartialEq>(old: (T, T), new: (T, T), any: (T, T)) -> (T, T) {
+        (if old.0 == new.0 { new.0 } else { any.0 }, if old.1 == new.1 { new.1 } else { any.1 })
+    }
+    let (Some(was), Some(now)) = (old.bounds, new.bounds) else { return *new };
+    let any = Bounds::any(now.width);
+    // Carries run upwards, so only the bits below the lowest that changed are likely to stay.
+    let steady = crate::ir::eval::mask((was.zeros ^ now.zeros | was.ones ^ now.ones).trailing_zeros());
+    let (unsigned, signed) =
+        (stretch(was.unsigned, now.unsigned, any.unsigned), stretch(was.signed, now.signed, any.signed));
+    let bounds = Bounds { zeros: now.zeros & steady, ones: now.ones & steady, unsigned, signed, ..any };
+    Facts { bounds: Some(bounds.consistent().unwrap_or(any)), ..*new }
+}

@@ -1,0 +1,114 @@
+//! Operands of the skeleton for which a condition offers something cheaper.
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::given::{Given, Role};
+use super::lift::Lifter;
+use crate::analysis::conditions::edges;
+use crate::analysis::dominators::Dominators;
+use crate::analysis::facts::Facts;
+use crate::analysis::points::{Point, Scope};
+use crate::ir::{BlockId, Inst, InstId, IntPredicate, Literal, Op, Opcode, Type, Value};
+
+/// How many of a phi's values are tried in place of each of its literals.
+const MAX_RIVALS: usize = 32;
+
+/// One use of a value. Its node has a price, and is extracted as a root of its own.
+pub struct Use {
+    pub user: InstId,
+    pub block: BlockId,
+    /// For a phi, the block that the value comes from. Otherwise it is the first operand.
+    pub from: Option<BlockId>,
+    pub node: Id,
+    /// A value that is known to equal the literal here, with its class.
+    pub equal: Option<(Value, Id)>,
+}
+
+impl Lifter<'_> {
+    pub fn uses(&mut self, dominators: &Dominators) -> Vec<Use> {
+        let (function, mut uses) = (self.function, Vec::new());
+        let mut on_edges = rustc_hash::FxHashMap::default();
+        for &block in &dominators.preorder {
+            uses.extend(self.decided_test(block));
+            for (index, successor, _) in edges(function, block).filter(|edge| !function.phis(edge.1).is_empty()) {
+                on_edges.insert((block, successor), self.known.points.on_edge(function, block, index));
+            }
+        }
+        for &block in &dominators.preorder {
+            for &user in function.phis(block) {
+                let phi = &function[user];
+                let rivals = self.rivals(phi);
+                let mut literals: Vec<_> =
+                    phi.incoming().filter_map(|(it, from)| Some((from, it.as_literal()?))).collect();
+                literals.sort_unstable();
+                literals.dedup();
+                for (from, literal) in literals {
+                    let Some(&point) = on_edges.get(&(from, block)) else { continue };
+                    let mut values = rivals.iter().copied().chain(self.tested_result(from));
+                    let Some(value) = values.find(|&value| self.is_equal(value, literal, point)) else { continue };
+                    let plain = self.graph.add_literal(literal);
+                    let node = self.add_use(plain, point, Facts::unknown(literal.ty), Role::Incoming);
+                    uses.push(Use {
+                        user,
+                        block: from,
+                        from: Some(from),
+                        node,
+                        equal: Some((value, self.value(value))),
+                    });
+                }
+            }
+        }
+        uses
+    }
+
+    fn add_use(&mut self, plain: Id, point: Point, facts: Facts, role: Role) -> Id {
+        self.graph.add_given(Given { plain, scope: Scope::only(point), facts, orders: SmallVec::new(), role })
+    }
+
+    /// The test at the end of `block`, if its outcome is known.
+    fn decided_test(&mut self, block: BlockId) -> Option<Use> {
+        let (user, before) = self.known.points.before_each(self.function, block).last()?;
+        let (Op::Br | Op::Switch(_), &[tested]) = (&self.function[user].op, &self.function[user].operands[..]) else {
+            return None;
+        };
+        let facts = self.known.at(tested, before.start);
+        facts.constant.filter(|_| tested.as_literal().is_none())?;
+        let plain = self.value(tested);
+        Some(Use { user, block, from: None, node: self.add_use(plain, before.start, facts, Role::Test), equal: None })
+    }
+
+    /// The values that can share a register with `phi`, so that they need no copy where a literal needs a move.
+    fn rivals(&self, phi: &Inst) -> SmallVec<[Value; 4]> {
+        let mut values: SmallVec<_> = phi.operands.iter().copied().filter(|it| it.as_literal().is_none()).collect();
+        values.sort_unstable();
+        values.dedup();
+        values.truncate(MAX_RIVALS);
+        values
+    }
+
+    /// The result of a call in `block` that its branch compares, which is in a register already.
+    fn tested_result(&self, block: BlockId) -> Option<Value> {
+        let function = self.function;
+        let test = function.definition(*function[function.terminator(block)].operands.first()?)?;
+        let tested = test.operands.first().copied().filter(|_| matches!(test.opcode(), Some(Opcode::ICmp(_))))?;
+        let is_local = self.known.points.of_block(block).contains(self.known.points.of_value(tested));
+        (std::env::var_os("NOCALL").is_none() && is_local && function.definition(tested)?.as_call().is_some())
+            .then_some(tested)
+    }
+
+    fn is_equal(&self, value: Value, literal: Literal, point: Point) -> bool {
+        // Only a condition on the value itself shows that it is available, and not poison.
+        let is_tested = self.known.conditions.at(value, point).next().is_some();
+        is_tested
+            && self.module.type_of(self.function, value) == literal.ty
+            && match literal.ty {
+                Type::Int(2..) => self.known.at(value, point).constant == Some(literal),
+                // Nothing can be reached through this null, so a pointer with an object can do no less.
+                Type::Ptr(0) if !self.function.attributes.function.has("null_pointer_is_valid") => {
+                    self.known.stated(value, Value::Literal(literal), point).decide(IntPredicate::Eq) == Some(true)
+                }
+                _ => false,
+            }
+    }
+}
