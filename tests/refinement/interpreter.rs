@@ -107,6 +107,11 @@ impl<'a> Machine<'a, '_> {
             let next = match (last.op, last.operands.first()) {
                 ("br", None) => last.labels[0],
                 ("br", Some(condition)) => last.labels[1 - plain(&self.read(condition)[0])? as usize],
+                ("switch", Some(_)) => {
+                    let values = last.operands.iter().map(|operand| plain(&self.read(operand)[0]));
+                    let values: Vec<_> = values.collect::<Result<_, _>>()?;
+                    last.labels[values.iter().rposition(|&case| case == values[0]).unwrap()]
+                }
                 _ => return self.execute(last),
             };
             (from, block) = (block.0, function.blocks.iter().find(|block| block.0 == next).unwrap());
@@ -161,6 +166,7 @@ impl<'a> Machine<'a, '_> {
                 self.events.push((inst.op, operands));
                 return Ok(());
             }
+            "assume" => return if plain(&operands[0][0])? == 1 { Ok(()) } else { Err(Undefined) },
             "load" => {
                 let mut bytes = self.bytes(&operands[0][0], inst.ty)?.iter();
                 let loaded = bytes.try_rfold(0, |high, byte| Some(high << 8 | u128::from((*byte)?)));

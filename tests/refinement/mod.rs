@@ -3,6 +3,7 @@
 //! `EQOPT_FUNCTIONS` sets the number of functions, and `EQOPT_SEED` chooses them. The interpreter
 //! shares no code with eqopt. `scripts/planted-faults` shows that the test finds faults in the engine.
 
+mod flow;
 mod generator;
 mod interpreter;
 mod judge;
@@ -142,12 +143,25 @@ fn find_mismatch(before: &str, after: &str, inputs: u64, rng: &mut Rng, tally: &
 
 /// Stops at the first failure, and explains it.
 fn campaign(rules: &RuleSet, seed: u64, count: u64) -> Result<Tally, String> {
-    let (patterns, mut rng, mut tally) = (Patterns::load(), Rng::with_seed(seed), Tally::default());
+    let patterns = Patterns::load();
+    campaign_on(rules, seed, count, INPUTS, |count, rng| {
+        let generate = |index| generator::function(&format!("f{index}"), &patterns, Rng::with_seed(rng.u64(..)));
+        (0..count).map(generate).collect()
+    })
+}
+
+fn campaign_on(
+    rules: &RuleSet,
+    seed: u64,
+    count: u64,
+    inputs: u64,
+    generate: impl Fn(u64, &mut Rng) -> Vec<String>,
+) -> Result<Tally, String> {
+    let (mut rng, mut tally) = (Rng::with_seed(seed), Tally::default());
     for first in (0..count).step_by(FUNCTIONS_PER_MODULE as usize) {
         let trial = Trial::new(rules, &mut rng);
-        let generate = |index| generator::function(&format!("f{index}"), &patterns, Rng::with_seed(rng.u64(..)));
-        let functions: Vec<_> = (first..count.min(first + FUNCTIONS_PER_MODULE)).map(generate).collect();
-        let checked = trial.check(&functions.concat(), INPUTS, &mut tally);
+        let functions = generate(FUNCTIONS_PER_MODULE.min(count - first), &mut rng);
+        let checked = trial.check(&functions.concat(), inputs, &mut tally);
         if let Some(failure) = checked.unwrap_or_else(|error| panic!("the generator wrote invalid IR: {error}")) {
             return Err(trial.explain(&functions, failure, &format!("refinement-{seed}-{first}")));
         }
@@ -176,4 +190,15 @@ fn output_refines_input() {
         assert!(unknown_runs * 50 < refining_runs, "too many runs are undecided");
         assert!(fired.len() > idle.len() * 4, "too few rules fire");
     }
+}
+
+#[test]
+fn facts_stay_where_they_hold() {
+    let (seed, count) = (setting("EQOPT_SEED", 0), setting("EQOPT_FUNCTIONS", DEFAULT_FUNCTIONS) / 10);
+    let tally = campaign_on(&RuleSet::shipped().unwrap(), seed, count, 3 * INPUTS, flow::functions);
+    let Tally { changed, compared, .. } = tally.unwrap_or_else(|failure| panic!("{failure}"));
+    println!(
+        "seed {seed}: {count} functions with conditions, {changed} changed, {compared} compared, none miscompiled"
+    );
+    assert!(changed * 2 >= count && compared * 2 >= count, "too few functions change, or are ever defined");
 }

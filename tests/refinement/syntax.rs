@@ -116,7 +116,12 @@ impl<'a> Function<'a> {
     /// Reads one of the [`definitions`]. Its entry block must have a label.
     pub fn parse(text: &'a str) -> Self {
         let mut function = Self::default();
-        let mut lines = text.lines();
+        // The cases of a switch have lines of their own.
+        let mut depth = 0;
+        let mut lines = text.split(move |c| {
+            depth += i32::from(c == '[') - i32::from(c == ']');
+            c == '\n' && depth == 0
+        });
         let header = lines.next().and_then(|line| line.split_once('(')).expect("a header").1;
         for param in header.split_inclusive('%').collect::<Vec<_>>().windows(2).enumerate().map(|(index, pair)| {
             let name = pair[1].split([',', ')']).next().unwrap();
@@ -195,8 +200,9 @@ struct Tokens<'a>(Vec<&'a str>);
 impl<'a> Tokens<'a> {
     fn new(text: &'a str) -> Self {
         let without_metadata = text.split(", !").next().unwrap();
-        let words =
-            without_metadata.split([' ', ',', '(', ')', ']', '>']).flat_map(|word| word.split_inclusive(['[', '<']));
+        let words = without_metadata
+            .split([' ', '\n', ',', '(', ')', ']', '>'])
+            .flat_map(|word| word.split_inclusive(['[', '<']));
         Self(words.rev().filter(|word| !word.is_empty()).collect())
     }
 

@@ -93,8 +93,7 @@ impl Lifter<'_> {
         let test = function.definition(*function[function.terminator(block)].operands.first()?)?;
         let tested = test.operands.first().copied().filter(|_| matches!(test.opcode(), Some(Opcode::ICmp(_))))?;
         let is_local = self.known.points.of_block(block).contains(self.known.points.of_value(tested));
-        (std::env::var_os("NOCALL").is_none() && is_local && function.definition(tested)?.as_call().is_some())
-            .then_some(tested)
+        (is_local && function.definition(tested)?.as_call().is_some()).then_some(tested)
     }
 
     fn is_equal(&self, value: Value, literal: Literal, point: Point) -> bool {

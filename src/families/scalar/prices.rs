@@ -11,6 +11,11 @@ pub struct Prices {
     missing_flags: f64,
     branch: f64,
     phi_constant: f64,
+    constant_in_register: f64,
+    wide_constant: f64,
+    odd_scale: f64,
+    extend_bit: f64,
+    trunc_to_bit: f64,
     custom: Option<PriceFunction>,
     /// Whether an operation in a loop counts for more.
     pub weighs_loops: bool,
@@ -25,6 +30,11 @@ impl Prices {
             missing_flags: costs.get("scalar.missing-flags"),
             branch: costs.get("scalar.branch"),
             phi_constant: costs.get("scalar.phi-constant"),
+            constant_in_register: costs.get("scalar.constant-in-register"),
+            wide_constant: costs.get("scalar.wide-constant"),
+            odd_scale: costs.get("scalar.odd-scale"),
+            extend_bit: costs.get("scalar.extend-bit"),
+            trunc_to_bit: costs.get("scalar.trunc-to-bit"),
             custom: costs.custom.clone(),
             weighs_loops: costs.goal == crate::cost::Goal::Speed,
         }
@@ -56,10 +66,37 @@ impl Prices {
         let computed_in = if matches!(opcode, ICmp(_) | UCmp | SCmp) { operand } else { ty };
         let words = computed_in.int_bits().map_or(1.0, |bits| (f64::from(bits) / self.word_bits).ceil());
         let lacks_flags = flags.is_empty() && matches!(opcode, Add | Sub | Mul | Shl | Gep);
-        let price = self.operations[opcode.ordinal()][usize::from(by_constant)];
-        let price = price * words + if lacks_flags { self.missing_flags } else { 0.0 };
+        let least = match opcode {
+            ZExt | SExt if operand == Type::I1 => self.extend_bit,
+            Trunc if ty == Type::I1 => self.trunc_to_bit,
+            _ => 0.0,
+        };
+        let literals = (0..opcode.arity()).filter_map(|index| Some(self.of_literal(opcode, index, literal(index)?)));
+        let literals: f64 = literals.take(if opcode == Gep && by_constant { 0 } else { 3 }).sum();
+        let price = self.operations[opcode.ordinal()][usize::from(by_constant)].max(least);
+        let price = price * words + literals + if lacks_flags { self.missing_flags } else { 0.0 };
         self.custom
             .as_ref()
             .map_or(price, |custom| custom.price(&Priced::new(opcode, flags, ty, operand, &literal), price))
+    }
+
+    /// What it takes to supply `literal` as operand number `index`.
+    fn of_literal(&self, opcode: Opcode, index: usize, literal: Literal) -> f64 {
+        use Opcode::*;
+        // A select of conditions is `&&` or `||`.
+        let Type::Int(2..) = literal.ty else { return 0.0 };
+        let value = literal.signed();
+        // A mask of 32 bits is applied in the low half of a register.
+        let is_wide = i32::try_from(value).is_err() && (opcode != And || u32::try_from(value).is_err());
+        match (opcode, index) {
+            (Gep, _) if matches!(value, 1 | 2 | 4 | 8) => 0.0,
+            (Gep, _) => self.odd_scale,
+            (UDiv | SDiv | URem | SRem, 1) => 0.0,
+            _ if is_wide => self.wide_constant,
+            (Sub, 0) if value == 0 => 0.0,
+            (UMin | UMax | SMin | SMax | UAddSat | USubSat | SAddSat | SSubSat | Select, _)
+            | (Shl | LShr | AShr | Sub | UDiv | SDiv | URem | SRem, 0) => self.constant_in_register,
+            _ => 0.0,
+        }
     }
 }
