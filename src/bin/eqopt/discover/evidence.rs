@@ -83,9 +83,11 @@ impl Sampler {
         instance
     }
 
-    /// Whether passing the tests says much. In the narrowest types much holds by accident, and wide ones hide faults.
+    /// Whether passing the tests says much. Wide types hide faults, and much holds by accident in the narrowest ones
+    /// and for the constant 0.
     pub fn is_telling(&self, instance: &Instance) -> bool {
         self.open.last().is_none_or(|&ty| (4..=8).contains(&instance.widths.of(ty)))
+            && self.symbols.iter().all(|&(index, ..)| instance.symbols[index] != 0)
     }
 }
 

@@ -36,14 +36,14 @@ impl Formulas {
         let mut bank = Bank::new(f64::INFINITY, Vec::new(), &|_| 1.0);
         give_leaves(&mut bank, &symbols, &types, &named, found);
         let leaves = 0..bank.entries.len();
-        for a in leaves.clone() {
-            let ty = bank.entries[a].ty;
-            for b in bank.typed(leaves.clone(), ty) {
-                for opcode in [Add, Sub, Or, And, Xor, Shl, LShr, Mul, AShr, UMin, UMax, SMin, SMax, UDiv] {
-                    bank.combine(opcode, ty, &[a, b]);
+        // The plainest operations first, since they give a formula its spelling.
+        for opcode in [Add, Sub, Or, And, Xor, Shl, LShr, Mul, AShr, UMin, UMax, SMin, SMax, UDiv, Cttz, Ctlz, CtPop] {
+            for a in leaves.clone() {
+                let ty = bank.entries[a].ty;
+                for b in bank.typed(leaves.clone(), ty) {
+                    bank.combine(opcode, ty, &[a, b][..opcode.arity()]);
                 }
             }
-            [Cttz, Ctlz, CtPop].into_iter().for_each(|opcode| _ = bank.combine(opcode, ty, &[a]));
         }
         for a in leaves.end..bank.entries.len() {
             let from = bank.entries[a].ty;

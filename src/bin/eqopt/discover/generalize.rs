@@ -20,6 +20,8 @@ const FITTING_INSTANCES: usize = 500;
 /// The most ways to explain those constants that are compared, and that are followed up.
 const MAX_FITS: usize = 200;
 const MAX_FOLLOWED: usize = 2;
+/// How much more a part counts in such an explanation than in a guard. A wrong one passes often by chance.
+const FORMULA_WEIGHT: usize = 4;
 /// How often a guard is chosen, each time with one more counterexample.
 const MAX_REFUTATIONS: usize = 6;
 /// The widths at which a rule that must name its types is tried, and in how many combinations.
@@ -201,7 +203,7 @@ impl Attempt {
             let holding =
                 instances.iter().take(FITTING_INSTANCES).filter(|instance| trial.run(instance, 64) == Outcome::Holds);
             let score: usize = holding.map(|instance| if sampler.is_telling(instance) { 16 } else { 1 }).sum();
-            (worth(score, right.size()), right)
+            (worth(score, FORMULA_WEIGHT * right.size()), right)
         };
         let mut rated: Vec<_> = fillings.into_iter().map(rate).collect();
         rated.sort_by(|a, b| b.0.total_cmp(&a.0));

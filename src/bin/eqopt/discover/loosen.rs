@@ -58,7 +58,7 @@ impl Find {
     /// Takes these sides if they are as sure as the present ones, with no more guards.
     fn try_sides(&mut self, left: Term, right: Term, budget: &Budget) -> Result<bool, Halt> {
         let is_bound = right.variables().iter().all(|variable| left.variables().contains(variable));
-        if !is_bound || Trial::new(&left, &right).run(&Instance::default(), TESTS) != Outcome::Holds {
+        if !is_bound || Trial::new(&left, &right).run(&Instance::default(), TESTS) == Outcome::Fails {
             return Ok(false);
         }
         let mut draft = Draft::concrete(&left, &right);

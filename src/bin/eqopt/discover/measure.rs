@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use eqopt::inkwell::context::Context;
 use eqopt::scalar::{FunctionGraph, Prices, Snapshot};
-use eqopt::{Error, Optimizer, Options, RuleSet};
+use eqopt::{Error, Optimizer, Options, Rule, RuleSet};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -62,6 +62,8 @@ pub struct Gain {
     pub cost: f64,
     /// How many got cheaper.
     pub functions: usize,
+    /// The e-nodes that the rule added.
+    pub nodes: usize,
 }
 
 impl Gain {
@@ -100,7 +102,7 @@ impl Inputs {
     /// It does not if the other rules derive it, or if it looks better than it is.
     pub fn pays(&self, cone: &Cone, old: &Rules, new: &Rules, budget: &Budget) -> Result<bool, Error> {
         for &origin in &cone.origins {
-            if self.functions[origin].gain(old, new, budget)? > MIN_GAIN {
+            if self.functions[origin].gain(old, new, budget)?.is_real() {
                 return Ok(true);
             }
         }
@@ -114,13 +116,18 @@ impl Inputs {
             left.parts().flat_map(|part| part.operands.iter().map(|operand| [name(part), name(operand)])).collect();
         let functions =
             self.functions.par_iter().filter(|function| needed.iter().all(|link| function.links.contains(link)));
-        let gains: Vec<f64> = functions.map(|function| function.gain(old, new, budget)).collect::<Result<_, _>>()?;
-        Ok(Gain { cost: gains.iter().sum(), functions: gains.iter().filter(|&&gain| gain > MIN_GAIN).count() })
+        let gains: Vec<Gain> = functions.map(|function| function.gain(old, new, budget)).collect::<Result<_, _>>()?;
+        let add = |a: Gain, b: Gain| Gain {
+            cost: a.cost + b.cost,
+            functions: a.functions + b.functions,
+            nodes: a.nodes + b.nodes,
+        };
+        Ok(gains.into_iter().fold(Gain::default(), add))
     }
 }
 
 impl Function {
-    fn gain(&self, old: &Rules, new: &Rules, budget: &Budget) -> Result<f64, Error> {
+    fn gain(&self, old: &Rules, new: &Rules, budget: &Budget) -> Result<Gain, Error> {
         let saturated = |rules: &Rules| {
             let mut graph = self.graph.afresh();
             let saturation = graph.saturate(&rules.optimizer);
@@ -129,8 +136,10 @@ impl Function {
         };
         let cost = |graph: FunctionGraph| graph.lower(&new.options).map(|lowered| lowered.report().cost_after);
         let (graph, saturation) = saturated(new);
-        let is_applied = new.set.iter().last().is_some_and(|rule| saturation.rules.contains_key(rule.name()));
-        Ok(if is_applied { cost(saturated(old).0)? - cost(graph)? } else { 0.0 })
+        let name = new.set.iter().last().map(Rule::name);
+        let Some(name) = name.filter(|&name| saturation.rules.contains_key(name)) else { return Ok(Gain::default()) };
+        let (cost, growth) = (cost(saturated(old).0)? - cost(graph)?, saturation.growth.get(name));
+        Ok(Gain { cost, functions: (cost > MIN_GAIN).into(), nodes: growth.map_or(0, |growth| growth.nodes) })
     }
 }
 

@@ -86,13 +86,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     budget.catch_signals()?;
     let mut discovery = Discovery { inputs: &inputs, budget: &budget, rules, file, examined: 0 };
     let ending = match discovery.run(&bar) {
-        _ if budget.is_interrupted() => " before it was interrupted",
+        _ if budget.is_interrupted() => ", and was interrupted",
         Err(Halt::Failed(error)) => return Err(error),
-        Err(Halt::Stopped) => " within its budget",
+        Err(Halt::Stopped) => ", and ran out of budget",
         Ok(()) => "",
     };
     drop(bar);
-    let extent = format!("It examined {} of {}{ending}.", discovery.examined, plural(inputs.cones.len(), "expression"));
+    let (all, steps) = (plural(inputs.cones.len(), "expression"), plural(budget.steps_spent() as usize, "step"));
+    let extent = format!("It examined {} of {all} in {steps}{ending}.", discovery.examined);
     discovery.file.finish(&extent)?;
     if discovery.file.count() == 0 {
         terminal::hint(format_args!("discovery found no rule, and replaced no file. {extent}"));

@@ -92,11 +92,12 @@ pub fn plural(count: usize, noun: &str) -> String {
 /// What goes above a rule. The user's names are escaped, so that they cannot end a line.
 pub fn comment(proved: &Proved, gain: Gain, cone: &Cone, origin: &Function) -> String {
     let (function, file) = (origin.graph.name().escape_debug(), origin.file.escape_debug());
-    let (functions, times) = (plural(gain.functions, "function"), plural(cone.count, "time"));
+    let [functions, nodes, times] =
+        [plural(gain.functions, "function"), plural(gain.nodes, "e-node"), plural(cone.count, "time")];
     let caveat =
         proved.unproved_width().map(|width| format!(" At {width} bits, where it was found, this form is only tested."));
     format!(
-        "; Gains {:.2} in {functions}. Seen {times}, as in `{function}` of {file}.\n; It is {}.{}\n",
+        "; Gains {:.2} in {functions}, for {nodes}. Seen {times}, as in `{function}` of {file}.\n; It is {}.{}\n",
         gain.cost,
         proved.coverage,
         caveat.unwrap_or_default()

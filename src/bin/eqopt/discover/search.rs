@@ -16,6 +16,8 @@ const MAX_ROUNDS: usize = 3;
 const MAX_OFFERS: usize = 200;
 /// The least gain that is worth a rule, as a share of the price of an addition.
 const MIN_GAIN: f64 = 0.3;
+/// What a form must gain further, in the same unit, for each instruction that it has more than the cone.
+const MIN_GAIN_TO_GROW: f64 = 0.5;
 /// Costs that are this close count as equal.
 const ROUNDING: f64 = 1e-6;
 
@@ -29,6 +31,8 @@ pub struct Search<'a> {
     pub work: usize,
     /// The cone's operations and the free values, each with what it costs to keep it.
     given: Vec<(&'a Term, f64)>,
+    /// The price of an addition.
+    step: f64,
 }
 
 /// Takes the forms that agree with a cone on the lanes of a bank, and keeps the best that passes all tests.
@@ -57,7 +61,16 @@ impl<'a> Search<'a> {
                 None => given.push((part, 0.0)),
             }
         }
-        Self { cone, prices, examples: Examples::new(&cone.term, cone.defined), refused: Vec::new(), work: 0, given }
+        let step = prices.of(&Priced::new(Opcode::Add, Flags::NSW, Type::I32, Type::I32, |_| None));
+        Self {
+            cone,
+            prices,
+            examples: Examples::new(&cone.term, cone.defined),
+            refused: Vec::new(),
+            work: 0,
+            given,
+            step,
+        }
     }
 
     /// The cheapest form that was found. It has no flags.
@@ -78,9 +91,7 @@ impl<'a> Search<'a> {
 
     fn round(&self) -> Option<(Judge<'_>, usize)> {
         let (term, known) = (&self.cone.term, &self.examples.known);
-        let addition = Priced::new(Opcode::Add, Flags::NSW, Type::I32, Type::I32, |_| None);
-        let step = self.prices.of(&addition);
-        let limit = self.cost(term) - MIN_GAIN * step;
+        let limit = self.paid(term).sum::<f64>() - MIN_GAIN * self.step;
         if known.is_empty() || limit <= 0.0 {
             return None;
         }
@@ -98,15 +109,22 @@ impl<'a> Search<'a> {
         let mut judge = Judge { search: self, limit, best: None, offers: 0, telling: Vec::new() };
         goal.reach(&mut bank, &grammar, &mut judge);
         bank.limit = judge.limit;
-        grammar.grow(&mut bank, 0.9 * step);
+        grammar.grow(&mut bank, 0.9 * self.step);
         goal.reach(&mut bank, &grammar, &mut judge);
         Some((judge, bank.work + bank.entries.len()))
     }
 
-    /// What is paid for `term` beyond the values that are there anyway.
-    fn cost(&self, term: &Term) -> f64 {
+    /// The price of each operation in `term` that is not there anyway.
+    fn paid(&self, term: &Term) -> impl Iterator<Item = f64> {
         let given = |part: &Term| self.given.iter().find(|(given, _)| given.resembles(part)).map(|&(_, price)| price);
-        term.operations().into_iter().map(|part| given(part).unwrap_or_else(|| price(self.prices, part))).sum()
+        let prices =
+            term.operations().into_iter().map(move |part| given(part).unwrap_or_else(|| price(self.prices, part)));
+        prices.filter(|&price| price > 0.0)
+    }
+
+    fn cost(&self, term: &Term) -> f64 {
+        let growth = self.paid(term).count().saturating_sub(self.paid(&self.cone.term).count());
+        self.paid(term).sum::<f64>() + MIN_GAIN_TO_GROW * self.step * growth as f64
     }
 }
 

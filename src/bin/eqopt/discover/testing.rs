@@ -10,7 +10,7 @@ use super::term::{Term, is_float, mask, signed};
 pub enum Outcome {
     Holds,
     Fails,
-    /// The rule does not apply, or its left side was always poison.
+    /// The rule does not apply, or its left side was poison or one constant throughout, and the right side is no constant.
     Moot,
 }
 
@@ -37,13 +37,14 @@ impl<'a> Trial<'a> {
 
     /// Tries up to `count` inputs.
     pub fn run(&self, instance: &Instance, count: usize) -> Outcome {
-        let mut outcome = Outcome::Moot;
+        let (mut outcome, mut first) = (Outcome::Moot, None);
         for input in self.inputs(instance, count) {
             if let Some(wanted) = instance.value(self.left, &input) {
                 if !gives(instance, self.right, &input, wanted) {
                     return Outcome::Fails;
+                } else if *first.get_or_insert(wanted) != wanted || self.right.is_constant() {
+                    outcome = Outcome::Holds;
                 }
-                outcome = Outcome::Holds;
             }
         }
         outcome
