@@ -47,6 +47,15 @@ fn a_true_rule_is_listed_with_its_widths() {
 }
 
 #[test]
+fn the_left_side_can_name_a_type_that_no_variable_has() {
+    let rule = "(refine low-bits (as ?t (trunc (shl ?x #k))) 0 :if (uge #k (width ?t)))";
+    assert!(prove_text(rule, &[]).1.starts_with("low-bits  proved at 2-8, 16"));
+    assert!(prove_text(&rule.replace("uge", "ule"), &[]).1.contains("REFUTED"));
+    let error = RuleSet::new().add_text("mine", "(refine r (as ?t (trunc ?x)) ?t)").unwrap_err();
+    assert!(error.to_string().contains("names a type"), "{error}");
+}
+
+#[test]
 fn a_wrong_rule_is_named_with_a_counterexample_and_both_results() {
     let (status, text) = prove_text("\n(refine rounds-down (sdiv (as i8 ?x) 2) (ashr ?x 1))", &[]);
     assert_eq!(status, Some(1));

@@ -32,6 +32,8 @@ enum Side {
 struct Compiler {
     types: Types,
     variables: Vec<Variable>,
+    /// The names that the left side gives to types.
+    type_names: Vec<(Arc<str>, TypeSlot)>,
     side: Side,
     /// The optional flags that the left side lists.
     optional: Flags,
@@ -122,11 +124,17 @@ impl Slots<'_> {
 
 impl Compiler {
     fn new(side: Side) -> Self {
-        Self { types: Types::default(), variables: Vec::new(), side, optional: Flags::empty() }
+        Self { types: Types::default(), variables: Vec::new(), type_names: Vec::new(), side, optional: Flags::empty() }
     }
 
     fn term(&mut self, expr: &Expr, wanted: TypeSlot) -> Result<Term, Fault> {
         let term = match expr {
+            Expr::Var(name) if self.type_names.iter().any(|(known, _)| known == name) => {
+                return Err(Fault::at(
+                    name,
+                    format!("`{name}` first comes after `as`, so it names a type and has no value"),
+                ));
+            }
             Expr::Var(name) => {
                 let index = self.variable(name);
                 leaf(self.variables[index].ty, Form::Var(index))
@@ -274,12 +282,20 @@ impl Compiler {
         Ok(term)
     }
 
-    /// A type by its name, or by a variable that has it.
+    /// A type by its name, or by a variable that has it. On the left, a new variable stands for the type alone.
     fn type_of(&mut self, expr: &Expr) -> Result<TypeSlot, Fault> {
         match (expr, named_type(expr.head())) {
             (Expr::Word(_), Some(bound)) => Ok(self.types.fresh(bound)),
             (Expr::Var(name), _) if let Some(known) = self.variables.iter().find(|known| known.name == *name) => {
                 Ok(known.ty)
+            }
+            (Expr::Var(name), _) if let Some(&(_, ty)) = self.type_names.iter().find(|(known, _)| known == name) => {
+                Ok(ty)
+            }
+            (Expr::Var(name), _) if self.side == Side::Left => {
+                let ty = self.types.any(Kinds::all());
+                self.type_names.push((name.clone(), ty));
+                Ok(ty)
             }
             _ => Err(Fault::at(expr.head(), "expected a type such as `i32`, or a variable that came earlier")),
         }

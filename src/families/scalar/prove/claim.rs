@@ -236,10 +236,16 @@ impl<'a> Builder<'a> {
     fn variable(&mut self, index: usize) -> Result<Value, Obstacle> {
         let (variable, picks) = (&self.rewrite.variables[index], &mut self.inputs[index]);
         let ty = self.types[variable.ty];
+        // Such a guard allows only equal picks, and one pick is far easier on the solver.
+        let fixes = |guard: &Term| {
+            matches!(guard.form, Form::Test(Test::NotUndef | Test::Defined))
+                && guard.operands[0].form == Form::Var(index)
+        };
+        let is_fixed = variable.constant || self.rewrite.guards.iter().any(fixes);
         match (&mut self.semantics.chooser, picks.first()) {
             (Chooser::Each(odometer), Some(_)) => return Ok(picks[odometer.choose(picks.len())].clone()),
             (Chooser::First, Some(first)) => return Ok(first.clone()),
-            (_, Some(first)) if variable.constant => return Ok(first.clone()),
+            (_, Some(first)) if is_fixed => return Ok(first.clone()),
             _ => {}
         }
         let value = match ty {
