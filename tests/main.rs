@@ -2,6 +2,7 @@
 
 mod command;
 mod compare;
+mod discover;
 mod docs;
 mod explain;
 mod files;

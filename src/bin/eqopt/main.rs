@@ -30,6 +30,7 @@ const EXAMPLES: &str = "Examples:
   eqopt raw.bc --prepare -o out.bc            optimize a front end's output
   eqopt in.ll -S --rules default,mine.rules   add your own rules, and print the result
   eqopt prove mine.rules                      learn whether they are true
+  eqopt discover out.bc -o found.rules        search for rules that are missing
   eqopt explain in.ll --function f --rule r   see what a rule did, or why it did nothing
   eqopt compare graphs/ --format html         compare the extractors";
 

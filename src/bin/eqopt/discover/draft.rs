@@ -2,9 +2,9 @@
 
 use eqopt::scalar::{Flags, Opcode, Type};
 
-use super::eval::Widths;
+use super::eval::{Instance, Widths};
 use super::harvest::ALGEBRAIC;
-use super::term::{Form, MAX_NAMES, Term, bits, is_float};
+use super::term::{Form, MAX_NAMES, Term, bits, is_float, signed};
 
 const VARIABLES: [&str; MAX_NAMES] = ["?x", "?y", "?z", "?w", "?v", "?u", "?s", "?r"];
 const SYMBOLS: [&str; MAX_NAMES] = ["#a", "#b", "#c", "#d", "#e", "#f", "#g", "#h"];
@@ -18,9 +18,7 @@ pub struct Draft {
     pub is_equal: bool,
     /// The spared flags that go over to the right side.
     pub carried: Flags,
-    /// The integer types that the rule names. The others, but for `i1`, have any width.
-    pub listed: Vec<Type>,
-    /// The widths that those have, in each case of the rule.
+    /// The widths that the rule is restricted to. If there are none, its integers have any width, but for `i1`.
     pub cases: Vec<Widths>,
 }
 
@@ -32,8 +30,8 @@ impl Draft {
             true => term.mapped(&|part| part.with_flags(ALGEBRAIC, carried)),
             false => term.clone(),
         };
-        let (listed, cases) = (integer_types(left), vec![Widths::default()]);
-        Self { left: side(left), right: side(right), guards: Vec::new(), is_equal: false, carried, listed, cases }
+        let cases = vec![Widths::default()];
+        Self { left: side(left), right: side(right), guards: Vec::new(), is_equal: false, carried, cases }
     }
 
     /// The variables and symbols with their names, in the order of their first use.
@@ -44,31 +42,59 @@ impl Draft {
             .collect()
     }
 
-    /// How the rule can refer to `ty`, if it can.
-    pub fn type_name(&self, ty: Type) -> Option<String> {
-        match self.listed.iter().position(|&listed| listed == ty) {
-            Some(position) if self.cases.len() > 1 => Some(format!("?t{}", position + 1)),
-            Some(_) => Some(format!("i{}", self.cases[0].of(ty))),
-            None if ty == Type::I1 => Some("i1".into()),
-            None => self.names().into_iter().find(|(term, _)| term.ty == ty).map(|(_, name)| name.into()),
+    /// How the rule refers to `ty`: by its width, by a variable that has it, or by a name of its own.
+    fn type_name(&self, ty: Type) -> String {
+        let holder = self.names().into_iter().find(|(term, _)| term.ty == ty).filter(|_| self.cases.is_empty());
+        match (&self.cases[..], holder) {
+            _ if ty == Type::I1 => "i1".into(),
+            ([only], _) => format!("i{}", only.of(ty)),
+            (_, Some((_, name))) => name.into(),
+            _ => format!("?t{}", integer_types(&self.left).partition_point(|&other| other <= ty)),
         }
     }
 
-    /// `None` if it needs a type that it cannot refer to.
+    pub fn admits(&self, instance: &Instance) -> bool {
+        self.guards.iter().all(|guard| instance.satisfies(guard))
+    }
+
+    /// The rule for one instance.
+    pub fn at(&self, instance: &Instance) -> Self {
+        let number = |part: &Term| match part.form {
+            Form::Symbol(index) => {
+                Some(Term::leaf(part.ty, Form::Number(signed(instance.symbols[index], instance.widths.of(part.ty)))))
+            }
+            _ => None,
+        };
+        let [left, right] = [&self.left, &self.right].map(|side| side.replaced(&mut &number));
+        let guards = self.guards.iter().filter(|guard| !guard.is_constant()).cloned().collect();
+        Self { left, right, guards, cases: vec![instance.widths], ..*self }
+    }
+
+    /// The types whose widths are open, narrowest first.
+    pub fn open_types(&self) -> Vec<Type> {
+        if self.cases.is_empty() { integer_types(&self.left) } else { Vec::new() }
+    }
+
+    /// `None` if it has a constant that the syntax lacks.
     pub fn text(&self, name: &str) -> Option<String> {
-        let mut writer = Writer { draft: self, names: self.names(), seen: Vec::new(), is_left: true };
-        let mut parts = vec![writer.term(&self.left, writer.needs_type(std::slice::from_ref(&self.left)))?];
-        writer.is_left = false;
-        parts.push(writer.term(&self.right, false)?);
+        let (types, names) = (integer_types(&self.left), self.names());
+        let seen = names.iter().map(|(term, _)| term.form).collect();
+        let mut writer = Writer { draft: self, names, seen, written: None };
+        let right = writer.term(&self.right, false)?;
         let guards: Vec<_> = self.guards.iter().map(|guard| writer.term(guard, false)).collect::<Option<_>>()?;
+        let is_mentioned =
+            |name: String| name.starts_with("?t") && guards.iter().chain([&right]).any(|text| text.contains(&name));
+        let written = types.iter().copied().filter(|&ty| !self.cases.is_empty() || is_mentioned(self.type_name(ty)));
+        (writer.seen, writer.written) = (Vec::new(), Some(written.chain([Type::I1]).collect()));
+        let mut parts = vec![writer.term(&self.left, writer.needs_type(std::slice::from_ref(&self.left)))?, right];
         if !guards.is_empty() {
             parts.push(format!(":if {}", guards.join(" ").replace("(icmp ", "(")));
         }
         if self.cases.len() > 1 {
             let tuple =
                 |items: Vec<String>| if items.len() == 1 { items.concat() } else { format!("({})", items.join(" ")) };
-            let case = |widths: &Widths| tuple(self.listed.iter().map(|&ty| format!("i{}", widths.of(ty))).collect());
-            let names = self.listed.iter().map(|&ty| self.type_name(ty)).collect::<Option<_>>()?;
+            let case = |widths: &Widths| tuple(types.iter().map(|&ty| format!("i{}", widths.of(ty))).collect());
+            let names = types.iter().map(|&ty| self.type_name(ty)).collect();
             parts.push(format!(
                 ":for {} ({})",
                 tuple(names),
@@ -77,8 +103,25 @@ impl Draft {
         }
         let head = format!("({} {name}", if self.is_equal { "equal" } else { "refine" });
         let line = format!("{head} {})", parts.join(" "));
+        let parts: Vec<_> = parts.iter().map(|part| wrapped(part, 2)).collect();
         Some(if line.len() <= LINE_LENGTH { line } else { format!("{head}\n  {})", parts.join("\n  ")) })
     }
+}
+
+/// A term or clause that starts at column `indent`. If it is too long, each list in it gets a line.
+fn wrapped(text: &str, indent: usize) -> String {
+    let (mut depth, mut starts) = (i32::from(!text.starts_with('(')), vec![0]);
+    for (position, letter) in text.char_indices() {
+        starts.extend((letter == '(' && depth == 1).then_some(position));
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+    }
+    if indent + text.len() < LINE_LENGTH || starts.len() == 1 {
+        return text.to_owned();
+    }
+    starts.push(text.len());
+    let lines: Vec<_> = starts.windows(2).map(|ends| text[ends[0]..ends[1]].trim_end()).collect();
+    let inner = lines[1..].iter().map(|line| format!("\n{:1$}{2}", "", indent + 2, wrapped(line, indent + 2)));
+    lines[0].to_owned() + &inner.collect::<String>()
 }
 
 /// The types of `term` whose width a rule may leave open, narrowest first. A pointer counts as its index.
@@ -101,7 +144,8 @@ struct Writer<'a> {
     names: Vec<(&'a Term, &'static str)>,
     /// The variables and symbols so far, whose types are settled.
     seen: Vec<Form>,
-    is_left: bool,
+    /// On the left side, the types that must be written. Elsewhere every type must be known.
+    written: Option<Vec<Type>>,
 }
 
 /// The operands that have the type of `term`, and those that share another, which `term` does not settle.
@@ -125,7 +169,7 @@ impl Writer<'_> {
 
     /// Whether the type that `terms` share has to be written.
     fn needs_type(&self, terms: &[Term]) -> bool {
-        let must_be_known = |term: &Term| !self.is_left || term.ty == Type::I1 || self.draft.listed.contains(&term.ty);
+        let must_be_known = |term: &Term| self.written.as_ref().is_none_or(|types| types.contains(&term.ty));
         terms.first().is_some_and(must_be_known) && !terms.iter().any(|term| self.settles_type(term))
     }
 
@@ -146,7 +190,7 @@ impl Writer<'_> {
             text = format!("({text})");
         }
         Some(if needs_type && alike.is_empty() {
-            format!("(as {} {text})", self.draft.type_name(term.ty)?)
+            format!("(as {} {text})", self.draft.type_name(term.ty))
         } else {
             text
         })
@@ -176,13 +220,13 @@ impl Writer<'_> {
             Form::IntMin => "int-min".into(),
             Form::IntMax => "int-max".into(),
             Form::Width(ty) if ty == term.ty => "(width)".into(),
-            Form::Width(ty) => format!("(width {})", self.draft.type_name(ty)?),
+            Form::Width(ty) => format!("(width {})", self.draft.type_name(ty)),
             Form::Log2 => "log2".into(),
             Form::PowerOfTwo => "power-of-two".into(),
             Form::Fits => "fits".into(),
             Form::NotUndef => "not-undef".into(),
             Form::Defined => "defined".into(),
-            Form::WiderThan(ty, least) => format!("(ugt (width {}) {least})", self.draft.type_name(ty)?),
+            Form::WiderThan(ty, least) => format!("(ugt (width {}) {least})", self.draft.type_name(ty)),
         })
     }
 }

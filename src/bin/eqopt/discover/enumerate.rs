@@ -15,6 +15,8 @@ const MAX_WORK: usize = 40_000;
 pub struct Grammar {
     /// The entries of the variables, the cone's own operations and the free values.
     pub values: Vec<usize>,
+    /// How many of those, at the start, are variables.
+    pub variables: usize,
     /// The entries of the cone's own constants and of the commonest others.
     plain: Vec<usize>,
     /// Those, and the ones derived from them.
@@ -38,13 +40,13 @@ impl Grammar {
             numbers.extend(all.into_iter().take(MAX_CONSTANTS).map(|value| bank.give_number(ty, value)));
             plain.extend(numbers[start..].iter().take(own));
         }
-        Self { values, plain, numbers, types, opcodes }
+        Self { values, variables: term.variables().len(), plain, numbers, types, opcodes }
     }
 
     /// Adds every form of one new operation, and then forms of two while the work allows.
     /// Those of two are of use only with a further step, which is taken to cost `step`.
     pub fn grow(&self, bank: &mut Bank<'_>, step: f64) {
-        let start = bank.entries.len();
+        let (start, most_work) = (bank.entries.len(), bank.work + MAX_WORK);
         self.values.iter().for_each(|&value| self.unary(bank, value));
         let unary = start..bank.entries.len();
         self.values.iter().for_each(|&value| self.binary(bank, value, &self.values));
@@ -60,7 +62,7 @@ impl Grammar {
         let tasks = tasks.chain((unary.start..rest.end).map(|entry| (entry, None)));
         for (entry, others) in tasks.chain(mixed.chain(rest).map(|entry| (entry, Some(&starting)))) {
             match others {
-                _ if bank.work > MAX_WORK || bank.entries[entry].cost >= bank.limit => {}
+                _ if bank.work > most_work || bank.entries[entry].cost >= bank.limit => {}
                 Some(others) => self.binary(bank, entry, others),
                 None => self.unary(bank, entry),
             }
@@ -68,7 +70,7 @@ impl Grammar {
         bank.limit = limit;
     }
 
-    fn has(&self, wanted: impl Fn(Opcode) -> bool) -> bool {
+    pub fn has(&self, wanted: impl Fn(Opcode) -> bool) -> bool {
         self.opcodes.iter().any(|&(opcode, _)| wanted(opcode))
     }
 

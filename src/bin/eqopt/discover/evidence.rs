@@ -2,16 +2,22 @@
 
 use eqopt::scalar::Type;
 use fastrand::Rng;
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use super::draft::Draft;
 use super::eval::{Instance, Widths};
 use super::formulas::Formulas;
 use super::term::{Form, Term, mask};
 use super::testing::{Outcome, Trial, draw, relative};
 
-const WIDTHS: [u32; 10] = [2, 3, 4, 5, 6, 7, 8, 16, 32, 64];
+const WIDTHS: [u32; 14] = [2, 3, 4, 5, 6, 7, 8, 11, 16, 24, 32, 33, 47, 64];
 /// The widest type of an instance is drawn from these. Narrow ones can be tested almost in full.
 const TOPS: [u32; 16] = [2, 3, 4, 4, 4, 5, 5, 5, 6, 6, 6, 8, 8, 16, 32, 64];
+const WIDE_TOPS: [u32; 8] = [11, 16, 24, 32, 33, 47, 64, 64];
+/// How many wide instances are drawn, and how many of them kept, to check a guard that was learnt on narrow ones.
+const WIDE_DRAWS: usize = 20_000;
+const WIDE_INSTANCES: usize = 500;
 /// How many ways to tie a symbol to the others are drawn from.
 const MAX_DEFINITIONS: usize = 12;
 /// The tests for each instance.
@@ -38,7 +44,26 @@ impl Sampler {
     }
 
     pub fn fresh(&mut self) -> Instance {
-        let top = TOPS[self.random.usize(..TOPS.len())];
+        self.draw(&TOPS)
+    }
+
+    /// Distinct wide instances that `draft` admits: drawn anew, or near others, the first of which is `found`.
+    pub fn wide(&mut self, draft: &Draft, found: Instance) -> Vec<Instance> {
+        let mut admitted = IndexSet::from([found]);
+        for _ in 0..if self.symbols.is_empty() { WIDE_INSTANCES } else { WIDE_DRAWS } {
+            let known = admitted[self.random.usize(..admitted.len())];
+            let instance = if self.random.bool() { self.draw(&WIDE_TOPS) } else { self.near(known) };
+            if admitted.len() == WIDE_INSTANCES {
+                break;
+            } else if draft.admits(&instance) {
+                admitted.insert(instance);
+            }
+        }
+        admitted.into_iter().collect()
+    }
+
+    fn draw(&mut self, tops: &[u32]) -> Instance {
+        let top = tops[self.random.usize(..tops.len())];
         let below = WIDTHS.into_iter().take_while(|&width| width < top);
         let mut chosen = self.random.choose_multiple(below, self.open.len().saturating_sub(1));
         chosen.sort_unstable();
@@ -115,7 +140,7 @@ impl Evidence {
         evidence
     }
 
-    /// Takes note of the prover's counterexample, and of the neighbours that fail too.
+    /// Takes note of a failing instance, and of the neighbours that fail too.
     pub fn refute(&mut self, trial: &Trial<'_>, instance: Instance, sampler: &mut Sampler) {
         self.holding.retain(|holding| *holding != instance);
         let neighbours = (0..64).map(|_| sampler.near(instance));

@@ -16,8 +16,10 @@ const MAX_FORMULAS: usize = 12_000;
 pub struct Formulas {
     all: Vec<(Term, u64)>,
     symbols: Vec<Term>,
-    /// The types that the rule can refer to.
-    named: Vec<Type>,
+    /// The symbols that serve only as shift amounts.
+    amounts: Vec<Form>,
+    /// The types whose widths may vary.
+    open: Vec<Type>,
     found: Instance,
 }
 
@@ -27,17 +29,16 @@ impl Formulas {
         use Opcode::*;
         let symbols: Vec<_> =
             draft.left.distinct(|part| matches!(part.form, Form::Symbol(_))).into_iter().cloned().collect();
-        let mut named = integer_types(&draft.left);
-        named.retain(|&ty| draft.type_name(ty).is_some());
+
         let targets: Vec<_> = symbols.iter().chain(constants).map(|term| (term.ty, found.constant(term))).collect();
         let mut types = integer_types(&draft.left);
         types.retain(|&ty| targets.iter().any(|target| target.0 == ty));
 
         let mut bank = Bank::new(f64::INFINITY, Vec::new(), &|_| 1.0);
-        give_leaves(&mut bank, &symbols, &types, &named, found);
+        give_leaves(&mut bank, &symbols, &types, &integer_types(&draft.left), found);
         let leaves = 0..bank.entries.len();
         // The plainest operations first, since they give a formula its spelling.
-        for opcode in [Add, Sub, Or, And, Xor, Shl, LShr, Mul, AShr, UMin, UMax, SMin, SMax, UDiv, Cttz, Ctlz, CtPop] {
+        for opcode in [Or, And, Xor, Add, Sub, Shl, LShr, Mul, AShr, UMin, UMax, SMin, SMax, UDiv, Cttz, Ctlz, CtPop] {
             for a in leaves.clone() {
                 let ty = bank.entries[a].ty;
                 for b in bank.typed(leaves.clone(), ty) {
@@ -49,7 +50,7 @@ impl Formulas {
             let from = bank.entries[a].ty;
             let casts = types.iter().flat_map(|&to| casts(from, to).iter().map(move |&cast| (cast, to, [a, a])));
             let partners = bank.typed(leaves.clone(), from).into_iter().flat_map(|b| [[a, b], [b, a]]);
-            let binary = partners.flat_map(|pair| [Add, Sub, Or, And, Xor, Shl, LShr, Mul].map(|op| (op, from, pair)));
+            let binary = partners.flat_map(|pair| [Or, And, Xor, Add, Sub, Shl, LShr, Mul].map(|op| (op, from, pair)));
             for (opcode, ty, operands) in casts.chain(binary) {
                 let [x, y] = operands.map(|operand| bank.entries[operand].lanes[0]);
                 let value = apply(opcode, Flags::empty(), bits(from), bits(ty), [x, y, 0]);
@@ -63,8 +64,15 @@ impl Formulas {
             .filter(exists)
             .map(|index| (bank.term(index), bank.entries[index].lanes[0]))
             .collect();
+        let is_amount = |symbol: &&Term| {
+            let shifts =
+                draft.left.parts().filter(|part| matches!(part.opcode(), Some(Shl | LShr | AShr | FShl | FShr)));
+            shifts.filter(|shift| shift.operands.last() == Some(symbol)).count() == draft.left.uses(symbol.form)
+        };
+        let amounts: Vec<_> = symbols.iter().filter(is_amount).map(|symbol| symbol.form).collect();
+        all.retain(|(term, _)| is_sensible(term, &amounts));
         all.sort_by_cached_key(|(term, _)| term.size());
-        Self { all, symbols, named, found: *found }
+        Self { all, symbols, amounts, open: draft.open_types(), found: *found }
     }
 
     pub fn symbols(&self) -> &[Term] {
@@ -127,12 +135,40 @@ impl Formulas {
                 conditions.push(test(Form::Fits, Term::flagged(opcode, flag, a.ty, [a.clone(), b.clone()])));
             }
         }
-        for &ty in &self.named {
+        for &ty in &self.open {
             conditions.extend((1..8).map(|least| Term::leaf(Type::I1, Form::WiderThan(ty, least))));
         }
-        conditions.retain(|condition| self.found.satisfies(condition));
+        conditions.retain(|condition| self.found.satisfies(condition) && is_sensible(condition, &self.amounts));
         conditions.sort_by_cached_key(Term::size);
         conditions
+    }
+}
+
+/// Whether `term` leaves the bits of counts alone, and uses a symbol once. Other formulas fit narrow types by chance.
+fn is_sensible(term: &Term, amounts: &[Form]) -> bool {
+    use Opcode::*;
+    term.parts().all(|part| {
+        let bit_patterns = match (part.opcode(), part.form) {
+            (Some(And | Or | Xor | Mul | UDiv | Ctlz | Cttz | CtPop), _) | (_, Form::Log2 | Form::PowerOfTwo) => {
+                &part.operands[..]
+            }
+            (Some(Shl | LShr | AShr), _) => &part.operands[..1],
+            _ => &[],
+        };
+        let is_repeated = matches!(part.form, Form::Symbol(_)) && term.size() > 4 && term.uses(part.form) > 1;
+        !is_repeated && !bit_patterns.iter().any(|operand| is_count(operand, amounts))
+    })
+}
+
+/// Whether `term` is a number of bits.
+fn is_count(term: &Term, amounts: &[Form]) -> bool {
+    use Opcode::*;
+    match (term.opcode(), term.form) {
+        (Some(Ctlz | Cttz | CtPop), _) | (_, Form::Log2 | Form::Width(_)) => true,
+        (Some(Add | Sub | UMin | UMax | SMin | SMax | Trunc | ZExt | SExt), _) => {
+            term.operands.iter().all(|operand| operand.as_number().is_some() || is_count(operand, amounts))
+        }
+        _ => amounts.contains(&term.form),
     }
 }
 
@@ -145,7 +181,7 @@ fn casts(from: Type, to: Type) -> &'static [Opcode] {
 }
 
 /// The first lane is where the rule was found. The others only tell formulas apart.
-fn give_leaves(bank: &mut Bank<'_>, symbols: &[Term], types: &[Type], named: &[Type], found: &Instance) {
+fn give_leaves(bank: &mut Bank<'_>, symbols: &[Term], types: &[Type], all_types: &[Type], found: &Instance) {
     let (mut random, mut probes) = (Rng::with_seed(2), [*found; LANES]);
     for (lane, probe) in probes.iter_mut().enumerate().skip(1) {
         for symbol in symbols {
@@ -164,7 +200,7 @@ fn give_leaves(bank: &mut Bank<'_>, symbols: &[Term], types: &[Type], named: &[T
                 bank.give(term.clone(), 0, |lane| probes[lane].constant(&term));
             }
         }
-        for measured in [ty].into_iter().chain(named.iter().copied().filter(|&other| other != ty)) {
+        for measured in [ty].into_iter().chain(all_types.iter().copied().filter(|&other| other != ty)) {
             let term = Term::leaf(ty, Form::Width(measured));
             let mut other = || random.u64(1..=bits(measured).into()) & mask(bits(ty));
             bank.give(term.clone(), 0, |lane| if lane == 0 { found.constant(&term) } else { Some(other()) });

@@ -1,37 +1,31 @@
 //! From a rule for one set of types and constants to the most general one that can be proved.
 
-use eqopt::prove::Coverage;
-use eqopt::scalar::{Opcode, Type};
+use eqopt::scalar::{IntPredicate, Opcode, Type};
 
 use super::budget::{Budget, Halt, STEP};
-use super::draft::{Draft, integer_types};
-use super::eval::{Instance, Widths};
+use super::confirm::{Confirmation, Proved, confirm};
+use super::draft::Draft;
+use super::eval::Instance;
 use super::evidence::{Evidence, Sampler};
 use super::formulas::Formulas;
 use super::guards::{weakest, worth};
-use super::loosen::{Find, polish};
-use super::proof::{self, Proof};
-use super::term::{Form, MAX_NAMES, Term, bits, is_integer};
+use super::loosen::Find;
+use super::term::{Form, MAX_NAMES, Term, is_integer};
 use super::testing::{Outcome, Trial};
 
 /// The instances that are drawn for a rule, and how many of them choose its right side's constants.
 const INSTANCES: usize = 1500;
 const FITTING_INSTANCES: usize = 500;
-/// The most ways to explain those constants that are compared, and that are followed up.
+/// The most ways to explain those constants that are compared, compared more closely, and followed up.
 const MAX_FITS: usize = 200;
+const MAX_FINALISTS: usize = 8;
 const MAX_FOLLOWED: usize = 2;
 /// How much more a part counts in such an explanation than in a guard. A wrong one passes often by chance.
 const FORMULA_WEIGHT: usize = 4;
 /// How often a guard is chosen, each time with one more counterexample.
 const MAX_REFUTATIONS: usize = 6;
-/// The widths at which a rule that must name its types is tried, and in how many combinations.
-const USUAL_WIDTHS: [u32; 4] = [8, 16, 32, 64];
-const MAX_CASES: usize = 6;
-
-pub struct Proved {
-    pub draft: Draft,
-    pub coverage: Coverage,
-}
+/// The tests for each wide instance that a guard admits.
+const WIDE_TESTS: usize = 256;
 
 /// Which of the left side's numbers become symbols.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,58 +35,28 @@ enum Symbols {
     None,
 }
 
-/// Which types keep their widths.
-#[derive(Clone, Copy, PartialEq)]
-enum Listed {
-    None,
-    /// Those that no variable has, and that a guard could therefore not mention.
-    Nameless,
-    All,
-}
-
-/// The most general first.
-const ATTEMPTS: [(Symbols, Listed); 6] = [
-    (Symbols::WithOne, Listed::None),
-    (Symbols::Ordinary, Listed::None),
-    (Symbols::Ordinary, Listed::Nameless),
-    (Symbols::Ordinary, Listed::All),
-    (Symbols::None, Listed::None),
-    (Symbols::None, Listed::All),
+/// The most general first, each with whether its widths are open.
+const ATTEMPTS: [(Symbols, bool); 5] = [
+    (Symbols::WithOne, true),
+    (Symbols::Ordinary, true),
+    (Symbols::Ordinary, false),
+    (Symbols::None, true),
+    (Symbols::None, false),
 ];
 
 pub fn generalize(find: &Find, budget: &Budget) -> Result<Option<Proved>, Halt> {
-    let mut attempts: Vec<Attempt> =
-        ATTEMPTS.iter().map(|&(symbols, listed)| Attempt::new(find, symbols, listed)).collect();
-    // Of attempts that come to the same, the later is the less demanding.
-    attempts.reverse();
-    attempts.dedup_by(|a, b| a.draft == b.draft);
-    for (position, attempt) in attempts.iter().enumerate().rev() {
-        let is_repeated = attempts[position + 1..].iter().any(|earlier| earlier.draft == attempt.draft);
-        let is_hopeless = !find.is_proved && attempt.open_types().is_empty();
-        if !is_repeated
-            && !is_hopeless
+    let mut tried = Vec::new();
+    // A restricted rule is proved in full or not at all, and is no easier than the find itself.
+    for (symbols, is_open) in ATTEMPTS.into_iter().filter(|&(_, is_open)| is_open || find.is_proved) {
+        let attempt = Attempt::new(find, symbols, is_open);
+        if !tried.contains(&attempt.draft)
             && let Some(proved) = attempt.run(budget)?
         {
-            return add_cases(proved, budget).map(Some);
+            return proved.with_usual_widths(budget).map(Some);
         }
+        tried.push(attempt.draft);
     }
     Ok(None)
-}
-
-impl Proved {
-    /// The widest open type where the rule was found, if the proof ends below it.
-    pub fn unproved_width(&self) -> Option<u32> {
-        let open = integer_types(&self.draft.left).into_iter().filter(|ty| !self.draft.listed.contains(ty));
-        open.map(bits).max().filter(|&width| self.coverage.timed_out.is_some_and(|limit| limit <= width))
-    }
-
-    /// Narrow widths speak for wide ones only if no number in the rule changes its role between them.
-    fn is_convincing(&self) -> bool {
-        let Draft { left, right, guards, .. } = &self.draft;
-        let mut parts = [left, right].into_iter().chain(guards).flat_map(Term::parts);
-        let is_uniform = !parts.any(|part| matches!(part.form, Form::Number(..-2 | 3..)));
-        self.unproved_width().is_none() || is_uniform && self.coverage.timed_out >= Some(6)
-    }
 }
 
 struct Attempt {
@@ -102,7 +66,7 @@ struct Attempt {
 }
 
 impl Attempt {
-    fn new(find: &Find, symbols: Symbols, listed: Listed) -> Self {
+    fn new(find: &Find, symbols: Symbols, is_open: bool) -> Self {
         let Draft { left, right, .. } = &find.draft;
         let mut numbers = left.distinct(|part| match part.form {
             _ if !is_integer(part.ty) || part.ty == Type::I1 => false,
@@ -119,15 +83,8 @@ impl Attempt {
             term.replaced(&mut &symbol)
         };
         let right = right.replaced(&mut |part| (!part.is_constant() && left.contains(part)).then(|| symbolic(part)));
-        let mut draft = Draft { left: symbolic(left), right, listed: Vec::new(), ..find.draft.clone() };
-        let is_listed =
-            |&ty: &Type| listed == Listed::All || listed == Listed::Nameless && draft.type_name(ty).is_none();
-        draft.listed = integer_types(left).into_iter().filter(is_listed).collect();
-        Self { draft, found }
-    }
-
-    fn open_types(&self) -> Vec<Type> {
-        integer_types(&self.draft.left).into_iter().filter(|ty| !self.draft.listed.contains(ty)).collect()
+        let cases = if is_open { Vec::new() } else { find.draft.cases.clone() };
+        Self { draft: Draft { left: symbolic(left), right, cases, ..find.draft.clone() }, found }
     }
 
     /// The right side, with what `fill` makes of each number that is its own.
@@ -145,32 +102,32 @@ impl Attempt {
             hole.clone()
         });
         let formulas = Formulas::new(&self.draft, &self.found, &holes);
-        // Listed types vary too, since the guard may have to relate them to the open ones.
-        let varied = if self.open_types().is_empty() { Vec::new() } else { integer_types(&self.draft.left) };
-        let mut sampler = Sampler::new(varied, &formulas);
+        let mut sampler = Sampler::new(self.draft.open_types(), &formulas);
         let drawn = [self.found].into_iter().chain((0..INSTANCES).map(|_| sampler.fresh()));
         let instances: Vec<_> = drawn.collect::<indexmap::IndexSet<_>>().into_iter().collect();
         let conditions = formulas.conditions();
-        for right in self.fits(&holes, &formulas, &instances, &sampler) {
+        for right in self.fits(&holes, &formulas, &instances, &mut sampler) {
             let trial = Trial::new(&self.draft.left, &right);
             let mut evidence = Evidence::gather(&trial, &instances, &mut sampler);
             for _ in 0..MAX_REFUTATIONS {
                 budget.spend(STEP * (1 + instances.len() / 16))?;
                 let Some(guards) = weakest(&conditions, &evidence) else { break };
-                let is_covered = |instance: &Instance| guards.iter().all(|guard| instance.satisfies(guard));
-                let covered: Vec<_> = evidence.holding.iter().copied().filter(is_covered).take(64).collect();
+                let guards = [guards, self.draft.guards.clone()].concat();
+                let draft = Draft { right: right.clone(), guards, ..self.draft.clone() };
+                let covered: Vec<_> =
+                    evidence.holding.iter().copied().filter(|one| draft.admits(one)).take(64).collect();
                 if self.depends_on_a_one(&covered) {
                     return Ok(None);
                 }
-                let draft = Draft {
-                    right: right.clone(),
-                    guards: [guards, self.draft.guards.clone()].concat(),
-                    ..self.draft.clone()
+                let wide = sampler.wide(&draft, self.found);
+                let outcome = match wide.iter().find(|instance| trial.run(instance, WIDE_TESTS) == Outcome::Fails) {
+                    Some(&failing) => Confirmation::FailsAt(failing),
+                    None => confirm(without_fixed_symbols(draft), &covered, &wide, budget)?,
                 };
-                match confirm(draft, &covered, budget)? {
-                    Ok(proved) => return Ok(Some(proved)),
-                    Err(Some(failing)) => evidence.refute(&trial, failing, &mut sampler),
-                    Err(None) => return Ok(None),
+                match outcome {
+                    Confirmation::Proved(proved) => return Ok(Some(*proved)),
+                    Confirmation::FailsAt(failing) => evidence.refute(&trial, failing, &mut sampler),
+                    Confirmation::Unknown => return Ok(None),
                 }
             }
         }
@@ -185,7 +142,7 @@ impl Attempt {
     }
 
     /// The right sides that hold most often, with formulas in their `holes`.
-    fn fits(&self, holes: &[Term], formulas: &Formulas, instances: &[Instance], sampler: &Sampler) -> Vec<Term> {
+    fn fits(&self, holes: &[Term], formulas: &Formulas, instances: &[Instance], sampler: &mut Sampler) -> Vec<Term> {
         let per_hole = (MAX_FITS as f64).powf(1.0 / holes.len().max(1) as f64).min(48.0) as usize;
         let mut fillings: Vec<Vec<&Term>> = vec![Vec::new()];
         for hole in holes {
@@ -196,45 +153,41 @@ impl Attempt {
                 .flat_map(|so_far| choices.iter().map(move |&next| [so_far, &[next][..]].concat()))
                 .collect();
         }
-        let rate = |filling: Vec<&Term>| {
+        let filled = |filling: Vec<&Term>| {
             let mut formulas = filling.into_iter();
-            let right = self.fill(|hole| formulas.next().unwrap_or(hole).clone());
+            self.fill(|hole| formulas.next().unwrap_or(hole).clone())
+        };
+        let mut instances = instances[..instances.len().min(FITTING_INSTANCES)].to_vec();
+        let finalists = self.best(fillings.into_iter().map(filled).collect(), MAX_FINALISTS, &instances, sampler);
+        // Where a rule seldom holds, only the neighbours of those instances tell close rivals apart.
+        for right in finalists.iter().take(MAX_FOLLOWED) {
+            let near = Evidence::gather(
+                &Trial::new(&self.draft.left, right),
+                &instances[..instances.len().min(FITTING_INSTANCES)],
+                sampler,
+            );
+            instances.extend(near.holding.into_iter().take(FITTING_INSTANCES / 2).map(|holding| sampler.near(holding)));
+        }
+        self.best(finalists, MAX_FOLLOWED, &instances, sampler)
+    }
+
+    fn best(&self, rights: Vec<Term>, count: usize, instances: &[Instance], sampler: &Sampler) -> Vec<Term> {
+        let rate = |right: Term| {
             let trial = Trial::new(&self.draft.left, &right);
-            let holding =
-                instances.iter().take(FITTING_INSTANCES).filter(|instance| trial.run(instance, 64) == Outcome::Holds);
+            let holding = instances.iter().filter(|instance| trial.run(instance, 64) == Outcome::Holds);
             let score: usize = holding.map(|instance| if sampler.is_telling(instance) { 16 } else { 1 }).sum();
             (worth(score, FORMULA_WEIGHT * right.size()), right)
         };
-        let mut rated: Vec<_> = fillings.into_iter().map(rate).collect();
+        let mut rated: Vec<_> = rights.into_iter().map(rate).collect();
         rated.sort_by(|a, b| b.0.total_cmp(&a.0));
-        rated.dedup_by_key(|(worth, _)| *worth);
-        rated.into_iter().take(MAX_FOLLOWED).map(|(_, right)| right).collect()
+        rated.into_iter().take(count).map(|(_, right)| right).collect()
     }
-}
-
-/// The proved rule, or else an instance in which it fails, if one is known.
-fn confirm(mut draft: Draft, covered: &[Instance], budget: &Budget) -> Result<Result<Proved, Option<Instance>>, Halt> {
-    let mut proof = proof::settle(&mut draft, budget)?;
-    if let Proof::Holds(coverage) = &proof {
-        let mut versions = vec![polish(draft.clone(), coverage, covered, budget)?, draft];
-        versions.dedup();
-        for draft in versions.into_iter().map(without_fixed_symbols) {
-            proof = proof::thorough(&draft, budget)?;
-            if let Proof::Holds(coverage) = &proof {
-                let proved = Proved { draft, coverage: coverage.clone() };
-                if proved.is_convincing() {
-                    return Ok(Ok(proved));
-                }
-            }
-        }
-    }
-    Ok(Err(if let Proof::Refuted(witness) = proof { witness.map(|witness| witness.instance) } else { None }))
 }
 
 /// Writes a number for each symbol that a guard ties to it.
 fn without_fixed_symbols(mut draft: Draft) -> Draft {
     let is_fixing = |guard: &Term| {
-        guard.opcode() == Some(Opcode::ICmp(eqopt::scalar::IntPredicate::Eq))
+        guard.opcode() == Some(Opcode::ICmp(IntPredicate::Eq))
             && matches!(guard.operands[0].form, Form::Symbol(_))
             && guard.operands[1].as_number().is_some()
     };
@@ -245,33 +198,4 @@ fn without_fixed_symbols(mut draft: Draft) -> Draft {
         }
     }
     draft
-}
-
-/// Extends a rule that names its types to the other usual widths at which it can be proved.
-fn add_cases(proved: Proved, budget: &Budget) -> Result<Proved, Halt> {
-    let mut others = vec![(Widths::default(), 0)];
-    for &ty in &proved.draft.listed {
-        let wider = |&(widths, last): &(Widths, u32)| {
-            USUAL_WIDTHS
-                .into_iter()
-                .filter(move |&width| width > last)
-                .map(move |width| (widths.with(ty, width), width))
-        };
-        others = others.iter().flat_map(wider).collect();
-    }
-    let mut draft = proved.draft.clone();
-    for (widths, _) in others.into_iter().filter(|(widths, _)| *widths != Widths::default()).take(MAX_CASES) {
-        let single = Draft { cases: vec![widths], ..proved.draft.clone() };
-        if let Proof::Holds(_) = proof::quick(&single, budget)?
-            && let Proof::Holds(coverage) = proof::thorough(&single, budget)?
-            && (Proved { draft: single, coverage }).unproved_width().is_none()
-        {
-            draft.cases.push(widths);
-        }
-    }
-    draft.cases.sort_by_key(|widths| proved.draft.listed.iter().map(|&ty| widths.of(ty)).collect::<Vec<_>>());
-    Ok(match draft.cases.len() > 1 {
-        true if let Proof::Holds(coverage) = proof::thorough(&draft, budget)? => Proved { draft, coverage },
-        _ => proved,
-    })
 }

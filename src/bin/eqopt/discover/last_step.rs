@@ -1,15 +1,18 @@
 //! Working back from the wanted values to entries of the bank. This reaches forms too large to enumerate.
 
 use eqopt::scalar::{Flags, IntPredicate, Opcode, Type};
+use indexmap::IndexSet;
 
 use super::bank::{Bank, LANES, Lanes, lanes_where};
 use super::enumerate::Grammar;
 use super::eval::{Instance, apply};
 use super::search::Judge;
-use super::term::{Form, Term, bits, is_float, is_integer, mask, signed};
+use super::term::{Term, bits, is_float, is_integer, mask, signed};
 
 /// The most entries that are paired with one another, cheapest first.
 const MAX_PAIRED: usize = 48;
+/// The most entries whose partner is looked up.
+const MAX_LOOKED_UP: usize = 4096;
 /// The most steps with a variable that are undone in a row. Floats get one more, having no other kind of last step.
 const MAX_UNDONE: usize = 3;
 
@@ -23,6 +26,8 @@ pub struct Goal {
 
 /// A step that can be undone: its operation, and whether the known operand comes first.
 type Step = (Opcode, bool);
+const FLOAT_STEPS: [Step; 5] =
+    [(Opcode::FAdd, false), (Opcode::FMul, false), (Opcode::FSub, false), (Opcode::FSub, true), (Opcode::FDiv, false)];
 
 struct Finisher<'a, 'b, 'c> {
     goal: &'a Goal,
@@ -125,22 +130,26 @@ impl Finisher<'_, '_, '_> {
         let undoable: &[Step] = match ty {
             Type::I1 => &[(Xor, false)],
             Type::Int(_) => &[(Add, false), (Sub, false), (Sub, true), (Xor, false)],
-            Type::Float(_) => &[(FAdd, false), (FSub, false), (FSub, true), (FMul, false), (FDiv, false)],
+            Type::Float(_) if self.grammar.has(|opcode| opcode == FDiv) => &FLOAT_STEPS,
+            Type::Float(_) if self.grammar.has(|opcode| matches!(opcode, FSub | FNeg)) => &FLOAT_STEPS[..4],
+            Type::Float(_) => &FLOAT_STEPS[..2],
             _ => &[],
         };
         // Of two operands one costs at most half, and the other is looked up.
         let is_cheap = |&index: &usize| 2.0 * self.bank.entries[index].cost < self.judge.limit;
-        let is_variable = |&index: &usize| {
-            self.grammar.values.contains(&index) && matches!(self.bank.term(index).form, Form::Variable(_))
-        };
+        let variables = 0..self.grammar.variables;
+        let goes_on = steps.len() < MAX_UNDONE + usize::from(is_float(ty))
+            && knowns.iter().all(|known| variables.contains(known));
         let knowns = match steps.len() {
-            0 => {
-                self.total(ty).into_iter().take_while(is_cheap).take(4096).chain(self.grammar.values.clone()).collect()
-            }
-            count if count < MAX_UNDONE + usize::from(is_float(ty)) && knowns.iter().all(is_variable) => {
-                self.grammar.values.iter().copied().filter(is_variable).collect()
-            }
-            _ => Vec::new(),
+            0 => self
+                .total(ty)
+                .into_iter()
+                .take_while(is_cheap)
+                .take(MAX_LOOKED_UP)
+                .chain(self.grammar.values.clone())
+                .collect(),
+            _ if goes_on => variables.collect(),
+            _ => IndexSet::new(),
         };
         for known in self.bank.typed(knowns, ty) {
             for &step in undoable {

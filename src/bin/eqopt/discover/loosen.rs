@@ -1,6 +1,5 @@
-//! Taking from a rule's left side whatever the proof can spare, and keeping flags on the right where it allows.
+//! Taking from a rule's left side whatever the proof can spare.
 
-use eqopt::prove::Coverage;
 use eqopt::scalar::Flags;
 
 use super::budget::{Budget, Halt};
@@ -86,47 +85,4 @@ fn differing_operands(left: &Term, right: &Term) -> Option<(Term, Term)> {
             _ => None,
         }
     })
-}
-
-/// Gives a proved rule's right side the flags that it can have, and makes the rule an `equal` if it is one.
-/// Nothing is taken that would narrow `coverage`, which is that of a quick proof. The rule holds in `instances`.
-pub fn polish(mut draft: Draft, coverage: &Coverage, instances: &[Instance], budget: &Budget) -> Result<Draft, Halt> {
-    let passes = |left: &Term, right: &Term| {
-        let trial = Trial::new(left, right);
-        instances.iter().all(|instance| trial.run(instance, 128) != Outcome::Fails)
-    };
-    let is_proved = |draft: &Draft| -> Result<bool, Halt> {
-        let reach = |coverage: &Coverage| coverage.timed_out.unwrap_or(u32::MAX).min(8);
-        Ok(matches!(proof::quick(draft, budget)?, Proof::Holds(new) if reach(&new) >= reach(coverage)))
-    };
-    if is_float(draft.left.ty) {
-        return Ok(draft);
-    }
-    let present: Flags = draft.left.parts().map(|part| part.flags().0 | part.flags().1).collect();
-    for flag in words(present | Flags::ZERO_POISON) {
-        let insisting = |term: &Term| {
-            term.mapped(&|part| {
-                let (flags, spared) = part.flags();
-                part.with_flags(flags | spared & flag, spared)
-            })
-        };
-        let (left, mut flagged) = (insisting(&draft.left), Draft { carried: draft.carried | flag, ..draft.clone() });
-        let may_have =
-            |part: &&Term| !part.is_constant() && part.opcode().is_some_and(|op| op.allowed_flags().contains(flag));
-        for operation in draft.right.operations().into_iter().filter(may_have) {
-            let right = flagged.right.mapped(&|part| {
-                let ((flags, spared), is_meant) = (part.flags(), part.resembles(operation));
-                if is_meant { part.with_flags(flags, spared | flag) } else { part }
-            });
-            if passes(&left, &insisting(&right)) {
-                flagged.right = right;
-            }
-        }
-        if flagged.right != draft.right && is_proved(&flagged)? {
-            draft = flagged;
-        }
-    }
-    let equal = Draft { is_equal: true, ..draft.clone() };
-    let keeps_variables = draft.right.variables().len() == draft.left.variables().len();
-    Ok(if keeps_variables && passes(&draft.right, &draft.left) && is_proved(&equal)? { equal } else { draft })
 }

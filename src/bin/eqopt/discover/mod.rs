@@ -6,6 +6,7 @@
 
 mod bank;
 mod budget;
+mod confirm;
 mod draft;
 mod enumerate;
 mod eval;
@@ -35,8 +36,9 @@ use rayon::prelude::*;
 use crate::settings::{CostArgs, JobArgs, RuleArgs};
 use crate::terminal;
 use budget::{Budget, Halt, INTERRUPTED, STEP};
+use confirm::Proved;
 use draft::Draft;
-use generalize::{Proved, generalize};
+use generalize::generalize;
 use harvest::Cone;
 use loosen::Find;
 use measure::{Inputs, Rules};

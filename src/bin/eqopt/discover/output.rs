@@ -8,8 +8,8 @@ use eqopt::{Error, RuleSet};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use super::confirm::Proved;
 use super::draft::Draft;
-use super::generalize::Proved;
 use super::harvest::Cone;
 use super::measure::{Function, Gain};
 use super::term::{Form, Term};

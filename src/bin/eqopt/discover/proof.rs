@@ -12,6 +12,8 @@ use super::testing::gives;
 
 /// The prover gives a hard first question 200 times its steps. With these, that too ends in about a second.
 const QUICK_STEPS: u32 = 10_000;
+/// A proof over the reals is no such question, and needs more.
+const QUICK_FLOAT_STEPS: u32 = 100_000;
 
 pub enum Proof {
     Holds(Coverage),
@@ -30,7 +32,7 @@ pub struct Witness {
 
 /// With few steps, which show most faults.
 pub fn quick(draft: &Draft, budget: &Budget) -> Result<Proof, Halt> {
-    check(draft, QUICK_STEPS, budget)
+    check(draft, if is_float(draft.left.ty) { QUICK_FLOAT_STEPS } else { QUICK_STEPS }, budget)
 }
 
 /// As `eqopt prove` does it. Only for what has passed [`quick`], since the rest can take minutes.
@@ -81,7 +83,8 @@ pub fn settle(draft: &mut Draft, budget: &Budget) -> Result<Proof, Halt> {
 
 impl Witness {
     fn new(draft: &Draft, counterexample: &Counterexample) -> Option<Self> {
-        let (mut instance, mut input) = (Instance { widths: draft.cases[0], ..<_>::default() }, Input::default());
+        let (mut instance, mut input) =
+            (Instance { widths: draft.cases.first().copied().unwrap_or_default(), ..<_>::default() }, Input::default());
         let (mut undef, mut poison, mut widths) = (Vec::new(), Vec::new(), vec![(draft.left.ty, counterexample.width)]);
         for (term, name) in draft.names() {
             let binding = counterexample.bindings.iter().find(|binding| binding.name == name)?;
@@ -105,7 +108,22 @@ impl Witness {
             |&(ty, width): &(Type, u32)| widths.iter().all(|other| bits(other.0) != bits(ty) || other.1 == width);
         instance.widths = widths.iter().fold(instance.widths, |all, &(ty, width)| all.with(ty, width));
         let is_in_reach = widths.iter().all(|pair| pair.1 <= 64 && agrees(pair));
-        is_in_reach.then(|| Self { instance, input, guards: [undef, poison].concat() })
+        is_in_reach.then(|| Self { instance, input, guards: [undef, poison].concat() }.completed(draft, &widths))
+    }
+
+    /// A counterexample does not give the width of a type that only inner operations have, so that is searched for.
+    fn completed(mut self, draft: &Draft, known: &[(Type, u32)]) -> Self {
+        let is_inner = |ty: &Type| known.iter().all(|other| bits(other.0) != bits(*ty));
+        let Some(ty) = draft.open_types().into_iter().find(is_inner) else { return self };
+        for width in 1..=64 {
+            self.instance.widths = self.instance.widths.with(ty, width);
+            let keeps_order =
+                |other: &(Type, u32)| other.0 == Type::I1 || bits(other.0).cmp(&bits(ty)) == other.1.cmp(&width);
+            if known.iter().all(keeps_order) && draft.admits(&self.instance) && self.plain_result(draft).is_some() {
+                break;
+            }
+        }
+        self
     }
 
     /// The left side's value, if the rule fails on this input even without undef and poison.

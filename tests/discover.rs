@@ -1,0 +1,202 @@
+//! `eqopt discover`, on small modules of its own.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::support::{Run, Scratch, compile_and_run, eqopt, tool};
+
+/// `(x | 48) - 48` is `x & ~48`, at any width and for any constant.
+const SET_THEN_SUBTRACT: &str = "define i32 @set_then_subtract(i32 %x) {
+  %set = or i32 %x, 48
+  %r = add nsw i32 %set, -48
+  ret i32 %r
+}
+";
+
+const SELF_CANCEL: &str = "define i8 @self_cancel(i8 %a, i8 %b) {
+  %mixed = xor i8 %a, %b
+  %r = xor i8 %mixed, %b
+  ret i8 %r
+}
+";
+
+fn discover(scratch: &Scratch, module: &str, options: &[&str]) -> Command {
+    scratch.write("in.ll", module);
+    let mut command = eqopt();
+    command.env("PATH", tool("z3").get_envs().find_map(|(_, path)| path).unwrap()).current_dir(scratch.folder());
+    command.args(["discover", "in.ll", "-o", "found.rules"]).args(options);
+    command
+}
+
+/// The rules that are found from nothing, each on one line. They must load beside the shipped ones, and be true.
+fn found_in(scratch: &Scratch, module: &str) -> Vec<String> {
+    discover(scratch, module, &["--rules", "none"]).succeeds();
+    eqopt().current_dir(scratch.folder()).args(["prove", "found.rules"]).succeeds();
+    let listed = eqopt().current_dir(scratch.folder()).args(["rules", "--rules", "default,found.rules"]).succeeds();
+    let found = listed.lines().filter(|line| line.contains("found.rules:"));
+    found.map(|line| line[line.find('(').unwrap()..].to_owned()).collect()
+}
+
+fn optimized(scratch: &Scratch, module: &str) -> String {
+    scratch.write("other.ll", module);
+    eqopt().current_dir(scratch.folder()).args(["other.ll", "-S", "--rules", "found.rules"]).succeeds()
+}
+
+#[test]
+fn a_rule_covers_other_widths_and_constants_and_keeps_results() {
+    let scratch = Scratch::new();
+    let rules = found_in(&scratch, SET_THEN_SUBTRACT);
+    assert!(matches!(&rules[..], [rule] if rule.contains("(add (or ?x #a) #b)") && rule.contains(":if")), "{rules:?}");
+
+    let function = |name: &str, set: i32, added: i32| {
+        format!("define i16 @{name}(i16 %x) {{\n%set = or i16 %x, {set}\n%r = add i16 %set, {added}\nret i16 %r\n}}\n")
+    };
+    let before = function("fits", 1030, -1030) + &function("fits_not", 1030, -1031);
+    let after = optimized(&scratch, &before);
+    assert!(after.contains("and i16 %x, -1031") && after.contains("add i16 %set, -1031"), "{after}");
+    let driver = scratch.write(
+        "main.c",
+        r#"int printf(const char *, ...); short fits(short), fits_not(short);
+        int main(void) { for (int x = 0; x < 65536; x += 7) printf("%d %d\n", fits(x), fits_not(x)); }"#,
+    );
+    let [before, after] = [before, after].map(|ir| compile_and_run([&driver, &scratch.write("run.ll", ir)]));
+    assert!(before.lines().count() > 9000 && before == after);
+}
+
+#[test]
+fn a_flag_that_the_proof_needs_stays() {
+    let module = "define i1 @f(i32 %a, i32 %b) {
+      %sum = add nuw nsw i32 %a, %b
+      %r = icmp slt i32 %sum, %a
+      ret i1 %r
+    }";
+    let scratch = Scratch::new();
+    let rules = found_in(&scratch, module);
+    assert!(matches!(&rules[..], [rule] if rule.contains("(add nsw ?x ?y)")), "{rules:?}");
+    assert!(!optimized(&scratch, &module.replace("nuw nsw", "nsw")).contains("add"));
+    assert!(optimized(&scratch, &module.replace("nuw nsw", "nuw")).contains("add"));
+}
+
+#[test]
+fn tempting_wrong_forms_are_refused() {
+    // Wrong for a poison operand, for an undef one, and for one value of a product that no test is likely to meet.
+    let module = "define i1 @select_is_not_and(i1 %p, i1 %q) {
+      %r = select i1 %p, i1 %q, i1 false
+      ret i1 %r
+    }
+    define i8 @triple_may_be_undef(i8 %x, ptr %p) {
+      %twice = shl i8 %x, 1
+      store i8 %twice, ptr %p
+      %r = mul i8 %x, 3
+      ret i8 %r
+    }
+    define i1 @seldom_true(i32 %x) {
+      %hash = mul i32 %x, 1540483477
+      %high = lshr i32 %hash, 1
+      %r = icmp eq i32 %high, 987654321
+      ret i1 %r
+    }";
+    let scratch = Scratch::new();
+    found_in(&scratch, module);
+    let after = optimized(&scratch, module);
+    assert!(after.contains("select i1") && after.contains("mul i8") && !after.contains("ret i1 false"), "{after}");
+}
+
+#[test]
+fn a_value_that_is_needed_anyway_is_reused_if_it_is_not_undef() {
+    let module = "define i32 @f(i32 %i, i32 noundef %step, ptr %out) {
+      %here = mul i32 %i, %step
+      store i32 %here, ptr %out
+      %before = add i32 %i, -1
+      %r = mul i32 %before, %step
+      ret i32 %r
+    }";
+    let scratch = Scratch::new();
+    found_in(&scratch, module);
+    assert!(optimized(&scratch, module).contains("sub i32 %here, %step"));
+    assert_eq!(optimized(&scratch, &module.replace("noundef", "")).matches("mul i32").count(), 2);
+}
+
+#[test]
+fn what_other_rules_derive_is_dropped() {
+    let scratch = Scratch::new();
+    let wider = SELF_CANCEL.replace("i8", "i64").replace("@self", "@wide");
+    assert_eq!(found_in(&scratch, &format!("{SELF_CANCEL}{wider}")).len(), 1);
+    assert!(scratch.read("found.rules").contains("in 2 functions"));
+
+    // It takes two steps of these rules.
+    scratch.write(
+        "steps.rules",
+        "(refine regroup (xor (xor ?a ?b) ?b) (or ?a (xor ?b ?b))) (refine same (or ?a (xor ?b ?b)) ?a)",
+    );
+    for (options, count) in
+        [(&["--rules", "steps.rules"][..], 0), (&["--rules", "steps.rules", "--without", "same"], 1)]
+    {
+        std::fs::remove_file(scratch.path("found.rules")).unwrap();
+        discover(&scratch, SELF_CANCEL, options).succeeds();
+        assert_eq!(scratch.read("found.rules").matches("; Gains").count(), count);
+    }
+}
+
+#[test]
+fn the_output_is_ranked_and_the_same_on_any_number_of_threads() {
+    let scratch = Scratch::new();
+    let absorb = "define i1 @\"new\\0A(refine x\"(i8 %a, i8 %b) {\n%some = and i8 %a, %b\n%all = or i8 %a, %b\n\
+                  %r = icmp ugt i8 %some, %all\nret i1 %r\n}\n";
+    let module = format!("{SELF_CANCEL}{absorb}");
+    assert_eq!(found_in(&scratch, &module).len(), 2);
+    let first = scratch.read("found.rules");
+    assert!(first.find("`new\\n(refine x`").unwrap() < first.find("`self_cancel`").unwrap(), "{first}");
+    discover(&scratch, &module, &["--rules", "none", "-j", "1"]).succeeds();
+    assert_eq!(scratch.read("found.rules"), first);
+}
+
+/// Finds from one function are taken up one by one, so the first rule is written long before the last.
+fn many_finds() -> String {
+    let function = |(index, op): (usize, &&str)| {
+        format!(
+            "%a{index} = {op} i32 %x, {}\n%b{index} = {op} i32 %a{index}, 3\nstore volatile i32 %b{index}, ptr %p\n",
+            index + 5
+        )
+    };
+    let body: String =
+        ["add", "or", "and", "xor", "mul", "shl", "lshr", "ashr"].iter().enumerate().map(function).collect();
+    format!("define void @f(i32 %x, ptr %p) {{\n{body}ret void\n}}\n")
+}
+
+#[test]
+fn an_interrupt_keeps_what_is_proved() {
+    let scratch = Scratch::new();
+    let mut child = discover(&scratch, &many_finds(), &["--rules", "none"]).process_group(0).spawn().unwrap();
+    while !scratch.path("found.rules").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    // To the child's own group, as a terminal would, so that the solvers get it too.
+    tool("bash").args(["-c", &format!("kill -INT -- -{}", child.id())]).succeeds();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    let text = scratch.read("found.rules");
+    assert!(text.contains("was interrupted") && (1..8).contains(&text.matches("; Gains").count()), "{text}");
+    eqopt().arg("prove").arg(scratch.path("found.rules")).succeeds();
+    assert_eq!(std::fs::read_dir(scratch.folder()).unwrap().count(), 2);
+}
+
+#[test]
+fn an_existing_output_outlasts_bad_input_and_an_empty_search() {
+    const OLD: &str = "(refine old (xor ?x ?x) 0)";
+    let scratch = Scratch::new();
+    scratch.write("found.rules", OLD);
+    assert!(discover(&scratch, "define nonsense", &[]).fails_with(1).contains("in.ll"));
+    assert!(discover(&scratch, SELF_CANCEL, &["missing.ll"]).fails_with(1).contains("missing.ll"));
+    assert!(discover(&scratch, SELF_CANCEL, &["--rules", "found.rules"]).fails_with(1).contains("replace an input"));
+    assert!(discover(&scratch, SELF_CANCEL, &["--rules", "none"]).env("PATH", "").fails_with(1).contains("z3"));
+    discover(&scratch, SELF_CANCEL, &["--budget", "0"]).fails_with(2);
+    assert!(discover(&scratch, "", &[]).fails_with(0).contains("found no rule"));
+    for limit in [["--budget", "1"], ["--time-limit", "0"]] {
+        assert!(
+            discover(&scratch, SELF_CANCEL, &["--rules", "none"]).args(limit).fails_with(0).contains("out of budget")
+        );
+    }
+    assert_eq!(scratch.read("found.rules"), OLD);
+}
