@@ -9,6 +9,7 @@ from pathlib import Path
 
 import builds
 import checks
+import machine_code
 import workloads
 from modules import NAMES, Corpus
 from tools import REPOSITORY, Failure
@@ -20,6 +21,7 @@ STEPS: dict[str, checks.Step] = {
     "threads": checks.threads,
     "cost": checks.cost,
     "gains": checks.gains,
+    "code": machine_code.code,
     "workloads": workloads.same_results,
     "compare": workloads.compare,
     "plugin": builds.plugin,

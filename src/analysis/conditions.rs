@@ -3,6 +3,9 @@
 //! Each is undefined behaviour on poison, and on an undef that could go either way. So within its scope a
 //! condition holds of every value that its subject can take, and the subject is not poison.
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use super::arc::Arc;
 use super::cfg::Cfg;
 use super::dominators::Dominators;
@@ -40,12 +43,18 @@ pub struct Conditions {
     /// By subject, where its conditions start.
     starts: Vec<u32>,
     arguments: usize,
+    on_edges: FxHashMap<(BlockId, BlockId), Point>,
 }
 
 impl Conditions {
     pub fn new(module: &Module, function: &Function, cfg: &Cfg, dominators: &Dominators, points: &Points) -> Self {
         let arguments = function.params.len();
-        let mut found = Self { all: Vec::new(), starts: vec![0; arguments + function.insts.len() + 1], arguments };
+        let mut found = Self {
+            all: Vec::new(),
+            starts: vec![0; arguments + function.insts.len() + 1],
+            arguments,
+            on_edges: FxHashMap::default(),
+        };
         let mut reader = Reader { module, function, claims: Vec::new() };
         for &block in &dominators.preorder {
             for (id, before) in points.before_each(function, block) {
@@ -61,6 +70,7 @@ impl Conditions {
                 let dominates = entries.next() == Some(&block) && entries.next().is_none();
                 let has_phis = !function.phis(successor).is_empty();
                 let on_edge = has_phis.then(|| Scope::only(points.on_edge(function, block, index)));
+                found.on_edges.extend(on_edge.map(|scope| ((block, successor), scope.start)));
                 for scope in dominates.then(|| points.of_block(successor)).into_iter().chain(on_edge) {
                     reader.edge(&function[function.terminator(block)], &cases);
                     found.add(&mut reader.claims, scope);
@@ -80,6 +90,11 @@ impl Conditions {
         });
         let chain = std::iter::successors(latest, |condition| Some(&self.all[condition.outer? as usize]));
         chain.take(MAX_VISITS).filter(move |condition| condition.scope.has(point))
+    }
+
+    /// The point at which the phis of `to` read their values from `from`, if that block is reachable.
+    pub fn on_edge(&self, from: BlockId, to: BlockId) -> Option<Point> {
+        self.on_edges.get(&(from, to)).copied()
     }
 
     fn subject(&self, value: Value) -> Option<u32> {
@@ -110,8 +125,8 @@ impl Conditions {
 }
 
 /// Each distinct successor of `block`, after the first position at which the terminator names it, and with all of them.
-pub fn edges(function: &Function, block: BlockId) -> impl Iterator<Item = (usize, BlockId, Positions)> {
-    let mut sorted: smallvec::SmallVec<[_; 2]> = function.successors(block).iter().copied().zip(0..).collect();
+fn edges(function: &Function, block: BlockId) -> impl Iterator<Item = (usize, BlockId, Positions)> {
+    let mut sorted: SmallVec<[_; 2]> = function.successors(block).iter().copied().zip(0..).collect();
     sorted.sort_unstable();
     let mut sorted = sorted.into_iter().peekable();
     std::iter::from_fn(move || {
@@ -121,7 +136,7 @@ pub fn edges(function: &Function, block: BlockId) -> impl Iterator<Item = (usize
     })
 }
 
-type Positions = smallvec::SmallVec<[usize; 2]>;
+type Positions = SmallVec<[usize; 2]>;
 
 /// Follows one condition back to the values that it was computed from.
 struct Reader<'a> {

@@ -172,7 +172,8 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
             let steps: Vec<_> = applications().map(|each| step(reader, each, |id| used.contains(&id))).collect();
             let after = (!steps.is_empty()).then(|| self.spell(id, |class| Some(self.extracted.node(class).0)));
             let alternatives = self.alternatives(id);
-            if after.is_some() || !alternatives.is_empty() {
+            let is_news = |other: &Alternative| other.rule.is_some() || other.cost != other.chosen_cost;
+            if after.is_some() || alternatives.iter().any(is_news) {
                 let name = reader.journal.names.get(&id).map(|name| format!("{name} = ")).unwrap_or_default();
                 let before = name + &reader.plain(id);
                 choices.insert(id, Choice { before, after, steps, dismissed: None, alternatives, node: id });

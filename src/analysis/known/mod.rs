@@ -15,7 +15,8 @@ use super::conditions::{Claim, Conditions};
 use super::dominators::Dominators;
 use super::facts::Facts;
 use super::points::{Point, Points};
-use crate::ir::{Flags, Function, Inst, IntPredicate, Literal, Module, Opcode, Type, Value};
+use crate::ir::eval::mask;
+use crate::ir::{Flags, Function, Inst, InstId, IntPredicate, Literal, Module, Opcode, Type, Value};
 
 /// A condition on `x` also tells of what was computed from `x` before the branch, up to this many steps away.
 const DEPTH: u32 = 2;
@@ -26,7 +27,7 @@ pub struct Known<'a> {
     pub points: Points,
     pub conditions: Conditions,
     /// What holds wherever each result is available.
-    results: IndexVec<crate::ir::InstId, Facts>,
+    results: IndexVec<InstId, Facts>,
 }
 
 impl<'a> Known<'a> {
@@ -121,7 +122,7 @@ impl<'a> Known<'a> {
     }
 
     /// The result of comparing `a` with `b`, where conditions decide it and their bounds may not.
-    pub fn decide(&self, predicate: IntPredicate, a: Value, b: Value, point: Point) -> Option<bool> {
+    fn decide(&self, predicate: IntPredicate, a: Value, b: Value, point: Point) -> Option<bool> {
         match b {
             Value::Literal(limit) if limit.ty.int_bits().is_some() => self.decide_by_arcs(predicate, a, limit, point),
             _ => self.outcomes(a, b, point).decide(predicate),
@@ -155,7 +156,7 @@ fn compared(bounds: &Bounds, predicate: IntPredicate, other: &Bounds) -> Option<
         Sgt | Sge => other.signed.0 as u128,
         Slt | Sle => other.signed.1 as u128,
     };
-    Arc::satisfying(predicate, limit & crate::ir::eval::mask(bounds.width), bounds.width)?.narrow(bounds)
+    Arc::satisfying(predicate, limit & mask(bounds.width), bounds.width)?.narrow(bounds)
 }
 
 /// Improves the `bounds` of `a - b` by the order of the two.

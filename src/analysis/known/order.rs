@@ -68,7 +68,7 @@ impl Known<'_> {
         })
     }
 
-    pub fn outcomes(&self, a: Value, b: Value, point: Point) -> Outcomes {
+    pub(super) fn outcomes(&self, a: Value, b: Value, point: Point) -> Outcomes {
         use IntPredicate::*;
         let mut outcomes = self.stated(a, b, point);
         // Wider offsets could overflow.

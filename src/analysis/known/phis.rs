@@ -3,21 +3,15 @@
 //! A phi in a loop is first assumed to have only the values that enter the loop. The assumption is widened until
 //! one more trip keeps it, and it then holds by induction.
 
-use rustc_hash::FxHashMap;
-
 use super::{DEPTH, Known};
 use crate::analysis::bounds::Bounds;
-use crate::analysis::conditions::edges;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::facts::Facts;
-use crate::analysis::points::Point;
+use crate::ir::eval::mask;
 use crate::ir::{BlockId, Inst, InstId, Op};
 
 /// After this many passes, a phi that is still growing is given up. After twice as many, all are.
 const PATIENCE: usize = 3;
-
-/// The point on each edge between reachable blocks.
-type Edges = FxHashMap<(BlockId, BlockId), Point>;
 
 /// A phi that has values from blocks after its own.
 struct Cycle {
@@ -29,11 +23,8 @@ struct Cycle {
 
 impl Known<'_> {
     pub(super) fn solve(&mut self, dominators: &Dominators) {
-        let (function, mut on_edges, mut cycles) = (self.function, Edges::default(), Vec::new());
+        let (function, mut cycles) = (self.function, Vec::new());
         for &block in &dominators.preorder {
-            for (index, successor, _) in edges(function, block).filter(|edge| !function.phis(edge.1).is_empty()) {
-                on_edges.insert((block, successor), self.points.on_edge(function, block, index));
-            }
             for &phi in function.phis(block).iter().filter(|&&phi| self.is_cyclic(&function[phi], block)) {
                 let unknown = Facts::unknown(function[phi].ty);
                 cycles.push(Cycle { phi, block, late: unknown.bounds.is_none().then_some(unknown) });
@@ -41,10 +32,10 @@ impl Known<'_> {
         }
         let is_open = cycles.iter().any(|cycle| cycle.late.is_none());
         for round in 0.. {
-            self.pass(dominators, &on_edges, &cycles);
+            self.pass(dominators, &cycles);
             let mut is_stable = true;
             for cycle in cycles.iter_mut().filter(|_| is_open) {
-                let (old, late) = (self.results[cycle.phi], self.join(cycle.phi, cycle.block, &on_edges, true));
+                let (old, late) = (self.results[cycle.phi], self.join(cycle.phi, cycle.block, true));
                 let new = late.map_or(old, |late| old.join(&late));
                 if new != old {
                     is_stable = false;
@@ -59,8 +50,8 @@ impl Known<'_> {
         }
         // Widening overshoots a loop's exit test, which one pass from true facts brings back.
         if is_open {
-            cycles.iter_mut().for_each(|cycle| cycle.late = self.join(cycle.phi, cycle.block, &on_edges, true));
-            self.pass(dominators, &on_edges, &cycles);
+            cycles.iter_mut().for_each(|cycle| cycle.late = self.join(cycle.phi, cycle.block, true));
+            self.pass(dominators, &cycles);
         }
     }
 
@@ -72,13 +63,13 @@ impl Known<'_> {
         self.points.of_block(from).start >= self.points.of_block(to).start
     }
 
-    fn pass(&mut self, dominators: &Dominators, on_edges: &Edges, cycles: &[Cycle]) {
+    fn pass(&mut self, dominators: &Dominators, cycles: &[Cycle]) {
         let (function, mut cycles) = (self.function, cycles.iter().peekable());
         for &block in &dominators.preorder {
             for (id, before) in self.points.before_each(function, block) {
                 if function[id].op == Op::Phi {
                     let late = cycles.next_if(|cycle| cycle.phi == id).and_then(|cycle| cycle.late);
-                    let values = self.join(id, block, on_edges, false).into_iter().chain(late);
+                    let values = self.join(id, block, false).into_iter().chain(late);
                     // Fast-math flags on a phi can make it poison.
                     let joined = values.reduce(|a, b| a.join(&b)).filter(|_| function[id].flags.is_empty());
                     self.results[id] = joined.unwrap_or(Facts::unknown(function[id].ty));
@@ -90,9 +81,10 @@ impl Known<'_> {
     }
 
     /// What the late or the other values of a phi have in common, or `None` if none of their edges can be taken.
-    fn join(&self, phi: InstId, block: BlockId, on_edges: &Edges, late: bool) -> Option<Facts> {
+    fn join(&self, phi: InstId, block: BlockId, late: bool) -> Option<Facts> {
         let incoming = self.function[phi].incoming().filter(|&(_, from)| self.is_late(from, block) == late);
-        let facts = incoming.filter_map(|(value, from)| self.narrowed(value, *on_edges.get(&(from, block))?, DEPTH));
+        let facts =
+            incoming.filter_map(|(value, from)| self.narrowed(value, self.conditions.on_edge(from, block)?, DEPTH));
         facts.reduce(|a, b| a.join(&b))
     }
 }
@@ -105,7 +97,7 @@ fn widened(old: &Facts, new: &Facts) -> Facts {
     let (Some(was), Some(now)) = (old.bounds, new.bounds) else { return *new };
     let any = Bounds::any(now.width);
     // Carries run upwards, so only the bits below the lowest that changed are likely to stay.
-    let steady = crate::ir::eval::mask((was.zeros ^ now.zeros | was.ones ^ now.ones).trailing_zeros());
+    let steady = mask((was.zeros ^ now.zeros | was.ones ^ now.ones).trailing_zeros());
     let (unsigned, signed) =
         (stretch(was.unsigned, now.unsigned, any.unsigned), stretch(was.signed, now.signed, any.signed));
     let bounds = Bounds { zeros: now.zeros & steady, ones: now.ones & steady, unsigned, signed, ..any };

@@ -23,10 +23,11 @@ impl Lifted {
     }
 
     /// Lowering replaces a group of instructions only if it gets cheaper once placed.
-    pub fn tell_what_stayed(&self, scribe: &Scribe<'_>, result: &Function) {
+    pub fn tell_what_stayed(&self, scribe: &Scribe<'_>, input: &Function, result: &Function) {
         let left: FxHashSet<_> = result.instructions().map(|(id, _)| id).collect();
         let gone = self.sites.iter().filter(|site| !left.contains(&site.inst));
-        let replaced: FxHashSet<_> = gone.map(|site| site.node).collect();
+        let changed = self.uses.iter().filter(|it| input[it.user].operands != result[it.user].operands);
+        let replaced: FxHashSet<_> = gone.map(|site| site.node).chain(changed.map(|it| it.node)).collect();
         scribe.dismiss("scalar", "the other form is no cheaper once it is placed", |node| !replaced.contains(&node));
     }
 }

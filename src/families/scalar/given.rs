@@ -7,10 +7,11 @@
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::language::{Node, Operation, ScalarGraph};
+use super::language::{Node, ScalarGraph};
 use crate::analysis::facts::Facts;
 use crate::analysis::known::Outcomes;
 use crate::analysis::points::Scope;
+use crate::ir::Flags;
 
 /// What a [`Node::Given`] stands for.
 #[derive(Clone)]
@@ -72,15 +73,30 @@ impl ScalarGraph {
                 SmallVec::from_slice(&[plain])
             }
             Node::Op(operation) => {
-                let own = operation.map_operands(|class| self.find(class));
-                let plain = operation.map_operands(|class| self.plain(class));
-                let bare = |operation: Operation| operation.with_flags(crate::ir::Flags::empty());
-                let mut forms = SmallVec::<[Operation; 3]>::from_slice(&[bare(own), plain, bare(plain)]);
-                forms.retain(|form| *form != own);
-                forms.dedup();
-                forms.into_iter().filter_map(|form| self.egraph.lookup(Node::Op(self.ordered(form)))).collect()
+                let (lookup, bare) = (|form| self.egraph.lookup(Node::Op(form)), operation.with_flags(Flags::empty()));
+                let mut twins = SmallVec::from_iter((bare != operation).then(|| lookup(bare)).flatten());
+                if let Some(scope) = operation.operands().iter().filter_map(|&it| Some(self.given(it)?.scope)).max() {
+                    let plain = [operation, bare].map(|form| self.ordered(form.map_operands(|it| self.plain(it))));
+                    twins.extend(plain.into_iter().filter_map(lookup).filter(|&twin| self.is_computed(twin, scope)));
+                }
+                twins
             }
             _ => SmallVec::new(),
+        }
+    }
+
+    /// Whether an instruction of `class` dominates `scope`. Extraction would take any other for free too, and so
+    /// prefer it to what the facts offer.
+    fn is_computed(&self, class: Id, scope: Scope) -> bool {
+        let scopes = self.egraph.analysis.computed.get(&class).map_or(&[][..], |scopes| scopes);
+        scopes[..scopes.partition_point(|it| it.start <= scope.start)].last().is_some_and(|it| it.contains(scope))
+    }
+
+    /// Notes an instruction of `class` that dominates `scope`. Calls come in the order of their points.
+    pub fn note_computed(&mut self, class: Id, scope: Scope) {
+        let scopes = self.egraph.analysis.computed.entry(class).or_default();
+        if scopes.last().is_none_or(|earlier| !earlier.contains(scope)) {
+            scopes.push(scope);
         }
     }
 }

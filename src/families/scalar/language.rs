@@ -1,11 +1,13 @@
 //! The e-nodes of scalar code, and their e-class analysis.
 
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::given::Given;
 use super::trial::Trial;
 use crate::analysis::facts::Facts;
+use crate::analysis::points::Scope;
 use crate::egraph::Graph;
 use crate::ir::{Flags, Function, InstId, Literal, Module, Opcode, Type, Value};
 
@@ -114,6 +116,8 @@ impl Language for Node {
 pub struct Knowledge {
     pub(crate) leaves: Vec<(Value, Facts)>,
     pub(crate) givens: Vec<Given>,
+    /// By class as it was lifted, what its instructions dominate.
+    pub(crate) computed: FxHashMap<Id, SmallVec<[Scope; 1]>>,
     /// Set in the copy of a graph that egg appliers are tried on.
     pub(crate) trial: Option<Trial>,
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::given::{Given, Role};
 use super::language::{Knowledge, Node, Operation, ScalarGraph, is_safe_divisor};
-use super::lift_uses::Use;
+use super::uses::Use;
 use crate::analysis::conditions::Claim;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::facts::Facts;
@@ -129,6 +129,7 @@ impl Lifter<'_> {
         operation.pinned =
             (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
         let class = self.graph.add_operation(operation);
+        self.graph.note_computed(class, scope);
         result.inspect(|&facts| *self.graph.egraph[class].data.facts = facts);
         Some(class)
     }

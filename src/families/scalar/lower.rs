@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::language::{Knowledge, Node, Operation};
 use super::lift::Lifted;
-use super::lift_uses::Use;
 use super::place::{Operand, Placement};
 use super::prices::Prices;
+use super::uses::Use;
 use crate::analysis::loops::Loops;
 use crate::egraph::Extracted;
 use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Value};

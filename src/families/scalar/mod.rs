@@ -10,7 +10,6 @@ mod guests;
 mod instantiate;
 mod language;
 mod lift;
-mod lift_uses;
 mod lower;
 mod matcher;
 mod number;
@@ -24,6 +23,7 @@ mod stages;
 mod term;
 mod trial;
 mod typing;
+mod uses;
 mod view;
 
 pub use editor::{Binding, Editor, Refusal};

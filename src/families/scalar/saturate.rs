@@ -7,8 +7,8 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::language::{Node, ScalarGraph};
-use super::lift_uses::Use;
 use super::matcher::{Match, Matcher, Watch};
+use super::uses::Use;
 use super::view::{Class, OPEN_VALUE, View};
 use crate::egraph::journal::{Miss, Sighting};
 use crate::egraph::{Budget, Link};

@@ -95,7 +95,7 @@ impl Stages {
             });
         }
         let (edited, gain) = lowering.lower(&extracted).unzip();
-        scribe.inspect(|scribe| lifted.tell_what_stayed(scribe, edited.as_ref().unwrap_or(function)));
+        scribe.inspect(|scribe| lifted.tell_what_stayed(scribe, function, edited.as_ref().unwrap_or(function)));
 
         let cost_before = lowering.cost();
         let cost_after = (cost_before - gain.unwrap_or(0.0)).max(0.0);

@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 use super::given::{Given, Role};
 use super::lift::Lifter;
-use crate::analysis::conditions::edges;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::facts::Facts;
 use crate::analysis::points::{Point, Scope};
@@ -28,14 +27,8 @@ pub struct Use {
 impl Lifter<'_> {
     pub fn uses(&mut self, dominators: &Dominators) -> Vec<Use> {
         let (function, mut uses) = (self.function, Vec::new());
-        let mut on_edges = rustc_hash::FxHashMap::default();
         for &block in &dominators.preorder {
             uses.extend(self.decided_test(block));
-            for (index, successor, _) in edges(function, block).filter(|edge| !function.phis(edge.1).is_empty()) {
-                on_edges.insert((block, successor), self.known.points.on_edge(function, block, index));
-            }
-        }
-        for &block in &dominators.preorder {
             for &user in function.phis(block) {
                 let phi = &function[user];
                 let rivals = self.rivals(phi);
@@ -44,7 +37,7 @@ impl Lifter<'_> {
                 literals.sort_unstable();
                 literals.dedup();
                 for (from, literal) in literals {
-                    let Some(&point) = on_edges.get(&(from, block)) else { continue };
+                    let Some(point) = self.known.conditions.on_edge(from, block) else { continue };
                     let mut values = rivals.iter().copied().chain(self.tested_result(from));
                     let Some(value) = values.find(|&value| self.is_equal(value, literal, point)) else { continue };
                     let plain = self.graph.add_literal(literal);
