@@ -15,6 +15,7 @@ from corpus.tools import Failure, run
 
 TOLERANCE = 0.5
 INTEGERS = ("i32", "i64")
+DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 DIVISORS = (3, 10, 1000)
 
 
@@ -50,11 +51,11 @@ def samples() -> dict[str, list[Sample]]:
     """By key of the cost file, each after those that it subtracts."""
     test = "%t = icmp ult T %a, %b; "
     table = {"icmp": on(INTEGERS, "%r = icmp ult T %a, %b", result="i1")}
-    for op in "add sub mul and or xor shl lshr ashr udiv sdiv urem srem".split():
+    for op in ("add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", *DIVISIONS):
         table[op] = on(INTEGERS, f"%r = {op} T %a, %b")
-    for op in ("udiv", "sdiv", "urem", "srem"):
+    for op in DIVISIONS:
         table[f"{op}-by-constant"] = on(INTEGERS, *(f"%r = {op} T %a, {c}" for c in DIVISORS))
-    for op in "umin umax smin smax uadd.sat usub.sat sadd.sat ssub.sat".split():
+    for op in ("umin", "umax", "smin", "smax", "uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"):
         table[op] = on(INTEGERS, call(op, "%a", "%b"))
     for op in ("ctpop", "bswap", "bitreverse"):
         table[op] = on(("i32",), call(op, "%a"))
@@ -67,14 +68,14 @@ def samples() -> dict[str, list[Sample]]:
     table["select"] = on(INTEGERS, test + "%r = select i1 %t, T %b, T %c", less=("icmp",))
     table["trunc"] = on(("i64",), "%r = trunc T %a to i32", result="i32")
     for op in ("zext", "sext"):
-        bodies = (f"%r = {op} T %a to i64", f"%l = load T, ptr %p; %r = {op} T %l to i64")
+        bodies = [f"%r = {op} T %a to i64", f"%l = load T, ptr %p; %r = {op} T %l to i64"]
         table[op] = on(("i8", "i16"), *bodies, result="i64")
     element = "%e = getelementptr i32, ptr %p, T {}; %r = load i32, ptr %e"
     table["getelementptr-by-constant"] = on(("i64",), element.format(5), result="i32")
     table["getelementptr"] = on(("i64",), "%r = getelementptr i32, ptr %p, T %a", result="ptr")
 
     # Surcharges.
-    bodies = (f"%r = getelementptr [{size} x i8], ptr %p, T %a" for size in (16, 24, 56))
+    bodies = [f"%r = getelementptr [{size} x i8], ptr %p, T %a" for size in (16, 24, 56)]
     table["odd-scale"] = on(("i64",), *bodies, result="ptr", less=("getelementptr",))
     table["wide-constant"] = on(("i64",), "%r = xor T %a, 81985529216486895", less=("xor",))
     table["constant-in-register"] = [
@@ -83,7 +84,7 @@ def samples() -> dict[str, list[Sample]]:
         *on(INTEGERS, call("umin", "%a", "5"), less=("umin",)),
         *on(INTEGERS, test + "%r = select i1 %t, T 5, T %c", less=("icmp", "select")),
     ]
-    bodies = (f"%t = icmp eq T %a, %b; %r = {op} i1 %t to T" for op in ("zext", "sext"))
+    bodies = [f"%t = icmp eq T %a, %b; %r = {op} i1 %t to T" for op in ("zext", "sext")]
     table["extend-bit"] = on(INTEGERS, *bodies, less=("icmp",))
     body = "%t = trunc T %a to i1; %r = select i1 %t, T %b, T %c"
     table["trunc-to-bit"] = on(INTEGERS, body, less=("select",))

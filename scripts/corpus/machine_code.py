@@ -6,14 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from checks import Trial, disassembly
+from modules import HELD_OUT
 from tools import Failure, run
 
 # Whatever one more round of LLVM's own clean-up finds is not eqopt's gain.
 CONTROL = "gvn,instcombine<no-verify-fixpoint>,early-cse"
 LEAST_GAIN = 0.0015
 GOALS = ("speed", "size")
-# `eqopt discover` was never run on these for a shipped rule.
-HELD_OUT = ("zstd", "cxx", "regex-syntax")
 
 
 def machine_instructions(module: Path) -> Counter[str]:
@@ -68,9 +67,13 @@ def code(trial: Trial, names: list[str]) -> None:
     faults = []
     for goal, projects in rows.items():
         print(f"--cost {goal}")
-        total = sum_of(list(projects.values()))
+        total = sum_of([row for project, row in projects.items() if project not in HELD_OUT])
         held_out = [row for project, row in projects.items() if project in HELD_OUT]
-        for title, row in [*projects.items(), ("all", total), ("held out", sum_of(held_out))]:
+        for title, row in [
+            *projects.items(),
+            ("all but held out", total),
+            ("held out", sum_of(held_out)),
+        ]:
             if row:
                 show(title, row)
         faults += [f"{name} grows" for name, row in projects.items() if row["machine_saved"] < 0]

@@ -26,10 +26,13 @@ edition = "2021"
 path = "none.rs"
 [workspace]
 [dependencies]
+bzip2-sys = "=0.1.13"
 libsqlite3-sys = "=0.41.0"
 libz-sys = "=1.1.33"
 lua-src = "=551.1.1"
+lz4-sys = "=1.11.1"
 regex-syntax = "=0.8.12"
+tree-sitter = { version = "=0.27.3", default-features = false }
 zstd-sys = "=2.2.1"
 """
 
@@ -52,6 +55,12 @@ C_PROJECTS = {
         ("common/*.c", "decompress/*.c", "compress/huf_compress.c", "compress/fse_compress.c"),
         ("-DZSTD_DISABLE_ASM",),
     ),
+}
+# No rule was written for these or discovered in them. They are only built at -O2.
+HELD_OUT = {
+    "bzip2": CProject("bzip2-sys", "bzip2-1.0.8", ("b[lz][ol]*.c", "*compress.c", "huffman.c")),
+    "lz4": CProject("lz4-sys", "liblz4/lib"),
+    "tree-sitter": CProject("tree-sitter", "src", ("lib.c",), ("-I", "{folder}/../include")),
 }
 CXX_SOURCE = PROGRAMS / "tokens.cpp"
 RUST_CRATE = "regex-syntax"
@@ -77,6 +86,7 @@ NAMES = [
         for form in ("raw", *PASSES)
         for project in (*C_PROJECTS, "cxx", RUST_CRATE)
     ),
+    *(f"{project}.O2.bc" for project in HELD_OUT),
     *(f"{library}.shipped.bc" for library in SHIPPED),
     *(f"{seed}.stress.bc" for seed in STRESS_SEEDS),
 ]
@@ -103,7 +113,8 @@ class Corpus:
         return refresh(target, [raw], lambda out: run("opt-22", passes, raw, "-o", out))
 
     def source_folder(self, project: str) -> Path:
-        return self._crates[C_PROJECTS[project].crate] / C_PROJECTS[project].folder
+        recipe = (C_PROJECTS | HELD_OUT)[project]
+        return self._crates[recipe.crate] / recipe.folder
 
     @cached_property
     def _crates(self) -> dict[str, Path]:
@@ -123,13 +134,14 @@ class Corpus:
             self._compile_c(project, flags, out)
 
     def _compile_c(self, project: str, flags: list[str], out: Path) -> None:
-        recipe = C_PROJECTS[project]
+        recipe = (C_PROJECTS | HELD_OUT)[project]
         folder = self.source_folder(project)
+        flags = [*(flag.format(folder=folder) for flag in recipe.flags), *flags]
         sources = sorted(path for pattern in recipe.sources for path in folder.glob(pattern))
         with tempfile.TemporaryDirectory() as scratch:
             units = [Path(scratch, source.stem + ".bc") for source in sources]
             for source, unit in zip(sources, units, strict=True):
-                run("clang-22", *RAW_FLAGS, *recipe.flags, *flags, source, "-o", unit)
+                run("clang-22", *RAW_FLAGS, *flags, source, "-o", unit)
             run("llvm-link-22", *units, "-o", out)
 
     def _compile_rust(self, flags: list[str], out: Path) -> None:

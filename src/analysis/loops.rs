@@ -25,6 +25,8 @@ impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
         let mut loops: IndexVec<LoopId, Loop> = IndexVec::new();
         let mut innermost = index_vec![None; cfg.block_count()];
+        // By loop, one around it, or itself if there is none yet. Each climb halves its path.
+        let mut above: IndexVec<LoopId, LoopId> = IndexVec::new();
         for &header in cfg.order.iter().rev() {
             let predecessors = cfg.predecessors(header).iter().copied();
             let mut pending: Vec<_> = predecessors.filter(|&latch| dominators.dominates(header, latch)).collect();
@@ -32,15 +34,21 @@ impl Loops {
                 continue;
             }
             let id = loops.push(Loop { header, parent: None, depth: 1 });
+            above.push(id);
             innermost[header] = Some(id);
             while let Some(block) = pending.pop() {
-                match std::iter::successors(innermost[block], |&inner| loops[inner].parent).last() {
+                let mut outermost: Option<LoopId> = innermost[block];
+                while let Some(inner) = outermost.filter(|&inner| above[inner] != inner) {
+                    above[inner] = above[above[inner]];
+                    outermost = Some(above[inner]);
+                }
+                match outermost {
                     None => {
                         innermost[block] = Some(id);
                         pending.extend(cfg.predecessors(block));
                     }
                     Some(inner) if inner != id => {
-                        loops[inner].parent = Some(id);
+                        (loops[inner].parent, above[inner]) = (Some(id), id);
                         pending.extend(cfg.predecessors(loops[inner].header));
                     }
                     Some(_) => {}

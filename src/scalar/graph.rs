@@ -123,11 +123,12 @@ impl FunctionGraph {
 
     pub(super) fn class_of(&self, value: Value) -> Option<Id> {
         let (lifted, egraph) = (&self.stages.lifted, self.egraph());
+        // One that a candidate brought in.
         let leaf = || {
-            let index = egraph.analysis.leaves.iter().position(|&(leaf, _)| leaf == value)?;
+            let index = egraph.analysis.leaves.iter().rposition(|&(leaf, _)| leaf == value)?;
             egraph.lookup(Node::Leaf(index as u32))
         };
-        lifted.site(value).map(|site| lifted.sites[site].node).or_else(leaf)
+        lifted.class_of(value).or_else(leaf)
     }
 
     /// A node much as LLVM prints it, without operands: `add nsw i32`, `i8 7` or `%x`.

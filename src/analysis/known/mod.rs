@@ -3,6 +3,8 @@
 mod order;
 mod phis;
 
+use std::cell::Cell;
+
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
@@ -28,6 +30,8 @@ pub struct Known<'a> {
     pub conditions: Conditions,
     /// What holds wherever each result is available.
     results: IndexVec<InstId, Facts>,
+    /// How many more searches for a chain of comparisons may be made.
+    searches: Cell<usize>,
 }
 
 impl<'a> Known<'a> {
@@ -35,7 +39,7 @@ impl<'a> Known<'a> {
         let points = Points::new(function, cfg, dominators);
         let conditions = Conditions::new(module, function, cfg, dominators, &points);
         let results = function.insts.indices().map(|id| Facts::of_opaque(module, function, id.into())).collect();
-        let mut known = Self { module, function, points, conditions, results };
+        let mut known = Self { module, function, points, conditions, results, searches: Cell::new(0) };
         known.solve(dominators);
         known
     }
@@ -56,14 +60,15 @@ impl<'a> Known<'a> {
             return Some(facts);
         };
         let since = self.points.of_value(value).start;
-        if let Some(inst) = self.transparent(value)
+        let conditions: SmallVec<[_; 8]> = self.conditions.at(value, point).collect();
+        let is_stated = conditions.iter().any(|it| matches!(it.claim, Claim::Within(arc) if arc.value().is_some()));
+        if let Some(inst) = self.transparent(value).filter(|_| !is_stated)
             && inst.operands.iter().any(|&operand| self.is_news(operand, point, since, depth))
             && let Some(again) = self.compute(inst, point, depth - 1).bounds
         {
             bounds = bounds.meet(&again);
         }
         // Outermost first, since a later `x != 0` can only trim the range that an earlier test gave.
-        let conditions: SmallVec<[_; 8]> = self.conditions.at(value, point).collect();
         for condition in conditions.into_iter().rev() {
             bounds = match condition.claim {
                 Claim::Within(arc) => arc.narrow(&bounds)?,
@@ -125,7 +130,7 @@ impl<'a> Known<'a> {
     fn decide(&self, predicate: IntPredicate, a: Value, b: Value, point: Point) -> Option<bool> {
         match b {
             Value::Literal(limit) if limit.ty.int_bits().is_some() => self.decide_by_arcs(predicate, a, limit, point),
-            _ => self.outcomes(a, b, point).decide(predicate),
+            _ => self.stated(a, b, point).decide(predicate).or_else(|| self.chained(a, b, point).decide(predicate)),
         }
     }
 

@@ -60,6 +60,11 @@ struct Limit {
 type Limits = SmallVec<[Limit; MAX_LIMITS]>;
 
 impl Known<'_> {
+    /// A search costs as much as lifting dozens of instructions. Real code has fewer comparisons than this.
+    pub(super) fn allow_searches(&self) {
+        self.searches.set(100 + self.function.insts.len() / 16);
+    }
+
     /// What the conditions on `a` and `b` themselves say.
     pub fn stated(&self, a: Value, b: Value, point: Point) -> Outcomes {
         self.conditions.at(a, point).fold(Outcomes::ANY, |outcomes, condition| match condition.claim {
@@ -68,16 +73,19 @@ impl Known<'_> {
         })
     }
 
-    pub(super) fn outcomes(&self, a: Value, b: Value, point: Point) -> Outcomes {
+    /// The same, with what chains of conditions add.
+    pub(super) fn chained(&self, a: Value, b: Value, point: Point) -> Outcomes {
         use IntPredicate::*;
         let mut outcomes = self.stated(a, b, point);
         // Wider offsets could overflow.
         if !matches!(self.module.type_of(self.function, a), Type::Int(..=64))
             || b.as_literal().is_some()
+            || self.searches.get() == 0
             || ![a, b].into_iter().any(|value| self.is_near_comparison(value, point, 2))
         {
             return outcomes;
         }
+        self.searches.set(self.searches.get() - 1);
         for (is_signed, less, at_most) in [(false, Ult, Ule), (true, Slt, Sle)] {
             for (low, high, less, at_most) in [(a, b, less, at_most), (b, a, less.swapped(), at_most.swapped())] {
                 outcomes = match self.greatest_difference(low, high, is_signed, point) {
@@ -163,9 +171,9 @@ impl Known<'_> {
             (ZExt, ..) => add(operands[0], false, 0),
             (SExt, ..) if is_signed || self.is_non_negative(operands[0], point) => add(operands[0], true, 0),
             (Add | Sub, ..) => {
-                for base in 0..if opcode == Add { 2 } else { 1 } {
+                for (base, &operand) in operands.iter().enumerate().take(if opcode == Add { 2 } else { 1 }) {
                     if let Some((least, greatest)) = self.steps(inst, base, is_signed, point) {
-                        add(operands[base], is_signed, if upwards { greatest } else { least });
+                        add(operand, is_signed, if upwards { greatest } else { least });
                     }
                 }
             }

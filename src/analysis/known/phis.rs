@@ -30,11 +30,20 @@ impl Known<'_> {
                 cycles.push(Cycle { phi, block, late: unknown.bounds.is_none().then_some(unknown) });
             }
         }
-        let is_open = cycles.iter().any(|cycle| cycle.late.is_none());
+        if cycles.iter().any(|cycle| cycle.late.is_none()) {
+            self.widen(dominators, &mut cycles);
+            // Widening overshoots a loop's exit test, which one pass from true facts brings back.
+            cycles.iter_mut().for_each(|cycle| cycle.late = self.join(cycle.phi, cycle.block, true));
+        }
+        self.allow_searches();
+        self.pass(dominators, &cycles);
+    }
+
+    fn widen(&mut self, dominators: &Dominators, cycles: &mut [Cycle]) {
         for round in 0.. {
-            self.pass(dominators, &cycles);
+            self.pass(dominators, cycles);
             let mut is_stable = true;
-            for cycle in cycles.iter_mut().filter(|_| is_open) {
+            for cycle in cycles.iter_mut() {
                 let (old, late) = (self.results[cycle.phi], self.join(cycle.phi, cycle.block, true));
                 let new = late.map_or(old, |late| old.join(&late));
                 if new != old {
@@ -43,15 +52,10 @@ impl Known<'_> {
                 }
             }
             if is_stable {
-                break;
+                return;
             } else if round == 2 * PATIENCE {
-                cycles.iter_mut().for_each(|cycle| cycle.late = Some(Facts::unknown(function[cycle.phi].ty)));
+                cycles.iter_mut().for_each(|cycle| cycle.late = Some(Facts::unknown(self.function[cycle.phi].ty)));
             }
-        }
-        // Widening overshoots a loop's exit test, which one pass from true facts brings back.
-        if is_open {
-            cycles.iter_mut().for_each(|cycle| cycle.late = self.join(cycle.phi, cycle.block, true));
-            self.pass(dominators, &cycles);
         }
     }
 

@@ -12,6 +12,8 @@ use crate::ir::{BlockId, Inst, InstId, IntPredicate, Literal, Op, Opcode, Type, 
 
 /// How many of a phi's values are tried in place of each of its literals.
 const MAX_RIVALS: usize = 32;
+/// In a longer function, the moves saved at phis are fewer than those that a new allocation of registers may add.
+const MAX_INSTRUCTIONS: usize = 1000;
 
 /// One use of a value. Its node has a price, and is extracted as a root of its own.
 pub struct Use {
@@ -27,9 +29,10 @@ pub struct Use {
 impl Lifter<'_> {
     pub fn uses(&mut self, dominators: &Dominators) -> Vec<Use> {
         let (function, mut uses) = (self.function, Vec::new());
+        let is_short = function.instructions().nth(MAX_INSTRUCTIONS).is_none();
         for &block in &dominators.preorder {
             uses.extend(self.decided_test(block));
-            for &user in function.phis(block) {
+            for &user in function.phis(block).iter().filter(|_| is_short) {
                 let phi = &function[user];
                 let rivals = self.rivals(phi);
                 let mut literals: Vec<_> =
