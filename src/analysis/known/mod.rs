@@ -22,6 +22,8 @@ use crate::ir::{Flags, Function, Inst, InstId, IntPredicate, Literal, Module, Op
 
 /// A condition on `x` also tells of what was computed from `x` before the branch, up to this many steps away.
 const DEPTH: u32 = 2;
+/// How many comparisons with other values narrow one value. Each looks at the conditions on that other value too.
+const MAX_COMPARISONS: usize = 3;
 
 pub struct Known<'a> {
     module: &'a Module,
@@ -60,7 +62,9 @@ impl<'a> Known<'a> {
             return Some(facts);
         };
         let since = self.points.of_value(value).start;
-        let conditions: SmallVec<[_; 8]> = self.conditions.at(value, point).collect();
+        let mut comparisons = 0..MAX_COMPARISONS;
+        let mut is_taken = |claim| !matches!(claim, Claim::Compares(..)) || comparisons.next().is_some();
+        let conditions: SmallVec<[_; 8]> = self.conditions.at(value, point).filter(|it| is_taken(it.claim)).collect();
         let is_stated = conditions.iter().any(|it| matches!(it.claim, Claim::Within(arc) if arc.value().is_some()));
         if let Some(inst) = self.transparent(value).filter(|_| !is_stated)
             && inst.operands.iter().any(|&operand| self.is_news(operand, point, since, depth))

@@ -72,9 +72,9 @@ impl Prices {
             _ => 0.0,
         };
         let literals = (0..opcode.arity()).filter_map(|index| Some(self.of_literal(opcode, index, literal(index)?)));
-        let literals: f64 = literals.take(if opcode == Gep && by_constant { 0 } else { 3 }).sum();
-        let price = self.operations[opcode.ordinal()][usize::from(by_constant)].max(least);
-        let price = price * words + literals + if lacks_flags { self.missing_flags } else { 0.0 };
+        let literals = if opcode == Gep && by_constant { 0.0 } else { literals.fold(0.0, f64::max) };
+        let price = self.operations[opcode.ordinal()][usize::from(by_constant)];
+        let price = (price * words).max(least) + literals + if lacks_flags { self.missing_flags } else { 0.0 };
         self.custom
             .as_ref()
             .map_or(price, |custom| custom.price(&Priced::new(opcode, flags, ty, operand, &literal), price))
