@@ -104,6 +104,24 @@ fn tempting_wrong_forms_are_refused() {
 }
 
 #[test]
+fn a_number_that_suits_one_width_does_not_reach_others() {
+    // The number in the stored sum is `-int-max` at 64 bits alone, and the solver gives up at 128.
+    let module = "target triple = \"x86_64-unknown-linux-gnu\"
+    define i64 @f(i64 noundef %x, i1 %c, i64 %y, ptr %out) {
+      %low = add i64 %x, -9223372036854775807
+      store i64 %low, ptr %out
+      %taken = select i1 %c, i64 %y, i64 9223372036854775807
+      %r = sub i64 %x, %taken
+      ret i64 %r
+    }";
+    let scratch = Scratch::new();
+    found_in(&scratch, module);
+    assert!(!optimized(&scratch, module).contains("%taken"));
+    let wider = module.replace("i64 9223372036854775807", "i64 18446744073709551615").replace("i64", "i65");
+    assert!(optimized(&scratch, &wider).contains("%r = sub i65 %x, %taken"));
+}
+
+#[test]
 fn a_value_that_is_needed_anyway_is_reused_if_it_is_not_undef() {
     let module = "define i32 @f(i32 %i, i32 noundef %step, ptr %out) {
       %here = mul i32 %i, %step

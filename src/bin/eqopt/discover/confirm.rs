@@ -75,12 +75,14 @@ impl Proved {
         widest.filter(|&width| self.coverage.timed_out.is_some_and(|limit| limit <= width))
     }
 
-    /// Narrow widths speak for wide ones only if no number in the rule changes its role between them.
+    /// Narrow widths speak for wide ones only if no number in the rule changes its role between them. A rule with such a
+    /// number can be true where it was found, and false at the next width.
     fn is_convincing(&self) -> bool {
         let Draft { left, right, guards, .. } = &self.draft;
         let mut parts = [left, right].into_iter().chain(guards).flat_map(Term::parts);
         let is_uniform = !parts.any(|part| matches!(part.form, Form::Number(..-2 | 3..)));
-        self.unproved_width().is_none() || is_uniform && self.coverage.timed_out > Some(LEAST_WIDTH)
+        let is_enough = |limit| is_uniform && (limit > LEAST_WIDTH || self.unproved_width().is_none());
+        self.draft.open_types().is_empty() || self.coverage.timed_out.is_none_or(is_enough)
     }
 
     /// One of `instances` that lies beyond the proof and is refuted. With its constants fixed, the solver gets further.

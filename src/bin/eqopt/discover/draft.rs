@@ -46,7 +46,7 @@ impl Draft {
     fn type_name(&self, ty: Type) -> String {
         let holder = self.names().into_iter().find(|(term, _)| term.ty == ty).filter(|_| self.cases.is_empty());
         match (&self.cases[..], holder) {
-            _ if ty == Type::I1 => "i1".into(),
+            _ if !integer_types(&self.left).contains(&ty) => ty.to_string(),
             ([only], _) => format!("i{}", only.of(ty)),
             (_, Some((_, name))) => name.into(),
             _ => format!("?t{}", integer_types(&self.left).partition_point(|&other| other <= ty)),

@@ -194,8 +194,16 @@ fn without_fixed_symbols(mut draft: Draft) -> Draft {
     while let Some(position) = draft.guards.iter().position(is_fixing) {
         let guard = draft.guards.remove(position);
         for term in [&mut draft.left, &mut draft.right].into_iter().chain(&mut draft.guards) {
-            *term = term.replaced(&mut |part| (*part == guard.operands[0]).then(|| guard.operands[1].clone()));
+            *term =
+                term.mapped(&|part| if part == guard.operands[0] { guard.operands[1].clone() } else { folded(part) });
         }
     }
     draft
+}
+
+fn folded(term: Term) -> Term {
+    let is_of_numbers =
+        term.opcode().is_some() && term.operands.iter().all(|operand| matches!(operand.form, Form::Number(_)));
+    let value = (is_of_numbers && term.ty != Type::I1).then(|| Instance::default().constant(&term)).flatten();
+    value.map(|value| Term::number(term.ty, value)).unwrap_or(term)
 }
