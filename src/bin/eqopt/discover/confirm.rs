@@ -1,7 +1,7 @@
 //! The last word on a general rule: how far it is proved, and whether that is far enough.
 
 use eqopt::prove::Coverage;
-use eqopt::scalar::{Flags, Type};
+use eqopt::scalar::Flags;
 
 use super::budget::{Budget, Halt};
 use super::draft::{Draft, integer_types, words};
@@ -38,7 +38,7 @@ pub fn confirm(
     let mut last = proof::settle(&mut draft, budget)?;
     if let Proof::Holds(coverage) = &last {
         let polished = polish(draft.clone(), coverage, &[narrow, &wide[..wide.len().min(16)]].concat(), budget)?;
-        let steady = without_undef(&draft);
+        let steady = proof::without_undef(&draft);
         let mut versions = vec![polished, draft, steady];
         versions.dedup();
         for draft in versions {
@@ -56,16 +56,6 @@ pub fn confirm(
     } else {
         Confirmation::Unknown
     })
-}
-
-/// With no undef variable that is used twice on the right, which the solver finds much easier.
-fn without_undef(draft: &Draft) -> Draft {
-    let is_free = |part: &Term| !draft.guards.iter().any(|guard| guard.contains(part));
-    let repeated = draft
-        .right
-        .distinct(|part| matches!(part.form, Form::Variable(_)) && draft.right.uses(part.form) > 1 && is_free(part));
-    let guards = repeated.into_iter().map(|variable| Term::new(Type::I1, Form::NotUndef, [variable.clone()]));
-    Draft { guards: draft.guards.iter().cloned().chain(guards).collect(), ..draft.clone() }
 }
 
 impl Proved {

@@ -14,6 +14,8 @@ use super::testing::gives;
 const QUICK_STEPS: u32 = 10_000;
 /// A proof over the reals is no such question, and needs more.
 const QUICK_FLOAT_STEPS: u32 = 100_000;
+/// The prover writes a side out once for each choice, and the solver's steps do not limit the time to read that.
+const MAX_UNDEF_CHOICES: usize = 256;
 
 pub enum Proof {
     Holds(Coverage),
@@ -43,13 +45,15 @@ pub fn thorough(draft: &Draft, budget: &Budget) -> Result<Proof, Halt> {
 fn check(draft: &Draft, steps: u32, budget: &Budget) -> Result<Proof, Halt> {
     budget.spend(0)?;
     let mut rules = RuleSet::new();
-    if draft.text("draft").is_none_or(|text| rules.add_text("draft", &text).is_err()) {
+    if undef_choices(draft) > MAX_UNDEF_CHOICES
+        || draft.text("draft").is_none_or(|text| rules.add_text("draft", &text).is_err())
+    {
         return Ok(Proof::Undecided);
     }
     let verdict = prove(rules.get("draft")?, steps);
     let charge = if steps > QUICK_STEPS || matches!(verdict, Ok(Verdict::TimedOut { .. })) { 600 } else { 50 };
     // Ctrl-C reaches the solver too, so whatever it then says is thrown away.
-    budget.spend(charge * STEP)?;
+    budget.spend((charge + 4 * undef_choices(draft)) * STEP)?;
     Ok(match verdict? {
         Verdict::Proved(coverage) => Proof::Holds(coverage),
         Verdict::Refuted(counterexample) => Proof::Refuted(Witness::new(draft, &counterexample)),
@@ -59,6 +63,9 @@ fn check(draft: &Draft, steps: u32, budget: &Budget) -> Result<Proof, Halt> {
 
 /// A quick proof, for which the draft gets the guards against undef and poison that it needs.
 pub fn settle(draft: &mut Draft, budget: &Budget) -> Result<Proof, Halt> {
+    if undef_choices(draft) > MAX_UNDEF_CHOICES {
+        *draft = without_undef(draft);
+    }
     let (given, mut proof) = (draft.guards.len(), quick(draft, budget)?);
     while let Proof::Refuted(Some(witness)) = &proof
         && witness.plain_result(draft).is_none()
@@ -79,6 +86,29 @@ pub fn settle(draft: &mut Draft, budget: &Budget) -> Result<Proof, Halt> {
         }
     }
     Ok(proof)
+}
+
+/// With no undef variable that is used twice on the right, which the solver finds much easier.
+pub fn without_undef(draft: &Draft) -> Draft {
+    let is_free = |part: &Term| !draft.guards.iter().any(|guard| guard.contains(part));
+    let repeated = draft
+        .right
+        .distinct(|part| matches!(part.form, Form::Variable(_)) && draft.right.uses(part.form) > 1 && is_free(part));
+    let guards = repeated.into_iter().map(|variable| Term::new(Type::I1, Form::NotUndef, [variable.clone()]));
+    Draft { guards: draft.guards.iter().cloned().chain(guards).collect(), ..draft.clone() }
+}
+
+/// How many ways the replaced side has to pick among the values that the other gives its undef variables.
+fn undef_choices(draft: &Draft) -> usize {
+    let variables = draft.left.distinct(|part| {
+        matches!(part.form, Form::Variable(_)) && !draft.guards.iter().any(|guard| guard.contains(part))
+    });
+    let choices = |source: &Term, target: &Term| {
+        let ways =
+            |variable: &&Term| target.uses(variable.form).max(1).saturating_pow(source.uses(variable.form) as u32);
+        variables.iter().map(ways).fold(1, usize::saturating_mul)
+    };
+    choices(&draft.left, &draft.right).max(if draft.is_equal { choices(&draft.right, &draft.left) } else { 1 })
 }
 
 impl Witness {
