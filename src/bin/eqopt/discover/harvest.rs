@@ -124,6 +124,8 @@ impl<'a> Code<'a> {
         types.is_some_and(|types| match operation.opcode {
             FAdd | FSub | FMul | FDiv | FNeg => operation.flags.contains(ALGEBRAIC),
             Freeze | IntToPtr | BitCast | AddrSpaceCast => false,
+            // No rule can make such a division, and the solver spends seconds on each.
+            UDiv | SDiv | URem | SRem if operation.is_pinned() => false,
             PtrToInt => operation.ty == Type::Int(bits(types[0])),
             _ => !types.into_iter().chain([operation.ty]).any(is_float) && bits(operation.ty) <= 64,
         })
