@@ -72,7 +72,8 @@ impl Proved {
         let mut parts = [left, right].into_iter().chain(guards).flat_map(Term::parts);
         let is_uniform = !parts.any(|part| matches!(part.form, Form::Number(..-2 | 3..)));
         let is_enough = |limit| is_uniform && (limit > LEAST_WIDTH || self.unproved_width().is_none());
-        self.draft.open_types().is_empty() || self.coverage.timed_out.is_none_or(is_enough)
+        // A rule that names its integer types can still time out, at a wider pointer.
+        self.coverage.timed_out.is_none_or(|limit| self.draft.cases.is_empty() && is_enough(limit))
     }
 
     /// One of `instances` that lies beyond the proof and is refuted. With its constants fixed, the solver gets further.
@@ -113,6 +114,7 @@ impl Proved {
         draft.cases.sort_by_key(|widths| types.iter().map(|&ty| widths.of(ty)).collect::<Vec<_>>());
         if draft.cases.len() > 1
             && let Proof::Holds(coverage) = proof::thorough(&draft, budget)?
+            && coverage.timed_out.is_none()
         {
             return Ok(Self { draft, coverage });
         }
