@@ -226,8 +226,13 @@ impl Reader<'_> {
     }
 
     fn bits(&mut self, value: Value, known: u128, bits: u128) {
-        if self.width(value).is_some() {
-            self.claims.push((value, Claim::Bits { zeros: known & !bits, ones: known & bits }));
+        let Some(width) = self.width(value).filter(|_| self.claims.len() < MAX_SUBJECTS) else { return };
+        let known = known & mask(width);
+        self.claims.push((value, Claim::Bits { zeros: known & !bits, ones: known & bits }));
+        if let Some(inst) = self.function.definition(value)
+            && matches!(inst.opcode(), Some(Opcode::ZExt | Opcode::SExt | Opcode::Trunc))
+        {
+            self.bits(inst.operands[0], known, bits);
         }
     }
 

@@ -20,6 +20,13 @@ impl<'f> Builder<'f> {
         Self { function, block, index, location }
     }
 
+    /// Inserts before `inst`, which must not be erased.
+    pub fn before(function: &'f mut Function, inst: InstId) -> Self {
+        let position = |&block: &BlockId| Some((block, function[block].insts.iter().position(|&id| id == inst)?));
+        let (block, index) = function.layout.iter().find_map(position).expect("the instruction is in a block");
+        Self::at(function, block, index)
+    }
+
     pub fn block(&self) -> BlockId {
         self.block
     }

@@ -48,6 +48,7 @@ pub enum ConstantKind {
     Aggregate(Vec<Value>),
     /// A constant expression, with operands as in an instruction.
     Expr(Opcode, Flags, Vec<Value>),
+    /// A new one has side effects, and neither operands nor a result.
     InlineAsm(Box<str>),
     Metadata(Metadata),
     /// Anything else, such as packed data or a block address, with the constants that it mentions.

@@ -9,6 +9,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use inkwell::builder::Builder as LlvmBuilder;
+use inkwell::llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
 use inkwell::llvm_sys::comdat::{LLVMGetComdat, LLVMSetComdat};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
@@ -179,6 +180,11 @@ impl Writer<'_, '_> {
                         if *opcode == Opcode::Gep || OPCODES.theirs(*opcode).is_some() =>
                     {
                         self.build_pure(*opcode, *flags, constant.ty, operands, &parts)?
+                    }
+                    (ConstantKind::InlineAsm(text), _) => {
+                        let signature = LLVMFunctionType(self.ty(Type::Void), null_mut(), 0, 0);
+                        let (text, length, dialect) = (text.as_ptr().cast(), text.len(), LLVMInlineAsmDialectATT);
+                        LLVMGetInlineAsm(signature, text, length, c"".as_ptr(), 0, 1, 0, dialect, 0)
                     }
                     (ConstantKind::Metadata(metadata), _) => {
                         LLVMMetadataAsValue(self.handles.context, self.metadata(metadata))

@@ -241,7 +241,7 @@ impl Writer<'_, '_> {
                         unnamed,
                     )
                 }
-                (Op::Call(_), _) if inst.direct_callee().is_some() && inst.blocks.is_empty() => {
+                (Op::Call(_), _) if self.has_own_signature(inst) && inst.blocks.is_empty() => {
                     self.build_call(body, inst, None)
                 }
                 (Op::ExtractValue(index), &[aggregate]) => LLVMBuildExtractValue(builder, aggregate, *index, unnamed),
@@ -330,6 +330,14 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// Whether the callee is a function or a piece of assembly.
+    fn has_own_signature(&self, call: &Inst) -> bool {
+        match call.callee() {
+            Some(Value::Const(id)) => matches!(self.after[id].kind, ConstantKind::InlineAsm(_)),
+            _ => call.direct_callee().is_some(),
+        }
+    }
+
     /// A call like `template`, or without one a direct call at the builder's position.
     fn build_call(&self, body: &Body, inst: &Inst, template: Option<LLVMValueRef>) -> LLVMValueRef {
         let mut operands: Vec<_> = inst.operands.iter().map(|&operand| self.operand(body, operand)).collect();
@@ -350,7 +358,11 @@ impl Writer<'_, '_> {
                     shim::eqopt_call_like(template, callee, arguments, argument_count, bundle_list, bundles.len())
                 }
                 None => {
-                    let (builder, signature) = (self.builder.as_mut_ptr(), LLVMGlobalGetValueType(callee));
+                    let builder = self.builder.as_mut_ptr();
+                    let signature = match inst.direct_callee() {
+                        Some(_) => LLVMGlobalGetValueType(callee),
+                        None => LLVMGetInlineAsmFunctionType(callee),
+                    };
                     let counts = (argument_count as u32, bundles.len() as u32);
                     let call = LLVMBuildCallWithOperandBundles(
                         builder,

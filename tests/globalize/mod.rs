@@ -17,7 +17,8 @@ fn run_both_stages<'p>(input: &Device<'p>, output: &Device<'p>) -> [Device<'p>; 
     let (ours, llvms) = (output.after_llvm(), input.after_llvm());
     ours.runs_right();
     let lost = ours.spmd_kernels().into_iter().zip(llvms.spmd_kernels()).any(|(ours, llvms)| llvms && !ours);
-    assert!(!lost || !llvms.mistakes().is_empty(), "LLVM no longer makes a kernel SPMD");
+    let is_kept_generic = output.text.contains("asm sideeffect");
+    assert!(!lost || is_kept_generic || !llvms.mistakes().is_empty(), "LLVM no longer makes a kernel SPMD");
     [ours, llvms]
 }
 
@@ -116,4 +117,15 @@ fn llvm_can_hand_out_a_site_whose_address_is_on_the_stack() {
 fn a_site_that_must_stay_survives_a_second_run_of_llvm() {
     let program = Program::named("recursive_levels.c");
     program.device(NVPTX).optimized(&[]).after_llvm_without_spmd().after_llvm().runs_right();
+}
+
+#[test]
+fn a_region_with_a_false_if_clause_runs_once() {
+    let program = Program::named("lone_region.c");
+    for target in [NVPTX, AMDGPU] {
+        let ours = program.device(target).optimized(&[]).after_llvm();
+        ours.runs_right();
+        ours.compiles_for_its_gpu();
+        assert!(ours.sites() == 0 && ours.spmd_kernels() == [false]);
+    }
 }

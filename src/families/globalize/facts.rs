@@ -10,6 +10,7 @@ use super::escape::{Escapes, Step};
 use super::guarded::guarded_stores;
 use super::kernels::Kernels;
 use super::live::{Liveness, locals_from};
+use super::lone::lone_regions;
 use super::races::racing_stores;
 use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
 use super::sites::{Site, sites};
@@ -34,6 +35,8 @@ pub struct Facts {
     pub doubtful: Vec<(Place, Vec<Step>)>,
     /// The stores that need a barrier before them once a main thread's variable is on the stack.
     pub racing_stores: BTreeSet<Place>,
+    /// The regions that a main thread may run alone.
+    pub lone_regions: BTreeSet<Place>,
     indices: FxHashMap<Place, usize>,
 }
 
@@ -54,6 +57,7 @@ impl Facts {
             captures: Candidates::new(module, runtime, &flow),
             doubtful: allocas::doubtful(module, &flow, &escapes, &escaping).into_iter().collect(),
             racing_stores: BTreeSet::new(),
+            lone_regions: lone_regions(module, runtime, &flow),
             indices: FxHashMap::default(),
         };
         for (id, function) in module.definitions().filter(|&(id, _)| context.selects(module, id)) {

@@ -13,8 +13,8 @@ use super::runtime::{ALIGN, LEVEL, THREAD_ID};
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
 use crate::ir::{
-    Access, BlockId, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Linkage, Module, Op,
-    Opcode, Ordering, Type, Value,
+    Access, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Linkage, Module, Op, Opcode,
+    Ordering, Type, Value,
 };
 
 const FLAT: Type = Type::Ptr(0);
@@ -70,11 +70,7 @@ fn fence_racing_stores(module: &mut Module, facts: &Facts, choice: &Choice) {
         let cell = *cell.get_or_insert_with(|| zero_cell(module, Type::I64));
         // This emits no code, and keeps LLVM from putting the load and the store under one guard.
         let separator = module.declare("llvm.sideeffect", &[], Type::Void);
-        let function = &mut module[store.function];
-        let position = |&block: &BlockId| Some((block, function[block].insts.iter().position(|&id| id == store.inst)?));
-        let (block, index) = function.layout.iter().find_map(position).expect("lowering erases no store");
-        let mut builder = Builder::at(function, block, index);
-        builder.locate_at(store.inst);
+        let mut builder = Builder::before(&mut module[store.function], store.inst);
         builder.load(Type::I64, cell, VOLATILE);
         builder.call(separator, Type::Void, &[]);
     }

@@ -17,6 +17,7 @@ mod facts;
 mod guarded;
 mod kernels;
 mod live;
+mod lone;
 mod lower;
 mod notes;
 mod overwrite;
@@ -94,6 +95,7 @@ impl Globalize {
             } else {
                 account(module, &facts, &choice, &chosen(|_, _| true), context, round);
                 round.notes.extend(doubts);
+                lone::keep_generic(module, &facts, &choice);
                 facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
                 lower::lower(module, &facts, &choice);
                 break;

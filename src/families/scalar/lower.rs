@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
+use super::given::Role;
 use super::language::{Knowledge, Node, Operation};
 use super::lift::Lifted;
 use super::place::{Operand, Placement};
@@ -28,7 +29,7 @@ pub struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    /// The cost of the function's pure instructions, lifted or not.
+    /// The cost of the function's pure instructions, lifted or not, its tests, and the literals that its phis could spare.
     pub fn cost(&self) -> f64 {
         let blocks = self
             .function
@@ -37,11 +38,16 @@ impl Lowering<'_> {
             .flat_map(|&block| self.function[block].insts.iter().map(move |&id| (block, id)));
         let price = |(block, id): (_, InstId)| match (self.lifted.site(id.into()), &self.function[id]) {
             (Some(site), _) => Some(self.old_cost(site)),
+            (None, Inst { op: Op::Br | Op::Switch(_), operands, .. }) => {
+                let is_open = operands.first()?.as_literal().is_none();
+                is_open.then(|| self.prices.of_use(Role::Test) * self.weight(block))
+            }
             (None, inst) => {
                 Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| None) * self.weight(block))
             }
         };
-        blocks.filter_map(price).chain(self.lifted.uses.iter().map(|it| self.use_cost(it))).sum()
+        let incoming = self.lifted.uses.iter().filter(|it| it.from.is_some());
+        blocks.filter_map(price).chain(incoming.map(|it| self.use_cost(it))).sum()
     }
 
     /// The edited function and its gain in cost, if there is one.

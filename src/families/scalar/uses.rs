@@ -1,5 +1,7 @@
 //! Operands of the skeleton for which a condition offers something cheaper.
 
+use std::collections::BTreeSet;
+
 use egg::Id;
 use smallvec::SmallVec;
 
@@ -33,25 +35,11 @@ impl Lifter<'_> {
         for &block in &dominators.preorder {
             uses.extend(self.decided_test(block));
             for &user in function.phis(block).iter().filter(|_| is_short) {
-                let phi = &function[user];
-                let rivals = self.rivals(phi);
-                let mut literals: Vec<_> =
-                    phi.incoming().filter_map(|(it, from)| Some((from, it.as_literal()?))).collect();
-                literals.sort_unstable();
-                literals.dedup();
-                for (from, literal) in literals {
-                    let Some(point) = self.known.conditions.on_edge(from, block) else { continue };
-                    let mut values = rivals.iter().copied().chain(self.tested_result(from));
-                    let Some(value) = values.find(|&value| self.is_equal(value, literal, point)) else { continue };
+                for (from, literal, point, value) in self.equal_values(&function[user], block) {
                     let plain = self.graph.add_literal(literal);
                     let node = self.add_use(plain, point, Facts::unknown(literal.ty), Role::Incoming);
-                    uses.push(Use {
-                        user,
-                        block: from,
-                        from: Some(from),
-                        node,
-                        equal: Some((value, self.value(value))),
-                    });
+                    let equal = Some((value, self.value(value)));
+                    uses.push(Use { user, block: from, from: Some(from), node, equal });
                 }
             }
         }
@@ -74,13 +62,21 @@ impl Lifter<'_> {
         Some(Use { user, block, from: None, node: self.add_use(plain, before.start, facts, Role::Test), equal: None })
     }
 
-    /// The values that can share a register with `phi`, so that they need no copy where a literal needs a move.
-    fn rivals(&self, phi: &Inst) -> SmallVec<[Value; 4]> {
-        let mut values: SmallVec<_> = phi.operands.iter().copied().filter(|it| it.as_literal().is_none()).collect();
-        values.sort_unstable();
-        values.dedup();
-        values.truncate(MAX_RIVALS);
-        values
+    /// The literals of `phi` that equal a value which can share its register, and so needs no move.
+    fn equal_values(&self, phi: &Inst, block: BlockId) -> Vec<(BlockId, Literal, Point, Value)> {
+        let on_edge = |from| self.known.conditions.on_edge(from, block);
+        let literals = phi.incoming().filter_map(|(value, from)| Some((from, value.as_literal()?, on_edge(from)?)));
+        let literals: BTreeSet<_> = literals.collect();
+        let results = literals.iter().filter_map(|&(from, literal, point)| {
+            self.tested_result(from).filter(|&result| self.is_equal(result, literal, point))
+        });
+        let rivals: BTreeSet<_> =
+            phi.operands.iter().copied().filter(|value| value.as_literal().is_none()).chain(results).collect();
+        let with_rival = |&(from, literal, point)| {
+            let &value = rivals.iter().take(MAX_RIVALS).find(|&&value| self.is_equal(value, literal, point))?;
+            Some((from, literal, point, value))
+        };
+        literals.iter().filter_map(with_rival).collect()
     }
 
     /// The result of a call in `block` that its branch compares, which is in a register already.
