@@ -5,8 +5,15 @@ use super::{check, run_both_stages};
 
 #[test]
 fn what_regions_only_read_needs_no_shared_memory() {
-    check("read_captures.cpp", 0, 0);
     let program = Program::named("read_captures.cpp");
+    // Its `if` clause keeps the kernel generic.
+    for target in [NVPTX, AMDGPU] {
+        let output = program.device(target).optimized(&[]);
+        output.runs_right();
+        let after = output.after_llvm();
+        after.runs_right();
+        assert_eq!((after.sites(), after.shared_bytes()), (0, 0));
+    }
     let output = program.device(&[AMDGPU[0], "-g"]).optimized(&[]);
     assert_eq!((output.sites(), output.shared_bytes()), (0, 0));
     output.runs_right();

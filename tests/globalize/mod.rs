@@ -17,8 +17,7 @@ fn run_both_stages<'p>(input: &Device<'p>, output: &Device<'p>) -> [Device<'p>; 
     let (ours, llvms) = (output.after_llvm(), input.after_llvm());
     ours.runs_right();
     let lost = ours.spmd_kernels().into_iter().zip(llvms.spmd_kernels()).any(|(ours, llvms)| llvms && !ours);
-    let is_kept_generic = output.text.contains("asm sideeffect");
-    assert!(!lost || is_kept_generic || !llvms.mistakes().is_empty(), "LLVM no longer makes a kernel SPMD");
+    assert!(!lost || !llvms.mistakes().is_empty(), "LLVM no longer makes a kernel SPMD");
     [ours, llvms]
 }
 
@@ -120,9 +119,9 @@ fn a_site_that_must_stay_survives_a_second_run_of_llvm() {
 }
 
 #[test]
-fn a_region_with_a_false_if_clause_runs_once() {
-    let program = Program::named("lone_region.c");
-    for target in [NVPTX, AMDGPU] {
+fn a_kernel_whose_writes_llvm_would_repeat_stays_generic() {
+    for (name, target) in [("lone_region.c", NVPTX), ("common_helper.c", AMDGPU)] {
+        let program = Program::named(name);
         let ours = program.device(target).optimized(&[]).after_llvm();
         ours.runs_right();
         ours.compiles_for_its_gpu();

@@ -22,7 +22,7 @@ fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
     let program = Program::new(source.to_owned());
     let input = program.device(target);
     let budget = random.choice(BUDGETS).unwrap();
-    let output = input.optimized(&["--shared-budget", budget]);
+    let output = input.with_rules("default", &["--shared-budget", budget]);
     output.runs_right();
     // LLVM's SPMD mode has faults of its own: see docs/benchmarks.md. Where it fails, the rest of `-O3` is tried.
     let mistakes = output.after_llvm().mistakes();

@@ -31,7 +31,7 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
         let difference = expected.lines().zip(results.lines()).find(|(old, new)| old != new || new.contains("FAULT"));
         assert!(difference.is_none(), "{what}: {difference:?}");
     };
-    let default = lower(&original, &[]);
+    let default = lower(&original, &["--rules", "default"]);
     let lowered = write("lowered.ll", &default);
     compare(&default, "lowered.ll");
 

@@ -72,7 +72,7 @@ fn script(number: u64, has_user_rules: bool) -> String {
     // Only an optimizing compiler acts on wrong flags and metadata. It may fuse a multiplication and an addition.
     let (front, back) = if number % 4 == 2 { ("-march=native -ffp-contract=off", "-O2") } else { ("", "-O0") };
     let (passes, prepare) = if number % 3 == 1 { (ROTATING, "") } else { ("verify", "--prepare") };
-    let shipped = if number % 5 == 3 { "default" } else { "loops" };
+    let shipped = if number % 5 == 3 { "loops" } else { "default" };
     let user = if has_user_rules { ",user.rules" } else { "" };
     format!(
         "set -e

@@ -10,8 +10,8 @@ use super::escape::{Escapes, Step};
 use super::guarded::guarded_stores;
 use super::kernels::Kernels;
 use super::live::{Liveness, locals_from};
-use super::lone::lone_regions;
 use super::races::racing_stores;
+use super::repeated::{Repeats, repeats};
 use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
 use super::sites::{Site, sites};
 use super::variable::{Run, Side, Variable};
@@ -35,8 +35,7 @@ pub struct Facts {
     pub doubtful: Vec<(Place, Vec<Step>)>,
     /// The stores that need a barrier before them once a main thread's variable is on the stack.
     pub racing_stores: BTreeSet<Place>,
-    /// The regions that a main thread may run alone.
-    pub lone_regions: BTreeSet<Place>,
+    pub repeats: Repeats,
     indices: FxHashMap<Place, usize>,
 }
 
@@ -57,7 +56,7 @@ impl Facts {
             captures: Candidates::new(module, runtime, &flow),
             doubtful: allocas::doubtful(module, &flow, &escapes, &escaping).into_iter().collect(),
             racing_stores: BTreeSet::new(),
-            lone_regions: lone_regions(module, runtime, &flow),
+            repeats: repeats(module, runtime, &flow),
             indices: FxHashMap::default(),
         };
         for (id, function) in module.definitions().filter(|&(id, _)| context.selects(module, id)) {

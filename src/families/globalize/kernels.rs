@@ -9,10 +9,12 @@ use rustc_hash::FxHashMap;
 use super::SHARED_SPACE;
 use super::runtime::{DeviceRuntime, Threads};
 use crate::analysis::calls::{closure, is_kernel, symbols_in};
-use crate::analysis::pointers::{Object, Place, PointerFlow};
+use crate::analysis::pointers::{Object, Place, PointerFlow, Runtime};
 use crate::ir::{FuncId, Inst, Module, Value};
 
 pub struct Kernel {
+    pub function: FuncId,
+    pub is_generic: bool,
     /// One more than the greatest hardware id of its threads.
     pub threads: Option<u64>,
     /// The bytes of the shared variables that it may use.
@@ -51,6 +53,8 @@ impl Kernels {
             let calls_back = instructions(module, &reached).any(|inst| calls_foreign_code(module, inst));
             let running = [&reached[..], if calls_back { &kernels.open } else { &[] }].concat();
             kernels.all.push(Kernel {
+                function: id,
+                is_generic: runtime.entry_context(id) == Threads::Main,
                 threads: runtime.most_threads(id),
                 shared_bytes: shared_bytes(module, &running),
                 has_regions: instructions(module, &reached).any(|inst| runtime.region_of(inst).is_some()),

@@ -17,11 +17,11 @@ mod facts;
 mod guarded;
 mod kernels;
 mod live;
-mod lone;
 mod lower;
 mod notes;
 mod overwrite;
 mod races;
+mod repeated;
 mod runtime;
 mod sites;
 mod theory;
@@ -95,7 +95,7 @@ impl Globalize {
             } else {
                 account(module, &facts, &choice, &chosen(|_, _| true), context, round);
                 round.notes.extend(doubts);
-                lone::keep_generic(module, &facts, &choice);
+                repeated::keep_generic(module, &facts, &choice);
                 facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
                 lower::lower(module, &facts, &choice);
                 break;
