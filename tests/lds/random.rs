@@ -26,21 +26,25 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
     let source = write("program.hip", &generator::program(random, KERNELS_PER_PROGRAM));
     let module = compile(&source, &format!("{HIP} {}", random.choice(COMPILER_FLAGS).unwrap()));
     let (original, expected) = (write("original.ll", &module), model.run(&module));
-    let compare = |text: &str, what: &str| {
+    let compare = |text: &str, expected: &str, what: &str| {
         let results = model.run(text);
         let difference = expected.lines().zip(results.lines()).find(|(old, new)| old != new || new.contains("FAULT"));
         assert!(difference.is_none(), "{what}: {difference:?}");
     };
     let default = lower(&original, &["--rules", "default"]);
     let lowered = write("lowered.ll", &default);
-    compare(&default, "lowered.ll");
+    compare(&default, &expected, "lowered.ll");
 
     let without = random.choice(restrictions()).unwrap();
     let restricted = write("restricted.ll", &lower(&original, &["--without", &without]));
     // Only an optimizer acts on a false claim that two variables are apart.
-    let optimized = tool("opt-22").args(["-O2", "-S"]).arg(restricted).succeeds();
+    let optimize = |module: &Path| tool("opt-22").args(["-O2", "-S"]).arg(module).succeeds();
+    let optimized = optimize(&restricted);
     let path = write("optimized.ll", &optimized);
-    compare(&optimized, &format!("optimized.ll, without {without}"));
+    // Now and then `-O2` changes a result by itself.
+    if model.run(&optimized) != expected {
+        compare(&optimized, &model.run(&optimize(&original)), &format!("optimized.ll, without {without}"));
+    }
     frames(&path, random.choice(TARGETS).unwrap());
     frames(&lowered, TARGETS[0]).into_values().zip(frames(&original, TARGETS[0]).into_values()).collect()
 }

@@ -11,7 +11,7 @@ use super::syntax::{Function, Inst, Kind, Operand, Type};
 use super::value::{Choices, Lane, Side, Undefined, Value, mask};
 
 pub const OBJECTS: u128 = 2;
-/// A run that enters more blocks counts as undefined from there on.
+/// A run that enters more blocks counts as undefined from there on. The target gets more, as it may have more blocks.
 const MAX_BLOCKS: usize = 200;
 /// The most runs of the source for one input.
 const MAX_RUNS: usize = 70;
@@ -97,7 +97,7 @@ impl<'a> Machine<'a, '_> {
             self.define(param, self.constant(value, param.ty))?;
         }
         let (mut from, mut block) = (0, &function.blocks[0]);
-        for _ in 0..MAX_BLOCKS {
+        for _ in 0..if self.side.is_source() { MAX_BLOCKS } else { 8 * MAX_BLOCKS } {
             let (phis, rest) = block.1.split_at(block.1.iter().take_while(|inst| inst.op == "phi").count());
             let edge = |phi: &Inst<'_>| phi.labels.iter().position(|&label| label == from).unwrap();
             let incoming: Vec<_> = phis.iter().map(|phi| self.read(&phi.operands[edge(phi)])).collect();
