@@ -21,6 +21,10 @@ use eqopt::Error;
 
 use settings::{CostArgs, RuleArgs};
 
+/// It serves LLVM too, and saves the command a fifteenth of its time. The library leaves this choice to its host.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     let (major, minor, patch) = eqopt::inkwell::support::get_llvm_version();
     format!("{} (LLVM {major}.{minor}.{patch})", env!("CARGO_PKG_VERSION"))
