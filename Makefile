@@ -78,7 +78,7 @@ fuzz: build $(CARGO_FUZZ)
 		python3 scripts/fuzz.py $$generator --count $(PROGRAMS) --seed $(SEED) --eqopt "$(TARGET)/release/eqopt" || exit; \
 	done
 	for parser in rules costs; do \
-		mkdir -p "$(TARGET)/fuzz-corpus/$$parser" && "$(CARGO_FUZZ)" run --sanitizer none $$parser \
+		mkdir -p "$(TARGET)/fuzz-corpus/$$parser" && "$(CARGO_FUZZ)" run --sanitizer none --features libfuzzer $$parser \
 			"$(TARGET)/fuzz-corpus/$$parser" $$parser -- -max_total_time=$(PARSER_SECONDS) -max_len=1000 -timeout=20 || exit; \
 	done
 

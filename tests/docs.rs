@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::install::PREFIX;
-use crate::support::{Scratch, repository, require_test_tools, tool};
+use crate::support::{Scratch, plugin_path, repository, require_test_tools, tool};
 
 /// These build, measure or prove the project itself, which other tests do, or need files that only a reader has.
 const NOT_RUN: [&str; 6] = ["make", "cargo", "cmake", "scripts/", "git", "eqopt prove  "];
@@ -17,7 +16,7 @@ const NOT_RUN: [&str; 6] = ["make", "cargo", "cmake", "scripts/", "git", "eqopt 
 /// The files that the pages take for granted.
 const SET_UP: &str = r#"
 ln -s "$ROOT/examples" "$ROOT/rules" .
-ln -s "$PREFIX" .local
+mkdir -p .local/lib && ln -s "$PLUGIN" .local/lib/
 cp examples/demo.c k.c
 cp "$ROOT/tests/files/globalize/Inputs/team_tile.c" kernel.c
 cp "$ROOT/tests/files/lds/Inputs/14_ir_forms.ll" kernels.ll
@@ -54,7 +53,7 @@ fn run_page(path: &Path) -> Result<usize, String> {
     for (command, shown) in [(SET_UP.to_owned(), None)].iter().chain(&commands) {
         let mut shell = tool("bash");
         shell.args(["-eo", "pipefail", "-c", &format!("exec 2>&1\n{command}")]).env("ROOT", repository(""));
-        shell.env("PREFIX", &*PREFIX).env("HOME", scratch.folder());
+        shell.env("PLUGIN", plugin_path()).env("HOME", scratch.folder());
         let output = shell.current_dir(scratch.folder()).output().unwrap();
         let printed = String::from_utf8_lossy(&output.stdout);
         if !output.status.success() || shown.as_ref().is_some_and(|shown| !fits(shown, &printed)) {

@@ -1,8 +1,8 @@
-//! Runs the `; RUN:` lines of every `.ll` file under `tests/files`, as LLVM's `lit` would.
+//! Runs the `; RUN:` or `// RUN:` lines of every source file under `tests/files`, as LLVM's `lit` would.
 //!
 //! Each command runs in bash with `pipefail`, in a scratch folder, with `eqopt` and LLVM 22's tools
-//! on PATH. A trailing `\` continues it on the next `; RUN:` line. `%s` is the file, `%S` its
-//! folder, `%t` a scratch path and `%%` a percent sign. Folders named `Inputs` hold no tests.
+//! on PATH. A trailing `\` continues it on the next such line. `%s` is the file, `%S` its folder,
+//! `%t` a scratch path, `%P` the plugin and `%%` a percent sign. Folders named `Inputs` hold no tests.
 //!
 //! `EQOPT_FILES=scalar/shift cargo test files` runs the files whose path contains that text.
 
@@ -11,10 +11,12 @@ use std::{env, fs};
 
 use rayon::prelude::*;
 
-use crate::support::{Scratch, repository, require_test_tools, tool};
+use crate::support::{Scratch, plugin_path, repository, require_test_tools, tool};
 
 /// Turns a miscompiled loop into a failure rather than a hung suite.
 const TIME_LIMIT: &str = "120s";
+
+const EXTENSIONS: [&str; 6] = ["ll", "c", "cpp", "cl", "hip", "rules"];
 
 #[test]
 fn file_tests() {
@@ -55,7 +57,7 @@ fn tests_under(folder: &Path) -> Vec<PathBuf> {
         let path = entry.unwrap().path();
         if path.is_dir() && !path.ends_with("Inputs") {
             tests.extend(tests_under(&path));
-        } else if path.extension().is_some_and(|extension| extension == "ll") {
+        } else if path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known)) {
             tests.push(path);
         }
     }
@@ -88,7 +90,7 @@ fn run_lines(text: &str) -> Result<Vec<(usize, String)>, &'static str> {
     let mut commands = Vec::new();
     let mut pending = String::new();
     for (index, line) in text.lines().enumerate() {
-        let Some(part) = line.trim().strip_prefix("; RUN:") else {
+        let Some(part) = ["; RUN:", "// RUN:"].iter().find_map(|start| line.trim().strip_prefix(start)) else {
             continue;
         };
         match part.trim_start().strip_suffix('\\') {
@@ -113,6 +115,7 @@ fn substitute(command: &str, file: &Path, temporary: &Path) -> String {
             Some('s') => file,
             Some('S') => file.parent().unwrap(),
             Some('t') => temporary,
+            Some('P') => &plugin_path(),
             next => {
                 result.push('%');
                 result += if next.is_some() { piece } else { pieces.next().unwrap_or_default() };

@@ -1,10 +1,11 @@
 //! The three ways to install, each outside the checkout and without optimization.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use crate::support::{Run, Scratch, eqopt_path, repository, tool};
+
+const INPUT: &str = "define i32 @f(i32 %a, i32 %b) {\n%c = xor i32 %a, %b\n%d = xor i32 %c, %b\nret i32 %d\n}";
 
 /// A command whose cargo reuses the dependencies built for these tests, but puts its results in `target`,
 /// so that the binary under test stays as it is.
@@ -15,19 +16,9 @@ fn building(program: &str, target: &Path) -> Command {
     command
 }
 
-/// Where `make install` put the command and the plugin.
-pub static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
-    let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("prefix");
-    _ = std::fs::remove_dir_all(&prefix);
-    let target = Scratch::new();
-    let mut make = building("make", target.folder());
-    make.args(["install", "PROFILE=dev"]).arg(format!("PREFIX={}", prefix.display())).succeeds();
-    prefix
-});
-
 fn does_the_main_job(prefix: &Path) {
     let elsewhere = Scratch::new();
-    elsewhere.write("f.ll", "define i32 @f(i32 %a, i32 %b) {\n%c = xor i32 %a, %b\n%d = xor i32 %c, %b\nret i32 %d\n}");
+    elsewhere.write("f.ll", INPUT);
     let output = Command::new(prefix.join("bin/eqopt")).args(["f.ll", "-S"]).current_dir(elsewhere.folder()).succeeds();
     assert!(output.contains("ret i32 %a"), "{output}");
 }
@@ -42,11 +33,20 @@ fn install(scratch: &Scratch, source: [&str; 2]) {
 }
 
 #[test]
-fn make_installs_the_command() {
-    does_the_main_job(&PREFIX);
+#[ignore = "slow: `.ci/run` runs it"]
+fn make_installs_the_command_and_the_plugin() {
+    let scratch = Scratch::new();
+    let (mut make, prefix) = (building("make", &scratch.path("target")), scratch.path("prefix"));
+    make.args(["install", "PROFILE=dev"]).arg(format!("PREFIX={}", prefix.display())).succeeds();
+    does_the_main_job(&prefix);
+    let mut opt = tool("opt-22");
+    opt.arg("-load-pass-plugin").arg(prefix.join("lib/libeqopt_plugin.so")).args(["-passes=eqopt", "-S"]);
+    let output = opt.arg(scratch.write("f.ll", INPUT)).succeeds();
+    assert!(output.contains("ret i32 %a"), "{output}");
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn cargo_installs_the_packaged_crate() {
     let scratch = Scratch::new();
     let (target, sources) = (scratch.path("target"), scratch.path("sources"));
@@ -58,6 +58,7 @@ fn cargo_installs_the_packaged_crate() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn cargo_installs_from_git() {
     let scratch = Scratch::new();
     let sources = scratch.path("sources");

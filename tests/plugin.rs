@@ -1,20 +1,14 @@
-//! The pass plugin, as `make install` leaves it, in the stock clang and opt.
+//! The pass plugin in the stock clang and opt.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::process::Command;
 
-use crate::install::PREFIX;
-use crate::support::{Run, Scratch, eqopt, repository, tool};
+use crate::support::{Run, Scratch, eqopt, plugin_path, repository, tool};
 
 const HIP: &str = "-x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib -fuse-cuid=none -O2 -S";
 const OPENMP: &str = "-fopenmp --offload-device-only --offload-arch=gfx90a -nogpulib -nogpuinc -O3 -S -emit-llvm";
 const OVER_LIMIT: &str = "tests/files/lds/Inputs/07_over_limit.hip";
 const PRODUCT: &str = "benches/loops/product.c";
-
-fn plugin() -> PathBuf {
-    PREFIX.join("lib/libeqopt_plugin.so")
-}
 
 fn clang(flags: &str, source: &str) -> Command {
     let mut clang = tool("clang-22");
@@ -24,7 +18,7 @@ fn clang(flags: &str, source: &str) -> Command {
 
 fn with_plugin(flags: &str, source: &str, options: &str) -> Command {
     let mut clang = clang(flags, source);
-    clang.arg(format!("-fpass-plugin={}", plugin().display())).env("EQOPT_FLAGS", options);
+    clang.arg(format!("-fpass-plugin={}", plugin_path().display())).env("EQOPT_FLAGS", options);
     clang
 }
 
@@ -91,7 +85,11 @@ fn optsize_code_uses_the_size_costs() {
     let input = scratch.write("f.ll", "define i32 @f(i32 %a) optsize {\n%b = udiv i32 %a, 1\nret i32 %b\n}");
     let remarks = |options| {
         let mut opt = tool("opt-22");
-        opt.arg("-load-pass-plugin").arg(plugin()).args(["-passes=eqopt", "-pass-remarks=eqopt", "-disable-output"]);
+        opt.arg("-load-pass-plugin").arg(plugin_path()).args([
+            "-passes=eqopt",
+            "-pass-remarks=eqopt",
+            "-disable-output",
+        ]);
         opt.arg(&input).env("EQOPT_FLAGS", options).fails_with(0)
     };
     assert_eq!(remarks(""), remarks("--cost size"));
@@ -125,7 +123,7 @@ fn opt_runs_it_by_name() {
     let scratch = Scratch::new();
     let input = scratch.write("in.ll", clang("-O1 -S -emit-llvm", PRODUCT).succeeds());
     let mut opt = tool("opt-22");
-    opt.arg("-load-pass-plugin").arg(plugin()).args(["-passes=eqopt", "-S"]).arg(&input).env_remove("EQOPT_FLAGS");
+    opt.arg("-load-pass-plugin").arg(plugin_path()).args(["-passes=eqopt", "-S"]).arg(&input).env_remove("EQOPT_FLAGS");
     let code = |text: String| Vec::from_iter(text.lines().filter(|line| line.starts_with("  ")).map(str::to_owned));
     let optimized = code(opt.succeeds());
     assert_ne!(optimized, code(scratch.read("in.ll")));

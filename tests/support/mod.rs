@@ -41,6 +41,11 @@ pub fn eqopt_path() -> PathBuf {
     env!("CARGO_BIN_EXE_eqopt").into()
 }
 
+/// The pass plugin under test. Cargo builds it as a dependency of the tests.
+pub fn plugin_path() -> PathBuf {
+    eqopt_path().with_file_name("deps/libeqopt_plugin.so")
+}
+
 /// A command that runs the eqopt binary under test.
 pub fn eqopt() -> Command {
     Command::new(eqopt_path())
