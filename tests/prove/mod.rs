@@ -15,6 +15,7 @@ fn prove_text(text: &str, options: &[&str]) -> (Option<i32>, String) {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn every_shipped_scalar_rule_is_proved() {
     tool("z3");
     let output = eqopt().arg("prove").output().unwrap();
@@ -23,21 +24,83 @@ fn every_shipped_scalar_rule_is_proved() {
     for rule in RuleSet::select(&["default".to_owned()]).unwrap().iter() {
         let verdict = text.lines().find_map(|line| line.strip_prefix(rule.name())?.strip_prefix(' ')).unwrap().trim();
         let expected = if rule.family() == "scalar" { "proved " } else { "rests on its guards" };
-        assert!(verdict.starts_with(expected), "{}: {verdict}", rule.name());
+        assert!(verdict.starts_with(expected) && !verdict.contains("NOT tested"), "{}: {verdict}", rule.name());
     }
 }
 
-#[test]
-fn subtly_wrong_rules_are_refuted() {
+#[track_caller]
+fn refutes_all(file: &str, at_least: usize, steps: u32) {
     tool("z3");
     let mut rules = RuleSet::new();
-    rules.add_text("wrong.rules", &std::fs::read_to_string(repository("tests/prove/wrong.rules")).unwrap()).unwrap();
-    assert!(rules.iter().count() >= 30);
-    let missed = rules.iter().filter_map(|rule| match prove(rule, DEFAULT_STEPS).unwrap() {
+    rules.add_text(file, &std::fs::read_to_string(repository("tests/prove").join(file)).unwrap()).unwrap();
+    assert!(rules.iter().count() >= at_least);
+    let missed = rules.iter().filter_map(|rule| match prove(rule, steps).unwrap() {
         Verdict::Refuted(found) if found.only_reverse == rule.name().starts_with("reverse-") => None,
         verdict => Some(format!("{}: {verdict}", rule.name())),
     });
     assert_eq!(missed.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn subtly_wrong_rules_are_refuted() {
+    refutes_all("wrong.rules", 30, DEFAULT_STEPS);
+}
+
+#[test]
+fn rules_that_are_wrong_only_beyond_the_proof_are_refuted() {
+    refutes_all("wrong-when-wide.rules", 15, DEFAULT_STEPS / 5);
+}
+
+#[test]
+fn a_counterexample_from_testing_is_right_and_always_the_same() {
+    let rule = "(refine count-low (sub (mul (add (ctpop ?x) ?y) #c) (mul ?y #c)) (mul (and (ctpop ?x) 15) #c))";
+    let [(status, text), (_, again)] = [(); 2].map(|()| prove_text(rule, &[]));
+    let [values, again] = [&text, &again].map(|text| text.split_once("REFUTED").unwrap().1);
+    assert_eq!((status, values), (Some(1), again));
+    let after = |label| values.split_once(label).unwrap().1.lines().next().unwrap().parse::<i16>().unwrap();
+    let (count, factor) = (after("?x = i16 ").count_ones() as i16, after("#c = i16 "));
+    assert_eq!(after("left gives  i16 "), count.wrapping_mul(factor));
+    assert_eq!(after("right gives i16 "), (count & 15).wrapping_mul(factor));
+}
+
+#[test]
+fn a_width_is_called_tested_only_if_a_sample_passed_the_guards() {
+    let verdict = |guard: &str| {
+        let rule = format!("(refine r (sub (mul (add ?x #a) #b) (mul #a #b)) (mul ?x #b) :if {guard})");
+        prove_text(&rule, &["--steps", "20000"]).1
+    };
+    let text = verdict("(eq (mul #a #b) 1)");
+    assert!(text.contains("; tested at ") && text.contains("48, 63-65, 96, 127-128\n"), "{text}");
+    let text = verdict("(ule (width ?x) 32)");
+    assert!(text.contains("24, 31-32\n"), "{text}");
+    // Nothing passes the second half of this guard, which the solver cannot show at wide types.
+    let text = verdict("(or (ule (width ?x) 8) (ne (udiv (mul nuw #a #b) #b) #a))");
+    assert!(text.contains("; NOT tested at ") && !text.split("NOT").next().unwrap().contains("64"), "{text}");
+}
+
+#[test]
+fn a_verdict_states_its_assumptions() {
+    for (rule, assumption) in [
+        ("(select (icmp eq ?y 0) 7 (and ?x 0)) (urem (and ?x 0) ?y)", "only for constant ?y"),
+        ("(and (and ?x 0) #c) (urem (and ?x 0) #c)", "the divisor on the right cannot trap"),
+        ("(and (and ?x 0) ?c) (and 0 (log2 ?c))", "only for constant ?c; only where log2 is not of 0"),
+        ("(and (and ?x 0) #k) (and 0 (shl 1 #k))", "no computed constant is poison"),
+        ("(select true (fneg (as half #c)) ?x) (fmul #c -1.0)", "no NaN or subnormal"),
+        ("(icmp ult (as ptr ?p) #q) false", "only for null #q"),
+        ("(getelementptr ?p 0 ?s) ?p", "only for constant ?s; only for scales that are sizes of types"),
+        ("(getelementptr ?p 0) ?p", "an index as wide as its pointer"),
+        ("(trunc (zext ?x)) ?x", "only for some narrower types"),
+        ("(select ?c (inttoptr (as i8 ?a)) (inttoptr ?a)) (inttoptr ?a)", "cast to the same object"),
+        ("(fmul (as half ?x) 1.0) ?x", "rounding to nearest and no flushing; assumes that a NaN may become any NaN"),
+        ("(fneg (fmul (as half ?x) 1.0)) (fneg ?x)", "no other user sees"),
+    ] {
+        let (status, text) = prove_text(&format!("(refine r {rule})"), &["--steps", "50000"]);
+        assert!(status == Some(0) && text.lines().next().unwrap().contains(assumption), "{rule}: {text}");
+        assert!(text.ends_with("; 1 under stated assumptions\n"), "{text}");
+    }
+    let (_, text) =
+        prove_text("(equal r (and (add nsw? ?x 1) (add nsw? ?y 1)) (and (add nsw? ?y 1) (add nsw? ?x 1)))", &[]);
+    assert!(text.contains("in reverse only where optional flags agree"), "{text}");
 }
 
 #[test]

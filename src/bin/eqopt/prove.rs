@@ -14,7 +14,7 @@ pub struct Args {
     /// Rule files, folders or families; the shipped rules if there are none
     #[arg(value_name = "FILE", default_value = "default", hide_default_value = true)]
     files: Vec<String>,
-    /// The solver's budget for each question; more steps reach wider types
+    /// The solver's budget for each question; more steps reach wider types, and test more values
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEPS, value_parser = clap::value_parser!(u32).range(1..))]
     steps: u32,
 }
@@ -58,7 +58,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     ];
     let counts: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-    _ = writeln!(text, "{}", if counts.is_empty() { "no rules".to_owned() } else { counts.join(", ") });
+    text += &if counts.is_empty() { "no rules".to_owned() } else { counts.join(", ") };
+    match count(|verdict| matches!(verdict, Verdict::Proved(proof) if !proof.assumptions.is_empty())) {
+        0 => text += "\n",
+        assuming => _ = writeln!(text, "; {assuming} under stated assumptions"),
+    }
     files::print(&text)?;
     Ok(if verdicts.iter().any(Verdict::is_failure) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -5,17 +5,20 @@
 //! fewest choices and the guards the least to check, so the set is taken to be just what the target picks.
 //! The source's choices are then finitely many, and are written out in place of a quantifier.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use rustc_hash::FxHashMap;
 
 use super::super::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
+use super::assumptions;
 use super::float;
 use super::formula::{FALSE, Formula, Smt, Sort, TRUE, all, any, bit_is_set, equal, not, number, to_bit};
 use super::integer;
 use super::licence::{Licence, rounds};
 use super::semantics::{Chooser, FlagSet, Odometer, Semantics, Step, Value, width};
 use crate::ir::{Flags, FloatPredicate, Literal, Opcode, Type};
+use crate::prove::Assumption;
 
 /// The most combinations of choices that are written out for the source or for a guard.
 const MAX_COMBINATIONS: usize = 4096;
@@ -39,7 +42,10 @@ pub struct Claim {
     pub formula: Formula,
     /// The rule applies, and not merely because poison satisfies a guard or a real result does not exist.
     pub applies: Smt,
+    /// It applies and the source has a value, so that there is something to get wrong.
+    pub tells: Smt,
     pub fails: Smt,
+    pub assumptions: BTreeSet<Assumption>,
     /// The values that each variable may take.
     pub inputs: Vec<Vec<Value>>,
     /// Whether each optional flag on the left is there.
@@ -77,6 +83,7 @@ struct Builder<'a> {
     literals: Vec<usize>,
     /// What the engine checks before it applies the rule.
     conditions: Vec<Smt>,
+    assumptions: BTreeSet<Assumption>,
     /// When the term under way is undefined behaviour or, in a guard, makes poison.
     faults: Vec<Smt>,
     /// When each quotient and root exists, in a claim over the reals.
@@ -96,6 +103,7 @@ impl Claim {
             frozen: FxHashMap::default(),
             literals: Vec::new(),
             conditions: Vec::new(),
+            assumptions: assumptions::of_model(rewrite, direction, over_reals).into_iter().collect(),
             faults: Vec::new(),
             domains: Vec::new(),
         };
@@ -140,12 +148,15 @@ impl<'a> Builder<'a> {
             self.conditions.push(any([self.excuse(guard), holds]));
         }
         for &index in &self.literals {
-            let picks = &self.inputs[index];
+            let (picks, variable) = (&self.inputs[index], &rewrite.variables[index]);
+            self.assumptions.extend((!variable.constant).then(|| Assumption::Constant(variable.name.to_string())));
             self.conditions.extend(picks.iter().map(|pick| all([not(&pick.poison), pick.same(&picks[0])])));
         }
         let conditions = all(self.conditions.iter().chain(&self.semantics.axioms));
         let exists = all(self.domains.iter().chain([&conditions]));
         let has_values = all(self.inputs.iter().map(|picks| not(&picks[0].poison)));
+        let applies = if exists == TRUE { exists } else { all([exists, has_values]) };
+        let tells = all([applies.clone(), not(&sources[0].0.poison), not(&sources[0].1)]);
         let mut sides = [sources[0].clone(), (target, target_traps)];
         if self.direction == Direction::Reverse {
             sides.reverse();
@@ -156,12 +167,23 @@ impl<'a> Builder<'a> {
         };
         Ok(Claim {
             formula: self.semantics.formula,
-            applies: if exists == TRUE { exists } else { all([exists, has_values]) },
+            applies,
+            tells,
+            assumptions: self.assumptions,
             fails: all([conditions, differs]),
             inputs: self.inputs,
             optional: self.optional.into_iter().filter_map(named).collect(),
             sides,
         })
+    }
+
+    /// Narrows the claim by a `condition` on `term` that the rule does not spell out. A guard is itself a condition,
+    /// and the widths in the verdict tell of one on numbers alone.
+    fn assume(&mut self, assumption: Assumption, term: &Term, side: Side, condition: Smt) {
+        if side != Side::Guard && condition != TRUE && variables(term).next().is_some() {
+            self.assumptions.insert(assumption);
+        }
+        self.conditions.push(condition);
     }
 
     /// A union needs each optional flag on all the operations that list it, or on none.
@@ -249,7 +271,10 @@ impl<'a> Builder<'a> {
             _ => {}
         }
         let value = match ty {
-            Type::Ptr(_) if variable.constant => self.semantics.literal(Literal::new(ty, 0)),
+            Type::Ptr(_) if variable.constant => {
+                self.assumptions.insert(Assumption::Null(variable.name.to_string()));
+                self.semantics.literal(Literal::new(ty, 0))
+            }
             _ => self.semantics.unknown(ty),
         };
         let poison = match picks.first() {
@@ -288,7 +313,7 @@ impl<'a> Builder<'a> {
     fn log2(&mut self, operand: &Term, side: Side) -> Result<Value, Obstacle> {
         let value = self.term(operand, side)?;
         let bits = width(value.ty).ok_or(Obstacle::OutOfReach)?;
-        self.conditions.push(not(equal(&value.bits, &number(0, bits))));
+        self.assume(Assumption::LogarithmExists, operand, side, not(equal(&value.bits, &number(0, bits))));
         let zeros = integer::encode(Opcode::Ctlz, &FlagSet(Vec::new()), bits, bits, [&value.bits, "", ""]);
         let position =
             format!("(bvsub {} {})", number((bits - 1).into(), bits), zeros.ok_or(Obstacle::OutOfReach)?.bits);
@@ -314,13 +339,15 @@ impl<'a> Builder<'a> {
         if opcode == Opcode::Gep && side != Side::Guard {
             let (scale, least) = (&operands[2].bits, number((side != Side::Left).into(), bits));
             self.literals.extend(variables(&term.operands[2]));
-            self.conditions.push(format!("(bvsge {scale} {least})"));
+            self.assume(Assumption::ValidScale, &term.operands[2], side, format!("(bvsge {scale} {least})"));
             if side == Side::Right && bits > 32 {
-                self.conditions.push(format!("(bvult {scale} {})", number(1 << 31, bits)));
+                let is_small = format!("(bvult {scale} {})", number(1 << 31, bits));
+                self.assume(Assumption::ValidScale, &term.operands[2], side, is_small);
             }
         } else if opcode.is_division() && side == Side::Right {
             self.literals.extend(variables(&term.operands[1]));
-            self.conditions.push(not(integer::traps(opcode, bits, &operands[0].bits, TRUE, &operands[1].bits)));
+            let traps = integer::traps(opcode, bits, &operands[0].bits, TRUE, &operands[1].bits);
+            self.assume(Assumption::SafeDivisor, &term.operands[1], side, not(traps));
         }
         if side != Side::Left && self.is_constant(term) {
             return self.fold(term, side, opcode, flags, &operands);
@@ -370,11 +397,15 @@ impl<'a> Builder<'a> {
         let step = self.apply(term, side, opcode, flags, operands);
         self.semantics.chooser = chooser;
         let step = step.ok_or(Obstacle::OutOfReach)?;
-        self.conditions.extend([not(step.makes_poison), not(step.traps)]);
+        self.assume(Assumption::ConstantsExist, term, side, not(step.makes_poison));
+        // On the right, the divisor is already assumed safe.
+        self.conditions.push(not(step.traps));
         if side == Side::Right && !self.semantics.over_reals && !matches!(opcode, Opcode::BitCast | Opcode::Select) {
             let floats = operands.iter().chain([&step.value]).filter(|value| matches!(value.ty, Type::Float(_)));
             let odd = |value: &Value| ["NaN", "Subnormal"].map(|class| not(float::is(class, &value.bits)));
-            self.conditions.extend(floats.flat_map(odd));
+            for is_ordinary in floats.flat_map(odd) {
+                self.assume(Assumption::OrdinaryConstants, term, side, is_ordinary);
+            }
         }
         Ok(Value { poison: FALSE.into(), ..step.value })
     }

@@ -7,8 +7,8 @@ use super::semantics::{Effect, FlagSet, Semantics, Value};
 use crate::ir::{Flags, FloatPredicate, Opcode, Type};
 
 /// The bits of the exponent, and of the significand with its hidden bit.
-#[derive(Clone, Copy)]
-pub struct Format(u32, u32);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Format(pub u32, pub u32);
 
 impl Format {
     pub fn of(ty: Type) -> Option<Self> {
@@ -18,6 +18,10 @@ impl Format {
 
     pub fn width(self) -> u32 {
         self.0 + self.1
+    }
+
+    pub fn fraction_bits(self) -> u32 {
+        self.1 - 1
     }
 
     /// Reinterprets bits or, after a rounding mode, converts a number.
@@ -129,7 +133,7 @@ impl Semantics {
                         let flipped = all([flags.and(Flags::NSZ, is("Zero", b)), self.choice_under(flags, Flags::NSZ)]);
                         negate_if(&flipped, &self.on_magnitudes("fp.div", a, b))
                     }
-                    FRem => remainder(format, a, b),
+                    FRem => self.formula.share_with_shortcut(remainder(format, a, b), format!("(fp.mod {a} {b})")),
                     Sqrt => format!("(fp.sqrt RNE {a})"),
                     Fma => format!("(fp.fma RNE {a} {b} {c})"),
                     FMulAdd => {

@@ -17,11 +17,23 @@ pub enum Sort {
     Real,
 }
 
+impl Sort {
+    pub fn bits(self) -> Option<u32> {
+        match self {
+            Self::Bool => Some(1),
+            Self::Bits(width) => Some(width),
+            Self::Real => None,
+        }
+    }
+}
+
 /// Unknowns `u0`, `u1`, ... and shared terms `t0`, `t1`, ..., each of which may use those before it.
 #[derive(Default)]
 pub struct Formula {
     pub unknowns: Vec<Sort>,
     pub terms: Vec<Smt>,
+    /// For some terms, an equal one that is cheap to evaluate but that the solver cannot read.
+    pub shortcuts: FxHashMap<usize, Smt>,
     names: FxHashMap<Smt, usize>,
 }
 
@@ -41,6 +53,12 @@ impl Formula {
             self.terms.len() - 1
         });
         format!("t{index}")
+    }
+
+    pub fn share_with_shortcut(&mut self, term: Smt, shortcut: Smt) -> Smt {
+        let name = self.share(term.clone());
+        self.shortcuts.extend(self.names.get(&term).map(|&index| (index, shortcut)));
+        name
     }
 
     /// The term that `share` gave this name, or else `name` itself.

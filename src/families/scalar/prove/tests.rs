@@ -5,8 +5,10 @@ use std::cell::RefCell;
 use proptest::prelude::*;
 
 use super::exhaustive;
+use super::float::Format;
 use super::formula::{Formula, Smt, TRUE, to_bit};
-use super::semantics::{Chooser, FlagSet, Odometer, Semantics};
+use super::sampler::{some_float, some_integer};
+use super::semantics::{Chooser, FlagSet, Odometer, Semantics, width};
 use super::solver::{Answer, Solver};
 use crate::ir::eval::{Folded, fold};
 use crate::ir::{Flags, FloatKind, Literal, Opcode, Type, samples};
@@ -106,10 +108,10 @@ fn integer_operations_agree_with_the_folder_at_any_width() {
         let encoded = Encoded::new(opcode, flags, Type::Int(to), &operands);
         let expected = fold(opcode, flags, Type::Int(to), &operands);
         prop_assert_eq!(Some(encoded.by_solver(&mut solver.borrow_mut())), expected);
-        // Evaluation stops at 128 bits, and a product needs twice its operands' width. `freeze` has a wide unknown.
+        // `freeze` has a wide unknown.
         let evaluated = encoded.by_evaluation();
         prop_assert!(
-            evaluated == expected || evaluated.is_none() && (from > 64 || opcode == Opcode::Freeze),
+            evaluated == expected || evaluated.is_none() && opcode == Opcode::Freeze,
             "evaluated to {evaluated:?}"
         );
         Ok(())
@@ -175,6 +177,44 @@ fn what_the_folder_leaves_alone_agrees_with_the_processor() {
                 };
                 assert!(agrees, "{opcode} {flags} {operands:?} should give {result}");
             });
+        }
+    }
+}
+
+#[test]
+fn evaluation_agrees_with_the_solver_on_floats_of_every_format() {
+    use Opcode::*;
+    let (mut solver, mut random) = (Solver::start().unwrap(), fastrand::Rng::with_seed(1));
+    let floats =
+        [FloatKind::Half, FloatKind::BFloat, FloatKind::Float, FloatKind::Double, FloatKind::Fp128].map(Type::Float);
+    let integers = [1, 7, 32, 64, 127, 128].map(Type::Int);
+    let opcodes = samples::opcodes().filter(|&opcode| !samples::is_on_integers(opcode));
+    for opcode in opcodes.filter(|opcode| !matches!(opcode, Gep | PtrToInt | IntToPtr | AddrSpaceCast)) {
+        for _ in 0..if matches!(opcode, FCmp(_)) { 30 } else { 200 } {
+            // The solver's remainder is too large for the widest format.
+            let float = floats[random.usize(..if opcode == FRem { 4 } else { 5 })];
+            let (integer, pair) =
+                (integers[random.usize(..6)], [floats[random.usize(..2)], floats[random.usize(2..5)]]);
+            let [from, to] = match opcode {
+                FCmp(_) => [float, Type::I1],
+                FPExt => pair,
+                FPTrunc => [pair[1], pair[0]],
+                FPToUI | FPToSI => [float, integer],
+                UIToFP | SIToFP => [integer, float],
+                BitCast => [float, Type::Int(width(float).unwrap())],
+                _ => [float, float],
+            };
+            let mut draw = |_| match Format::of(from) {
+                Some(format) => Literal::new(from, some_float(&mut random, format)),
+                None => Literal::new(from, some_integer(&mut random, width(from).unwrap())),
+            };
+            let operands: Vec<_> = (0..opcode.arity()).map(&mut draw).collect();
+            let encoded = Encoded::new(opcode, Flags::empty(), to, &operands);
+            assert_eq!(
+                encoded.by_evaluation(),
+                Some(encoded.by_solver(&mut solver)),
+                "{opcode} to {to} of {operands:?}"
+            );
         }
     }
 }

@@ -7,6 +7,9 @@ use super::semantics::{Odometer, width};
 use crate::ir::{FloatKind, Opcode, Type};
 
 const WIDTHS: [u32; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128];
+pub const USUAL_WIDTHS: [u32; 5] = [8, 16, 32, 64, 128];
+/// The solver is not asked about these. They lie beside and between the usual ones.
+const ODD_WIDTHS: [u32; 11] = [9, 12, 17, 24, 31, 33, 48, 63, 65, 96, 127];
 /// The most combinations of types that are looked at for one width.
 const MAX_COMBINATIONS: usize = 1 << 16;
 
@@ -26,6 +29,13 @@ pub fn ladder(cases: &[Rewrite]) -> Vec<u32> {
     widths.range(1..=128).copied().collect()
 }
 
+/// The usual widths come first, since a counterexample there means most to a reader.
+pub fn widths_to_test(ladder: &[u32]) -> Vec<u32> {
+    let mut widths = Vec::from_iter(BTreeSet::from_iter(ladder.iter().copied().chain(ODD_WIDTHS)));
+    widths.sort_by_key(|width| !USUAL_WIDTHS.contains(width));
+    widths
+}
+
 /// The widest type on the left, if the rule has no open types.
 fn fixed_width(rewrite: &Rewrite) -> Option<u32> {
     let types: Vec<_> = rewrite.types.iter().map(fixed).collect::<Option<_>>()?;
@@ -43,8 +53,20 @@ pub fn unsupported_type(rewrite: &Rewrite) -> Option<Type> {
 
 /// The types for a rule's slots in which the widest open one has `top` bits, or `None` if they are too many.
 pub fn assignments(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
+    assignments_from(&palette(top), rewrite, top)
+}
+
+/// Those and, as far as they are not too many, the ones with `fp128` and with any usual type below `top`.
+pub fn assignments_to_test(rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
+    let usual =
+        USUAL_WIDTHS.map(Type::Int).into_iter().chain([Type::Ptr(32), Type::Ptr(64), Type::Float(FloatKind::Fp128)]);
+    let more = usual.filter(|&ty| USUAL_WIDTHS.contains(&top) && width(ty) <= Some(top));
+    let wider_palette = Vec::from_iter(BTreeSet::from_iter(palette(top).into_iter().chain(more)));
+    assignments_from(&wider_palette, rewrite, top).or_else(|| assignments(rewrite, top))
+}
+
+fn assignments_from(palette: &[Type], rewrite: &Rewrite, top: u32) -> Option<Vec<Vec<Type>>> {
     let is_open = |bound: &TypeBound| matches!(bound, TypeBound::Any(_));
-    let palette = palette(top);
     let options = |bound: &TypeBound| match *bound {
         TypeBound::Exactly(ty) => vec![ty],
         _ => palette.iter().copied().filter(|&ty| bound.admits(ty)).collect(),

@@ -1,0 +1,43 @@
+//! Where the model is narrower than a rule as it is written. A claim adds the conditions that it puts on values.
+
+use super::super::term::{Form, Rewrite, Term, TypeBound};
+use super::claim::Direction;
+use super::licence::rounds;
+use crate::ir::{Flags, Opcode};
+use crate::prove::Assumption;
+
+fn operations(term: &Term) -> impl Iterator<Item = (Opcode, Flags)> {
+    term.parts().filter_map(|part| match part.form {
+        Form::Op { opcode, optional, .. } => Some((opcode, optional)),
+        _ => None,
+    })
+}
+
+pub fn of_model(rewrite: &Rewrite, direction: Direction, over_reals: bool) -> Vec<Assumption> {
+    let source = if direction == Direction::Forward { &rewrite.left } else { &rewrite.right };
+    let has = |wanted: fn(Opcode) -> bool| {
+        operations(&rewrite.left).chain(operations(&rewrite.right)).any(|(opcode, _)| wanted(opcode))
+    };
+    let computes = |opcode| rounds(opcode) || opcode == Opcode::FPExt;
+    let is_open = |part: &Term| match part.form {
+        Form::Op { opcode, flags, optional } => computes(opcode) || (flags | optional).contains(Flags::NSZ),
+        _ => false,
+    };
+    let is_shared = |flag| operations(&rewrite.left).filter(|(_, optional)| optional.contains(flag)).count() > 1;
+    let open_types = rewrite.types.iter().filter(|bound| matches!(bound, TypeBound::Any(_))).count();
+    let relevant = [
+        (Assumption::FlagsTogether, direction == Direction::Reverse && Flags::all().iter().any(is_shared)),
+        (Assumption::SomeNarrowerTypes, open_types > 1),
+        (Assumption::FullIndex, has(|opcode| opcode == Opcode::Gep)),
+        (Assumption::ObjectByAddress, has(|opcode| matches!(opcode, Opcode::IntToPtr | Opcode::AddrSpaceCast))),
+        (
+            Assumption::DefaultFloats,
+            !over_reals && has(|opcode| rounds(opcode) || matches!(opcode, Opcode::FPExt | Opcode::FCmp(_))),
+        ),
+        (Assumption::AnyNan, !over_reals && operations(source).any(|(opcode, _)| computes(opcode))),
+        (Assumption::PrivateChoices, !over_reals && source.parts().skip(1).any(is_open)),
+    ];
+    let plain_constants = rewrite.variables.iter().filter(|it| it.constant && it.name.starts_with('?'));
+    let constants = plain_constants.map(|variable| Assumption::Constant(variable.name.to_string()));
+    constants.chain(relevant.into_iter().filter_map(|(assumption, applies)| applies.then_some(assumption))).collect()
+}
