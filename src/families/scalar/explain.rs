@@ -3,6 +3,7 @@
 use egg::Id;
 use rustc_hash::FxHashSet;
 
+use super::inherit::is_at_stake;
 use super::language::Node;
 use super::lift::Lifted;
 use crate::explain::Scribe;
@@ -28,6 +29,10 @@ impl Lifted {
         let gone = self.sites.iter().filter(|site| !left.contains(&site.inst));
         let changed = self.uses.iter().filter(|it| input[it.user].operands != result[it.user].operands);
         let replaced: FxHashSet<_> = gone.map(|site| site.node).chain(changed.map(|it| it.node)).collect();
-        scribe.dismiss("scalar", "the other form is no cheaper once it is placed", |node| !replaced.contains(&node));
+        let reason = match self.sites.iter().any(|site| is_at_stake(&input[site.inst])) {
+            true => "the other form is no cheaper once it is placed, or would lose !prof, !unpredictable or !fpmath",
+            false => "the other form is no cheaper once it is placed",
+        };
+        scribe.dismiss("scalar", reason, |node| !replaced.contains(&node));
     }
 }

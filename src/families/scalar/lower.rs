@@ -9,6 +9,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::given::Role;
+use super::inherit::Inheritance;
 use super::language::{Knowledge, Node, Operation};
 use super::lift::Lifted;
 use super::place::{Operand, Placement};
@@ -110,12 +111,20 @@ impl Lowering<'_> {
             };
             gains[group] -= self.price(&instance.operation, literal) * self.weight(sites[instance.position].block);
         }
+        let inheritance = Inheritance::new(self.function, self.lifted, placement, groups.split_at(sites.len()));
+        inheritance.losers.iter().for_each(|&group| gains[group] = 0.0);
         let gain: f64 = gains.iter().filter(|&&gain| gain > MIN_GAIN).sum();
         let wins: Vec<bool> = groups.iter().map(|&group| gains[group] > MIN_GAIN).collect();
-        (gain > 0.0).then(|| (self.edit(placement, &results, wins.split_at(sites.len())), gain))
+        (gain > 0.0).then(|| (self.edit(placement, &results, wins.split_at(sites.len()), &inheritance), gain))
     }
 
-    fn edit(&self, placement: &Placement<'_>, results: &[(usize, Operand)], wins: (&[bool], &[bool])) -> Function {
+    fn edit(
+        &self,
+        placement: &Placement<'_>,
+        results: &[(usize, Operand)],
+        wins: (&[bool], &[bool]),
+        inheritance: &Inheritance,
+    ) -> Function {
         let (sites, (site_wins, instance_wins)) = (&self.lifted.sites, wins);
         let mut function = self.function.clone();
         let mut erased = site_wins.to_vec();
@@ -143,6 +152,12 @@ impl Lowering<'_> {
                 inst.locate_like(&function[id]);
                 let before = std::mem::replace(&mut id, function.insts.push(inst));
                 inserted.entry(before).or_default().push(id);
+            }
+            let inherited = inheritance.metadata.get(&index).filter(|_| instance_wins[index]);
+            for (kind, node) in inherited.iter().flat_map(|metadata| metadata.iter()) {
+                if function[id].metadata.get(kind).is_none() {
+                    function[id].metadata.set(kind, node.clone());
+                }
             }
             values.push(id.into());
         }

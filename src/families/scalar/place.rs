@@ -104,16 +104,20 @@ impl<'a> Placement<'a> {
         }
     }
 
+    /// The chosen node that computes the value of `site`, if that is still wanted.
+    pub fn computing(&self, site: usize) -> Option<Id> {
+        let class = self.lifted.sites[site].node;
+        self.extracted.covers(class).then(|| self.node(class).0)
+    }
+
     fn is_own(&self, site: usize, id: Id, operation: Operation) -> bool {
-        let (graph, class, own) = (&self.lifted.graph, self.lifted.sites[site].node, self.lifted.operation(site));
+        let (graph, own) = (&self.lifted.graph, self.lifted.operation(site));
         let is_same = |other: Operation| {
             let mut pairs = other.operands().iter().zip(own.operands());
             (other.opcode, other.ty, other.pinned) == (own.opcode, own.ty, own.pinned)
                 && pairs.all(|(&new, &old)| graph.stands_for(new, self.lifted.as_written(old)))
         };
-        [operation].into_iter().chain(operation.commuted()).any(is_same)
-            && self.extracted.covers(class)
-            && self.node(class).0 == id
+        [operation].into_iter().chain(operation.commuted()).any(is_same) && self.computing(site) == Some(id)
     }
 
     fn dominates(&self, above: usize, below: usize) -> bool {
