@@ -103,14 +103,25 @@ impl Polynomial {
         Self(self.terms().filter_map(divide).collect())
     }
 
-    /// How much a polynomial that is linear in a counter grows with each step of it.
+    /// How much it grows as a counter goes up by one. That is free of the counter only if it is linear in it.
     pub fn slope(&self, counter: usize) -> Self {
-        self.cofactor(&[Variable::Counter(counter)])
+        let (variable, mut growth) = (Variable::Counter(counter), BTreeMap::new());
+        for (monomial, mut coefficient) in self.terms().filter(|(monomial, _)| monomial.contains(&variable)) {
+            // The terms of `(x + 1)^power` after the first, by the binomial theorem.
+            let (mut rest, power) = (Monomial::from(monomial), monomial.iter().filter(|&&own| own == variable).count());
+            for taken in 1..=power {
+                rest.remove(rest.partition_point(|&own| own < variable));
+                coefficient = coefficient * (power + 1 - taken) as i64 / taken as i64;
+                *growth.entry(rest.clone()).or_insert(0) += coefficient;
+            }
+        }
+        growth.retain(|_, coefficient| *coefficient != 0);
+        Self(growth)
     }
 
-    /// A polynomial that is linear in a counter, with `value` in its place.
+    /// With `value` in place of a counter.
     pub fn at(&self, counter: usize, value: &Self) -> Option<Self> {
-        self.plus(1, &self.slope(counter).times(&value.plus(-1, &Self::counter(counter))?)?)
+        self.substitute(|index| Some(if index == counter { value.clone() } else { Self::counter(index) }))
     }
 
     /// With each counter replaced, all at once.
@@ -134,5 +145,42 @@ impl Polynomial {
         let fits = sum.unsigned_abs() <= MAX_COEFFICIENT && monomial.len() <= MAX_DEGREE && self.0.len() < MAX_TERMS;
         self.0.extend((sum != 0).then_some((monomial, sum)));
         fits.then_some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const VARIABLES: [Variable; 3] = [Variable::Parameter(0), Variable::Counter(0), Variable::Counter(1)];
+
+    fn polynomials(degree: usize) -> impl Strategy<Value = Polynomial> {
+        let monomial = prop::collection::vec(prop::sample::select(&VARIABLES[..]), 0..=degree);
+        prop::collection::vec((-9..9i64, monomial), 0..4).prop_map(|terms| {
+            terms.into_iter().fold(Polynomial::default(), |sum, (factor, mut monomial)| {
+                monomial.sort_unstable();
+                sum.plus(factor, &Polynomial::term(1, &monomial)).unwrap()
+            })
+        })
+    }
+
+    proptest! {
+        #[test]
+        fn at_and_slope_hold_for_any_degree(form in polynomials(4), value in polynomials(1), point in prop::array::uniform3(-9..9i32)) {
+            let with = |form: &Polynomial, first: f64| {
+                form.evaluate(|variable| match variable {
+                    Variable::Counter(0) => first,
+                    Variable::Counter(_) => point[1].into(),
+                    Variable::Parameter(_) => point[2].into(),
+                })
+            };
+            let first = f64::from(point[0]);
+            prop_assert_eq!(with(&form.slope(0), first), with(&form, first + 1.0) - with(&form, first));
+            if let Some(replaced) = form.at(0, &value) {
+                prop_assert_eq!(with(&replaced, first), with(&form, with(&value, first)));
+            }
+        }
     }
 }

@@ -124,6 +124,10 @@ impl Kernel {
   unsigned total = 4;
   int balance = 5, i = 6, j = 7, k = 8, l = 9;
   float real = 0.1f;
+  int square = 10;
+  long wide = 11;
+  unsigned short narrow = 12;
+  signed char tiny = 13;
 {body}{kept}}}\n\n"
         );
         let bytes = self.elements.map(|(_, bytes)| bytes.to_string()).join(", ");

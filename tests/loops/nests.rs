@@ -1,7 +1,7 @@
 //! The shapes of generated nests. Most are modelled on code that some transformation suits, with random flaws.
 
 use super::kernel::{Kernel, Loop, Range};
-use super::statements::{CARRIED, PRODUCTS, REDUCTIONS};
+use super::statements::{CARRIED, LAST_VALUES, PRODUCTS, REDUCTIONS};
 
 impl Kernel {
     /// The body of a kernel.
@@ -17,7 +17,7 @@ impl Kernel {
             5..8 => self.stencil(),
             8..10 => self.pipeline(),
             10..12 => self.scan(),
-            12..14 => self.reduction(),
+            12..15 => self.reduction(),
             _ => {
                 let depth = self.pick(&[1, 2, 2, 2, 2, 3, 3, 3, 4]);
                 let axes = self.axes(depth);
@@ -191,7 +191,7 @@ impl Kernel {
         })
     }
 
-    /// A perfect nest that folds its cells into scalars.
+    /// A perfect nest that folds its cells, or its counters, into scalars.
     fn reduction(&mut self) -> String {
         let depth = self.pick(&[2, 2, 3]);
         let axes = self.axes(depth);
@@ -200,7 +200,8 @@ impl Kernel {
 
     fn fold(&mut self, depth: usize, axes: (usize, usize)) -> String {
         if self.loops.len() == depth {
-            return self.statement_of(&REDUCTIONS, axes) + &self.sometimes(35, |this| this.statement(axes));
+            let forms = if self.chance(40) { &LAST_VALUES } else { &REDUCTIONS };
+            return self.statement_of(forms, axes) + &self.sometimes(35, |this| this.statement(axes));
         }
         let range = self.any_range();
         self.around(range, |this| this.fold(depth, axes))

@@ -2,6 +2,7 @@
 //!
 //! In a form, `X` and `W` are written cells, `Y` and `Z` are read cells, and `@` and `#` are counters. The scalars
 //! `s` and `t` are carried, `u` is private to an iteration, and `total`, `balance` and `real` are reductions.
+//! `square`, `wide`, `narrow` and `tiny` are functions of the counters, and are read after the loops.
 //! Most forms give another result if two instances that touch one cell change places.
 
 use super::kernel::Kernel;
@@ -64,6 +65,31 @@ pub const REDUCTIONS: Forms = Forms {
     real: &["s += Y * Z;", "real += Y;", "s *= 1 + Y / 64;"],
 };
 
+/// Scalars whose last value may be computed afresh: of a higher degree, or in a type in which they wrap.
+pub const LAST_VALUES: Forms = Forms {
+    any: &[
+        "square = @ * @; X += square;",
+        "square = @ * #; X += Y;",
+        "square = (@ + 1) * (# - 2) * @; X -= Y;",
+        "square = @ * @ * # * # - @ * @; X += Y;",
+        "square = @ * n - # * @ * m; X += square;",
+        "square += @; X += Y;",
+        "X += square; square = @ * @ + #;",
+        "wide = @ * @ - #; X += Y;",
+        "wide = 100000000u * @ * #; X += Y;",
+        "wide = (signed char)(@ * 7); X += Y;",
+        "wide = (unsigned short)(# - @); X -= Y;",
+        "wide += m; X += Y;",
+        "narrow = @ * @ * 997 + #; X += narrow;",
+        "narrow -= 9001; X += Y;",
+        "tiny = @ * # + @; X += Y;",
+        "tiny += 37; X += tiny;",
+        "tiny = @ * @; wide = tiny; X += Y;",
+    ],
+    integer: &[],
+    real: &[],
+};
+
 /// One step of a product's sum.
 pub const PRODUCTS: Forms = Forms {
     any: &[],
@@ -78,7 +104,7 @@ const OBSTACLES: Forms = Forms {
     real: &[],
 };
 
-const SCALARS: [&str; 6] = ["s", "t", "u", "total", "balance", "real"];
+const SCALARS: [&str; 10] = ["s", "t", "u", "total", "balance", "real", "square", "wide", "narrow", "tiny"];
 
 impl Kernel {
     /// One of `forms`, with `cells` for `X`, `W`, `Y` and `Z`.
@@ -131,6 +157,7 @@ impl Kernel {
             1..4 => &CARRIED,
             4..7 => &REDUCTIONS,
             7..15 => &CONDITIONALS,
+            15..20 => &LAST_VALUES,
             _ => &STORES,
         };
         self.statement_of(forms, axes)
