@@ -13,6 +13,7 @@ use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::{BlockId, Flags, InstId, MetadataNode, Op, Opcode, Type, Value};
 
 const MAX_HOISTED: usize = 128;
+const SANITIZERS: [&str; 4] = ["sanitize_address", "sanitize_hwaddress", "sanitize_memtag", "sanitize_thread"];
 
 /// Which instructions may leave the loops.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -159,7 +160,9 @@ fn watched(reader: &Reader<'_>) -> Result<BTreeSet<(InstId, Value)>, Refusal> {
 fn prerequisite(reader: &Reader<'_>, id: InstId, waiting: &BTreeSet<InstId>) -> Option<Stage> {
     let (facts, nest) = (reader.facts, &reader.nest);
     let inst = &facts.function[id];
-    if inst.address().is_none_or(|address| is_dereferenceable(facts, address, inst.ty)) {
+    // A sanitizer reports a load of memory that is raced on, poisoned or out of its scope, though it cannot fault.
+    let is_sanitized = SANITIZERS.iter().any(|name| facts.function.attributes.function.has(name));
+    if inst.address().is_none_or(|address| !is_sanitized && is_dereferenceable(facts, address, inst.ty)) {
         return Some(Stage::default());
     }
     let is_known = |value: &Polynomial| {

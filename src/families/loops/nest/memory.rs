@@ -12,27 +12,38 @@ pub const LIFETIME_MARKER: &str = "llvm.lifetime.";
 pub const SCOPE_MARKER: &str = "llvm.experimental.noalias.scope.decl";
 /// The run-time test grows with the square of this.
 const MAX_ARRAYS: usize = 16;
-/// C functions, also with the suffix `f` or `l`, that write nothing but `errno`.
-const MATH: &[&str] = &[
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp", "exp2",
-    "expm1", "fmod", "hypot", "log", "log10", "log1p", "log2", "pow", "sin", "sinh", "sqrt", "tan", "tanh",
+
+bitflags::bitflags! {
+    /// The values that calls may give `errno`.
+    #[derive(Clone, Copy)]
+    struct Errors: u8 {
+        const DOMAIN = 1;
+        const RANGE = 2;
+    }
+}
+
+/// C functions, also with the suffix `f` or `l`, that write nothing but `errno`. An underflow may set it too.
+const MATH: [(Errors, &[&str]); 4] = [
+    (Errors::empty(), &["cbrt"]),
+    (Errors::DOMAIN, &["acos", "acosh", "cos", "sqrt"]),
+    (Errors::RANGE, &["asinh", "atan", "cosh", "erf", "erfc", "exp", "exp2", "expm1", "hypot", "sinh", "tanh"]),
+    (Errors::all(), &["asin", "atan2", "atanh", "fmod", "log", "log10", "log1p", "log2", "pow", "sin", "tan"]),
 ];
 
 pub fn read(reader: &mut Reader<'_>) {
     let facts = reader.facts;
-    let (mut ordered, mut sets_errno, mut sees_errno) = (None, false, false);
+    let (mut ordered, mut errors, mut sees_errno) = (None, Errors::empty(), false);
     for index in 0..reader.nest.statements.len() {
         let (scope, blocks) = (reader.nest.statements[index].scope, reader.nest.statements[index].blocks.clone());
         for &id in blocks.iter().flat_map(|&block| &facts.function[block].insts) {
             let inst = &facts.function[id];
             let writes = match inst.op {
                 Op::Load(access) | Op::Store(access) if access.is_plain() => matches!(inst.op, Op::Store(_)),
-                Op::Call(_) if has_effects(facts, inst) && !is_math(facts, inst) => {
-                    ordered = Some("it calls a function that may have any effect");
-                    continue;
-                }
-                Op::Call(_) => {
-                    sets_errno |= has_effects(facts, inst);
+                Op::Call(_) if has_effects(facts, inst) => {
+                    match math_errors(facts, inst) {
+                        Some(own) => errors |= own,
+                        None => ordered = Some("it calls a function that may have any effect"),
+                    }
                     continue;
                 }
                 Op::Load(_) | Op::Store(_) | Op::AtomicRmw(_) | Op::CmpXchg(_) | Op::Fence { .. } => {
@@ -58,9 +69,12 @@ pub fn read(reader: &mut Reader<'_>) {
     }
     let mut hoisted = reader.nest.hoisted.keys().map(|&id| &facts.function[id]);
     sees_errno |= hoisted.any(|inst| may_be_errno(facts, inst, inst.ty));
-    if let Some(reason) =
-        ordered.or((sets_errno && sees_errno).then_some("it may access the `errno` that its calls set"))
-    {
+    if sees_errno && !errors.is_empty() {
+        ordered = ordered.or(Some("it may access the `errno` that its calls set"));
+    } else if errors.is_all() {
+        ordered = ordered.or(Some("its last math call to fail decides `errno`, unless built with `-fno-math-errno`"));
+    }
+    if let Some(reason) = ordered {
         keep_order(&mut reader.nest, reason);
     }
 }
@@ -106,15 +120,16 @@ pub fn has_effects(facts: &Facts<'_>, inst: &Inst) -> bool {
     }
 }
 
-fn is_math(facts: &Facts<'_>, inst: &Inst) -> bool {
-    let Some(callee) = inst.direct_callee().map(|id| &facts.module[id]) else { return false };
-    let name = callee.name.as_str();
-    callee.is_declaration()
+/// How a call may fail, if it is to one of [`MATH`].
+fn math_errors(facts: &Facts<'_>, inst: &Inst) -> Option<Errors> {
+    let callee = &facts.module[inst.direct_callee()?];
+    let is_library = callee.is_declaration()
         && !callee.variadic
         && matches!(callee.result, Type::Float(_))
         && callee.params.iter().all(|&param| param == callee.result)
-        && (MATH.contains(&name) || name.strip_suffix(['f', 'l']).is_some_and(|name| MATH.contains(&name)))
-        && !["nobuiltin", "strictfp"].iter().any(|name| facts.module.call_has(inst, name))
+        && !["nobuiltin", "strictfp"].iter().any(|name| facts.module.call_has(inst, name));
+    let is_named = |name: &&str| matches!(callee.name.strip_prefix(name), Some("" | "f" | "l"));
+    MATH.iter().find(|(_, names)| is_library && names.iter().any(is_named)).map(|&(errors, _)| errors)
 }
 
 fn arrays(facts: &Facts<'_>, nest: &Nest) -> Result<Vec<Array>, Refusal> {

@@ -109,7 +109,7 @@ fn can_copy(facts: &Facts<'_>, inst: &Inst) -> bool {
                 inst.blocks.is_empty()
                     && call.bundles.is_empty()
                     && !["convergent", "noduplicate", "returns_twice"].iter().any(|name| module.call_has(inst, name))
-                    && module.callee_name(inst).is_none_or(|name| !name.starts_with("llvm.coro"))
+                    && module.callee_name(inst).is_none_or(|name| !is_tied_to_function(name))
                     // Inline assembly may define a label.
                     && !matches!(inst.callee(), Some(Value::Const(_)))
             }
@@ -117,6 +117,17 @@ fn can_copy(facts: &Facts<'_>, inst: &Inst) -> bool {
             Op::Alloca { .. } | Op::Ret | Op::Unreachable => false,
             _ => true,
         }
+}
+
+/// Whether a callee is an intrinsic that means something else in another function, where a copy may end up.
+fn is_tied_to_function(callee: &str) -> bool {
+    const FAMILIES: &str = "addressofreturnaddress call.preallocated coro eh experimental.patchpoint \
+        experimental.stackmap frameaddress gcroot get.dynamic.area.offset instrprof localaddress localescape \
+        localrecover pseudoprobe read_register read_volatile_register returnaddress seh sponentry stackaddress \
+        stackprotector stackrestore stacksave swift.async va_start write_register";
+    let is_of =
+        |name: &str, family| name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    callee.strip_prefix("llvm.").is_some_and(|name| FAMILIES.split(' ').any(|family| is_of(name, family)))
 }
 
 /// The ways into, around and out of a loop.
