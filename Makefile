@@ -25,6 +25,7 @@ demo: build
 
 test:
 	@scripts/install-packages build test
+	@scripts/install-ptxas
 	cargo test --workspace --locked
 
 # Takes some minutes. To run one check at a time, see `python3 scripts/corpus --help`.
@@ -71,6 +72,7 @@ CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
 
 fuzz: build $(CARGO_FUZZ)
 	@scripts/install-packages test fuzz
+	@scripts/install-ptxas
 	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) \
 		EQOPT_OPENMP_PROGRAMS=$(OPENMP_PROGRAMS) \
 		cargo test --release --locked --test main -- --nocapture refinement random_nests random_kernels random_offload

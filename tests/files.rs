@@ -3,6 +3,7 @@
 //! Each command runs in bash with `pipefail`, in a scratch folder, with `eqopt` and LLVM 22's tools
 //! on PATH. A trailing `\` continues it on the next such line. `%s` is the file, `%S` its folder,
 //! `%t` a scratch path, `%P` the plugin and `%%` a percent sign. Folders named `Inputs` hold no tests.
+//! In a file that mentions NVPTX, each such module that `eqopt` writes must pass `ptxas`.
 //!
 //! `EQOPT_FILES=scalar/shift cargo test files` runs the files whose path contains that text.
 
@@ -11,7 +12,7 @@ use std::{env, fs};
 
 use rayon::prelude::*;
 
-use crate::support::{Scratch, plugin_path, repository, require_test_tools, tool};
+use crate::support::{Scratch, plugin_path, repository, require_test_tools, tool, with_ptxas};
 
 /// Turns a miscompiled loop into a failure rather than a hung suite.
 const TIME_LIMIT: &str = "120s";
@@ -69,8 +70,10 @@ fn run_file(file: &Path) -> Result<(), String> {
     let text = fs::read(file).unwrap();
     let commands = run_lines(&String::from_utf8_lossy(&text)).map_err(|why| format!("{name}: {why}"))?;
     let scratch = Scratch::new();
+    let mentions_nvptx = ["nvptx", "=sm_"].iter().any(|word| String::from_utf8_lossy(&text).contains(word));
     for (line, command) in commands {
-        let output = tool("timeout")
+        let mut timeout = tool("timeout");
+        let output = if mentions_nvptx { with_ptxas(&mut timeout) } else { &mut timeout }
             .args([TIME_LIMIT, "bash", "-o", "pipefail", "-c"])
             .arg(substitute(&command, file, &scratch.path("t")))
             .current_dir(scratch.folder())

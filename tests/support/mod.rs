@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 const PACKAGES: &str = include_str!("../../scripts/packages.txt");
 
-/// The folders searched for programs: eqopt's, then LLVM 22's, then the user's PATH.
+/// The folders searched for programs: eqopt's, then LLVM 22's and that of `ptxas`, then the user's PATH.
 static SEARCH_PATH: LazyLock<OsString> = LazyLock::new(|| {
     let llvm = match env::var_os("LLVM_SYS_221_PREFIX") {
         Some(prefix) => Path::new(&prefix).join("bin"),
@@ -23,7 +23,8 @@ static SEARCH_PATH: LazyLock<OsString> = LazyLock::new(|| {
     };
     let ours = eqopt_path().parent().unwrap().to_owned();
     let inherited = env::var_os("PATH").unwrap_or_default();
-    env::join_paths([ours, llvm].into_iter().chain(env::split_paths(&inherited))).unwrap()
+    let ptxas = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("ptxas/bin");
+    env::join_paths([ours, llvm, ptxas].into_iter().chain(env::split_paths(&inherited))).unwrap()
 });
 
 /// A path given from the root of the repository.
@@ -59,12 +60,23 @@ pub fn tool(program: &str) -> Command {
     if !installed {
         match packages().find(|package| package.programs.contains(&program)) {
             Some(package) => panic!("{program} is missing: install the package {}", package.name),
+            None if program == "ptxas" => {
+                panic!("ptxas is missing: run scripts/install-ptxas, for the PyPI package nvidia-cuda-nvcc-cu12")
+            }
             None => panic!("{program} is missing, and scripts/packages.txt does not list it"),
         }
     }
     let mut command = Command::new(program);
     command.env("PATH", &*SEARCH_PATH);
     command
+}
+
+/// Makes `command` find `assemble-ptx`, and an `eqopt` that puts each NVPTX module that it writes through that.
+#[track_caller]
+pub fn with_ptxas(command: &mut Command) -> &mut Command {
+    tool("ptxas");
+    let folders = [repository("tests/support/nvptx")].into_iter().chain(env::split_paths(&*SEARCH_PATH));
+    command.env("PATH", env::join_paths(folders).unwrap()).env("EQOPT_UNDER_TEST", eqopt_path())
 }
 
 /// Fails, naming the package, unless every program that the tests may use is installed.
