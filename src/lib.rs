@@ -100,10 +100,23 @@ impl Optimizer {
     /// The module must be valid, as [`llvm::read`] ensures. The result does not depend on the number
     /// of threads. After an [`Error::Internal`] the module may be half edited; other errors leave it as it was.
     pub fn run(&self, module: &inkwell::module::Module<'_>) -> Result<Report, Error> {
+        self.run_announced(module, |_| ())
+    }
+
+    /// Like [`run`](Self::run), but calls `before_edit` just before `module` is first edited, if it is.
+    ///
+    /// A host that must survive an internal error can make its backup there. It may add to `module`, but no more.
+    pub fn run_announced(
+        &self,
+        module: &inkwell::module::Module<'_>,
+        before_edit: impl FnOnce(&Report),
+    ) -> Result<Report, Error> {
         let snapshot = llvm::Snapshot::take(module);
         let mut copy = snapshot.module();
-        let report = self.run_rounds(&mut copy, None)?;
-        if snapshot.apply(&copy)? {
+        let report = self.run_rounds(module, &mut copy, None)?;
+        if snapshot.differs_from(&copy) {
+            before_edit(&report);
+            snapshot.apply(&copy)?;
             llvm::verify(module)?;
         }
         Ok(report)
@@ -115,11 +128,17 @@ impl Optimizer {
         let mut copy = llvm::Snapshot::take(module).module();
         function.map(|name| require_definition(&copy, name)).transpose()?;
         let recorder = Recorder::new(function);
-        let report = self.run_rounds(&mut copy, Some(&recorder))?;
+        let report = self.run_rounds(module, &mut copy, Some(&recorder))?;
         Ok(recorder.finish(report))
     }
 
-    fn run_rounds(&self, module: &mut ir::Module, recorder: Option<&Recorder<'_>>) -> Result<Report, Error> {
+    fn run_rounds(
+        &self,
+        input: &inkwell::module::Module<'_>,
+        module: &mut ir::Module,
+        recorder: Option<&Recorder<'_>>,
+    ) -> Result<Report, Error> {
+        let rehearsal = llvm::Rehearsal::of_openmp_device(input);
         self.options.only_functions.iter().try_for_each(|name| require_definition(module, name))?;
         let costs = self.options.costs.resolve(module, self.options.cpu.as_deref());
         let (target, hints) = (costs.target.name().to_owned(), hints::hints(module));
@@ -131,7 +150,8 @@ impl Optimizer {
             let start = Instant::now();
             let recorder =
                 recorder.map(|recorder| RoundRecorder { recorder, family: name, round: report.rounds.len() });
-            let context = Context { options: &self.options, costs: &costs, settled: &settled[index], recorder };
+            let (options, rehearsal) = (&self.options, rehearsal.as_ref());
+            let context = Context { options, costs: &costs, settled: &settled[index], recorder, rehearsal };
             let round = self.families[index].run(module, &context)?;
             report.rounds.push(report::Round {
                 family: name.to_owned(),

@@ -179,7 +179,7 @@ impl Explanation {
         crate::require_definition(&copy, function)?;
         let listing = llvm::Listing::of(module, function).unwrap_or_default();
         let scribe = Scribe::new(function, &listing);
-        let report = optimizer.run_rounds(&mut copy, Some(&Recorder::explaining(&scribe)))?;
+        let report = optimizer.run_rounds(module, &mut copy, Some(&Recorder::explaining(&scribe)))?;
         if snapshot.apply(&copy)? {
             llvm::verify(module)?;
         }

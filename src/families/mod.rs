@@ -19,6 +19,7 @@ use crate::cost::Costs;
 use crate::error::Error;
 use crate::explain::Scribe;
 use crate::ir::{FuncId, Function, Module};
+use crate::llvm::Rehearsal;
 use crate::prove::Verdict;
 use crate::report::{FunctionReport, Note, Round};
 use crate::rules::{Fault, Rule};
@@ -65,6 +66,8 @@ pub struct Context<'a> {
     pub settled: &'a [Arc<Function>],
     /// If set, it is shown every graph that is extracted from.
     pub recorder: Option<RoundRecorder<'a>>,
+    /// The input, if LLVM's own passes will make some of the same choices after us.
+    pub rehearsal: Option<&'a Rehearsal>,
 }
 
 /// The result of a round's work on one function.
@@ -80,6 +83,7 @@ impl Context<'_> {
     pub fn selects(&self, module: &Module, id: FuncId) -> bool {
         let (function, only) = (&module.functions[id], &self.options.only_functions);
         !function.is_optnone()
+            && !module.awaits_gcov
             && (only.is_empty() || only.contains(&function.name))
             && module.has_changed(id, self.settled)
     }

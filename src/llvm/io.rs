@@ -12,7 +12,7 @@ use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOn
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
-use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target};
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
 use super::shim::{self, Text};
@@ -82,40 +82,49 @@ pub fn read<'ctx>(context: &'ctx Context, name: &str, bytes: &[u8]) -> Result<In
 /// Runs the few LLVM passes that raw front-end IR needs before eqopt can see into it.
 ///
 /// On a CPU target, the small functions that nested loops call are inlined too, so that accessors hide no address.
+/// A module that is yet to be instrumented for gcov stays as it is, so that every line is counted.
 pub fn prepare(module: &Module<'_>) -> Result<(), Error> {
     prepare_functions(module, &Vec::from_iter(module.get_functions()))
 }
 
 /// Does to some of a module's functions what [`prepare`] does to all.
 pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue<'ctx>]) -> Result<(), Error> {
+    // SAFETY: the module is alive.
+    if unsafe { shim::eqopt_awaits_gcov(module.as_mut_ptr()) } {
+        return Ok(());
+    }
     let mut definitions = functions.to_vec();
     definitions.retain(|function| function.count_basic_blocks() > 0);
-    simplify(module, &definitions)?;
+    run_passes(module, &definitions, PREPARE_PASSES)?;
     if cost::Target::of_triple(&module.get_triple().as_str().to_string_lossy()).is_gpu() {
         return Ok(());
     }
-    // SAFETY: the function is alive, and has a body.
-    let inline = |function: &FunctionValue<'_>| unsafe { shim::eqopt_inline_accessors(function.as_value_ref()) };
-    let callers: Vec<_> = definitions.iter().copied().filter(inline).collect();
-    if callers.is_empty() { Ok(()) } else { simplify(module, &definitions) }
+    let machine = target_machine(module);
+    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
+    // SAFETY: the function is alive and has a body, and the machine is alive or null.
+    definitions.retain(|function| unsafe { shim::eqopt_inline_accessors(function.as_value_ref(), machine_ref) });
+    if definitions.is_empty() { Ok(()) } else { run_passes(module, &definitions, PREPARE_PASSES) }
 }
 
-fn simplify(module: &Module<'_>, definitions: &[FunctionValue<'_>]) -> Result<(), Error> {
+fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {
     static TARGETS: Once = Once::new();
     TARGETS.call_once(|| Target::initialize_all(&InitializationConfig::default()));
-    let triple = module.get_triple();
-    let machine = Target::from_triple(&triple).ok().and_then(|target| {
-        target.create_target_machine(
-            &triple,
-            "",
-            "",
-            OptimizationLevel::Default,
-            RelocMode::Default,
-            CodeModel::Default,
-        )
-    });
-    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), |machine| machine.as_mut_ptr());
-    let (passes, options) = (CString::new(PREPARE_PASSES).unwrap_or_default(), PassBuilderOptions::create());
+    let (triple, level) = (module.get_triple(), OptimizationLevel::Default);
+    Target::from_triple(&triple).ok()?.create_target_machine(
+        &triple,
+        "",
+        "",
+        level,
+        RelocMode::Default,
+        CodeModel::Default,
+    )
+}
+
+/// `passes` may work on the whole module only if `definitions` are all that it has.
+pub(super) fn run_passes(module: &Module<'_>, definitions: &[FunctionValue<'_>], passes: &str) -> Result<(), Error> {
+    let machine = target_machine(module);
+    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
+    let (passes, options) = (CString::new(passes).unwrap_or_default(), PassBuilderOptions::create());
     // SAFETY: all arguments outlive the call. LLVM, unlike inkwell, accepts a missing target machine.
     unsafe {
         let (passes, options) = (passes.as_ptr(), options.as_mut_ptr());

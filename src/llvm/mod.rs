@@ -10,6 +10,7 @@ mod apply_body;
 mod io;
 mod listing;
 mod names;
+mod rehearsal;
 mod shim;
 mod snapshot;
 mod snapshot_body;
@@ -18,6 +19,7 @@ mod tables;
 pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, read, verify, write};
 pub(crate) use listing::Listing;
 pub use names::find_function;
+pub(crate) use rehearsal::Rehearsal;
 pub(crate) use snapshot::Snapshot;
 
 use inkwell::llvm_sys::core::*;

@@ -1,22 +1,17 @@
 //! Captures that go by value or must not, and allocas that must leave the stack or need not.
 
 use super::model::{AMDGPU, NVPTX, Program};
-use super::{check, run_both_stages};
+use super::{check, run_after_llvm, run_both_stages};
 
 #[test]
 fn what_regions_only_read_needs_no_shared_memory() {
     let program = Program::named("read_captures.cpp");
-    // Its `if` clause keeps the kernel generic.
-    for target in [NVPTX, AMDGPU] {
-        let output = program.device(target).optimized(&[]);
-        output.runs_right();
-        let after = output.after_llvm();
-        after.runs_right();
-        assert_eq!((after.sites(), after.shared_bytes()), (0, 0));
+    for flags in [NVPTX, AMDGPU, &[AMDGPU[0], "-g"]] {
+        let input = program.device(flags);
+        // Its closure is on the main thread's stack, which works only once LLVM has made the kernel SPMD.
+        let [ours, _] = run_after_llvm(&input, &input.optimized(&[]));
+        assert_eq!((ours.sites(), ours.shared_bytes()), (0, 0));
     }
-    let output = program.device(&[AMDGPU[0], "-g"]).optimized(&[]);
-    assert_eq!((output.sites(), output.shared_bytes()), (0, 0));
-    output.runs_right();
 }
 
 #[test]

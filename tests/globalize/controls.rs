@@ -13,7 +13,7 @@ fn fails(device: &Device<'_>, complaint: &str) {
 
 #[test]
 fn the_stack_rule_without_its_guard_faults() {
-    for (name, target) in [("team_tile.c", NVPTX), ("halo_slots.c", AMDGPU), ("mixed_views.cpp", AMDGPU)] {
+    for (name, target) in [("team_tile.c", NVPTX), ("halo_slots.c", AMDGPU), ("sweep_overlay.c", AMDGPU)] {
         let program = Program::named(name);
         let rules = program.scratch.write("unguarded.rules", "(refine always (globalized ?site) (stack ?site))");
         fails(&program.device(target).with_rules(&rules, &[]), FOREIGN_STACK);

@@ -12,7 +12,11 @@ const PRELUDE: &str = r#"#include <omp.h>
 typedef unsigned U;
 enum { N = 6, ROWS = 4, BOARD = 4 };
 struct View { U tag; U *cells; };
+struct Pair { U first, second; };
 #pragma omp begin declare target
+static const struct Pair BLANK = {3, 4};
+static void assign(struct Pair *to, const struct Pair *from) { *to = *from; }
+static void deposit(U *p, U x) { *p += x; }
 static CALLED U *same(U *p) { return p; }
 static CALLED U peek(const U *p) { return *p; }
 static CALLED void bump(U *p, U x) { *p = *p * 3 + x; }
@@ -192,7 +196,7 @@ impl Generator<'_> {
     fn statement(&mut self, scope: &mut Scope) -> String {
         let may_nest = scope.blocks < 4;
         let may_fork = may_nest && scope.regions < 2 - u32::from(self.tame);
-        let chosen = match self.random.u32(..22) {
+        let chosen = match self.random.u32(..26) {
             0..3 => Some(self.declare_scalar(scope)),
             3..6 => Some(self.declare_array(scope, may_fork)),
             6..8 => self.declare_alias(scope),
@@ -203,6 +207,8 @@ impl Generator<'_> {
             20 if scope.function.is_some() && scope.regions == 0 => {
                 Some(format!("if ({} % 5 == 0) return x;\n", self.value(scope)))
             }
+            21 | 22 => Some(self.update_in_loop(scope)),
+            23 | 24 => self.copy_struct(scope, may_fork),
             _ => None,
         };
         chosen.unwrap_or_else(|| {
@@ -215,6 +221,26 @@ impl Generator<'_> {
         let (name, ty, value) = (self.fresh("s"), self.pick(&SCALAR_TYPES), self.value(scope));
         scope.variables.push(Variable { plain: ty == "U", ..Variable::scalar(&name, !self.one_in(3)) });
         format!("{ty} {name} = {value} % 251;\n")
+    }
+
+    /// A local that is read in a loop, and then updated by a helper.
+    fn update_in_loop(&mut self, scope: &mut Scope) -> String {
+        let (name, value, helper) = (self.fresh("s"), self.value(scope), self.pick(&["deposit", "bump"]));
+        let address = if self.one_in(3) { format!("same(&{name})") } else { format!("&{name}") };
+        scope.variables.push(Variable::scalar(&name, self.random.bool()));
+        format!("U {name} = {value};\nfor (int k = 0; k < depth + 2; k++) {helper}({address}, {name} / 10);\n")
+    }
+
+    /// Keeps a cell, and overwrites it through a helper. A region that calls the helper too may then use the old value.
+    fn copy_struct(&mut self, scope: &mut Scope, may_fork: bool) -> Option<String> {
+        let (cells, name) = (self.writable_array(scope)?, self.fresh("s"));
+        scope.variables.push(Variable::scalar(&name, false));
+        let mut text = format!("U {name} = {cells}[1];\nassign((struct Pair *){cells}, &BLANK);\n");
+        if may_fork && !self.one_in(4) {
+            text += "#pragma omp parallel for\nfor (int k = 0; k < N; k++) {\nstruct Pair pair;\n";
+            text += &format!("assign(&pair, &BLANK);\n{cells}[k] += {name} + pair.second;\n}}\n");
+        }
+        Some(text)
     }
 
     fn declare_array(&mut self, scope: &mut Scope, may_fork: bool) -> String {

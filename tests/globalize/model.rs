@@ -7,13 +7,12 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use super::retarget::{retarget, shared_variable};
-use crate::support::{Run, Scratch, eqopt, repository, tool};
+use crate::support::{Run, Scratch, eqopt, plugin_path, repository, tool, with_ptxas};
 
 pub const NVPTX: &[&str] = &["--offload-arch=sm_90", "--cuda-feature=+ptx80"];
 pub const AMDGPU: &[&str] = &["--offload-arch=gfx90a"];
 
 const OFFLOAD: [&str; 3] = ["-fopenmp", "-nogpulib", "-nogpuinc"];
-const FRONT_END_ONLY: [&str; 5] = ["-O3", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"];
 /// Stands in for `omp.h`, whose guard it defines.
 const ONE_THREAD: [&str; 3] = ["-D__OMP_H", "-Domp_get_thread_num()=0", "-Domp_get_num_threads()=1"];
 
@@ -36,6 +35,10 @@ pub struct Device<'p> {
     program: &'p Program,
     path: PathBuf,
     pub text: String,
+    /// eqopt has worked on it.
+    is_ours: bool,
+    /// eqopt says that it spent memory to mend what LLVM gets wrong, or to keep the budget.
+    pub is_repaired: bool,
 }
 
 impl Program {
@@ -60,23 +63,43 @@ impl Program {
         Self { source, expected, scratch }
     }
 
+    fn compile(&self, flags: &[&str], stage: &str) -> (Command, PathBuf) {
+        let mut clang = tool("clang-22");
+        clang.args(OFFLOAD).args(["--offload-device-only", "-O3", "-emit-llvm"]).args(flags).arg(&self.source);
+        (clang, self.scratch.path(&format!("{}.{stage}.ll", flags[0].trim_start_matches("--offload-arch="))))
+    }
+
     /// The front end's IR, with no pass run on it.
     pub fn device(&self, flags: &[&str]) -> Device<'_> {
-        let path = self.scratch.path(&format!("{}.ll", flags[0].trim_start_matches("--offload-arch=")));
-        let mut clang = tool("clang-22");
-        clang.args(OFFLOAD).arg("--offload-device-only").args(FRONT_END_ONLY).args(flags);
-        Device::made_by(clang.arg(&self.source), self, path)
+        let (mut clang, path) = self.compile(flags, "raw");
+        Device::made_by(clang.args(["-Xclang", "-disable-llvm-passes"]), self, path, false)
+    }
+
+    /// What `clang -O3` makes with the plugin.
+    pub fn device_with_plugin(&self, flags: &[&str]) -> Device<'_> {
+        let (mut clang, path) = self.compile(flags, "plugin");
+        Device::made_by(clang.arg(format!("-fpass-plugin={}", plugin_path().display())), self, path, true)
     }
 }
 
 impl<'p> Device<'p> {
-    fn made_by(command: &mut Command, program: &'p Program, path: PathBuf) -> Self {
-        command.args(["-S", "-o"]).arg(&path).succeeds();
-        Self { program, text: fs::read_to_string(&path).unwrap(), path }
+    /// All that eqopt had a hand in must assemble, if it is for NVPTX.
+    fn made_by(command: &mut Command, program: &'p Program, path: PathBuf, is_ours: bool) -> Self {
+        let complaints = command.args(["-S", "-o"]).arg(&path).fails_with(0);
+        assert!(!complaints.contains("eqopt left the code as it was"), "{complaints}");
+        let text = fs::read_to_string(&path).unwrap();
+        if is_ours && text.contains("nvptx64") {
+            with_ptxas(&mut Command::new("assemble-ptx")).arg(&path).succeeds();
+        }
+        Self { program, text, path, is_ours, is_repaired: false }
     }
 
     fn through(&self, suffix: &str, command: &mut Command) -> Self {
-        Self::made_by(command.arg(&self.path), self.program, self.path.with_extension(format!("{suffix}.ll")))
+        let path = self.path.with_extension(format!("{suffix}.ll"));
+        Self {
+            is_repaired: self.is_repaired,
+            ..Self::made_by(command.arg(&self.path), self.program, path, self.is_ours)
+        }
     }
 
     pub fn optimized(&self, options: &[&str]) -> Self {
@@ -84,7 +107,14 @@ impl<'p> Device<'p> {
     }
 
     pub fn with_rules(&self, rules: impl AsRef<OsStr>, options: &[&str]) -> Self {
-        self.through("eqopt", eqopt().args(["--prepare", "--rules"]).arg(rules).args(options))
+        let (path, report) = (self.path.with_extension("eqopt.ll"), self.path.with_extension("json"));
+        let mut command = eqopt();
+        command.arg(&self.path).args(["--prepare", "--rules"]).arg(rules).args(options).arg("--report").arg(&report);
+        let output = Self::made_by(&mut command, self.program, path, true);
+        Self {
+            is_repaired: fs::read_to_string(report).unwrap().contains("more memory than under LLVM alone"),
+            ..output
+        }
     }
 
     pub fn after_llvm(&self) -> Self {
@@ -114,12 +144,20 @@ impl<'p> Device<'p> {
                 moved.clear();
             }
         }
-        Self { program: self.program, path: self.path.with_extension("buffer.ll"), text }
+        Self { path: self.path.with_extension("buffer.ll"), text, ..*self }
     }
 
-    pub fn compiles_for_its_gpu(&self) {
-        let version: &[&str] = if self.text.contains("nvptx64") { &["-mcpu=sm_90", "-mattr=+ptx80"] } else { &[] };
-        tool("llc-22").args(version).args(["-O0", "-o", "-"]).arg(&self.path).succeeds();
+    pub fn compiles_for_amdgpu(&self) {
+        tool("llc-22").args(["-O0", "-o", "-"]).arg(&self.path).succeeds();
+    }
+
+    /// Compares with what LLVM alone makes. Shared memory may grow only as allocations go, or for a repair.
+    #[track_caller]
+    pub fn is_no_worse_than(&self, llvms: &Self) {
+        let name = self.program.source.display();
+        assert_eq!(self.spmd_kernels(), llvms.spmd_kernels(), "{name}: the modes of the kernels");
+        let [ours, theirs] = [self, llvms].map(|device| (device.sites(), device.shared_bytes()));
+        assert!(ours <= theirs || self.is_repaired, "{name}: sites and bytes are {ours:?}, and LLVM has {theirs:?}");
     }
 
     /// The number of runtime allocations.

@@ -1,4 +1,4 @@
-//! Random programs must print what their host build prints.
+//! Random programs must print what their host build prints, and end no worse than under LLVM alone.
 
 use std::fs;
 use std::panic::catch_unwind;
@@ -12,10 +12,16 @@ use super::model::{AMDGPU, NVPTX, Program};
 use crate::support::setting;
 
 const DEFAULT_PROGRAMS: u64 = 6;
-const BUDGETS: [&str; 6] = ["0", "40", "200", "1000", "49152", "49152"];
+const BUDGETS: [&str; 8] = ["0", "40", "200", "1000", "49152", "49152", "49152", "49152"];
 
-/// Returns the number of runtime allocations before and after.
-fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
+/// What became of a program that passed.
+struct Tally {
+    /// The runtime allocations that remain after LLVM, without eqopt and with it.
+    sites: [usize; 2],
+    is_repaired: bool,
+}
+
+fn judge(source: &Path, random: &mut Rng) -> Tally {
     let target = random.choice([NVPTX, AMDGPU]).unwrap();
     // For NVPTX, clang refuses most variable-length arrays.
     fs::write(source, generate(random, target == AMDGPU)).unwrap();
@@ -24,15 +30,16 @@ fn judge(source: &Path, random: &mut Rng) -> (usize, usize) {
     let budget = random.choice(BUDGETS).unwrap();
     let output = input.with_rules("default", &["--shared-budget", budget]);
     output.runs_right();
-    // LLVM's SPMD mode has faults of its own: see docs/benchmarks.md. Where it fails, the rest of `-O3` is tried.
-    let mistakes = output.after_llvm().mistakes();
+    let (ours, llvms) = (output.after_llvm(), input.after_llvm());
+    // LLVM has faults of its own, most of them in its SPMD mode. Where it fails, the rest of `-O3` is tried.
+    let mistakes = ours.mistakes();
     if !mistakes.is_empty() {
-        let is_ours = input.after_llvm().mistakes().is_empty();
-        assert!(!is_ours, "{} with budget {budget}, after LLVM: {mistakes:?}", source.display());
+        assert!(!llvms.mistakes().is_empty(), "{} with budget {budget}, after LLVM: {mistakes:?}", source.display());
         output.after_llvm_without_spmd().runs_right();
         println!("{} with budget {budget} is right only without LLVM's SPMD mode", source.display());
     }
-    (input.sites(), output.sites())
+    ours.is_no_worse_than(&llvms);
+    Tally { sites: [llvms.sites(), ours.sites()], is_repaired: ours.is_repaired }
 }
 
 #[test]
@@ -45,7 +52,9 @@ fn random_offload_programs_keep_their_results() {
         outcome.inspect(|_| fs::remove_file(&source).unwrap()).ok()
     };
     let passed: Vec<_> = (0..programs).into_par_iter().filter_map(try_program).collect();
-    let (before, after) = passed.iter().fold((0, 0), |sum, sites| (sum.0 + sites.0, sum.1 + sites.1));
-    println!("seed {seed}: {} programs ran right, and kept {after} of {before} runtime allocations", passed.len());
+    let [llvms, ours] = [0, 1].map(|side| passed.iter().map(|tally| tally.sites[side]).sum::<usize>());
+    let repaired = passed.iter().filter(|tally| tally.is_repaired).count();
+    println!("seed {seed}: {} programs passed, {repaired} of them repaired", passed.len());
+    println!("they keep {ours} runtime allocations, and {llvms} under LLVM alone");
     assert_eq!(passed.len() as u64, programs, "some programs failed");
 }

@@ -13,7 +13,7 @@ pub use super::allocas_lower::globalize;
 use super::escape::{Escapes, Step};
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
 use crate::analysis::pointers::{Exposure, Object, ObjectId, Place, PointerFlow};
-use crate::ir::{Function, Inst, Module, Op, Opcode, Type};
+use crate::ir::{Function, Inst, Module, Op, Opcode, Type, Value};
 
 /// Callees that are done with their arguments when they return, and show them to no other thread.
 const DISCREET: [&str; 6] = ["__kmpc_", "omp_", "__llvm_omp_vprintf", "vprintf", "printf", "llvm."];
@@ -76,7 +76,10 @@ fn shared_objects(module: &Module, runtime: &DeviceRuntime<'_>, flow: &PointerFl
     // What an unknown caller passes may as well be its own stack, so only kernels give evidence.
     for instance in flow.instances().iter().filter(|instance| instance.context != Threads::Unknown) {
         let function = &module[instance.function];
-        let is_outside = |address| flow.points_to(instance, address).any(|id| flow.object(id) == Object::Outside);
+        let is_outside = |address| {
+            flow.points_to(instance, address).any(|id| flow.object(id) == Object::Outside)
+                && !is_fresh(module, runtime, function, address)
+        };
         for (id, inst) in function.instructions() {
             if let Some(RuntimeCall::Parallel(region)) = runtime.classify(inst) {
                 if region.shares_slots(instance.context) {
@@ -105,6 +108,17 @@ fn shared_objects(module: &Module, runtime: &DeviceRuntime<'_>, flow: &PointerFl
         }
     }
     shared
+}
+
+/// Whether `address` leads into what a library has just handed to this thread, as `malloc` does. The record of a
+/// task is such memory too, and on a GPU the thread that makes a task runs it.
+fn is_fresh(module: &Module, runtime: &DeviceRuntime<'_>, function: &Function, address: Value) -> bool {
+    let is_step = |inst: &&Inst| matches!(inst.op, Op::Pure(Opcode::Gep | Opcode::AddrSpaceCast) | Op::Load(_));
+    let base = |&inst: &&Inst| function.definition(Some(inst).filter(is_step)?.operands[0]);
+    // Unreachable code may define an address by itself.
+    let root = std::iter::successors(function.definition(address), base).take(function.insts.len()).last();
+    let callee = root.filter(|call| runtime.classify(call).is_none()).and_then(Inst::direct_callee);
+    callee.is_some_and(|id| module[id].is_declaration() && !module[id].name.starts_with("llvm."))
 }
 
 /// Whether `inst` may put a pointer into memory, and not just a number that was computed from one.

@@ -5,17 +5,19 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::facts::Facts;
+use super::forecast::Fate;
 use super::theory::Home;
-use super::variable::{Part, Variable};
+use super::variable::{Part, Side, Variable};
 use crate::cost::Costs;
 use crate::plan::{Kind, Pricing};
 
 pub fn price(costs: &Costs, variable: &Variable, home: Home) -> f64 {
     let allocation = || costs.get("globalize.allocation") * variable.frequency;
-    let stack = || costs.get("globalize.stack") + costs.get("globalize.stack-byte") * variable.frame_bytes() as f64;
+    let stack = || costs.get("globalize.stack") + costs.get("globalize.stack-byte") * variable.padded_bytes() as f64;
     let in_shared = |byte| costs.get("globalize.shared") + costs.get(byte) * static_bytes(variable, home) as f64;
     match home {
         Home::Local => costs.get("globalize.unreachable-local"),
+        Home::Runtime if variable.fate == Fate::Removed => stack(),
         Home::Runtime => allocation(),
         Home::Field => allocation() * costs.get("globalize.record-share"),
         Home::Stack => stack(),
@@ -28,7 +30,10 @@ pub fn price(costs: &Costs, variable: &Variable, home: Home) -> f64 {
 }
 
 pub fn static_bytes(variable: &Variable, home: Home) -> u64 {
-    variable.packed_bytes().saturating_mul(if home == Home::Slots { variable.threads.unwrap_or(0) } else { 1 })
+    match home {
+        Home::Slots => variable.padded_bytes().saturating_mul(variable.threads.unwrap_or(0)),
+        _ => variable.bytes.unwrap_or(u64::MAX),
+    }
 }
 
 /// A variable's claim on shared memory. Those that save most for each byte come first.
@@ -51,6 +56,18 @@ pub struct Buffer {
     pub members: Vec<Claim>,
     pub bytes: u64,
     pub align: u64,
+}
+
+impl Buffer {
+    /// Whether LLVM makes just this buffer of the allocation. After a change beside it, LLVM might take the stack
+    /// instead, so a variable with a guarded store is not trusted to it.
+    pub fn is_made_by_llvm(&self, facts: &Facts) -> bool {
+        let [Claim { part, home, .. }] = self.members[..] else { return false };
+        let variable = &facts.variables[part.variable];
+        (variable.fate, part.side) == (Fate::Shared, Side::Whole)
+            && home != Home::Slots
+            && variable.guarded_store.is_none()
+    }
 }
 
 pub struct SharedMemory<'f> {
@@ -98,7 +115,7 @@ impl<'f> SharedMemory<'f> {
 
     fn alone(&self, claim: Claim) -> Buffer {
         let variable = self.variable(claim);
-        Buffer { members: vec![claim], bytes: static_bytes(variable, claim.home), align: variable.packed_align }
+        Buffer { members: vec![claim], bytes: static_bytes(variable, claim.home), align: variable.align }
     }
 
     /// No kernel may come to pay for a larger variable that it does not use.

@@ -6,6 +6,8 @@ use egg::Id;
 
 use super::budget::{Buffer, Claim, SharedMemory, price};
 use super::facts::Facts;
+use super::forecast::Fate;
+use super::frames::crowded_out;
 use super::theory::{Home, Homes, Meaning};
 use super::variable::{Part, Side, Variable};
 use crate::egraph::Budget;
@@ -32,7 +34,7 @@ pub struct Decision {
     pub placement: Placement,
     /// The homes that rules offered and its shape allows.
     pub offered: BTreeSet<Home>,
-    /// The function's smaller variables leave no room for it on the stack.
+    /// Smaller variables leave no room for it on the stack.
     pub crowded_out: bool,
 }
 
@@ -41,6 +43,12 @@ pub struct Choice {
     pub decisions: Vec<Decision>,
     pub buffers: Vec<Buffer>,
     pub saturation: Saturation,
+}
+
+impl Choice {
+    pub fn is_shared_by_llvm(&self, facts: &Facts, variable: usize) -> bool {
+        self.buffers.iter().any(|buffer| buffer.members[0].part.variable == variable && buffer.is_made_by_llvm(facts))
+    }
 }
 
 impl Decision {
@@ -57,6 +65,31 @@ impl Decision {
 
     pub fn is_allocated(&self) -> bool {
         self.is(Home::Runtime) || self.is(Home::Field)
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.homes().iter().all(|&(side, home)| side == Side::Regions || home.is_on_stack())
+    }
+
+    /// Whether LLVM must be kept from making a static buffer of the site: it would give one to all levels
+    /// of a recursion or all iterations of a loop, or spend memory that the plan has refused.
+    pub fn must_stay(&self, variable: &Variable) -> bool {
+        let refused = self.offered.contains(&Home::Shared) || self.offered.contains(&Home::Overlaid);
+        let is_at_risk = match variable.fate {
+            Fate::Removed => false,
+            Fate::Shared => true,
+            // Hiding the size would also keep the link from moving it to the stack.
+            Fate::Allocated => variable.yielded.is_none() || !variable.stays_in_thread(Side::Whole),
+        };
+        (self.is_allocated() && is_at_risk && !variable.is_never_main(Side::Whole))
+            && (refused && variable.site.size.as_int().is_some() || variable.recursive || variable.outlives_iteration())
+    }
+
+    /// Whether it mends what LLVM alone would get wrong, or would not fit in the budget.
+    pub fn is_repair(&self, variable: &Variable) -> bool {
+        variable.is_alloca && self.is(Home::Runtime)
+            || variable.is_mishandled && !self.is_private()
+            || variable.fate == Fate::Shared && self.must_stay(variable)
     }
 }
 
@@ -92,7 +125,7 @@ pub fn choose(
             offered[part.variable].insert(home);
         }
     }
-    let crowded_out = crowded_out(variables, &offered, costs.get("globalize.stack-limit") as u64);
+    let crowded_out = crowded_out(module, facts, &offered, costs.get("globalize.stack-limit") as u64);
     let candidate = |meaning: &Meaning| match *meaning {
         Meaning::Housed(part, home) if home.is_on_stack() && crowded_out[part.variable] => None,
         // One side of a site is no call that could be kept.
@@ -142,21 +175,4 @@ pub fn choose(
     };
     let decisions = offered.into_iter().enumerate().map(decide).collect();
     Ok(Choice { decisions, buffers: memory.layout(&plan.decisions), saturation })
-}
-
-/// Which of the variables that are offered the stack exceed their function's `limit` when the smallest
-/// go first. Each saves one allocation, whatever its size.
-fn crowded_out(variables: &[Variable], offered: &[BTreeSet<Home>], limit: u64) -> Vec<bool> {
-    let wants_stack = |&index: &usize| offered[index].iter().any(|home| home.is_on_stack());
-    let mut order: Vec<usize> = (0..variables.len()).filter(wants_stack).collect();
-    order.sort_by_key(|&index| (variables[index].function, variables[index].frame_bytes()));
-    let mut crowded_out = vec![false; variables.len()];
-    for frame in order.chunk_by(|&a, &b| variables[a].function == variables[b].function) {
-        let mut used = 0u64;
-        for &index in frame {
-            used = used.saturating_add(variables[index].frame_bytes());
-            crowded_out[index] = used > limit;
-        }
-    }
-    crowded_out
 }

@@ -1,20 +1,19 @@
 //! Gathering the facts about a module's variables.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::advice::Advice;
 use super::bounds::most_bytes;
 use super::by_value::Candidates;
 use super::escape::{Escapes, Step};
-use super::guarded::guarded_stores;
+use super::forecast::Fate;
+use super::guarded::{Stores, stores};
 use super::kernels::Kernels;
 use super::live::{Liveness, locals_from};
-use super::races::racing_stores;
-use super::repeated::{Repeats, repeats};
+use super::races::{Race, needed_by_each_thread, races};
 use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
 use super::sites::{Site, sites};
-use super::variable::{Run, Side, Variable};
+use super::variable::{Run, Side, Variable, Yield};
 use super::{Pending, allocas};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
@@ -33,9 +32,8 @@ pub struct Facts {
     pub captures: Candidates,
     /// The allocas that stay although their address goes out of sight, each with a path.
     pub doubtful: Vec<(Place, Vec<Step>)>,
-    /// The stores that need a barrier before them once a main thread's variable is on the stack.
-    pub racing_stores: BTreeSet<Place>,
-    pub repeats: Repeats,
+    stores: Stores,
+    races: Vec<Race>,
     indices: FxHashMap<Place, usize>,
 }
 
@@ -45,6 +43,7 @@ impl Facts {
         module: &Module,
         runtime: &DeviceRuntime<'_>,
         context: &Context<'_>,
+        advice: &Advice,
         pending: Pending,
     ) -> Option<Self> {
         let flow = PointerFlow::new(module, runtime)?;
@@ -55,8 +54,8 @@ impl Facts {
             kernels: Kernels::new(module, runtime, &flow),
             captures: Candidates::new(module, runtime, &flow),
             doubtful: allocas::doubtful(module, &flow, &escapes, &escaping).into_iter().collect(),
-            racing_stores: BTreeSet::new(),
-            repeats: repeats(module, runtime, &flow),
+            stores: Stores::default(),
+            races: Vec::new(),
             indices: FxHashMap::default(),
         };
         for (id, function) in module.definitions().filter(|&(id, _)| context.selects(module, id)) {
@@ -72,16 +71,19 @@ impl Facts {
             facts.add_uses(module, runtime, &flow, instance);
         }
         facts.add_unknown_calls(module, runtime, &flow);
-        facts.add_spmd_hazards(module, runtime, &flow);
+        facts.stores = stores(module, &flow, &facts.kernels);
+        facts.add_advice(module, runtime, &flow, advice);
+        facts.find_spmd_hazards(module, runtime, &flow);
         let liveness = Liveness::new(module, runtime, &flow, &facts.kernels);
         for variables in facts.variables.chunk_by_mut(|a, b| a.function == b.function) {
             add_live_ranges(variables, &liveness);
             add_records(variables);
         }
         for variable in &mut facts.variables {
+            let is_final = |id: FuncId| !module[id].is_declaration() && !module[id].linkage.is_interposable();
             let is_declared = |step: &Step| {
                 let Step::Exposed(place) = step else { return false };
-                module[place.function][place.inst].direct_callee().is_some_and(|id| module[id].is_declaration())
+                module[place.function][place.inst].direct_callee().is_some_and(|id| !is_final(id))
             };
             variable.awaits_linking = variable.escape(Side::Whole).is_some_and(|path| path.iter().any(is_declared));
             variable.can_be_cloned &= pending.copies && (variable.may_run_on_main() || !variable.awaits_linking);
@@ -103,21 +105,26 @@ impl Facts {
         for site in sites {
             let promised = function[site.call].as_call().and_then(|call| call.attributes.result.number("align"));
             let align = promised.unwrap_or(ALIGN).max(ALIGN);
-            // The alignment of a type divides its size.
-            let natural = site.size.as_int().map_or(ALIGN, |size| 1 << size.trailing_zeros().min(ALIGN.ilog2()));
             let is_alloca = matches!(function[site.call].op, Op::Alloca { .. });
             let variable = Variable {
                 function: id,
                 is_alloca,
                 bytes: most_bytes(function, runtime, site.size).filter(|_| !is_alloca),
                 align,
-                packed_align: if align > ALIGN { align } else { natural },
+                fate: Fate::Allocated,
+                yielded: None,
                 frequency: loops.frequency(site.block),
                 runs: Vec::new(),
                 stray_free: None,
                 unknown_call: None,
                 needs_memory: None,
                 guarded_store: None,
+                race: None,
+                is_spmd: false,
+                is_mishandled: false,
+                written_by_callee: false,
+                written_in_region: false,
+                deep: kernels.is_deep(id),
                 open,
                 can_be_cloned: open && !kernels.reaching(id).is_empty() && !function.linkage.is_interposable(),
                 recursive,
@@ -172,17 +179,89 @@ impl Facts {
         }
     }
 
-    fn add_spmd_hazards(&mut self, module: &Module, runtime: &DeviceRuntime<'_>, flow: &PointerFlow<Threads>) {
-        let may_move = |variable: &&Variable| {
-            (variable.read_only_capture || variable.stays_in_thread(Side::Main))
-                && variable.stack_obstacle(Side::Main).is_none()
-        };
-        let private: FxHashSet<Place> = self.variables.iter().filter(may_move).map(Variable::place).collect();
-        for (site, store) in guarded_stores(module, flow, &self.kernels, &private) {
-            self.variables[self.indices[&site]].guarded_store = Some(store);
+    fn add_advice(
+        &mut self,
+        module: &Module,
+        runtime: &DeviceRuntime<'_>,
+        flow: &PointerFlow<Threads>,
+        advice: &Advice,
+    ) {
+        for variable in &mut self.variables {
+            if !variable.is_alloca {
+                variable.fate = advice.fate(module, &self.kernels, variable.place());
+            }
+            let modes = advice.modes(module, &self.kernels, variable.function);
+            variable.is_spmd = !modes.is_empty() && !modes.contains(&false);
         }
-        let is_common = |place| self.indices.get(&place).is_some_and(|&index| !may_move(&&self.variables[index]));
-        self.racing_stores = racing_stores(module, runtime, flow, &self.kernels, is_common);
+        let half_written = self.stores.guarded_in_callees();
+        let needed = needed_by_each_thread(module, runtime, flow, |local| self.may_be_common(local));
+        for variable in &mut self.variables {
+            let is_stale =
+                variable.is_spmd && half_written.contains(&variable.place()) && needed.contains(&variable.place());
+            variable.is_mishandled = variable.is_over_aligned() || variable.fate == Fate::Removed && is_stale;
+            if variable.is_mishandled {
+                variable.fate = Fate::Allocated;
+            }
+            variable.yielded = if variable.fate == Fate::Removed {
+                Some(Yield::Removed)
+            } else if !variable.is_mishandled && advice.yields(module, &self.kernels, variable.function) {
+                Some(Yield::NoGain)
+            } else {
+                (variable.open && advice.expects_llvm()).then_some(Yield::Exported)
+            };
+            variable.can_be_cloned &= matches!(variable.yielded, None | Some(Yield::Exported));
+        }
+    }
+
+    /// Whether a local is a site that LLVM does not take to the stack.
+    fn may_be_common(&self, local: Place) -> bool {
+        let variable = self.indices.get(&local).map(|&index| &self.variables[index]);
+        variable.is_some_and(|variable| !variable.is_alloca && variable.fate != Fate::Removed)
+    }
+
+    fn find_spmd_hazards(&mut self, module: &Module, runtime: &DeviceRuntime<'_>, flow: &PointerFlow<Threads>) {
+        let private = |facts: &Self| -> FxHashSet<Place> {
+            facts.variables.iter().filter(|variable| variable.may_be_private()).map(Variable::place).collect()
+        };
+        self.races = races(module, runtime, flow, &self.kernels, |local| self.may_be_common(local), &private(self));
+        while self.add_spmd_hazards(&private(self)) {}
+    }
+
+    /// Records what LLVM's SPMD mode would break if just the `private` sites were on the main thread's stack.
+    /// Returns whether any of that is news.
+    pub fn add_spmd_hazards(&mut self, private: &FxHashSet<Place>) -> bool {
+        let is_on_stack = |site: Place, function| {
+            let is_removed = self.indices.contains_key(&site) && !self.may_be_common(site);
+            private.contains(&site) || is_removed && site.function == function
+        };
+        let races = self.races.iter().filter(|race| race.memory.is_none_or(|site| !private.contains(&site)));
+        let (mut is_news, mut writes) = (false, Vec::from_iter(races.map(|race| race.write)));
+        for (local, store) in self.stores.guarded(is_on_stack) {
+            if private.contains(&local) {
+                let variable = &mut self.variables[self.indices[&local]];
+                is_news |= variable.guarded_store.is_none();
+                variable.guarded_store.get_or_insert(store);
+            } else if !self.may_be_common(local) {
+                // It is on the stack whatever we do, and only thread 0's copy is right.
+                writes.push(store);
+            }
+        }
+        let mut racing = vec![None; self.kernels.all.len()];
+        for write in writes {
+            self.kernels.reaching(write.function).iter().for_each(|&kernel| _ = racing[kernel].get_or_insert(write));
+        }
+        for variable in self.variables.iter_mut().filter(|it| it.may_run_on_main() && it.race.is_none()) {
+            variable.race = self.kernels.reaching(variable.function).iter().find_map(|&kernel| racing[kernel]);
+            is_news |= variable.race.is_some();
+            if variable.is_spmd
+                && variable.fate == Fate::Allocated
+                && !variable.is_alloca
+                && variable.site.size.as_int().is_none()
+            {
+                variable.yielded = variable.yielded.or(variable.race.map(Yield::Barrier));
+            }
+        }
+        is_news
     }
 
     /// Records what the instructions of `instance` ask of the variables that they may touch.
@@ -220,9 +299,13 @@ impl Facts {
             }
             // Clang forgets `_Alignas` in the allocation, but still counts on it in each use.
             for (pointer, align) in assumed_alignments(inst) {
+                each(pointer, &|variable| variable.align = variable.align.max(align));
+            }
+            let filled = module.callee_name(inst).filter(|name| name.starts_with("llvm.mem")).map(|_| inst.operands[0]);
+            if let Some(pointer) = inst.address().filter(|_| !matches!(inst.op, Op::Load(_))).or(filled) {
                 each(pointer, &|variable| {
-                    variable.align = variable.align.max(align);
-                    variable.packed_align = variable.packed_align.max(align);
+                    variable.written_by_callee |= variable.function != instance.function;
+                    variable.written_in_region |= instance.context == Threads::InRegion;
                 });
             }
         }
@@ -269,10 +352,12 @@ fn precedes_main(function: &Function, runtime: &DeviceRuntime<'_>, site: &Site) 
 
 /// For those of a function's `variables` that its main thread may not keep on the stack.
 fn add_live_ranges(variables: &mut [Variable], liveness: &Liveness<'_>) {
-    let is_private =
-        |variable: &Variable| variable.stays_in_thread(Side::Main) && variable.stack_obstacle(Side::Main).is_none();
     let wanted = |variable: &&mut Variable| {
-        variable.may_run_on_main() && variable.static_obstacle().is_none() && !is_private(variable)
+        let is_private = variable.stays_in_thread(Side::Main) && variable.may_be_private();
+        variable.may_run_on_main()
+            && variable.fate != Fate::Removed
+            && variable.static_obstacle().is_none()
+            && !is_private
     };
     let wanted: Vec<_> = variables.iter_mut().filter(wanted).collect();
     let Some(first) = wanted.first() else { return };

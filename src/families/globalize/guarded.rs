@@ -4,7 +4,7 @@
 //! thread 0 alone unless LLVM sees that it goes to the stack. A variable that such a *guarded* store
 //! may write must be one object for the team, or the other threads would read copies that nobody wrote.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::kernels::Kernels;
 use super::runtime::Threads;
@@ -15,14 +15,40 @@ use crate::ir::{FuncId, Module, Op, Opcode, Value};
 /// The most values looked at for one address. Past it the store counts as guarded.
 const STEPS: usize = 512;
 
-/// Each of the `private` sites that a guarded store may write, with that store. All others among
-/// them are taken to move to the stack.
-pub fn guarded_stores(
-    module: &Module,
-    flow: &PointerFlow<Threads>,
-    kernels: &Kernels,
-    private: &FxHashSet<Place>,
-) -> FxHashMap<Place, Place> {
+/// The main thread's stores to locals.
+#[derive(Default)]
+pub struct Stores(Vec<Store>);
+
+struct Store {
+    place: Place,
+    written: Vec<Place>,
+    /// The sites that its address comes from. `None` if LLVM cannot tell.
+    sources: Option<Vec<Place>>,
+    /// Regions call its function too, so LLVM guards nothing there.
+    in_region: bool,
+}
+
+impl Stores {
+    /// Each local that a guarded store may write, with that store. `is_on_stack` says whether LLVM, at a store in
+    /// some function, sees a site on the stack.
+    pub fn guarded(&self, is_on_stack: impl Fn(Place, FuncId) -> bool) -> Vec<(Place, Place)> {
+        let is_guarded = |Store { sources, place, .. }: &&Store| {
+            !sources.as_ref().is_some_and(|sites| sites.iter().all(|&site| is_on_stack(site, place.function)))
+        };
+        let pairs = |store: &Store| Vec::from_iter(store.written.iter().map(|&local| (local, store.place)));
+        self.0.iter().filter(is_guarded).flat_map(pairs).collect()
+    }
+
+    /// The locals that a callee writes under a guard, even if LLVM moves them to the stack itself.
+    pub fn guarded_in_callees(&self) -> FxHashSet<Place> {
+        let foreign = |store: &Store| {
+            Vec::from_iter(store.written.iter().copied().filter(|local| local.function != store.place.function))
+        };
+        self.0.iter().filter(|store| !store.in_region).flat_map(foreign).collect()
+    }
+}
+
+pub fn stores(module: &Module, flow: &PointerFlow<Threads>, kernels: &Kernels) -> Stores {
     let in_region = flow.instances().iter().filter(|instance| instance.context == Threads::InRegion);
     let search = Search { module, calls: CallGraph::new(module), in_region: in_region.map(|it| it.function).collect() };
     let mut stores = Vec::new();
@@ -33,27 +59,20 @@ pub fn guarded_stores(
         }
         for (id, inst) in module[instance.function].instructions().filter(|(_, inst)| matches!(inst.op, Op::Store(_))) {
             let local = |object| if let Object::Local(place) = flow.object(object) { Some(place) } else { None };
-            let written = flow.points_to(instance, inst.operands[1]).filter_map(local);
-            let written: Vec<_> = written.filter(|place| private.contains(place)).collect();
+            let written: Vec<_> = flow.points_to(instance, inst.operands[1]).filter_map(local).collect();
             if !written.is_empty() {
                 let sources = search.sources(instance.function, inst.operands[1]);
-                stores.push((Place { function: instance.function, inst: id }, written, sources));
+                let in_region = search.in_region.contains(&instance.function);
+                stores.push(Store {
+                    place: Place { function: instance.function, inst: id },
+                    written,
+                    sources,
+                    in_region,
+                });
             }
         }
     }
-    let mut guarded = FxHashMap::default();
-    loop {
-        let before = guarded.len();
-        for (store, written, sources) in &stores {
-            let on_stack = |site: &Place| private.contains(site) && !guarded.contains_key(site);
-            if !sources.as_ref().is_some_and(|sites| sites.iter().all(on_stack)) {
-                written.iter().for_each(|&site| _ = guarded.entry(site).or_insert(*store));
-            }
-        }
-        if guarded.len() == before {
-            return guarded;
-        }
-    }
+    Stores(stores)
 }
 
 struct Search<'m> {

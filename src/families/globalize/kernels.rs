@@ -9,12 +9,11 @@ use rustc_hash::FxHashMap;
 use super::SHARED_SPACE;
 use super::runtime::{DeviceRuntime, Threads};
 use crate::analysis::calls::{closure, is_kernel, symbols_in};
-use crate::analysis::pointers::{Object, Place, PointerFlow, Runtime};
+use crate::analysis::pointers::{Object, Place, PointerFlow};
 use crate::ir::{FuncId, Inst, Module, Value};
 
 pub struct Kernel {
     pub function: FuncId,
-    pub is_generic: bool,
     /// One more than the greatest hardware id of its threads.
     pub threads: Option<u64>,
     /// The bytes of the shared variables that it may use.
@@ -31,6 +30,8 @@ pub struct Kernels {
     reaching: IndexVec<FuncId, Vec<usize>>,
     /// What code outside the module may come to run.
     open: Vec<FuncId>,
+    /// What may run below a recursion or an indirect call.
+    deep: Vec<FuncId>,
 }
 
 impl Kernels {
@@ -39,7 +40,8 @@ impl Kernels {
         let mut callees: IndexVec<FuncId, Vec<FuncId>> = index_vec![Vec::new(); module.functions.len()];
         targets.iter().for_each(|(place, targets)| callees[place.function].extend(targets));
         let reaching = index_vec![Vec::new(); module.functions.len()];
-        let mut kernels = Self { all: Vec::new(), targets, callees, reaching, open: Vec::new() };
+        let mut kernels = Self { all: Vec::new(), targets, callees, reaching, open: Vec::new(), deep: Vec::new() };
+        kernels.deep = kernels.below_unbounded_calls(module);
 
         let exported = module.definitions().filter(|(_, function)| !function.linkage.is_local()).map(|(id, _)| id);
         let exposed = flow.objects().filter_map(|(id, object)| match object {
@@ -54,13 +56,44 @@ impl Kernels {
             let running = [&reached[..], if calls_back { &kernels.open } else { &[] }].concat();
             kernels.all.push(Kernel {
                 function: id,
-                is_generic: runtime.entry_context(id) == Threads::Main,
                 threads: runtime.most_threads(id),
                 shared_bytes: shared_bytes(module, &running),
                 has_regions: instructions(module, &reached).any(|inst| runtime.region_of(inst).is_some()),
             });
         }
         kernels
+    }
+
+    fn below_unbounded_calls(&self, module: &Module) -> Vec<FuncId> {
+        // Peeling off the functions that have no caller left spares just the cycles and what they call.
+        let mut callers: IndexVec<FuncId, usize> = index_vec![0; self.callees.len()];
+        self.callees.iter().flatten().for_each(|&callee| callers[callee] += 1);
+        let mut pending = Vec::from_iter(callers.indices().filter(|&id| callers[id] == 0));
+        while let Some(function) = pending.pop() {
+            for &callee in &self.callees[function] {
+                callers[callee] -= 1;
+                pending.extend((callers[callee] == 0).then_some(callee));
+            }
+        }
+        let indirect =
+            self.targets.iter().filter(|(call, _)| module[call.function][call.inst].direct_callee().is_none());
+        let indirect = indirect.flat_map(|(_, targets)| targets).copied();
+        self.reachable(callers.indices().filter(|&id| callers[id] > 0).chain(indirect))
+    }
+
+    /// Whether a back end can find no bound for the stack on which `function` runs.
+    pub fn is_deep(&self, function: FuncId) -> bool {
+        self.deep.binary_search(&function).is_ok()
+    }
+
+    /// The kernels, and what other modules may call.
+    pub fn entry_points(&self) -> impl Iterator<Item = FuncId> {
+        self.all.iter().map(|kernel| kernel.function).chain(self.open.iter().copied())
+    }
+
+    /// The names of the kernels that reach `function`.
+    pub fn names<'m>(&self, module: &'m Module, function: FuncId) -> impl Iterator<Item = &'m str> {
+        self.reaching[function].iter().map(move |&kernel| module[self.all[kernel].function].name.as_str())
     }
 
     /// `roots` and all that they may run, in module order.
@@ -133,7 +166,7 @@ fn instructions<'m>(module: &'m Module, functions: &'m [FuncId]) -> impl Iterato
     functions.iter().flat_map(|&id| module[id].instructions()).map(|(_, inst)| inst)
 }
 
-fn calls_foreign_code(module: &Module, inst: &Inst) -> bool {
+pub fn calls_foreign_code(module: &Module, inst: &Inst) -> bool {
     let is_runtime = |name: &str| ["llvm.", "__kmpc_", "omp_"].iter().any(|start| name.starts_with(start));
     match inst.direct_callee().map(|id| &module[id]) {
         Some(callee) => callee.linkage.is_interposable() || callee.is_declaration() && !is_runtime(&callee.name),

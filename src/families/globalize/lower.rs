@@ -7,29 +7,32 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SHARED_SPACE;
+use super::advice::Advice;
 use super::choose::{Choice, Decision, Placement};
 use super::facts::Facts;
+use super::forecast::Fate;
 use super::runtime::{ALIGN, LEVEL, THREAD_ID};
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
 use crate::ir::{
-    Access, Builder, ConstantKind, Flags, FuncId, Function, Global, InstId, IntPredicate, Linkage, Module, Op, Opcode,
-    Ordering, Type, Value,
+    Access, AttributeValue, Attributes, Builder, Call, ConstantKind, Flags, FuncId, Function, Global, Inst, InstId,
+    IntPredicate, Linkage, Module, Op, Opcode, Ordering, Type, Value,
 };
 
 const FLAT: Type = Type::Ptr(0);
+/// It is weak, so no back end renames it, and PTX allows no dot in a name.
+const ZERO: &str = "__eqopt_zero";
 const VOLATILE: Access = Access { align: 8, volatile: true, ordering: Ordering::NotAtomic };
 
 pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
     let mut addresses = FxHashMap::default();
-    for buffer in &choice.buffers {
+    for buffer in choice.buffers.iter().filter(|buffer| !buffer.is_made_by_llvm(facts)) {
         let first = &facts.variables[buffer.members[0].part.variable];
         let name = module[first.function][first.site.call].name.as_deref().unwrap_or("variable");
         let name = format!("{name}.{}", if buffer.members.len() > 1 { "overlay" } else { "shared" });
         let bytes = module.array_type(Type::I8, buffer.bytes.max(1));
         let global = Value::Global(module.globals.push(Global::variable(&name, SHARED_SPACE, bytes, buffer.align)));
-        let flat = module.add_constant(FLAT, ConstantKind::Expr(Opcode::AddrSpaceCast, Flags::empty(), vec![global]));
-        addresses.extend(buffer.members.iter().map(|claim| (claim.part, flat)));
+        addresses.extend(buffer.members.iter().map(|claim| (claim.part, global)));
     }
     let indices = Vec::from_iter(0..facts.variables.len());
     for indices in indices.chunk_by(|&a, &b| facts.variables[a].function == facts.variables[b].function) {
@@ -45,55 +48,64 @@ pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
                     records.entry(record).or_default().push((variable, decision))
                 }
                 _ if decision.is_allocated() => body.allocate(&[(variable, decision)]),
+                _ if choice.is_shared_by_llvm(facts, index) => {}
                 _ => body.rehouse(index, variable, decision.placement),
             }
         }
         records.values().for_each(|fields| body.allocate(fields));
         body.finish(id);
     }
-    fence_racing_stores(module, facts, choice);
 }
 
-/// Puts a volatile load before each racing store of a kernel whose main thread has gained a stack variable. If LLVM
-/// makes the kernel SPMD, it guards the load and adds the barrier that the store needs. A generic kernel gets none.
-fn fence_racing_stores(module: &mut Module, facts: &Facts, choice: &Choice) {
-    let moved = facts.variables.iter().zip(&choice.decisions).filter(|(variable, decision)| {
-        let on_stack = |&(side, home): &(Side, Home)| side != Side::Regions && home.is_on_stack();
-        variable.may_run_on_main() && decision.homes().iter().any(on_stack)
+/// Starts each kernel that has to stay generic with an empty piece of assembly. It emits no code, and LLVM, which
+/// cannot tell what it does, gives up on SPMD mode.
+pub fn keep_generic(module: &mut Module, facts: &Facts, choice: &Choice, advice: &Advice) {
+    // An allocation that regions run too holds LLVM back even at the link, which no rehearsal shows.
+    let held_back = facts.variables.iter().zip(&choice.decisions).filter(|(variable, decision)| {
+        let has_both_sides = variable.may_run_on_main() && !variable.is_main_only(Side::Whole);
+        has_both_sides && variable.fate == Fate::Allocated && !variable.is_alloca && !decision.is_allocated()
     });
-    let kernels: FxHashSet<_> = moved.flat_map(|(variable, _)| facts.kernels.reaching(variable.function)).collect();
-    let mut cell = None;
-    for store in &facts.racing_stores {
-        if !facts.kernels.reaching(store.function).iter().any(|kernel| kernels.contains(kernel)) {
+    let relieved: FxHashSet<_> =
+        held_back.flat_map(|(variable, _)| facts.kernels.reaching(variable.function)).collect();
+    for (index, kernel) in facts.kernels.all.iter().enumerate() {
+        let name = &module[kernel.function].name;
+        if !(advice.keeps_generic(name) || advice.is_generic_alone(name) && relieved.contains(&index)) {
             continue;
         }
-        let cell = *cell.get_or_insert_with(|| zero_cell(module, Type::I64));
-        // This emits no code, and keeps LLVM from putting the load and the store under one guard.
-        let separator = module.declare("llvm.sideeffect", &[], Type::Void);
-        let mut builder = Builder::before(&mut module[store.function], store.inst);
-        builder.load(Type::I64, cell, VOLATILE);
-        builder.call(separator, Type::Void, &[]);
+        let assembly = module.add_constant(FLAT, ConstantKind::InlineAsm("".into()));
+        let mut attributes = Attributes::default();
+        attributes.function.set("llvm.assume", AttributeValue::Text("omp_no_parallelism".into()));
+        let call = Op::Call(Arc::new(Call { attributes: Arc::new(attributes), ..Call::default() }));
+        let function = &mut module[kernel.function];
+        let end = function.terminator(function.entry());
+        Builder::before(function, end).insert(Inst::new(call, Type::Void, [assembly]));
     }
 }
 
 /// LLVM folds even a volatile load of an internal global. Weak cells may merge, so all hold zero.
-fn zero_cell(module: &mut Module, ty: Type) -> Value {
-    let cell = Global::variable("globalized.zero", module.layout.globals_space, ty, VOLATILE.align);
-    let cell = Global { initializer: Some(Value::int(ty, 0)), linkage: Linkage::WeakAny, ..cell };
-    Value::Global(module.globals.push(Global { externally_initialized: true, ..cell }))
+fn zero_cell(module: &mut Module) -> Value {
+    let known = module.globals.position(|global| &*global.name == ZERO);
+    Value::Global(known.unwrap_or_else(|| {
+        let cell = Global::variable(ZERO, module.layout.globals_space, Type::I64, VOLATILE.align);
+        let cell = Global { initializer: Some(Value::int(Type::I64, 0)), linkage: Linkage::WeakAny, ..cell };
+        module.globals.push(Global { externally_initialized: true, ..cell })
+    }))
 }
 
-/// Whether LLVM must be kept from making a static buffer of a site: it would give one to all levels
-/// of a recursion or all iterations of a loop, or spend memory that the plan has refused.
-fn must_stay(variable: &Variable, decision: &Decision) -> bool {
-    let refused = decision.offered.contains(&Home::Shared) || decision.offered.contains(&Home::Overlaid);
-    refused && variable.site.size.as_int().is_some() || variable.recursive || variable.outlives_iteration()
+/// A copy of an address in `space`, which emits no code. `openmp-opt` forwards no store to memory that has one.
+fn declare_opaque_copy(module: &mut Module, space: u32) -> FuncId {
+    module.declare(&format!("llvm.launder.invariant.group.p{space}"), &[Type::Ptr(space)], Type::Ptr(space))
+}
+
+fn flatten(builder: &mut Builder<'_>, address: Value, space: u32, copy: Option<FuncId>) -> Value {
+    let address = copy.map_or(address, |copy| builder.call(copy, Type::Ptr(space), &[address]).into());
+    if space == 0 { address } else { builder.pure(Opcode::AddrSpaceCast, Flags::empty(), FLAT, &[address]) }
 }
 
 struct Body<'a> {
     module: &'a mut Module,
     function: Function,
-    /// The flat address of each static home.
+    /// The global of each static home.
     addresses: &'a FxHashMap<Part, Value>,
     replacements: Vec<(InstId, Value)>,
     erased: FxHashSet<InstId>,
@@ -128,32 +140,33 @@ impl Body<'_> {
     }
 
     fn address(&mut self, variable: &Variable, part: Part, home: Home) -> Value {
-        match home {
-            Home::Shared | Home::Overlaid => self.addresses[&part],
-            Home::Slots => {
-                let (thread_id, index) =
-                    (self.module.declare(THREAD_ID, &[], Type::I32), self.module.layout.index_type(0));
-                let (slots, mut builder) = (self.addresses[&part], self.beside(variable, false));
-                let step = [
-                    slots,
-                    builder.call(thread_id, Type::I32, &[]).into(),
-                    Value::int(index, variable.packed_bytes().into()),
-                ];
-                builder.pure(Opcode::Gep, Flags::empty(), FLAT, &step)
-            }
-            _ => self.stack_slot(variable),
+        if home.is_on_stack() {
+            return self.stack_slot(variable);
         }
+        let (global, copy) = (self.addresses[&part], declare_opaque_copy(self.module, SHARED_SPACE));
+        let thread_id = (home == Home::Slots).then(|| self.module.declare(THREAD_ID, &[], Type::I32));
+        let stride = Value::int(self.module.layout.index_type(0), variable.padded_bytes().into());
+        let mut builder = self.beside(variable, false);
+        let start = flatten(&mut builder, global, SHARED_SPACE, Some(copy));
+        thread_id.map_or(start, |thread_id| {
+            let step = [start, builder.call(thread_id, Type::I32, &[]).into(), stride];
+            builder.pure(Opcode::Gep, Flags::empty(), FLAT, &step)
+        })
     }
 
+    /// `openmp-opt` overlooks a callee's write that follows a read in a loop. A slot that a callee writes is
+    /// therefore hidden from it, although that also keeps the slot out of registers.
     fn stack_slot(&mut self, variable: &Variable) -> Value {
         clear_tail_markers(&mut self.function);
         let (entry, space) = (self.function.entry(), self.module.layout.alloca_space);
+        let copy = variable.written_by_callee.then(|| declare_opaque_copy(self.module, space));
         let is_alloca = |&&id: &&InstId| matches!(self.function[id].op, Op::Alloca { .. });
         let index = self.function[entry].insts.iter().take_while(is_alloca).count();
         let mut builder = Builder::at(&mut self.function, entry, index);
         builder.locate_at(variable.site.call);
         let bytes = variable.bytes.expect("the stack is admitted only for a bounded size");
-        builder.flat_alloca(bytes, variable.align, space)
+        let slot = builder.alloca(bytes, variable.align, space);
+        flatten(&mut builder, slot.into(), space, copy)
     }
 
     /// Makes one allocation serve `fields`. It is that of the first, which the others nest in.
@@ -161,25 +174,25 @@ impl Body<'_> {
         let outer = fields[0].0;
         let mut size = outer.site.size;
         let ty = self.module.type_of(&self.function, size);
-        let aligns = fields.iter().map(|(variable, _)| variable.packed_align);
+        let aligns = fields.iter().map(|(variable, _)| variable.align);
         let align = aligns.filter(|_| outer.stray_free.is_none()).fold(ALIGN, u64::max);
         let mut sorted: Vec<_> = fields.iter().map(|&(variable, _)| variable).collect();
-        sorted.sort_by_key(|variable| Reverse(variable.packed_align));
+        sorted.sort_by_key(|variable| Reverse(variable.align));
         let resized = fields.len() > 1 || align > ALIGN;
         if resized {
             let padding = i128::from(align - ALIGN);
             size = match size.as_int() {
                 Some(_) => {
-                    Value::int(ty, sorted.iter().map(|field| i128::from(field.packed_bytes())).sum::<i128>() + padding)
+                    Value::int(ty, sorted.iter().map(|field| i128::from(field.padded_bytes())).sum::<i128>() + padding)
                 }
                 None => {
                     self.beside(outer, false).pure(Opcode::Add, Flags::empty(), ty, &[size, Value::int(ty, padding)])
                 }
             };
         }
-        let pinned = fields.iter().any(|(variable, decision)| must_stay(variable, decision));
+        let pinned = fields.iter().any(|(variable, decision)| decision.must_stay(variable));
         let asked = if pinned { self.hidden_size(outer, size) } else { size };
-        let handed_out = outer.may_run_on_main() && asked.as_int().is_none();
+        let handed_out = outer.may_run_on_main() && asked.as_int().is_none() && (pinned || outer.yielded.is_none());
         if resized || pinned || handed_out {
             let allocation = self.lay_out(outer, &sorted, asked, align, handed_out);
             for &free in &outer.site.frees {
@@ -194,7 +207,7 @@ impl Body<'_> {
     /// `handed_out` says that in SPMD mode thread 0 allocates for the team. LLVM may then forward the call's result
     /// through a stack slot to where it is not defined, and crash. So the address goes through a copy first.
     fn lay_out(&mut self, outer: &Variable, fields: &[&Variable], size: Value, align: u64, handed_out: bool) -> InstId {
-        let copy = handed_out.then(|| self.module.declare("llvm.launder.invariant.group.p0", &[FLAT], FLAT));
+        let copy = handed_out.then(|| declare_opaque_copy(self.module, 0));
         let index = self.module.layout.index_type(0);
         let number = |value: u64| Value::int(index, value.into());
         let mut call = self.function[outer.site.call].clone();
@@ -213,7 +226,7 @@ impl Body<'_> {
         for field in fields {
             let address = if offset == 0 { base } else { pure(Opcode::Gep, FLAT, &[base, number(offset), number(1)]) };
             addresses.push((field.site.call, address));
-            offset = offset.saturating_add(field.packed_bytes());
+            offset = offset.saturating_add(field.padded_bytes());
         }
         self.replacements.extend(addresses);
         allocation
@@ -222,7 +235,7 @@ impl Body<'_> {
     /// LLVM makes a static buffer only for a size that it knows, so a zero from memory is added.
     fn hidden_size(&mut self, outer: &Variable, size: Value) -> Value {
         let ty = self.module.type_of(&self.function, size);
-        let cell = zero_cell(self.module, ty);
+        let cell = zero_cell(self.module);
         let mut builder = self.beside(outer, false);
         let zero = builder.load(ty, cell, VOLATILE);
         builder.pure(Opcode::Add, Flags::empty(), ty, &[size, zero])

@@ -3,7 +3,11 @@
 //! One GPU thread cannot read another's stack, so clang allocates every local that might be shared
 //! through the device runtime. Each such allocation is a *site*, lifted as `(globalized site)`. Rules
 //! offer other homes for it, and the module plan picks one within each kernel's shared memory.
+//!
+//! LLVM's `openmp-opt` runs afterwards and does a part of the same job. It keeps the variables that it handles
+//! well: see [`advice`].
 
+mod advice;
 mod allocas;
 mod allocas_lower;
 mod bounds;
@@ -14,6 +18,8 @@ mod choose;
 mod copies;
 mod escape;
 mod facts;
+mod forecast;
+mod frames;
 mod guarded;
 mod kernels;
 mod live;
@@ -21,7 +27,6 @@ mod lower;
 mod notes;
 mod overwrite;
 mod races;
-mod repeated;
 mod runtime;
 mod sites;
 mod theory;
@@ -34,9 +39,11 @@ use crate::error::Error;
 use crate::ir::{FuncId, Function, Module};
 use crate::report::{FunctionReport, Round};
 use crate::rules::{Fault, Rule};
+use advice::{Advice, Names};
 use budget::price;
 use choose::{Choice, Decision, choose};
 use facts::Facts;
+use forecast::Forecast;
 use runtime::DeviceRuntime;
 use theory::{Home, Homes};
 use variable::Variable;
@@ -55,15 +62,56 @@ struct Pending {
     copies: bool,
 }
 
+impl Pending {
+    fn all(context: &Context<'_>) -> Self {
+        Self { allocas: true, copies: context.options.only_functions.is_empty() }
+    }
+}
+
 impl Globalize {
     pub fn new() -> Self {
         Self { rules: TermRules::new() }
     }
 
-    fn decide(&self, module: &mut Module, context: &Context<'_>, round: &mut Round) -> Result<(), Error> {
-        let mut pending = Pending { allocas: true, copies: context.options.only_functions.is_empty() };
+    /// Rehearses plans until one leaves no kernel worse than LLVM alone does.
+    fn consult_llvm(
+        &self,
+        module: &Module,
+        runtime: &DeviceRuntime<'_>,
+        context: &Context<'_>,
+    ) -> Result<Advice, Error> {
+        let has_variables = |_: &_| {
+            let facts = Facts::gather(module, runtime, context, &Advice::default(), Pending::all(context));
+            facts.is_some_and(|facts| !facts.variables.is_empty())
+        };
+        let Some(rehearsal) = context.rehearsal.filter(has_variables) else { return Ok(Advice::default()) };
+        let (mut advice, quiet) =
+            (Advice::new(Forecast::of_input(rehearsal)?), Context { recorder: None, settled: &[], ..*context });
+        loop {
+            let decide = |module: &mut Module| self.decide(module, &quiet, &advice, &mut Round::default());
+            let mut plan = module.clone();
+            let repaired = decide(&mut plan)?;
+            if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
+                return Ok(advice);
+            }
+            let outcome = rehearsal.run(|module| decide(module).map(drop))?;
+            if !advice.revise(&Forecast::read(&outcome), &repaired) {
+                return Ok(advice);
+            }
+        }
+    }
+
+    /// Returns the kernels in which it mends what LLVM alone would get wrong.
+    fn decide(
+        &self,
+        module: &mut Module,
+        context: &Context<'_>,
+        advice: &Advice,
+        round: &mut Round,
+    ) -> Result<Names, Error> {
+        let (mut pending, mut repaired) = (Pending::all(context), Names::new());
         while let Some(runtime) = DeviceRuntime::of(module) {
-            let Some(facts) = Facts::gather(module, &runtime, context, pending) else {
+            let Some(mut facts) = Facts::gather(module, &runtime, context, advice, pending) else {
                 round.notes.push(notes::on_budget());
                 break;
             };
@@ -73,7 +121,12 @@ impl Globalize {
                 round.notes.extend(doubts);
                 break;
             }
-            let choice = choose(module, &facts, &self.rules, context)?;
+            let choice = self.choose_safely(module, &mut facts, context)?;
+            for (variable, decision) in facts.variables.iter().zip(&choice.decisions) {
+                if decision.is_repair(variable) {
+                    repaired.extend(facts.kernels.names(module, variable.function).map(str::to_owned));
+                }
+            }
             let chosen = |wanted: fn(&Variable, &Decision) -> bool| {
                 let all = 0..facts.variables.len();
                 Vec::from_iter(all.filter(|&index| wanted(&facts.variables[index], &choice.decisions[index])))
@@ -95,13 +148,25 @@ impl Globalize {
             } else {
                 account(module, &facts, &choice, &chosen(|_, _| true), context, round);
                 round.notes.extend(doubts);
-                repeated::keep_generic(module, &facts, &choice);
+                lower::keep_generic(module, &facts, &choice, advice);
                 facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
                 lower::lower(module, &facts, &choice);
                 break;
             }
         }
-        Ok(())
+        Ok(repaired)
+    }
+
+    /// A variable that costs or limits keep off the stack can make the stack unsafe for others.
+    fn choose_safely(&self, module: &Module, facts: &mut Facts, context: &Context<'_>) -> Result<Choice, Error> {
+        loop {
+            let choice = choose(module, facts, &self.rules, context)?;
+            let private = facts.variables.iter().zip(&choice.decisions).filter(|(_, decision)| decision.is_private());
+            let private = private.map(|(variable, _)| variable.place()).collect();
+            if !facts.add_spmd_hazards(&private) {
+                return Ok(choice);
+            }
+        }
     }
 }
 
@@ -121,8 +186,10 @@ impl Family for Globalize {
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
         let Some(runtime) = DeviceRuntime::of(module) else { return Ok(Round::default()) };
         let mut round = Round { notes: notes::on_unknown_shapes(module, &runtime), ..Round::default() };
+        let advice = self.consult_llvm(module, &runtime, context)?;
         let before = module.functions.clone();
-        self.decide(module, context, &mut round)?;
+        let repaired = self.decide(module, context, &advice, &mut round)?;
+        round.notes.extend(repaired.iter().map(|kernel| notes::on_repair(kernel)));
         for (id, function) in module.functions.iter_enumerated() {
             if module.has_changed(id, &before.raw) {
                 report_on(&mut round, function).changed = true;

@@ -5,7 +5,7 @@ use super::escape::Step;
 use super::facts::Facts;
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
 use super::theory::Home;
-use super::variable::{Obstacle, Part, Side, Variable};
+use super::variable::{Obstacle, Part, Side, Variable, Yield};
 use crate::analysis::pointers::{Object, Place};
 use crate::ir::{Inst, Module, Op};
 use crate::report::Note;
@@ -22,8 +22,19 @@ pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice
         let escape = variable.escape(side).map(|path| describe_path(module, path));
         let because = escape.as_ref().map(|escape| format!(": {escape}")).unwrap_or_default();
         let fate = match home {
+            Home::Local if variable.is_copied_by_spmd() => {
+                "stays on the stack, since in SPMD mode each thread has a copy".to_owned()
+            }
             Home::Local => format!("stays on the stack, where other threads cannot read it{because}"),
             Home::Runtime if variable.is_alloca => format!("is globalized{because}"),
+            Home::Runtime if variable.yielded == Some(Yield::Removed) => {
+                "is left to LLVM, which needs no allocation for it".to_owned()
+            }
+            Home::Shared | Home::Overlaid if choice.is_shared_by_llvm(facts, index) => {
+                let why = variable.race.filter(|_| variable.read_only_capture || escape.is_none());
+                let why = why.map(|write| format!(": {}", describe_race(module, write))).unwrap_or_default();
+                format!("is left to LLVM, which moves it to shared memory{why}")
+            }
             Home::Runtime | Home::Field => {
                 let reasons: Vec<_> = escape.into_iter().chain([why_it_stays(module, variable, decision)]).collect();
                 let in_record = home == Home::Field && has_neighbour(index, facts, choice);
@@ -48,9 +59,9 @@ pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice
     };
     let fates: Vec<_> = decision.homes().into_iter().map(fate).collect();
     let stays = if variable.is_alloca {
-        decision.is(Home::Local)
+        decision.is(Home::Local) && !variable.is_copied_by_spmd()
     } else {
-        decision.is(Home::Runtime) || decision.is(Home::Field)
+        decision.is_allocated() && variable.yielded != Some(Yield::Removed)
     };
     at(module, variable.place(), &format!("({size}) {}", fates.join(", and "))).missed(stays)
 }
@@ -95,6 +106,10 @@ pub fn on_unknown_shapes(module: &Module, runtime: &DeviceRuntime<'_>) -> Vec<No
     notes
 }
 
+pub fn on_repair(kernel: &str) -> Note {
+    Note::on_module(format!("`{kernel}` may take more memory than under LLVM alone, where it is unsafe or over budget"))
+}
+
 pub fn on_budget() -> Note {
     Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone").missed(true)
 }
@@ -103,7 +118,16 @@ fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> St
     let private = variable.stays_in_thread(Side::Whole);
     let obstacle = if private { variable.stack_obstacle(Side::Whole) } else { variable.static_obstacle() };
     let offers = |kind: fn(Home) -> bool| decision.offered.iter().copied().any(kind);
-    let reason = match obstacle {
+    let is_exported = variable.yielded == Some(Yield::Exported);
+    let reason = match if is_exported { Some(Obstacle::Open) } else { obstacle } {
+        _ if variable.yielded == Some(Yield::NoGain) && !decision.must_stay(variable) => {
+            "after LLVM, its kernel would be worse off with other homes"
+        }
+        _ if let Some(Yield::Barrier(place)) = variable.yielded => {
+            return format!("in SPMD mode its barriers hold back the write {}", locate(module, place));
+        }
+        Some(Obstacle::Race(write)) => return describe_race(module, write),
+        Some(Obstacle::Deep) => "the stack has no known bound below a recursion or an indirect call",
         Some(Obstacle::StrayFree(place)) => {
             return format!("the free {} does not match it in pointer and size", locate(module, place));
         }
@@ -119,13 +143,17 @@ fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> St
         Some(Obstacle::OutlivesFunction) => "it is not freed on every exit",
         Some(Obstacle::Unbounded) => "its size has no known bound",
         Some(Obstacle::Open) => "kernels of other modules may reach it",
-        None if decision.crowded_out => "the frame would exceed `stack-limit`",
+        None if decision.crowded_out => "the frames would exceed `stack-limit`",
         None if private && offers(Home::is_on_stack) => "the stack costs no less",
         None if offers(Home::is_static) => "shared memory is over budget or costs no less",
         None if !private && variable.is_reentered(Side::Whole) => "it is live across a call that may allocate it again",
         None => "no rule offers another home",
     };
     reason.to_owned()
+}
+
+fn describe_race(module: &Module, write: Place) -> String {
+    format!("in SPMD mode the write {} may leave the threads with different values", locate(module, write))
 }
 
 fn describe_path(module: &Module, path: &[Step]) -> String {

@@ -2,6 +2,7 @@
 
 use egg::Id;
 
+use super::forecast::Fate;
 use super::variable::{Part, Side, Variable};
 use crate::egraph::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
 
@@ -79,13 +80,17 @@ impl Homes<'_> {
             Home::Runtime => true,
             _ if variable.is_alloca => home == Home::Local,
             Home::Local => false,
+            Home::Cloned => whole && variable.can_be_cloned && variable.shape_obstacle().is_none(),
+            // What LLVM would do itself still has to be right, and to fit the budget.
+            _ if variable.yielded.is_some() && !(whole && home == Home::Shared && variable.fate == Fate::Shared) => {
+                false
+            }
             Home::Field => whole && variable.record.is_some(),
             Home::Stack => variable.stack_obstacle(part.side).is_none(),
             Home::ByValue => whole && variable.read_only_capture && variable.stack_obstacle(part.side).is_none(),
             Home::Shared => variable.static_obstacle().is_none(),
             Home::Overlaid => variable.static_obstacle().is_none() && variable.live.is_some(),
             Home::Slots => variable.static_obstacle().is_none() && variable.threads.is_some(),
-            Home::Cloned => whole && variable.can_be_cloned && variable.shape_obstacle().is_none(),
         }
     }
 }
@@ -115,6 +120,7 @@ impl Theory for Homes<'_> {
             Signature("never-main-thread", &["site"], ""),
             Signature("reentered", &["site"], ""),
             Signature("awaits-linking", &["site"], ""),
+            Signature("copied-by-spmd", &["site"], ""),
             Signature("fits-in", &["site", INT], ""),
         ],
     };
@@ -153,6 +159,7 @@ impl Theory for Homes<'_> {
             "never-main-thread" => variable.is_never_main(side),
             "reentered" => variable.is_reentered(side),
             "awaits-linking" => variable.awaits_linking,
+            "copied-by-spmd" => variable.is_copied_by_spmd(),
             "fits-in" => {
                 variable.bytes.zip(graph.int(operands[1])).is_some_and(|(bytes, most)| i128::from(bytes) <= most.into())
             }

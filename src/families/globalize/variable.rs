@@ -1,8 +1,9 @@
 //! All that guards, costs and lowering know of one variable.
 
 use super::escape::Step;
+use super::forecast::Fate;
 use super::live::LiveRange;
-use super::runtime::Threads;
+use super::runtime::{ALIGN, Threads};
 use super::sites::{Lifetime, Site};
 use super::theory::Home;
 use crate::analysis::pointers::Place;
@@ -38,8 +39,9 @@ pub struct Variable {
     pub bytes: Option<u64>,
     /// What the runtime promises, or the most that a use assumes.
     pub align: u64,
-    /// What its type can need, or the most that a use assumes.
-    pub packed_align: u64,
+    pub fate: Fate,
+    /// Why it is left to LLVM, as far as that gets it right.
+    pub yielded: Option<Yield>,
     /// A guess at how often it is allocated in one call.
     pub frequency: f64,
     /// Empty if no kernel or outside caller reaches the site.
@@ -52,6 +54,16 @@ pub struct Variable {
     pub needs_memory: Option<Place>,
     /// A store to it that LLVM's SPMD mode may leave to one thread.
     pub guarded_store: Option<Place>,
+    /// A write in one of its kernels after which, in that mode, the threads may disagree on what they have read.
+    pub race: Option<Place>,
+    /// LLVM alone runs all its kernels in SPMD mode.
+    pub is_spmd: bool,
+    /// LLVM would align it too little, or give each thread a copy that only thread 0 writes.
+    pub is_mishandled: bool,
+    pub written_by_callee: bool,
+    pub written_in_region: bool,
+    /// It is below a recursion or an indirect call.
+    pub deep: bool,
     /// Kernels of other modules may reach the site.
     pub open: bool,
     pub can_be_cloned: bool,
@@ -63,10 +75,22 @@ pub struct Variable {
     pub threads: Option<u64>,
     pub can_ask_level: bool,
     pub read_only_capture: bool,
-    /// It escapes by way of a function that is only declared, so linking may show that it does not.
+    /// It escapes by way of a function that is weak or only declared, so linking may show that it does not.
     pub awaits_linking: bool,
     /// The outermost of the sites with which it could share an allocation.
     pub record: Option<InstId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Yield {
+    /// LLVM needs no memory for it.
+    Removed,
+    /// Only the link shows who calls its function, in what mode and how deep.
+    Exported,
+    /// In SPMD mode its allocation brings barriers, which may be all that holds this write back.
+    Barrier(Place),
+    /// One of its kernels came out worse in a rehearsal.
+    NoGain,
 }
 
 /// Why no rule can give a variable some home.
@@ -80,6 +104,8 @@ pub enum Obstacle {
     Unbounded,
     NeedsMemory(Place),
     GuardedStore(Place),
+    Race(Place),
+    Deep,
     Open,
 }
 
@@ -155,21 +181,37 @@ impl Variable {
     }
 
     pub fn stack_obstacle(&self, side: Side) -> Option<Obstacle> {
-        let guarded = self.guarded_store.filter(|_| side != Side::Regions).map(Obstacle::GuardedStore);
-        self.shape_obstacle().or(self.needs_memory.map(Obstacle::NeedsMemory)).or(guarded)
+        let in_spmd_mode = self.guarded_store.map(Obstacle::GuardedStore).or(self.race.map(Obstacle::Race));
+        self.shape_obstacle()
+            .or(self.needs_memory.map(Obstacle::NeedsMemory))
+            .or(self.deep.then_some(Obstacle::Deep))
+            .or(in_spmd_mode.filter(|_| side != Side::Regions))
+    }
+
+    /// Whether rules may put it on a main thread's stack.
+    pub fn may_be_private(&self) -> bool {
+        (self.read_only_capture || self.stays_in_thread(Side::Main))
+            && self.yielded.is_none()
+            && self.stack_obstacle(Side::Main).is_none()
     }
 
     pub fn static_obstacle(&self) -> Option<Obstacle> {
         self.shape_obstacle().or(self.open.then_some(Obstacle::Open))
     }
 
-    /// What it adds to a stack frame.
-    pub fn frame_bytes(&self) -> u64 {
-        self.bytes.and_then(|bytes| bytes.checked_next_multiple_of(self.align)).unwrap_or(u64::MAX)
+    /// Whether no thread needs another's copy, as in SPMD mode each makes for itself what a region only reads.
+    pub fn is_copied_by_spmd(&self) -> bool {
+        let is_captured = |run: &Run| matches!(run.escape.as_deref(), None | Some([.., Step::Captured(..)]));
+        self.is_spmd && self.runs.iter().all(is_captured) && !self.written_in_region
     }
 
-    /// What it takes of shared memory or of a record.
-    pub fn packed_bytes(&self) -> u64 {
-        self.bytes.and_then(|bytes| bytes.checked_next_multiple_of(self.packed_align)).unwrap_or(u64::MAX)
+    /// Whether it needs more alignment than the runtime or LLVM would give it.
+    pub fn is_over_aligned(&self) -> bool {
+        self.align > ALIGN && self.stray_free.is_none()
+    }
+
+    /// What it takes of a frame, a record or a thread's slots.
+    pub fn padded_bytes(&self) -> u64 {
+        self.bytes.and_then(|bytes| bytes.checked_next_multiple_of(self.align)).unwrap_or(u64::MAX)
     }
 }

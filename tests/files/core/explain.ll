@@ -69,7 +69,7 @@
 ; RUN: eqopt explain %t/escape.ll --prepare --function count | FileCheck %s --check-prefix=GLOBALIZE
 ; GLOBALIZE: == globalize
 ; GLOBALIZE: @count:total
-; GLOBALIZE-NEXT: became
+; GLOBALIZE-NEXT: became (by-value
 ; GLOBALIZE-NEXT: by
 ; GLOBALIZE: from the input: cost
 
@@ -133,7 +133,7 @@ define internal i32 @get(i32 %i) noinline {
   ret i32 %value
 }
 
-define amdgpu_kernel void @one(i32 %i) {
+define amdgpu_kernel void @one(i32 %i) "target-cpu"="gfx90a" {
   call i32 @get(i32 %i)
   ret void
 }
@@ -145,15 +145,14 @@ define amdgpu_kernel void @two(i32 %i) {
 
 ;--- escape.c
 #pragma omp declare target
-__attribute__((noinline)) static void bump(int *cell) { ++*cell; }
-__attribute__((noinline)) int count(int start) {
-  int total = start;
-  bump(&total);
-  return total;
+__attribute__((noinline)) static void count(int *out) {
+  int total = 7;
+#pragma omp parallel for
+  for (int i = 0; i < 4; i++) out[i] = total;
 }
 #pragma omp end declare target
 
 void run(int *out) {
-#pragma omp target map(out[:1])
-  *out = count(*out);
+#pragma omp target map(out[:4])
+  count(out);
 }

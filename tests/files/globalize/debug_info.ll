@@ -5,12 +5,14 @@
 ; RUN: eqopt %t.ll --prepare --rules globalize --without join-record --shared-budget 0 -o %t --report %t.json
 ; RUN: FileCheck %s --check-prefix=NOTE < %t.json
 ; RUN: clang-22 -fopenmp --offload-device-only --offload-arch=gfx90a -nogpulib -nogpuinc -O3 -g -S -emit-llvm \
-; RUN:   -Xclang -disable-llvm-passes %S/Inputs/private_scratch.c -o - | eqopt - --prepare --rules globalize -S | FileCheck %s
+; RUN:   -Xclang -disable-llvm-passes %S/Inputs/nested_serial.c -o - | eqopt - --prepare --rules globalize -S | FileCheck %s
 
-; SHARED: #dbg_declare(ptr addrspacecast (ptr addrspace(3) @tile.shared to ptr),
+; SHARED: [[COPY:%[0-9]+]] = call {{.*}}(ptr addrspace(3) @weights.shared)
+; SHARED: [[FLAT:%[0-9]+]] = addrspacecast ptr addrspace(3) [[COPY]] to ptr
+; SHARED: #dbg_declare(ptr [[FLAT]],
 
-; CHECK: [[SLOT:%[0-9]+]] = alloca [{{[0-9]+}} x i8], align 16, addrspace(5)
-; CHECK: [[FLAT:%[0-9]+]] = addrspacecast ptr addrspace(5) [[SLOT]] to ptr
+; CHECK: [[COPY:%[0-9]+]] = call {{.*}} @llvm.launder.invariant.group.p5(
+; CHECK: [[FLAT:%[0-9]+]] = addrspacecast ptr addrspace(5) [[COPY]] to ptr
 ; CHECK: #dbg_declare(ptr [[FLAT]],
 
 ; NOTE: "file": "{{.*}}mixed_views.cpp",

@@ -64,7 +64,7 @@ define void @calls(ptr %callee) {
   %entry = load ptr, ptr @table
   call void %entry(ptr %resolved)
   call void (i32, ...) @variadic(i32 1, ptr %extra)
-  call void @unknown(ptr null) ["anything"(ptr %bundled)]
+  call void @unknown(ptr null) ["deopt"(ptr %bundled)]
   call void @__kmpc_free_shared(ptr %bundled, i64 8)
   call void @__kmpc_free_shared(ptr %extra, i64 8)
   call void @__kmpc_free_shared(ptr %resolved, i64 8)

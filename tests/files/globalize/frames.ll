@@ -20,7 +20,8 @@ define internal void @touch(ptr %p) {
 ; CHECK-LABEL: define void @in_a_loop
 ; CHECK-NEXT: entry:
 ; CHECK-NEXT: [[SLOT:%.*]] = alloca [24 x i8], align 64, addrspace(5)
-; CHECK-NEXT: %cell = addrspacecast ptr addrspace(5) [[SLOT]] to ptr
+; CHECK-NEXT: [[COPY:%.*]] = call {{.*}} @llvm.launder.invariant.group.p5(ptr addrspace(5) [[SLOT]])
+; CHECK-NEXT: %cell = addrspacecast ptr addrspace(5) [[COPY]] to ptr
 ; CHECK-NOT: __kmpc
 ; CHECK: {{^}}  call void @touch(ptr %cell)
 ; CHECK-NOT: __kmpc
@@ -79,7 +80,7 @@ define internal void @release(ptr %p) {
 ; NOTE: `cast` (8 bytes) stays globalized: an atomic or target operation
 ; NOTE: `open` (variable size) stays globalized: its size has no known bound
 ; NOTE: `negative` (variable size) stays globalized
-; NOTE: `huge` (at most 17179869180 bytes) stays globalized: the frame would exceed `stack-limit`
+; NOTE: `huge` (at most 17179869180 bytes) stays globalized: the frames would exceed `stack-limit`
 define void @unfit(i64 %n, i32 %m) {
   %handed = call ptr @__kmpc_alloc_shared(i64 8)
   call void @release(ptr %handed)
@@ -108,7 +109,7 @@ define void @unfit(i64 %n, i32 %m) {
 ; CHECK-NEXT: alloca [252 x i8]
 ; CHECK-NOT: alloca
 ; CHECK: %large = call
-; NOTE: `large` (40000 bytes) stays globalized: the frame would exceed `stack-limit`
+; NOTE: `large` (40000 bytes) stays globalized: the frames would exceed `stack-limit`
 ; NOTE: `bounded` (at most 252 bytes) moved to the stack
 define void @crowded(i64 %n) {
   %large = call ptr @__kmpc_alloc_shared(i64 40000)
@@ -119,6 +120,21 @@ define void @crowded(i64 %n) {
   call void @__kmpc_free_shared(ptr %bounded, i64 %bytes)
   call void @__kmpc_free_shared(ptr %medium, i64 30000)
   call void @__kmpc_free_shared(ptr %large, i64 40000)
+  ret void
+}
+
+; CHECK-LABEL: define internal void @below_recursion
+; CHECK-NOT: alloca
+; NOTE: `deep` (8 bytes) stays globalized: the stack has no known bound
+define internal void @below_recursion() {
+  %deep = call ptr @__kmpc_alloc_shared(i64 8)
+  call void @__kmpc_free_shared(ptr %deep, i64 8)
+  ret void
+}
+
+define void @recursion() {
+  call void @below_recursion()
+  call void @recursion()
   ret void
 }
 

@@ -10,8 +10,8 @@
 ; RUN: eqopt %t.ll --prepare --cost %t.toml -o %t --report - | FileCheck %s --check-prefix=RECORD
 ; RUN: eqopt %t.ll --prepare --without share-in-team,join-record,pass-by-value -o %t --report - | FileCheck %s --check-prefix=NONE
 ; OVERLAY: `flux_x` (4096 bytes) moved to shared memory, overlaid with `flux_y` and `flux_z`
-; OVERLAY: the OpenMP device runtime is not linked yet
-; APART: `flux_y` (4096 bytes) moved to shared memory"
+; OVERLAY: LDS is left alone
+; APART: `flux_y` (4096 bytes) is left to LLVM, which moves it to shared memory"
 ; APART: `flux_z` (4096 bytes) stays globalized: {{.*}} over budget
 ; RECORD: `flux_x` (4096 bytes) stays globalized in a record
 ; NONE-COUNT-4: stays globalized: {{.*}} no rule offers another home

@@ -1,8 +1,8 @@
 ; A captured variable changes thread only where a main thread may hand the region to its workers.
-; RUN: eqopt %s -S | grep -q 'captured = alloca'
-; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - --shared-budget 3 -o %t --report - | FileCheck %s --check-prefix=GENERIC
-; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - --shared-budget 4 -S | grep -q 'captured.shared = internal addrspace(3)'
-; RUN: sed 's/i8 2, i32/i8 1, i32/; s/i32 0, i32 1, i32 -1/i32 0, i32 0, i32 -1/' %s | eqopt - -S | grep -q 'captured = alloca'
+; RUN: eqopt %s -S | grep -q 'alloca \[4 x i8'
+; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - --shared-budget 15 -o %t --report - | FileCheck %s --check-prefix=GENERIC
+; RUN: sed 's/i8 2, i32/i8 1, i32/' %s | eqopt - --shared-budget 16 -S | grep -q 'captured.shared = internal addrspace(3)'
+; RUN: sed 's/i8 2, i32/i8 1, i32/; s/i32 0, i32 1, i32 -1/i32 0, i32 0, i32 -1/' %s | eqopt - -S | grep -q 'alloca \[4 x i8'
 ; RUN: sed 's/i8 2, i32/i8 3, i32/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=MAYBE
 ; RUN: sed 's/internal void @start/void @start/' %s | eqopt - -o %t --report - | FileCheck %s --check-prefix=MAYBE
 

@@ -39,15 +39,13 @@ int main() {
 #pragma omp parallel for
     for (int c = 0; c < COLS; c++) row[c] += weights[c % 5];
     add_line(row, shift, floor);
-    for (int pass = 0; pass < 2; pass++) {
-      step += 5;
+    step += 5;
 #ifndef _OPENMP
-      ++step;
+    ++step;
 #endif
-      // The clause changes the variable after clang has filled the slots.
+    // The clause changes the variable after clang has filled the slots.
 #pragma omp parallel for if (++step > 0)
-      for (int c = 0; c < COLS; c++) row[c] += step * (pass + 1);
-    }
+    for (int c = 0; c < COLS; c++) row[c] += step * 2;
 #pragma omp parallel for
     for (int c = 0; c < COLS; c += 2) {
 #pragma omp parallel for

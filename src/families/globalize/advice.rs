@@ -1,0 +1,97 @@
+//! Dividing the work with LLVM, so that no kernel ends worse than under LLVM alone.
+//!
+//! Each plan is rehearsed. A kernel that comes out worse is left to LLVM in the next, and one that LLVM would
+//! newly make SPMD is kept generic: that mode has faults, which a right program must not meet through us.
+
+use std::collections::BTreeSet;
+
+use super::forecast::{Fate, Footprint, Forecast};
+use super::kernels::Kernels;
+use crate::analysis::pointers::Place;
+use crate::ir::{FuncId, Module};
+
+/// The plans that may fail before the whole module is left to LLVM.
+const ATTEMPTS: usize = 3;
+
+/// Names of kernels.
+pub type Names = BTreeSet<String>;
+
+/// The default is for a module that `openmp-opt` will not touch.
+#[derive(Default)]
+pub struct Advice {
+    alone: Option<Forecast>,
+    yielded: Names,
+    yields_all: bool,
+    generic: Names,
+    failures: usize,
+}
+
+impl Advice {
+    /// `alone` is what LLVM makes of the input.
+    pub fn new(alone: Forecast) -> Self {
+        Self { alone: Some(alone), ..Self::default() }
+    }
+
+    pub fn expects_llvm(&self) -> bool {
+        self.alone.is_some()
+    }
+
+    /// What LLVM does with `site` in the kernels that reach it, or if none does, wherever it is.
+    pub fn fate(&self, module: &Module, kernels: &Kernels, site: Place) -> Fate {
+        let function = &module[site.function];
+        let (Some(alone), Some(original), Some(inst)) = (&self.alone, function.origin, function[site.inst].origin)
+        else {
+            return Fate::Allocated;
+        };
+        let (id, site) = (site.function, Place { function: original, inst });
+        let fates = self.footprints(module, kernels, id).map(|kernel| kernel.fate(site));
+        fates.max().unwrap_or_else(|| alone.whole.fate(site))
+    }
+
+    /// For each kernel that reaches `function`, whether LLVM alone runs it in SPMD mode.
+    pub fn modes(&self, module: &Module, kernels: &Kernels, function: FuncId) -> Vec<bool> {
+        self.footprints(module, kernels, function).map(|kernel| kernel.is_spmd).collect()
+    }
+
+    fn footprints(&self, module: &Module, kernels: &Kernels, function: FuncId) -> impl Iterator<Item = &Footprint> {
+        kernels.names(module, function).filter_map(|name| self.alone.as_ref()?.kernels.get(name))
+    }
+
+    /// Whether the variables of `function` are left to LLVM, as far as it gets them right.
+    pub fn yields(&self, module: &Module, kernels: &Kernels, function: FuncId) -> bool {
+        self.yields_all || kernels.names(module, function).any(|name| self.yielded.contains(name))
+    }
+
+    pub fn is_generic_alone(&self, kernel: &str) -> bool {
+        self.alone.as_ref().and_then(|alone| alone.kernels.get(kernel)).is_some_and(|kernel| !kernel.is_spmd)
+    }
+
+    pub fn keeps_generic(&self, kernel: &str) -> bool {
+        self.generic.contains(kernel)
+    }
+
+    /// Learns from the rehearsal of a plan, and returns whether to make another. In `repaired` kernels the plan
+    /// mends what LLVM gets wrong, which may cost memory.
+    pub fn revise(&mut self, ours: &Forecast, repaired: &Names) -> bool {
+        let Some(alone) = &self.alone else { return false };
+        let (mut revised, mut is_worse) = (false, repaired.is_empty() && ours.whole.is_larger_than(&alone.whole));
+        for (name, ours) in &ours.kernels {
+            let Some(alone) = alone.kernels.get(name) else { continue };
+            if ours.is_spmd && !alone.is_spmd {
+                revised |= self.generic.insert(name.clone());
+            } else if alone.is_spmd && !ours.is_spmd || !repaired.contains(name) && ours.is_larger_than(alone) {
+                is_worse = true;
+                if self.yielded.insert(name.clone()) {
+                    self.generic.remove(name);
+                    revised = true;
+                }
+            }
+        }
+        self.failures += usize::from(is_worse);
+        if is_worse && !self.yields_all && (!revised || self.failures >= ATTEMPTS) {
+            self.generic.clear();
+            (self.yields_all, revised) = (true, true);
+        }
+        revised
+    }
+}

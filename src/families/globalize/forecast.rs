@@ -1,0 +1,134 @@
+//! What LLVM's pipeline makes of a module, learnt by running it on a copy.
+//!
+//! Which allocations `openmp-opt` removes, and which kernels it makes SPMD, depends on the order of its own
+//! deductions. No model of it stays right, so it is asked.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::SHARED_SPACE;
+use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
+use crate::analysis::calls::{closure, is_kernel, symbols_in};
+use crate::analysis::pointers::{Place, Runtime};
+use crate::error::Error;
+use crate::ir::{AttributeValue, Builder, FuncId, Inst, InstId, Module, Op, Value};
+use crate::llvm::Rehearsal;
+
+/// An attribute of each allocation, and the start of its name, which LLVM passes on to a buffer.
+const MARK: &str = "eqopt.site.";
+
+/// What LLVM does with a site. Where copies of it fare differently, the last of these counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// It ends on the stack, in registers or nowhere.
+    Removed,
+    Shared,
+    Allocated,
+}
+
+/// What some code takes after LLVM.
+#[derive(Default)]
+pub struct Footprint {
+    pub is_spmd: bool,
+    allocations: usize,
+    shared_bytes: u64,
+    fates: FxHashMap<Place, Fate>,
+}
+
+pub struct Forecast {
+    /// By name, each with all that it reaches.
+    pub kernels: BTreeMap<String, Footprint>,
+    pub whole: Footprint,
+}
+
+impl Forecast {
+    /// For the module as it came.
+    pub fn of_input(rehearsal: &Rehearsal) -> Result<Self, Error> {
+        let marked = |module: &mut Module| {
+            mark_sites(module);
+            Ok(())
+        };
+        Ok(Self::read(&rehearsal.run(marked)?))
+    }
+
+    /// Takes stock of a module that LLVM has optimized.
+    pub fn read(module: &Module) -> Self {
+        let Some(runtime) = DeviceRuntime::of(module) else {
+            return Self { kernels: BTreeMap::new(), whole: Footprint::default() };
+        };
+        let kernels = module.definitions().filter(|(_, function)| is_kernel(function)).map(|(id, kernel)| {
+            let is_spmd = runtime.entry_context(id) != Threads::Main;
+            (kernel.name.clone(), Footprint { is_spmd, ..Footprint::of(module, &runtime, [id]) })
+        });
+        let whole = Footprint::of(module, &runtime, module.definitions().map(|(id, _)| id));
+        Self { kernels: kernels.collect(), whole }
+    }
+}
+
+impl Footprint {
+    fn of(module: &Module, runtime: &DeviceRuntime<'_>, roots: impl IntoIterator<Item = FuncId>) -> Self {
+        let operands = |id: FuncId| module[id].instructions().flat_map(|(_, inst)| &inst.operands).copied();
+        let function = |value| if let Value::Function(id) = value { Some(id) } else { None };
+        let reached = closure(roots, |id, pending| pending.extend(operands(id).filter_map(function)));
+        let mut footprint = Self::default();
+        for symbol in symbols_in(module, reached.iter().flat_map(|&id| operands(id))) {
+            if let Value::Global(id) = symbol
+                && module[id].space == SHARED_SPACE
+            {
+                footprint.shared_bytes += module.size_of(module[id].value_type).unwrap_or(0);
+                footprint.fates.extend(marked_site(&module[id].name).map(|site| (site, Fate::Shared)));
+            }
+        }
+        for (_, inst) in reached.iter().flat_map(|&id| module[id].instructions()) {
+            if allocates(runtime, inst) {
+                footprint.allocations += 1;
+                let mark = inst.as_call().and_then(|call| call.attributes.function.text(MARK));
+                footprint.fates.extend(mark.and_then(marked_site).map(|site| (site, Fate::Allocated)));
+            }
+        }
+        footprint
+    }
+
+    /// `site` is a place in the input.
+    pub fn fate(&self, site: Place) -> Fate {
+        self.fates.get(&site).copied().unwrap_or(Fate::Removed)
+    }
+
+    /// More shared memory is fair only as the price of fewer allocations.
+    pub fn is_larger_than(&self, other: &Self) -> bool {
+        (self.allocations, self.shared_bytes) > (other.allocations, other.shared_bytes)
+    }
+}
+
+fn allocates(runtime: &DeviceRuntime<'_>, inst: &Inst) -> bool {
+    matches!(runtime.classify(inst), Some(RuntimeCall::Allocate { .. }))
+}
+
+fn mark_sites(module: &mut Module) {
+    let Some(runtime) = DeviceRuntime::of(module) else { return };
+    let sites = module.definitions().map(|(id, function)| {
+        let calls = function.instructions().filter(|(_, inst)| allocates(&runtime, inst));
+        (id, Vec::from_iter(calls.map(|(call, _)| call)))
+    });
+    for (id, calls) in Vec::from_iter(sites.filter(|(_, calls)| !calls.is_empty())) {
+        let function = &mut module[id];
+        let replace = |old: InstId| {
+            let mark = format!("{MARK}{}.{}.", id.index(), old.index());
+            let mut marked = Inst { origin: None, name: Some(mark.as_str().into()), ..function[old].clone() };
+            if let Op::Call(call) = &mut marked.op {
+                let attributes = Arc::make_mut(&mut Arc::make_mut(call).attributes);
+                attributes.function.set(MARK, AttributeValue::Text(mark.into()));
+            }
+            (old, Builder::before(function, old).insert(marked).into())
+        };
+        let replacements = Vec::from_iter(calls.into_iter().map(replace));
+        function.replace(&replacements);
+    }
+}
+
+fn marked_site(name: &str) -> Option<Place> {
+    let mut numbers = name.strip_prefix(MARK)?.split('.').map(str::parse::<usize>);
+    Some(Place { function: FuncId::new(numbers.next()?.ok()?), inst: InstId::new(numbers.next()?.ok()?) })
+}
