@@ -84,7 +84,7 @@ def measure(source: Path, eqopt: Path, cpu: str) -> dict[str, dict[str, Figures]
             text = run(eqopt, "-", "-S", "--mcpu", cpu, *flags, stdin=module)
         except Failure:
             return {}
-        return compile_with(text) if b"amdgpu-lds-size" in text else {}
+        return compile_with(text) if b"ExplicitUse" in text else {}
 
     files = sorted((REPOSITORY / "rules/lds").glob("*.rules"))
     rules = re.findall(r"(?m)^\(refine (\S+)", "".join(file.read_text() for file in files))

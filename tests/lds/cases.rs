@@ -1,12 +1,13 @@
 //! The programs under `tests/files/lds/Inputs`.
 
 use std::fs;
+use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::model::Model;
-use super::{HIP, TARGETS, frames, lower, restrictions};
-use crate::support::{Run, Scratch, repository, tool};
+use super::{HIP, TARGETS, for_any_processor, frames, is_lowered, link, lower, restrictions};
+use crate::support::{Run, Scratch, eqopt, plugin_path, repository, tool};
 
 /// Lines of program, kernel, frame under LLVM's default strategy, and frame under eqopt.
 const FRAMES: &str = include_str!("frames.txt");
@@ -15,10 +16,8 @@ fn compile(name: &str) -> String {
     let source = repository("tests/files/lds/Inputs").join(name);
     match name.rsplit('.').next().unwrap() {
         "cl" => super::compile(&source, "-target amdgcn-amd-amdhsa -mcpu=gfx90a -cl-std=CL2.0"),
-        // Without `-fgpu-rdc`, clang leaves no function exported.
-        "hip" if name == "18_call_shapes.hip" => super::compile(&source, &format!("{HIP} -fgpu-rdc")),
         "hip" => super::compile(&source, HIP),
-        _ => tool("opt-22").arg("-S").arg(source).succeeds(),
+        _ => for_any_processor(tool("opt-22").arg("-S").arg(source).succeeds()),
     }
 }
 
@@ -37,7 +36,7 @@ fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
         assert!(!results.contains("FAULT"), "{name}: {results}");
 
         let mut outputs = vec![lower(&original, &[])];
-        assert!(outputs[0].contains("amdgpu-lds-size"), "{name} is not lowered");
+        assert!(is_lowered(&outputs[0]), "{name} is not lowered");
         let expected = rows.iter().map(|row| (row[1].to_owned(), row[3].parse().unwrap())).collect();
         assert!(
             rows.iter().all(|row| row[2].parse::<u64>().unwrap() >= row[3].parse().unwrap()),
@@ -46,7 +45,7 @@ fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
         for without in restrictions() {
             let output = lower(&original, &["--without", &without]);
             // Not every form can serve every function.
-            if output.contains("amdgpu-lds-size") && !outputs.contains(&output) {
+            if is_lowered(&output) && !outputs.contains(&output) {
                 outputs.push(output);
             }
         }
@@ -63,6 +62,42 @@ fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
             assert!(index > 0 || ours == expected, "{name}: {ours:?}");
         }
     });
+}
+
+/// `module` after the command and after the plugin, each with the default rules.
+fn optimized(module: &Path) -> [String; 2] {
+    let mut opt = tool("opt-22");
+    opt.arg("-load-pass-plugin").arg(plugin_path()).args(["-passes=eqopt", "-S"]).env("EQOPT_FLAGS", "--mcpu gfx90a");
+    [eqopt().args(["-S", "--mcpu", "gfx90a"]).arg(module).succeeds(), opt.arg(module).succeeds()]
+}
+
+#[test]
+fn launches_in_two_dimensions_compute_the_same() {
+    let (model, scratch) = (Model::new(), Scratch::new());
+    for name in ["folded-launch.hip", "two-dimensions.hip"] {
+        let module = super::compile(&repository("tests/files/lds").join(name), HIP);
+        let results = model.run(&module);
+        assert!(!results.contains("FAULT"), "{name}: {results}");
+        for output in optimized(&scratch.write("in.ll", &module)) {
+            assert!(is_lowered(&output), "{name}");
+            assert_eq!(model.run(&output), results, "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_halves_of_a_program_compute_the_same_once_linked() {
+    let (model, scratch) = (Model::new(), Scratch::new());
+    let half = |name: &str| {
+        let source = repository("tests/files/lds/linked-later.hip");
+        scratch.write(name, super::compile(&source, &format!("{HIP} -fgpu-rdc -cuid={name} -D{name}")))
+    };
+    let (client, library) = (half("CLIENT"), half("LIBRARY"));
+    let results = model.run(&link(&client, &library));
+    assert!(!results.contains("FAULT"), "{results}");
+    for (client, library) in optimized(&client).into_iter().zip(optimized(&library)) {
+        assert_eq!(model.run(&link(&scratch.write("a.ll", client), &scratch.write("b.ll", library))), results);
+    }
 }
 
 /// `module` with the second variable of a function on the bytes of the first. Each is known by the words in its name.
@@ -142,6 +177,6 @@ fn the_model_finds_races_that_do_not_change_the_results() {
 fn the_model_notices_accesses_outside_the_frame_or_off_their_alignment() {
     let scratch = Scratch::new();
     let (model, lowered) = (Model::new(), lower(&scratch.write("in.ll", compile("14_ir_forms.ll")), &[]));
-    assert!(model.run(&lowered.replace("size\"=\"2056\"", "size\"=\"2052\"")).contains("outside the frame"));
+    assert!(model.run(&lowered.replace("[2056 x i8]", "[2052 x i8]")).contains("outside the frame"));
     assert!(model.run(&lowered.replace(" %p, align 4", " %p, align 8")).contains("misaligned"));
 }

@@ -17,6 +17,7 @@ const PRELUDE: &str = r#"#define KERNEL extern "C" __attribute__((global, amdgpu
 #define ACQUIRE(...) __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, __VA_ARGS__)
 #define BARRIER __builtin_amdgcn_s_barrier()
 #define SYNC (RELEASE("workgroup"), BARRIER, ACQUIRE("workgroup"))
+#define PUT(cell, value) __scoped_atomic_store_n(&(cell), value, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP)
 typedef unsigned uint;
 typedef uint (*Step)(uint x, uint n, uint mode);
 template <class T> static CALLED void fill(T *p, uint count, uint x) { for (uint i = t; i < count; i += 256) p[i] = x + i; }
@@ -40,6 +41,9 @@ const UNIFORM_CONDITIONS: [&str; 5] =
     ["n & 1", "n < 4", "n == 8", "n % 3", "n + __builtin_amdgcn_workgroup_id_x() > 2"];
 const DIVERGENT_CONDITIONS: [&str; 5] = ["t < 128", "t / 64 == n % 4", "x & 4", "t == 255", "(t + n) & 1"];
 const TRIP_COUNTS: [&str; 4] = ["n % 3", "n % 2 + 1", "2", "n / 3 + 1"];
+const SHAPES: [(u32, u32); 4] = [(64, 4), (128, 2), (16, 16), (256, 1)];
+/// Each maps the numbers below 256 onto themselves.
+const PERMUTATIONS: [&str; 4] = ["t", "255 - t", "t ^ 128", "(t + 64) % 256"];
 
 /// An array of which the program uses `count` cells from `first`.
 #[derive(Clone)]
@@ -74,7 +78,9 @@ pub fn program(random: &mut Rng, kernels: usize) -> String {
         Generator { random, text: PRELUDE.to_owned(), arrays: vec![], functions: vec![], focus: vec![] };
     (0..generator.random.usize(4..12)).for_each(|index| generator.add_array(index));
     (0..generator.random.usize(0..7)).for_each(|index| generator.add_function(index));
-    (0..kernels).for_each(|index| generator.add_kernel(index));
+    for index in 0..kernels {
+        if generator.one_in(8) { generator.add_folded_kernel(index) } else { generator.add_kernel(index) }
+    }
     generator.text
 }
 
@@ -134,11 +140,37 @@ impl Generator<'_> {
                 self.focus.clear();
             }
             if self.one_in(10) {
+                body.text += self.pick(&["asm volatile(\"s_nop 0\");\n", "if (n > 99) __builtin_trap();\n"]);
+            }
+            if self.one_in(10) {
                 body.text += "if (in[n] % 4 == 1) { out[t] = x; return; }\n";
             }
         }
         let start = format!("KERNEL k{index}(const uint *in, uint *out, uint n) {{\nuint x = in[t];\n");
         self.text += &format!("{start}{}out[t] = x;\n}}\n", body.text);
+    }
+
+    /// A kernel that reads only the x id, in a group of any shape. The work-items of a column make the same atomic
+    /// stores, so a round rewrites all of an array only if the group is one row.
+    fn add_folded_kernel(&mut self, index: usize) {
+        let ((width, height), arrays) = (self.pick(&SHAPES), self.random.usize(2..4));
+        let (mut start, mut round) = (String::new(), String::new());
+        for array in 0..arrays {
+            let [written, read, first] = [(); 3].map(|()| self.pick(&PERMUTATIONS));
+            start += &format!("SHARED uint a{array}[256];\n");
+            let read = if array == 0 { read } else { written };
+            if array == 0 {
+                start += &match self.one_in(2) || first != read {
+                    true => "for (uint i = 0; i < 256; i++) PUT(a0[i], n + i);\n".to_owned(),
+                    false => format!("PUT(a0[{first}], x);\n"),
+                };
+            }
+            round += &format!("PUT(a{array}[{written}], x + k); SYNC; x = x * 3 + a{array}[{read}]; SYNC;\n");
+        }
+        self.text += &format!(
+            "KERNEL k{index}_{width}x{height}(const uint *in, uint *out, uint n) {{\nuint x = in[t];\n{start}SYNC;\n\
+             for (uint k = 0; k < n; k++) {{\n{round}}}\nPUT(out[t], x);\n}}\n"
+        );
     }
 
     /// Appends code that fills those of `needs` that `code` may leave unwritten.

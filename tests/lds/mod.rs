@@ -4,6 +4,7 @@ mod cases;
 mod effects;
 mod generator;
 mod model;
+mod processors;
 mod random;
 
 use std::collections::BTreeMap;
@@ -18,8 +19,12 @@ const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx950", "gfx1100"];
 fn compile(source: &Path, flags: &str) -> String {
     let mut clang = tool("clang-22");
     clang.args(["-nogpulib", "-O2", "-w", "-S", "-emit-llvm", "-o-"]).args(flags.split_whitespace()).arg(source);
-    // Without these, the module compiles for whatever target llc is given.
-    ["target-cpu", "target-features"].iter().fold(clang.succeeds(), |module, name| {
+    for_any_processor(clang.succeeds())
+}
+
+/// Makes a module compile for whatever target llc is given.
+fn for_any_processor(module: String) -> String {
+    ["target-cpu", "target-features"].iter().fold(module, |module, name| {
         let start = format!("\"{name}\"=\"");
         let mut pieces = module.split(&start);
         let first = pieces.next().unwrap();
@@ -38,6 +43,14 @@ fn restrictions() -> Vec<String> {
 
 fn lower(module: &Path, flags: &[&str]) -> String {
     eqopt().arg(module).args(["-S", "--rules", "lds", "--mcpu", TARGETS[0]]).args(flags).succeeds()
+}
+
+fn is_lowered(module: &str) -> bool {
+    module.contains("\"ExplicitUse\"")
+}
+
+fn link(first: &Path, second: &Path) -> String {
+    tool("llvm-link-22").arg("-S").args([first, second]).succeeds()
 }
 
 /// Each kernel's frame according to llc.

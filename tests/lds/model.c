@@ -47,7 +47,7 @@ static const struct Launch *launch;
 static uint32_t in[WORDS], out[WORDS], n;
 static ucontext_t scheduler;
 static char stacks[ITEMS][STACK], fault[100];
-static int item;
+static int item, width, height;
 
 static void complain(const char *what, uint32_t address) {
   if (!*fault) snprintf(fault, sizeof fault, " FAULT: %s at %u", what, address);
@@ -105,8 +105,8 @@ static void wait_in(enum State state) {
 
 void model_s_barrier(void) { wait_in(AT_GROUP_BARRIER); }
 void model_wave_barrier(void) { wait_in(AT_WAVE_BARRIER); }
-int model_workitem_id_x(void) { return item; }
-int model_workitem_id_y(void) { return 0; }
+int model_workitem_id_x(void) { return item % width; }
+int model_workitem_id_y(void) { return item / width; }
 int model_workitem_id_z(void) { return 0; }
 int model_workgroup_id_x(void) { return 0; }
 int model_lds_kernel_id(void) { return launch->id < 0 ? complain("no kernel id", 0), 0 : launch->id; }
@@ -143,8 +143,10 @@ static int in_order(int order, int i, int count, int barriers) {
 static void run_group(int order) {
   run++, *fault = 0;
   memset(out, 0, sizeof out);
+  const char *suffix = strrchr(launch->name, '_');
+  if (!suffix || sscanf(suffix, "_%dx%d", &width, &height) != 2) width = ITEMS, height = 1;
   for (int i = 0; i < ITEMS; i++) {
-    items[i] = (struct Item){.clock = 1};
+    items[i] = (struct Item){.clock = 1, .state = i < width * height ? READY : DONE};
     getcontext(&items[i].fiber);
     items[i].fiber.uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = STACK};
     items[i].fiber.uc_link = &scheduler;

@@ -1,7 +1,8 @@
 //! A CPU model of a work-group. It retargets a module to the host and links `model.c`.
 //!
 //! LDS pointers stay 32-bit offsets from 0, so tables, slots and stored pointers hold what they would
-//! on a GPU. A variable is at its stated address, or in a module that is not lowered far from all others.
+//! on a GPU. eqopt's frames lie where LLVM's lowering puts them. Without
+//! frames, each variable is far from all others.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use inkwell::types::BasicTypeEnum;
 use inkwell::values::{BasicValue, InstructionOpcode, InstructionValue, IntValue};
 use inkwell::{AddressSpace, AtomicOrdering};
 
+use super::is_lowered;
 use crate::support::{Run, Scratch, repository, tool};
 
 /// An address space of x86-64 whose pointers have 32 bits.
@@ -49,8 +51,14 @@ impl Model {
     }
 
     /// A line for each run of each kernel, with `FAULT` if it went wrong. Kernels must take `(in, out, n)`.
+    /// A group is 256 work-items in a row, unless the kernel's name ends in a shape such as `_64x4`.
     pub fn run(&self, module: &str) -> String {
         let (scratch, context) = (Scratch::new(), Context::create());
+        let place = || {
+            let mut opt = tool("opt-22");
+            opt.args(["-S", "-passes=amdgpu-lower-module-lds"]).arg(scratch.write("frames.ll", module)).succeeds()
+        };
+        let module = &if is_lowered(module) { place() } else { module.to_owned() };
         let host = eqopt::llvm::read(&context, "host.ll", retarget(module).as_bytes()).unwrap().module;
         route_accesses(&host);
         let (code, program) = (scratch.write("host.ll", host.to_string()), scratch.path("program"));
@@ -67,8 +75,10 @@ fn retarget(module: &str) -> String {
     let end = variables.len() as i64 * STRIDE;
     let places = (0..).zip(&variables).map(|(index, line)| {
         let apart = if is_dynamic(line) { end } else { index * STRIDE };
-        let address = first_number(module, line, "!absolute_symbol !").unwrap_or(apart);
-        (line[1..].split(' ').next().unwrap(), format!("inttoptr (i32 {address} to {LDS})"))
+        let name = line[1..].split(' ').next().unwrap();
+        let after_frame = name.strip_suffix(".dynamic").map(|kernel| frame_size(module, kernel));
+        let address = first_number(module, line, "!absolute_symbol !").or(after_frame).unwrap_or(apart);
+        (name, format!("inttoptr (i32 {address} to {LDS})"))
     });
     let places: BTreeMap<_, _> = places.collect();
 
@@ -84,10 +94,9 @@ fn retarget(module: &str) -> String {
     for line in module.lines().filter(|line| !is_variable(line) && !dropped.iter().any(|part| line.contains(part))) {
         if line.starts_with("define") && line.contains("amdgpu_kernel") {
             let name = line.split_once('@').unwrap().1.split('(').next().unwrap();
-            let attributes = definition(module, &format!("attributes #{}", number_after(line, " #").unwrap()));
-            let stated = number_after(attributes, "\"amdgpu-lds-size\"=\"");
-            let (frame, has_dynamic) = match module.contains("amdgpu-lds-size") {
-                true => (stated.unwrap_or(0), module.contains(&format!("@llvm.amdgcn.{name}.dynlds"))),
+            let dynamic = [format!("@llvm.amdgcn.{name}.dynlds"), format!("@{name}.dynamic")];
+            let (frame, has_dynamic) = match is_lowered(module) {
+                true => (frame_size(module, name), dynamic.iter().any(|global| module.contains(global))),
                 false => (end, true),
             };
             let id = first_number(module, line, "!llvm.amdgcn.lds.kernel.id !").unwrap_or(-1);
@@ -111,6 +120,13 @@ fn retarget(module: &str) -> String {
         launches.len() + 1,
         launches.concat()
     )
+}
+
+fn frame_size(module: &str, kernel: &str) -> i64 {
+    let header =
+        module.lines().find(|line| line.starts_with("define") && line.contains(&format!("@{kernel}("))).unwrap();
+    let attributes = definition(module, &format!("attributes #{}", number_after(header, " #").unwrap()));
+    number_after(attributes, "\"amdgpu-lds-size\"=\"").unwrap_or(0)
 }
 
 /// Puts addresses in the place of variables, and the model's functions in that of intrinsics.

@@ -10,11 +10,12 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::model::Model;
-use super::{HIP, TARGETS, compile, frames, generator, lower, restrictions};
-use crate::support::{Run, setting, tool};
+use super::{HIP, TARGETS, compile, frames, generator, is_lowered, link, lower, restrictions};
+use crate::support::{Run, repository, setting, tool};
 
 const KERNELS_PER_PROGRAM: usize = 5;
 const DEFAULT_PROGRAMS: u64 = 6;
+const NEIGHBOUR: &str = "tests/lds/neighbour.ll";
 const COMPILER_FLAGS: [&str; 4] = ["", "-O1", "-fgpu-rdc", "-fno-unroll-loops"];
 
 /// Panics if lowering goes wrong. Returns each kernel's frame under eqopt and under LLVM.
@@ -33,7 +34,14 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
     };
     let default = lower(&original, &["--rules", "default"]);
     let lowered = write("lowered.ll", &default);
-    compare(&default, &expected, "lowered.ll");
+    // Linking a module with LDS of its own moves the frames of the kernels that make unknown calls.
+    if is_lowered(&default) && random.bool() {
+        let linked = link(&lowered, &repository(NEIGHBOUR));
+        write("linked.ll", &linked);
+        compare(&linked, &expected, "linked.ll");
+    } else {
+        compare(&default, &expected, "lowered.ll");
+    }
 
     let without = random.choice(restrictions()).unwrap();
     let restricted = write("restricted.ll", &lower(&original, &["--without", &without]));

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::sorted_set;
 use super::steering::is_indirect;
-use crate::analysis::calls::{CallGraph, is_kernel, is_unknown_call};
+use crate::analysis::calls::{CallGraph, is_unknown_call};
 use crate::analysis::pointers::{Effect, Object, PointerFlow, Runtime};
 use crate::ir::{FuncId, Inst, InstId, Module};
 
@@ -15,9 +15,6 @@ pub struct Indirect {
     callees: FxHashMap<(FuncId, InstId), Callees>,
     /// The bodies whose address unseen code or memory may hold, sorted.
     pub called_back: Arc<[FuncId]>,
-    /// Such bodies that belong to enqueued blocks. OpenCL passes a block to no code but the runtime,
-    /// which launches its kernel, so only an indirect call in this module can enter one.
-    blocks: Vec<FuncId>,
 }
 
 /// What a call may call.
@@ -48,7 +45,7 @@ impl Indirect {
         bodies.retain(|&id| !module[id].is_declaration());
         let is_worth_asking = !bodies.is_empty() && !calls_through_intrinsic(module);
         let Some(flow) = is_worth_asking.then(|| PointerFlow::new(module, &Bare)).flatten() else {
-            return Self::with(module, FxHashMap::default(), bodies);
+            return Self { callees: FxHashMap::default(), called_back: bodies.into() };
         };
         let mut callees: FxHashMap<_, Callees> = FxHashMap::default();
         for instance in flow.instances() {
@@ -69,25 +66,11 @@ impl Indirect {
             _ => None,
         }));
         bodies.retain(|id| exposed.binary_search(id).is_ok());
-        Self::with(module, callees, bodies)
-    }
-
-    fn with(module: &Module, callees: FxHashMap<(FuncId, InstId), Callees>, exposed: Vec<FuncId>) -> Self {
-        // Clang names a block's kernel after the body that it wraps.
-        let kernels = module.definitions().filter(|(_, function)| is_kernel(function));
-        let wrapped = kernels.filter_map(|(_, kernel)| kernel.name.strip_suffix("_kernel"));
-        let wrapped = FxHashSet::from_iter(wrapped.filter(|name| name.contains("_block_invoke")));
-        let (blocks, others): (_, Vec<_>) = exposed.into_iter().partition(|&id| wrapped.contains(&*module[id].name));
-        Self { callees, called_back: others.into(), blocks }
+        Self { callees, called_back: bodies.into() }
     }
 
     pub fn callees(&self, function: FuncId, call: InstId) -> Callees {
-        let mut found =
-            self.callees.get(&(function, call)).cloned().unwrap_or(Callees { functions: Vec::new(), unseen: true });
-        if found.unseen {
-            found.functions.extend(&self.blocks);
-        }
-        found
+        self.callees.get(&(function, call)).cloned().unwrap_or(Callees { functions: Vec::new(), unseen: true })
     }
 }
 

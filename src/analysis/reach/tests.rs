@@ -234,18 +234,6 @@ fn a_kernel_is_no_callee() {
 }
 
 #[test]
-fn a_library_does_not_call_an_enqueued_block() {
-    let block = "declare void @enqueue(ptr)
-        @literal = internal constant ptr @__parent_block_invoke
-        define internal void @__parent_block_invoke() { call void @a()  ret void }
-        define amdgpu_kernel void @__parent_block_invoke_kernel() { call void @__parent_block_invoke()  ret void }
-        define amdgpu_kernel void @parent() { call void @enqueue(ptr @literal)  ret void }
-        define amdgpu_kernel void @indirect(ptr %f) { call void %f()  ret void }";
-    assert_eq!(leaves(block), ["a", "", "a"]);
-    assert_eq!(leaves(&block.replace("_invoke_kernel", "_other")), ["a", "a", "a"]);
-}
-
-#[test]
 fn a_spent_budget_loses_only_exactness() {
     let level = |level: u32| {
         let next = if level == 39 { "if_zero".to_owned() } else { format!("level{}", level + 1) };

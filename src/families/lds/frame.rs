@@ -9,6 +9,9 @@ use crate::ir::FuncId;
 /// The size and alignment of a pointer slot.
 pub const SLOT_BYTES: u64 = 2;
 
+/// The alignment of the widest LDS access.
+pub const WIDEST_ACCESS: u64 = 16;
+
 /// Something that a frame holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cell {
@@ -48,6 +51,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// `origin` is a multiple of `align`.
+    pub fn new(origin: u64, bytes: Range<u64>, align: u64) -> Self {
+        Self { origin, bytes, align: 1 << (origin | align.max(WIDEST_ACCESS)).trailing_zeros() }
+    }
+
     pub fn size(&self) -> u64 {
         self.bytes.end - self.bytes.start
     }

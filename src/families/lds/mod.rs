@@ -2,10 +2,11 @@
 //!
 //! A global in the local data share (LDS) stands for one instance in each kernel that reaches it.
 //! The rules offer ways for a kernel to keep the instance and for a function to find it, the module
-//! plan picks among them, and a packer lays out the frames. llc takes a module either wholly lowered
-//! or not at all, so any obstacle leaves all of LDS as it was.
+//! plan picks among them, and a packer lays out the frames. Each kernel is left with one variable,
+//! its frame, which llc must not add to. So any obstacle leaves all of LDS as it was.
 
 mod account;
+mod boundary;
 mod check;
 mod choose;
 mod frame;
@@ -35,8 +36,8 @@ use theory::LdsTerms;
 const SPACE: u32 = 3;
 
 // The words of the contract with llc.
-const ADDRESS: &str = "absolute_symbol";
-const FRAME_SIZE: &str = "amdgpu-lds-size";
+/// The operand bundle by which a kernel claims a variable that it need not access.
+const EXPLICIT_USE: &str = "ExplicitUse";
 /// Both the intrinsic that reads a kernel's id and the metadata that sets it.
 const KERNEL_ID: &str = "llvm.amdgcn.lds.kernel.id";
 const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
@@ -74,11 +75,14 @@ impl Family for Lds {
                 ..Round::default()
             })
         };
-        if let Some(why) = obstacles::find(module, context.options) {
+        if let Some(why) = obstacles::find(module, context.options, context.costs) {
             return left_alone(why);
         }
         let input = module.clone();
         let program = Program::new(&input);
+        if let Some(why) = boundary::find(&program) {
+            return left_alone(why);
+        }
         let clusters = program.clusters();
         let outcomes: Vec<_> =
             clusters.par_iter().map(|cluster| choose::choose(&program, cluster, &self.rules, context)).collect();

@@ -1,23 +1,26 @@
 //! The reasons to leave a module's LDS to llc.
 
-use super::{ADDRESS, FRAME_SIZE, KERNEL_ID, SPACE};
+use super::{EXPLICIT_USE, KERNEL_ID, SPACE};
 use crate::Options;
 use crate::analysis::calls::{is_kernel, is_used_list, symbols_in};
-use crate::ir::{ConstantKind, Global, GlobalKind, Module, Shape, Type, Value};
+use crate::cost::Costs;
+use crate::ir::{ConstantKind, Function, Global, GlobalKind, Module, Shape, Type, Value};
 
 /// LLVM's numbers for the graphics and chain conventions, whose LDS is not laid out by kernel.
 const SHADER_CONVENTIONS: [u32; 9] = [87, 88, 89, 90, 93, 95, 96, 104, 105];
 
 /// Why the module cannot be lowered, whatever the rules.
-pub fn find(module: &Module, options: &Options) -> Option<String> {
+pub fn find(module: &Module, options: &Options, costs: &Costs) -> Option<String> {
     let reason = if is_lowered(module) {
         "the module is already lowered"
     } else if options.relocatable {
         "the module is relocatable, so code linked later may bring its own"
     } else if !module.definitions().any(|(_, function)| is_kernel(function)) {
         "the module has no kernel, so code linked later may bring its own"
-    } else if awaits_openmp_runtime(module) {
-        "the OpenMP device runtime is not linked yet, and brings its own"
+    } else if costs.get("lds.frame-limit") == 0.0 {
+        "the processor is not named, or the cost model does not know how much it has"
+    } else if options.cpu.is_none() && names_several_processors(module) {
+        "the module is for several processors"
     } else if module.layout.pointer(SPACE).bits != 32 {
         "the data layout is not the target's"
     } else if !options.only_functions.is_empty() {
@@ -39,20 +42,23 @@ fn variables(module: &Module) -> impl Iterator<Item = &Global> {
 }
 
 fn is_lowered(module: &Module) -> bool {
-    variables(module).any(|global| global.metadata.get(ADDRESS).is_some())
+    variables(module).any(|global| global.metadata.get("absolute_symbol").is_some())
         || module.functions().any(|(_, function)| {
             function.name == KERNEL_ID
-                || function.attributes.function.has(FRAME_SIZE)
+                || function.attributes.function.has("amdgpu-lds-size")
                 || function.metadata.get(KERNEL_ID).is_some()
+                || claims_frame(function)
         })
 }
 
-fn awaits_openmp_runtime(module: &Module) -> bool {
-    let callees = module.definitions().flat_map(|(_, function)| function.instructions());
-    let mut callees = callees.filter_map(|(_, inst)| inst.direct_callee()).map(|id| &module[id]);
-    callees.any(|callee| {
-        callee.is_declaration() && ["__kmpc_", "omp_", "ompx_"].iter().any(|start| callee.name.starts_with(start))
-    })
+fn claims_frame(function: &Function) -> bool {
+    let calls = function.instructions().filter_map(|(_, inst)| inst.as_call());
+    calls.flat_map(|call| &call.bundles).any(|bundle| &*bundle.tag == EXPLICIT_USE)
+}
+
+fn names_several_processors(module: &Module) -> bool {
+    let mut names = module.definitions().filter_map(|(_, function)| function.attributes.function.text("target-cpu"));
+    names.next().is_some_and(|first| names.any(|name| name != first))
 }
 
 fn unplaceable(module: &Module, global: &Global) -> Option<String> {

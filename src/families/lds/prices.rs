@@ -29,7 +29,7 @@ pub enum Decision {
     Slot(Site),
     /// The kernels that run the function supply their ids.
     KernelIds(FuncId),
-    /// The function is copied once: to get parameters although it is exported, or to lose writes.
+    /// The function is copied once, to lose writes.
     Clone(FuncId),
     Overlay(Instance),
     Trim(Instance),
@@ -95,11 +95,7 @@ impl<'a> Prices<'a> {
                 (self.times("lds.slot-store", self.program.kernels(function).len()), vec![Decision::Slot(site)])
             }
             Form::Cloned => (self.times("lds.cloned-instruction", self.chain(function).copied), Vec::new()),
-            Form::Argument => {
-                let chain = self.chain(function);
-                let exported = chain.functions.iter().filter(|&&id| !self.program.module[id].linkage.is_local());
-                (self.times("lds.passed-address", chain.calls), exported.copied().map(Decision::Clone).collect())
-            }
+            Form::Argument => (self.times("lds.passed-address", self.chain(function).calls), Vec::new()),
         };
         Candidate { cost: self.costs.get(&format!("lds.{}", form.name())) + extra, needs }
     }
@@ -165,8 +161,40 @@ impl<'a> Prices<'a> {
             let slot = Need { cell, bytes: 0..SLOT_BYTES, align: SLOT_BYTES, sharing: Sharing::default() };
             needs.entry(kernel).or_default().push(slot);
         }
+        let mut frames = self.pack(&needs, &ties);
+        for (&kernel, frame) in &mut frames {
+            if let Some(roomier) = self.roomier(kernel, &needs[&kernel], frame) {
+                *frame = roomier;
+            }
+        }
+        frames
+    }
+
+    /// Moving a variable, or aligning it less, can part two accesses that llc would merge. So unless `tight` gains a
+    /// wave or enough bytes, a kernel that names all its variables itself keeps LLVM's layout, or else its alignments.
+    fn roomier(&self, kernel: FuncId, needs: &[Need], tight: &Frame) -> Option<Frame> {
+        if self.cluster.sites.iter().any(|site| site.function != kernel) {
+            return None;
+        }
+        let occupancy = Occupancy::of(&self.program.module[kernel], self.costs);
+        let is_as_good = |frame: &Frame| {
+            frame.size <= self.limit()
+                && occupancy.waves(frame.size) >= occupancy.waves(tight.size)
+                && (frame.size as f64) < tight.size as f64 + self.costs.get("lds.least-saving")
+        };
+        let kept = self.cluster.contents[&kernel].iter().filter(|&(&variable, _)| tight.place(variable).is_some());
+        let mut variables = Vec::from_iter(kept.map(|(&variable, &extent)| (variable, extent)));
+        variables.sort_by_cached_key(|&(variable, _)| Cell::Variable(variable).label(self.program));
+        Some(pack::usual(variables.into_iter())).filter(is_as_good).or_else(|| {
+            let widen = |need: &Need| Need { align: pack::useful_alignment(need.size(), need.align), ..need.clone() };
+            let needs = BTreeMap::from([(kernel, needs.iter().map(widen).collect())]);
+            self.pack(&needs, &[]).into_values().find(is_as_good)
+        })
+    }
+
+    fn pack(&self, needs: &BTreeMap<FuncId, Vec<Need>>, ties: &[Tie<'_>]) -> Frames {
         let mut steps = self.steps.get();
-        let frames = pack::pack(&needs, &ties, &mut steps);
+        let frames = pack::pack(needs, ties, &mut steps);
         self.steps.set(steps);
         frames
     }

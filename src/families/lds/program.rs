@@ -6,7 +6,7 @@ use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::SPACE;
+use super::{SPACE, boundary};
 use crate::analysis::calls::{CallGraph, closure, is_kernel};
 use crate::analysis::reach::Reach;
 use crate::ir::{ConstantKind, FuncId, Function, GlobalId, Module, Value};
@@ -52,6 +52,7 @@ pub struct Program<'m> {
     reaches: BTreeMap<FuncId, Reach>,
     /// The functions at or below one whose signature has to stay.
     sealed: Vec<FuncId>,
+    open: Vec<FuncId>,
 }
 
 impl Variable {
@@ -76,8 +77,9 @@ impl<'m> Program<'m> {
         let sealed = closure(rigid.map(|(id, _)| id), |id, pending| {
             pending.extend(calls.callees(id).iter().filter(|&&callee| !kernels[callee].is_empty()));
         });
+        let open = boundary::open_functions(module, &calls);
         let (sites, in_aggregate, users) = Default::default();
-        let mut program = Self { module, calls, sites, in_aggregate, kernels, users, reaches, sealed };
+        let mut program = Self { module, calls, sites, in_aggregate, kernels, users, reaches, sealed, open };
         for (id, function) in module.definitions() {
             let operands = function.instructions().flat_map(|(_, inst)| &inst.operands);
             let mentions = mentions(module, operands.copied());
@@ -148,6 +150,11 @@ impl<'m> Program<'m> {
     /// Whether every way from a kernel to `function` is a chain of calls that can pass one more argument.
     pub fn is_called_directly(&self, function: FuncId) -> bool {
         !is_kernel(&self.module[function]) && self.sealed.binary_search(&function).is_err()
+    }
+
+    /// Whether `function` may run under a kernel that the module does not show.
+    pub fn is_open(&self, function: FuncId) -> bool {
+        self.open.binary_search(&function).is_ok()
     }
 
     /// A function that is called directly, and those between it and the kernels.

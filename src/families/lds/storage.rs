@@ -52,6 +52,7 @@ fn in_kernel(program: &Program<'_>, kernel: FuncId, contents: &BTreeMap<Variable
     // A write goes from a function that only this kernel runs, or else from a copy.
     let can_go = |&(function, _): &(FuncId, InstId)| {
         !program.module[function].is_optnone()
+            && !program.is_open(function)
             && (program.kernels(function).len() == 1 || program.is_called_directly(function))
     };
     let leeway = |(variable, sharing): (Variable, Sharing)| {

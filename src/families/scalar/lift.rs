@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::given::{Given, Role};
 use super::language::{Knowledge, Node, Operation, ScalarGraph, is_safe_divisor};
+use super::shared_addresses;
 use super::uses::Use;
 use crate::analysis::conditions::Claim;
 use crate::analysis::dominators::Dominators;
@@ -49,10 +50,13 @@ impl Lifted {
         };
         let (mut sites, mut site_of) = (Vec::new(), index_vec![None; function.insts.len()]);
         let mut block_starts = Vec::with_capacity(dominators.preorder.len() + 1);
+        let kept = shared_addresses::find(module, function);
         for &block in &dominators.preorder {
             block_starts.push(sites.len() as u32);
             for (inst, scope) in known.points.before_each(function, block) {
-                if let Some(node) = lifter.instruction(inst, scope) {
+                if !kept.contains(&inst)
+                    && let Some(node) = lifter.instruction(inst, scope)
+                {
                     (lifter.results[inst], site_of[inst]) = (Some(node), Some(sites.len() as u32));
                     sites.push(Site { inst, block, node, end: 0 });
                 }

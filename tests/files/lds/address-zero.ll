@@ -1,5 +1,5 @@
 ; Address 0 is `null` to LLVM, so an LDS pointer cannot stay `nonnull`. A flat one can.
-; RUN: eqopt %s -S --rules lds -o %t.ll && FileCheck %s --implicit-check-not=nonnull < %t.ll
+; RUN: eqopt %s --mcpu gfx90a -S --rules lds -o %t.ll && FileCheck %s --implicit-check-not=nonnull < %t.ll
 ; RUN: opt-22 -O2 -S %t.ll | FileCheck %s --check-prefix=LATER
 ; CHECK: define {{.*}} @pass({{.*}}, ptr nonnull %flat)
 ; LATER: atomicrmw

@@ -1,6 +1,6 @@
 ; llc must count the unused front of a frame, or it moves the alloca into LDS that is not there.
-; RUN: eqopt %s --rules lds | llc-22 -mcpu=gfx90a | FileCheck %s
-; RUN: eqopt %s --rules lds | opt-22 -O2 | llc-22 -mcpu=gfx90a | FileCheck %s
+; RUN: eqopt %s --mcpu gfx90a --rules lds | llc-22 -mcpu=gfx90a | FileCheck %s
+; RUN: eqopt %s --mcpu gfx90a --rules lds | opt-22 -O2 | llc-22 -mcpu=gfx90a | FileCheck %s
 ; CHECK: .amdhsa_group_segment_fixed_size 64032
 target triple = "amdgcn-amd-amdhsa"
 

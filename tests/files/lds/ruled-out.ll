@@ -1,5 +1,5 @@
 ; A kernel does not pay for a branch that its constants rule out.
-; RUN: eqopt %s -S --rules lds -o %t.ll
+; RUN: eqopt %s --mcpu gfx90a -S --rules lds -o %t.ll
 ; RUN: llc-22 -mcpu=gfx90a %t.ll -o - | FileCheck %s
 ; CHECK: .amdhsa_kernel odd_modes
 ; CHECK-NEXT: .amdhsa_group_segment_fixed_size 64

@@ -1,6 +1,6 @@
 ; An address is computed before a stack slot whose size depends on it.
-; RUN: eqopt %s | llc-22 -mcpu=gfx90a -o /dev/null
-; RUN: eqopt %s -S | FileCheck %s
+; RUN: eqopt %s --mcpu gfx90a | llc-22 -mcpu=gfx90a -o /dev/null
+; RUN: eqopt %s --mcpu gfx90a -S | FileCheck %s
 ; CHECK: ptrtoint
 ; CHECK-NEXT: alloca
 target triple = "amdgcn-amd-amdhsa"

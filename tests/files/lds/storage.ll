@@ -1,10 +1,11 @@
 ; A kernel keeps less of its variables only where the rules offer it, and no rule can offer what is illegal.
-; RUN: eqopt %s -S --rules lds -o %t.ll && FileCheck %s < %t.ll && llc-22 -mcpu=gfx90a %t.ll -o /dev/null
-; RUN: frame() { eqopt %s -S --rules lds --without $1 --report %t.json -o /dev/null && grep -A1 "\"kernel\": \"$2\"" %t.json | grep ": $3,"; } && \
+; RUN: printf 'format = 1\n[lds]\nleast-saving = 0\n' > %t.toml
+; RUN: eqopt %s --mcpu gfx90a --cost %t.toml -S --rules lds -o %t.ll && FileCheck %s < %t.ll && llc-22 -mcpu=gfx90a %t.ll -o /dev/null
+; RUN: frame() { eqopt %s --mcpu gfx90a --cost %t.toml -S --rules lds --without $1 --report %t.json -o /dev/null && grep -A1 "\"kernel\": \"$2\"" %t.json | grep ": $3,"; } && \
 ; RUN: frame lds-overlay phases 12 && frame lds-drop writer 4 && frame lds-trim front 4096 && \
 ; RUN: frame lds-slot phases 8 && frame lds-slot writer 0 && frame lds-slot front 16
 ; RUN: sed 's/ :if .*/)/' %S/../../../rules/lds/storage.rules > %t.rules
-; RUN: eqopt %s -S --rules %S/../../../rules/lds/addresses.rules,%t.rules | cmp - %t.ll
+; RUN: eqopt %s --mcpu gfx90a --cost %t.toml -S --rules %S/../../../rules/lds/addresses.rules,%t.rules | cmp - %t.ll
 target triple = "amdgcn-amd-amdhsa"
 
 @early = internal addrspace(3) global i32 poison, align 4
@@ -13,11 +14,11 @@ target triple = "amdgcn-amd-amdhsa"
 @count = internal addrspace(3) global i32 poison, align 4
 @wide = internal addrspace(3) global [1024 x i32] poison, align 4
 
-; Only the overlaid variables lose their names and types, and they stay apart from the third.
+; Only the overlaid variables lose their types, and they stay apart from the third.
 ; CHECK-LABEL: @phases(
-; CHECK: store i32 %n, ptr addrspace(3) @always, {{.*}} !tbaa {{.*}} !alias.scope [[ALWAYS:![0-9]+]]
-; CHECK-NEXT: store i32 %n, ptr addrspace(3) {{null|inttoptr .*}}, align {{[0-9]+}}, !alias.scope !{{[0-9]+}}, !noalias [[ALWAYS]]
-; CHECK: store float %x, ptr addrspace(3) {{null|inttoptr .*}}, align {{[0-9]+}}, !alias.scope !{{[0-9]+}}, !noalias [[ALWAYS]]
+; CHECK: store i32 %n, ptr addrspace(3) {{.*}} !tbaa {{.*}} !alias.scope [[ALWAYS:![0-9]+]]
+; CHECK-NEXT: store i32 %n, ptr addrspace(3) {{.*}}@phases.frame{{.*}}, align {{[0-9]+}}, !alias.scope !{{[0-9]+}}, !noalias [[ALWAYS]]
+; CHECK: store float %x, ptr addrspace(3) {{.*}}@phases.frame{{.*}}, align {{[0-9]+}}, !alias.scope !{{[0-9]+}}, !noalias [[ALWAYS]]
 define amdgpu_kernel void @phases(ptr addrspace(1) %out, i32 %n, float %x) {
   store i32 %n, ptr addrspace(3) @always, !tbaa !3
   store i32 %n, ptr addrspace(3) @early, !tbaa !3

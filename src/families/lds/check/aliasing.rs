@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Location;
 use super::body::variable_behind;
 use super::launch::Launch;
 use crate::families::lds::program::{Program, Variable};
@@ -20,10 +19,9 @@ struct Promises<'a> {
     is_invariant: bool,
 }
 
-pub fn check(
+pub(super) fn check(
     program: &Program<'_>,
     launch: &Launch<'_>,
-    locations: &BTreeMap<Variable, Location>,
     overlays: &[(Variable, Variable)],
 ) -> Result<(), String> {
     if overlays.is_empty() {
@@ -56,10 +54,7 @@ pub fn check(
     }
     for (a, b) in overlays.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
         let of = |variable| promises.get(&variable).into_iter().flatten();
-        let are_two_globals =
-            locations[&a].roots.iter().any(|root| locations[&b].roots.iter().any(|other| root != other));
-        let means = (are_two_globals.then_some("different globals"))
-            .or(restricted.contains(&(a, b)).then_some("a `noalias` parameter"))
+        let means = (restricted.contains(&(a, b)).then_some("a `noalias` parameter"))
             .or_else(|| of(a).find_map(|first| of(b).find_map(|second| first.separation_from(second))));
         if let Some(means) = means {
             return Err(format!("{} and {} overlap, but are told apart by {means}", program.name(a), program.name(b)));

@@ -6,19 +6,20 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Bodies, Body, operation};
-use super::{address_of, is_aligned};
+use super::{Frame, is_aligned};
 use crate::analysis::reach::Reach;
 use crate::families::lds::program::Program;
 use crate::families::lds::{KERNEL_ID, NO_KERNEL_ID, SPACE};
-use crate::ir::{BlockId, FuncId, GlobalId, InstId, Module, Op, Opcode, Type, Value};
+use crate::ir::{BlockId, FuncId, InstId, Module, Op, Opcode, Type, Value};
 
 /// Lowering builds an address from a few operations. One that takes more is made from itself.
 const MOST_DEPTH: usize = 32;
 
-pub struct Launch<'a> {
+pub(super) struct Launch<'a> {
     pub output: &'a Module,
     pub bodies: &'a Bodies,
     pub kernel: FuncId,
+    pub frame: Frame,
     reach: &'a Reach,
     /// Each function that runs, with the calls that enter it.
     callers: BTreeMap<FuncId, Vec<(FuncId, InstId)>>,
@@ -32,12 +33,12 @@ pub struct Launch<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Number {
     pub bits: u64,
-    /// The global that it is a pointer into.
-    pub root: Option<GlobalId>,
+    /// Whether it counts from a global, and not from 0.
+    pub from_global: bool,
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(program: &'a Program<'_>, output: &'a Module, bodies: &'a Bodies, kernel: FuncId) -> Self {
+    pub fn new(program: &'a Program<'_>, output: &'a Module, bodies: &'a Bodies, kernel: FuncId, frame: Frame) -> Self {
         let reach = program.reach(kernel);
         let (mut callers, mut pending) = (BTreeMap::from([(kernel, Vec::new())]), vec![kernel]);
         while let Some(caller) = pending.pop() {
@@ -52,7 +53,7 @@ impl<'a> Launch<'a> {
             }
         }
         let (id_readers, slots, known) = Default::default();
-        Self { output, bodies, kernel, reach, callers, id_readers, slots, known }
+        Self { output, bodies, kernel, frame, reach, callers, id_readers, slots, known }
     }
 
     pub fn running(&self) -> Vec<(FuncId, &'a Body)> {
@@ -105,8 +106,9 @@ impl<'a> Launch<'a> {
         let depth = depth.checked_sub(1).ok_or("its address is made from itself")?;
         let number = match (value, operation(output, function, value)) {
             (Value::Literal(literal), _) => Number::plain(literal.bits() as u64),
-            (Value::Global(global), _) if output[global].space == SPACE => {
-                Number { bits: address_of(output, global)? as u64, root: Some(global) }
+            (Value::Global(global), _) if output[global].space == SPACE && id == self.kernel => {
+                let is_dynamic = output.size_of(output[global].value_type) == Some(0);
+                Number { bits: if is_dynamic { self.frame.size as u64 } else { 0 }, from_global: true }
             }
             (Value::Arg(index), _) => self.argument(id, index, depth)?,
             (_, Some((opcode, operands))) => self.compute(id, opcode, operands, depth)?,
@@ -164,9 +166,7 @@ impl<'a> Launch<'a> {
                     }
                     Some(&value) => {
                         let passed = self.number(caller, value, depth)?;
-                        let first = found.get_or_insert(passed);
-                        first.root = first.root.or(passed.root);
-                        if first.bits != passed.bits {
+                        if *found.get_or_insert(passed) != passed {
                             return Err(format!("`{}` passes a second address", self.output[caller].name));
                         }
                     }
@@ -197,7 +197,7 @@ impl<'a> Launch<'a> {
 
 impl Number {
     fn plain(bits: u64) -> Self {
-        Self { bits, root: None }
+        Self { bits, from_global: false }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The layout checker. llc checks almost nothing in a lowered module, so this runs on every output.
+//! The layout checker. llc checks nothing inside a frame, so this runs on every output.
 //!
 //! It knows nothing of forms, plans or frames. Lowering keeps the ids of instructions, so wherever
 //! the input names a variable, the output has some value in the same place. The checker evaluates
@@ -17,7 +17,6 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::program::{Program, Site, Variable};
-use super::{ADDRESS, FRAME_SIZE};
 use crate::analysis::calls::is_kernel;
 use crate::ir::{FuncId, GlobalId, Module};
 use body::{Bodies, Body};
@@ -38,25 +37,21 @@ pub struct Claims {
 pub fn check(program: &Program<'_>, output: &Module, claims: &BTreeMap<FuncId, Claims>) -> Result<(), String> {
     let input = program.module;
     let bodies: Bodies = output.definitions().map(|(id, _)| (id, Body::new(input, output, id))).collect();
-    for &global in bodies.values().flat_map(|body| &body.globals) {
-        address_of(output, global)?;
+    // llc would put such a variable in front of the frames.
+    let names_variable = |id: FuncId| !bodies[&id].globals.is_empty() && !program.is_open(id);
+    if let Some((_, function)) = output.definitions().find(|&(id, it)| !is_kernel(it) && names_variable(id)) {
+        return Err(format!("`{}` still names a variable", function.name));
     }
     let kernels: Vec<_> = input.definitions().filter(|(_, function)| is_kernel(function)).collect();
     let nothing = Claims::default();
     let complaint = kernels.par_iter().find_map_first(|&(kernel, function)| {
-        let launch = Launch::new(program, output, &bodies, kernel);
-        let why = check_kernel(program, launch, claims.get(&kernel).unwrap_or(&nothing)).err()?;
+        let launch =
+            Frame::of(output, &bodies[&kernel]).map(|frame| Launch::new(program, output, &bodies, kernel, frame));
+        let why =
+            launch.and_then(|launch| check_kernel(program, launch, claims.get(&kernel).unwrap_or(&nothing))).err()?;
         Some(format!("in `{}`, {why}", function.name))
     });
     complaint.map_or(Ok(()), Err)
-}
-
-/// Where a kernel's code finds a variable.
-struct Location {
-    /// Of its first byte, which lies before the frame if enough of the front is trimmed.
-    address: i64,
-    /// The globals from which LLVM can see that address derive.
-    roots: BTreeSet<GlobalId>,
 }
 
 /// The bytes of a variable, or with none those of a pointer slot.
@@ -66,19 +61,12 @@ struct Tenant {
 }
 
 fn check_kernel(program: &Program<'_>, mut launch: Launch<'_>, claims: &Claims) -> Result<(), String> {
-    let frame = Frame::stated(&launch)?;
-    // llc aborts if the kernel's own globals do not fit.
-    for &id in &launch.bodies[&launch.kernel].globals {
-        let (global, address) = (&launch.output[id], address_of(launch.output, id)?);
-        let size = launch.output.size_of(global.value_type).unwrap_or_default() as i64;
-        let fits = is_aligned(address, global.align).and_then(|()| frame.holds(address..address + size));
-        fits.map_err(|why| format!("`{}` {why}", global.name))?;
-    }
+    let frame = launch.frame;
     let mut tenants: Vec<_> = launch.set_slots()?.into_iter().map(|bytes| Tenant { bytes, variable: None }).collect();
     let locations = locate(program, &mut launch, claims)?;
     launch.check_kernel_id()?;
 
-    for (&variable, &Location { address, .. }) in &locations {
+    for (&variable, &address) in &locations {
         let size = if let Variable::Static(id) = variable {
             program.module.size_of(program.module[id].value_type)
         } else {
@@ -103,16 +91,12 @@ fn check_kernel(program: &Program<'_>, mut launch: Launch<'_>, claims: &Claims) 
             overlays.push(pair.ok_or_else(|| format!("{} overlaps {}", name(first), name(second)))?);
         }
     }
-    aliasing::check(program, &launch, &locations, &overlays)
+    aliasing::check(program, &launch, &overlays)
 }
 
-/// Evaluates every use of a variable that the kernel may execute.
-fn locate(
-    program: &Program<'_>,
-    launch: &mut Launch<'_>,
-    claims: &Claims,
-) -> Result<BTreeMap<Variable, Location>, String> {
-    let mut locations = BTreeMap::new();
+/// Evaluates every use of a variable that the kernel may execute, to the address of its first byte.
+fn locate(program: &Program<'_>, launch: &mut Launch<'_>, claims: &Claims) -> Result<BTreeMap<Variable, i64>, String> {
+    let (mut locations, mut from_global) = (BTreeMap::new(), None);
     for (function, body) in launch.running() {
         let mut accesses = body.accesses.iter().filter(|access| launch.runs_block(body, access.block));
         if let Some(access) = accesses.find(|access| claims.dropped.contains(&access.variable)) {
@@ -129,16 +113,20 @@ fn locate(
                 launch.evaluate(function, usage.value).map_err(|why| complain(format!("has no place: {why}")))?;
             let address = i64::from(found.bits as i32);
             is_aligned(address, usage.align).map_err(complain)?;
-            let known = locations.entry(usage.variable).or_insert(Location { address, roots: BTreeSet::new() });
-            if known.address != address {
+            if *locations.entry(usage.variable).or_insert(address) != address {
                 return Err(complain("has a second address".to_owned()));
             }
-            known.roots.extend(found.root);
+            // Linking may move the global away from address 0.
+            if *from_global.get_or_insert(found.from_global) != found.from_global {
+                return Err(complain("has another base than the rest".to_owned()));
+            }
         }
     }
     Ok(locations)
 }
 
+/// What llc makes of the globals that a kernel names.
+#[derive(Clone, Copy)]
 struct Frame {
     size: i64,
     /// Whether llc is barred from adding to it.
@@ -146,11 +134,15 @@ struct Frame {
 }
 
 impl Frame {
-    fn stated(launch: &Launch<'_>) -> Result<Self, String> {
-        let stated = launch.output[launch.kernel].attributes.function.text(FRAME_SIZE).unwrap_or("0");
-        let mut bounds = stated.split(',').map(|bound| bound.parse::<i64>().ok());
-        let size = bounds.next().flatten().ok_or("the frame size is no number")?;
-        Ok(Self { size, is_closed: bounds.next() == Some(Some(size)) })
+    fn of(output: &Module, kernel: &Body) -> Result<Self, String> {
+        let size = |id: GlobalId| output.size_of(output[id].value_type).unwrap_or_default() as i64;
+        let (dynamic, fixed): (Vec<GlobalId>, _) = kernel.globals.iter().partition(|&&id| size(id) == 0);
+        if fixed.len() > 1 {
+            return Err("llc has several variables to place".to_owned());
+        }
+        let frame = Self { size: fixed.into_iter().map(size).sum(), is_closed: !dynamic.is_empty() };
+        let starts = dynamic.iter().try_for_each(|&id| is_aligned(frame.size, output[id].align));
+        starts.map(|()| frame).map_err(|why| format!("dynamic LDS {why}"))
     }
 
     /// An empty range stands for dynamic LDS.
@@ -167,9 +159,4 @@ impl Frame {
 
 fn is_aligned(address: i64, align: u64) -> Result<(), String> {
     if address.unsigned_abs().is_multiple_of(align) { Ok(()) } else { Err("is misaligned".to_owned()) }
-}
-
-fn address_of(module: &Module, global: GlobalId) -> Result<i64, String> {
-    let address = module[global].metadata.get(ADDRESS).and_then(|node| node.int(0));
-    address.map(|address| address as i64).ok_or_else(|| format!("`{}` has no address", module[global].name))
 }

@@ -29,10 +29,7 @@ pub(super) fn annotate(
 ) {
     let base = |(variable, found): (usize, &Found)| (found.address, Pointer { variable, align: found.align });
     let mut pointers: FxHashMap<Value, Pointer> = found.values().enumerate().map(base).collect();
-    // LLVM tells globals apart by itself.
-    let all_globals = found.values().all(|found| matches!(found.address, Value::Global(_)));
-    let scopes =
-        if all_globals || !(2..=MOST_SCOPES).contains(&found.len()) { Vec::new() } else { scopes(found, overlays) };
+    let scopes = if (2..=MOST_SCOPES).contains(&found.len()) { scopes(found, overlays) } else { Vec::new() };
 
     let order: Vec<InstId> =
         reverse_postorder(function).iter().flat_map(|&block| function[block].insts.clone()).collect();

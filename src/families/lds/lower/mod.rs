@@ -1,4 +1,4 @@
-//! Editing the module to match the choices, in the form that llc leaves alone.
+//! Editing the module to match the choices.
 //!
 //! Instructions keep their ids, in copies too. The checker relies on that.
 
@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::FRAME_SIZE;
+use super::EXPLICIT_USE;
 use super::choose::Choice;
 use super::frame::{Cell, Frame};
 use super::program::{Program, Site, Variable};
@@ -56,7 +56,9 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
 
     for sites in Vec::from_iter(program.sites.keys().copied()).chunk_by(|a, b| a.function == b.function) {
         if program.kernels(sites[0].function).is_empty() {
-            trap_on_use(module, sites[0].function);
+            if !program.is_open(sites[0].function) {
+                trap_on_use(module, sites[0].function);
+            }
             continue;
         }
         for version in versions.of(program, sites[0].function) {
@@ -66,13 +68,9 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
                     let mut holders = layout.holders(site, &version).peekable();
                     let kernel = *holders.peek()?;
                     let address = match form {
-                        Form::Fixed | Form::Cloned => {
-                            symbols.seen_from(site.function, kernel, Cell::Variable(variable))
-                        }
+                        Form::Fixed | Form::Cloned => symbols.address(kernel, Cell::Variable(variable)),
                         Form::Table => tables.look_up(builder, site),
-                        Form::Slot => {
-                            slots::load(builder, symbols.seen_from(site.function, kernel, Cell::Slot(variable)))
-                        }
+                        Form::Slot => slots::load(builder, symbols.address(kernel, Cell::Slot(variable))),
                         Form::Argument => versions.parameter(site.function, variable),
                     };
                     let align =
@@ -80,13 +78,8 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
                     Some((variable, Found { address, align }))
                 };
                 let found: BTreeMap<Variable, Found> = sites.iter().filter_map(|&site| find(site)).collect();
-                let address = |variable| match (found.get(&variable), variable) {
-                    (Some(found), _) => found.address,
-                    // A slot, which has just been loaded.
-                    (None, Variable::Static(id)) if id >= program.module.globals.len_idx() => Value::Global(id),
-                    // A use that no kernel reaches must still compile.
-                    (None, _) => symbols.nowhere,
-                };
+                // A use that no kernel reaches must still compile.
+                let address = |variable| found.get(&variable).map_or(symbols.nowhere, |found| found.address);
                 substitute::substitute(module, builder, address);
                 accesses::annotate(module, builder.function, &found, &layout.overlays);
             });
@@ -96,7 +89,7 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
     let nothing = module.declare("llvm.donothing", &[], Type::Void);
     for (&kernel, frame) in &layout.frames {
         slots::fill(&mut module[kernel], kernel, frame, &symbols);
-        reserve(&mut module[kernel], kernel, frame, &symbols, nothing);
+        reserve(&mut module[kernel], symbols.globals(kernel), nothing);
     }
 }
 
@@ -159,17 +152,14 @@ fn at_start(function: &mut Function) -> Builder<'_> {
     Builder::at(function, entry, allocas)
 }
 
-/// States a kernel's frame. The explicit use stops later passes from splitting a variable, and has
-/// llc count it before it moves allocas into LDS.
-fn reserve(function: &mut Function, kernel: FuncId, frame: &Frame, symbols: &Symbols, nothing: FuncId) {
-    let size = frame.size;
-    // With an upper bound, nothing is put between the frame and dynamic LDS.
-    let text = if frame.places.contains_key(&Cell::DYNAMIC) { format!("{size},{size}") } else { size.to_string() };
-    function.attributes_mut().function.set(FRAME_SIZE, AttributeValue::Text(text.into()));
-    let mut builder = at_start(function);
-    let call = Call { bundles: vec![Bundle { tag: "ExplicitUse".into(), operand_count: 1 }], ..Call::default() };
-    let call = Op::Call(Arc::new(call));
-    for global in frame.places.keys().map(|&cell| symbols.global(kernel, cell)).chain(symbols.gaps(kernel)) {
+/// Has llc allocate `globals` whole, whether or not the kernel's own code accesses them.
+fn reserve(kernel: &mut Function, globals: &[Value], nothing: FuncId) {
+    /// Enough of an effect for the call to stay. With any more, llc would not use scalar loads after it.
+    const INACCESSIBLE_MEMORY: u64 = 0b11 << 2;
+    let mut call = Call { bundles: vec![Bundle { tag: EXPLICIT_USE.into(), operand_count: 1 }], ..Call::default() };
+    Arc::make_mut(&mut call.attributes).function.set("memory", AttributeValue::Builtin(INACCESSIBLE_MEMORY));
+    let (call, mut builder) = (Op::Call(Arc::new(call)), at_start(kernel));
+    for &global in globals {
         builder.insert(Inst::new(call.clone(), Type::Void, [global, Value::Function(nothing)]));
     }
 }

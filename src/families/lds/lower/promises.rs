@@ -5,26 +5,15 @@ use std::sync::Arc;
 
 use super::Layout;
 use crate::analysis::calls::is_kernel;
-use crate::analysis::pointers::{Effect, Object, PointerFlow, Runtime};
+use crate::analysis::pointers::{Object, PointerFlow};
 use crate::families::lds::SPACE;
+use crate::families::lds::boundary::NoRuntime;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
 use crate::ir::{Attributes, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
 
 const FLAT_SPACE: u32 = 0;
 const PROMISES: [&str; 6] = ["tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load", "invariant.group"];
-
-struct NoRuntime;
-
-impl Runtime for NoRuntime {
-    type Context = ();
-
-    fn entry_context(&self, _: FuncId) {}
-
-    fn effects(&self, _: &Inst, (): ()) -> Option<Vec<Effect<()>>> {
-        None
-    }
-}
 
 /// Where a pointer may lead to an overlaid variable.
 pub(super) fn withdraw(module: &mut Module, layout: &Layout<'_>) {

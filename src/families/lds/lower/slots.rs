@@ -30,7 +30,7 @@ pub fn fill(function: &mut Function, kernel: FuncId, frame: &Frame, symbols: &Sy
     for &cell in frame.places.keys() {
         let Cell::Slot(variable) = cell else { continue };
         let content = Value::int(CONTENT, symbols.origin(kernel, variable).unwrap_or(0).into());
-        builder.insert(Inst::new(Op::Store(ACCESS), Type::Void, [content, symbols.seen_from(kernel, kernel, cell)]));
+        builder.insert(Inst::new(Op::Store(ACCESS), Type::Void, [content, symbols.address(kernel, cell)]));
     }
 }
 

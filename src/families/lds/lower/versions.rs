@@ -29,7 +29,7 @@ struct Reshaped {
     /// The function of the input comes first.
     versions: Vec<Version>,
     first_parameter: usize,
-    /// Those whose addresses are passed to each version that has a kernel, sorted.
+    /// Those whose addresses are passed to each version, sorted.
     variables: Vec<Variable>,
 }
 
@@ -92,12 +92,11 @@ impl Versions {
                     let address = |&variable: &Variable| match run {
                         None => symbols.nowhere,
                         Some(_) if is_kernel(&module[caller.id]) => {
-                            symbols.seen_from(caller.id, caller.id, Cell::Variable(variable))
+                            symbols.address(caller.id, Cell::Variable(variable))
                         }
                         Some(_) => self.parameter(site.caller, variable),
                     };
-                    let addresses =
-                        reshaped.variables.iter().filter(|_| !target.kernels.is_empty()).map(address).collect();
+                    let addresses = reshaped.variables.iter().map(address).collect();
                     redirect(&mut module[caller.id][site.inst], target.id, reshaped.first_parameter, addresses);
                 }
             }
@@ -137,8 +136,6 @@ impl Reshaped {
         variables: Vec<Variable>,
     ) -> Self {
         let original = module.functions[id].clone();
-        // Other modules may call it, so an exported function keeps its signature and is run by no kernel.
-        let spare = (!variables.is_empty() && !original.linkage.is_local()).then(Vec::new);
         let version = |(index, kernels): (usize, Vec<FuncId>)| {
             let copy = || Function {
                 name: format!("{}.lds", original.name),
@@ -146,13 +143,13 @@ impl Reshaped {
                 ..(*original).clone()
             };
             let id = if index == 0 { id } else { module.add_function(copy()) };
-            if !kernels.is_empty() && !variables.is_empty() {
+            if !variables.is_empty() {
                 module[id].params.extend(variables.iter().map(|_| Type::Ptr(SPACE)));
                 allow_argument_memory(&mut module[id].attributes_mut().function);
             }
             Version { id, kernels }
         };
-        let versions = spare.into_iter().chain(groups).enumerate().map(version).collect();
+        let versions = groups.enumerate().map(version).collect();
         Self { versions, first_parameter: original.params.len(), variables }
     }
 }

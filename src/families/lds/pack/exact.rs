@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Item, Need, Problem, Solution};
+use super::{Item, Need, Problem, Solution, useful_alignment};
 
 /// A larger problem keeps the heuristic's layout.
 const MOST_ITEMS: usize = 48;
@@ -58,7 +58,10 @@ pub(super) fn improve(problem: &Problem<'_>, start: Solution, bound: u64, steps:
     let mut needs = by_kernel(problem);
     needs.iter_mut().for_each(|needs| needs.sort_by_key(|(_, need)| Reverse(need.size())));
     let mut order = Vec::from_iter(0..count);
-    order.sort_by_key(|&index| (Reverse(problem.items[index].useful_alignment()), Reverse(problem.items[index].size)));
+    order.sort_by_key(|&index| {
+        let item = &problem.items[index];
+        Reverse((useful_alignment(item.size, item.align), item.size))
+    });
     let mut search = Search { problem, needs, order, origins: vec![None; count], best: start, bound, steps: 0 };
     search.extend((0, 0));
     *steps += search.steps / 8;

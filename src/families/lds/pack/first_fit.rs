@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::{Item, Need, Problem, Sharing, Solution, WIDEST_ACCESS};
+use super::{Item, Need, Problem, Sharing, Solution, WIDEST_ACCESS, useful_alignment};
 
 /// Obstacles that an item steps over in one frame before it goes on top, which keeps packing near linear.
 const MOST_OBSTACLES: usize = 48;
@@ -37,7 +37,7 @@ fn attempts(can_overlay: bool) -> impl Iterator<Item = Attempt> + Clone {
 
 impl Attempt {
     fn align(self, item: &Item<'_>) -> u64 {
-        if self.widened { item.useful_alignment() } else { item.align }
+        if self.widened { useful_alignment(item.size, item.align) } else { item.align }
     }
 
     fn sharing(self, need: &Need) -> Sharing {

@@ -7,17 +7,16 @@ mod exact;
 mod first_fit;
 #[cfg(test)]
 mod tests;
+mod usual;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use petgraph::unionfind::UnionFind;
 
-use super::frame::{Cell, Frame, Frames, Place};
+use super::frame::{Cell, Frame, Frames, Place, WIDEST_ACCESS};
 use crate::ir::FuncId;
-
-/// The alignment of the widest LDS access.
-const WIDEST_ACCESS: u64 = 16;
+pub use usual::usual;
 
 /// A cell that one kernel must hold.
 #[derive(Clone)]
@@ -44,7 +43,7 @@ impl Sharing {
 }
 
 impl Need {
-    fn size(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         self.bytes.end - self.bytes.start
     }
 
@@ -66,11 +65,9 @@ struct Item<'n> {
     parts: Vec<(usize, &'n Need)>,
 }
 
-impl Item<'_> {
-    /// The alignment that the widest access inside it could use.
-    fn useful_alignment(&self) -> u64 {
-        self.size.next_power_of_two().min(WIDEST_ACCESS).max(self.align)
-    }
+/// The alignment that the widest access inside `size` bytes could use, if that is more than `declared`.
+pub fn useful_alignment(size: u64, declared: u64) -> u64 {
+    size.next_power_of_two().min(WIDEST_ACCESS).max(declared)
 }
 
 #[derive(Default)]
@@ -147,11 +144,10 @@ impl Problem<'_> {
     fn frames(&self, solution: &Solution) -> Vec<Frame> {
         let mut frames = vec![Frame::default(); self.kernels.len()];
         let occupy = |frames: &mut [Frame], item: &Item<'_>, origin: u64| {
-            let align = 1 << (origin | item.useful_alignment()).trailing_zeros();
             for &(kernel, need) in &item.parts {
                 let (frame, bytes) = (&mut frames[kernel], need.at(origin));
                 frame.size = frame.size.max(bytes.end);
-                frame.places.insert(need.cell, Place { origin, bytes, align });
+                frame.places.insert(need.cell, Place::new(origin, bytes, item.align));
             }
         };
         self.items.iter().zip(&solution.origins).for_each(|(item, &origin)| occupy(&mut frames, item, origin));

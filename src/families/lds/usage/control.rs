@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Kernel;
 use super::barriers::{Meeting, meeting};
-use super::uniform::{Loads, varying};
+use super::uniform::{Loads, can_take_turns, varying};
 use crate::ir::BlockId;
 
 pub type BlockSet = IndexVec<BlockId, bool>;
@@ -121,11 +121,11 @@ impl Control {
             members(&active).filter(move |&block| varies[body.terminator(block)])
         };
         let is_fork = |&block: &BlockId| paths.successors[block].len() > 1;
-        let forks = branching(Loads::MayRace).filter(is_fork).collect();
+        let forks = branching(Loads::MayDiffer).filter(is_fork).collect();
 
         // The hardware counts arrivals at any barrier, so one that only some work-items pass shifts all later ones.
-        // A race cannot be what decides that in a working program.
-        let parting = Vec::from_iter(branching(Loads::RaceFree));
+        // A branch on a load that races is undefined, so only other synchronization can make a load decide that.
+        let parting = Vec::from_iter(branching(if can_take_turns(kernel) { Loads::MayDiffer } else { Loads::Agree }));
         let skips_barrier = |&fork: &BlockId| members(&paths.arms(fork, |_| false)).any(|block| meetings[block]);
         out_of_step.extend(parting.iter().copied().filter(is_fork).filter(skips_barrier));
         members(&paths.after(out_of_step)).for_each(|block| barriers[block] = false);

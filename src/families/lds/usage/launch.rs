@@ -24,14 +24,14 @@ pub fn id_dimension(module: &Module, inst: &Inst) -> Option<usize> {
 }
 
 impl Launch {
-    /// `body` is the kernel with its callees, and `is_whole` says that it calls nothing else.
-    pub fn new(module: &Module, kernel: &Function, body: &Function, is_whole: bool) -> Self {
+    /// `body` is the kernel with its callees.
+    pub fn new(module: &Module, kernel: &Function, body: &Function) -> Self {
         let sizes = kernel.attributes.function.text("amdgpu-flat-work-group-size").and_then(|text| {
             let (min, max) = text.split_once(',')?;
             Some((min.trim().parse().ok()?, max.trim().parse().ok()?))
         });
         let is_valid = |&(min, max): &(u32, u32)| 1 <= min && min <= max && max <= MAX_GROUP;
-        let (min_size, max_size) = sizes.filter(is_valid).unwrap_or((1, MAX_GROUP));
+        let max_size = sizes.filter(is_valid).map_or(MAX_GROUP, |(_, max)| max);
         let required = kernel.metadata.get("reqd_work_group_size").and_then(|node| {
             let size = |index| u32::try_from(node.int(index)?).ok().filter(|size| (1..=MAX_GROUP).contains(size));
             Some([size(0)?, size(1)?, size(2)?])
@@ -39,14 +39,8 @@ impl Launch {
         let mut read = [false; 3];
         body.insts.iter().filter_map(|inst| id_dimension(module, inst)).for_each(|dimension| read[dimension] = true);
         let is_full = kernel.attributes.function.text("uniform-work-group-size") == Some("true");
-        let certain = match required {
-            // The last group of a launch gets what is left over, whatever size is required.
-            _ if !is_full => [1; 3],
-            Some(shape) => shape,
-            // In a group of another shape, work-items that the kernel cannot tell apart would race on every store.
-            None if is_whole && !read[1] && !read[2] => [min_size, 1, 1],
-            None => [1; 3],
-        };
+        // A flat size says nothing of the shape, and the last group of an uneven launch gets what is left over.
+        let certain = required.filter(|_| is_full).unwrap_or([1; 3]);
         let max_size = required.map_or(max_size, |shape| shape.iter().product());
         Self { limits: required.unwrap_or([max_size; 3]), certain, max_size, read }
     }

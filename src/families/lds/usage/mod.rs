@@ -61,16 +61,13 @@ impl Usage {
         if accesses.is_empty() {
             return Self::default();
         }
-        let is_whole = body.insts.iter().all(|inst| {
-            inst.as_call().is_none() || module.callee_name(inst).is_some_and(|name| name.starts_with("llvm."))
-        });
         let kernel = &Kernel {
             module,
             body,
             cfg,
             dominators: &Dominators::new(cfg),
             uses: &Uses::new(body),
-            launch: &Launch::new(module, &module[id], body, is_whole),
+            launch: &Launch::new(module, &module[id], body),
             accesses,
             hides_barrier: flat.hides_barrier,
         };

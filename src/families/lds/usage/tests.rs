@@ -7,6 +7,7 @@ use crate::families::lds::program::{Program, Variable};
 use crate::llvm;
 
 const GROUP: &str = r#""amdgpu-flat-work-group-size"="64,64" "uniform-work-group-size"="true""#;
+const ROW: &str = r#""uniform-work-group-size"="true" !reqd_work_group_size !{i32 64, i32 1, i32 1}"#;
 const RELEASE: &str = "fence syncscope(\"workgroup\") release\n";
 const ACQUIRE: &str = "fence syncscope(\"workgroup\") acquire\n";
 const BARRIER: &str = "call void @llvm.amdgcn.s.barrier()\n";
@@ -104,6 +105,24 @@ fn every_path_needs_a_barrier_that_all_reach_together() {
 }
 
 #[test]
+fn a_load_is_one_value_only_without_other_synchronization() {
+    let decides = |setup: &str| {
+        shares_across(&format!("{setup}; %c = load i1, ptr addrspace(1) %out; {}; sync", branch("%c", "sync", "")))
+    };
+    let lock =
+        "br label %spin; spin:; %held = WAIT; %busy = icmp ne i32 %held, 0; br i1 %busy, label %spin, label %own; own:";
+    assert!(decides("") && decides("atomicrmw add ptr addrspace(1) %out, i32 1 monotonic"));
+    for wait in [
+        "atomicrmw xchg ptr addrspace(1) %out, i32 1 acquire",
+        "load atomic i32, ptr addrspace(1) %out monotonic, align 4",
+        "load volatile i32, ptr addrspace(1) %out",
+        r#"call i32 asm sideeffect "", "=v"()"#,
+    ] {
+        assert!(!decides(&lock.replace("WAIT", wait)), "{wait}");
+    }
+}
+
+#[test]
 fn a_value_must_not_be_carried_across() {
     assert!(!shares("wa; sync; wb; sync; rb; sync; ra"));
     assert!(shares(&format!("{}; wb; sync; rb", repeat("ra; sync; wa; sync"))));
@@ -178,13 +197,12 @@ fn a_loop_needs_a_complete_rewrite() {
         )
     };
     let scatter = "store i32 2, LDS %any";
-    assert!(trips("", "wa", "") && trips("", "wa", "wa") && trips(GROUP, &fill(128), scatter));
+    assert!(trips("", "wa", "") && trips("", "wa", "wa") && trips(ROW, &fill(128), scatter));
     assert!(trips(GROUP, &branch("%low", "wa", ""), ""));
-    assert!(!trips(GROUP, &fill(127), scatter) && !trips("", &fill(128), scatter) && !trips(GROUP, "wa", scatter));
-    let partial = &GROUP.replace("true", "false");
+    assert!(!trips(ROW, &fill(127), scatter) && !trips("", &fill(128), scatter) && !trips(ROW, "wa", scatter));
+    let partial = &ROW.replace("true", "false");
     assert!(trips(partial, "wa", "wa") && !trips(partial, &fill(128), scatter));
-    assert!(!trips(&format!("{partial} !reqd_work_group_size !{{i32 64, i32 1, i32 1}}"), &fill(128), scatter));
-    assert!(!trips(GROUP, &format!("call i32 @llvm.amdgcn.workitem.id.y(); {}", fill(128)), scatter));
+    assert!(!trips(GROUP, &fill(128), scatter), "64 work-items may be 8 x 8");
     assert!(!trips(GROUP, &branch("%low", "wa", ""), "atomicrmw add LDS %pa, i32 1 monotonic"));
     assert!(!trips(GROUP, &format!("%c = load i1, ptr addrspace(1) %out; {}", branch("%c", "wa", "")), ""));
     assert!(!trips(GROUP, "atomicrmw add LDS %pa, i32 1 monotonic", ""));

@@ -11,9 +11,24 @@ const CONSTANT_SPACE: u32 = 4;
 /// What to assume of a plain load from one address in memory that can change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Loads {
-    MayRace,
+    MayDiffer,
     /// It gives every work-item the same value.
-    RaceFree,
+    Agree,
+}
+
+/// Whether work-items can wait for one another between barriers, as under a lock. Each may then load another value from
+/// one address without a race. Waiting takes a read that is not plain, and whose result is looked at.
+pub fn can_take_turns(kernel: &Kernel<'_>) -> bool {
+    let Kernel { module, body, uses, .. } = *kernel;
+    body.instructions().any(|(id, inst)| {
+        let is_used = || !uses.of(id.into()).is_empty();
+        let is_intrinsic = || module.callee_name(inst).is_some_and(|name| name.starts_with("llvm."));
+        match (inst.op.access(), module.call_memory(inst)) {
+            (Some(access), _) => (!access.is_plain() || !matches!(inst.op, Op::Load(_))) && is_used(),
+            (_, Some(effects)) => !effects.is_none() && (is_used() || !is_intrinsic()),
+            _ => false,
+        }
+    })
 }
 
 /// The instructions whose result or choice of successor may differ, or that only some work-items run.
@@ -53,7 +68,7 @@ fn follows_operands(kernel: &Kernel<'_>, inst: &Inst, loads: Loads) -> bool {
             name,
             "dispatch" | "constant" | "extractelement" | "insertelement" | "shufflevector" | "insertvalue"
         ),
-        Op::Load(access) => access.is_plain() && (loads == Loads::RaceFree || is_unchanging(kernel, inst.operands[0])),
+        Op::Load(access) => access.is_plain() && (loads == Loads::Agree || is_unchanging(kernel, inst.operands[0])),
         Op::Call(_) => module.callee_name(inst).is_some_and(|name| match name.strip_prefix("llvm.amdgcn.") {
             Some(name) => SAME_IN_GROUP.iter().any(|start| name.starts_with(start)),
             None => {
