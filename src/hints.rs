@@ -6,7 +6,9 @@ pub fn hints(module: &Module) -> Vec<String> {
     let count = |test: fn(&Function) -> bool| module.definitions().filter(|(_, function)| test(function)).count();
     let (all, optnone, raw) = (count(|_| true), count(Function::is_optnone), count(spills_a_parameter));
     let mut hints = Vec::new();
-    if optnone * 2 > all {
+    if module.awaits_gcov {
+        hints.push("the module was left alone, so that `--coverage` counts the lines of its source".to_owned());
+    } else if optnone * 2 > all {
         hints.push(format!(
             "{optnone} of {all} functions are `optnone` and were left alone; \
              compile with `-O2 -Xclang -disable-llvm-passes` rather than `-O0`"

@@ -18,6 +18,8 @@ index_vec::define_index_type! { pub struct GlobalId = u32; }
 pub struct Module {
     pub triple: String,
     pub layout: Layout,
+    /// gcov's counters are yet to be added, so any edit would show in the counts of lines.
+    pub awaits_gcov: bool,
     /// Shared with the snapshot as it was taken, until written to.
     pub functions: IndexVec<FuncId, Arc<Function>>,
     pub globals: IndexVec<GlobalId, Global>,

@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use inkwell::llvm_sys::prelude::*;
+use inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
 
 /// Borrowed bytes.
 #[repr(C)]
@@ -76,7 +77,8 @@ unsafe extern "C" {
         count: usize,
     ) -> LLVMMetadataRef;
     pub fn eqopt_set_node_operand(node: LLVMMetadataRef, index: u32, operand: LLVMMetadataRef);
-    pub fn eqopt_inline_accessors(function: LLVMValueRef) -> bool;
+    pub fn eqopt_awaits_gcov(module: LLVMModuleRef) -> bool;
+    pub fn eqopt_inline_accessors(function: LLVMValueRef, machine: LLVMTargetMachineRef) -> bool;
     pub fn eqopt_outline(blocks: *mut LLVMBasicBlockRef, count: usize);
     pub fn eqopt_clone_function(function: LLVMValueRef, ty: LLVMTypeRef) -> LLVMValueRef;
     pub fn eqopt_call_like(
