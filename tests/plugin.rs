@@ -76,6 +76,8 @@ fn what_is_not_improved_compiles_as_without_it() {
     assert_eq!(with_plugin("-O0 -S", PRODUCT, "").succeeds(), clang("-O0 -S", PRODUCT).succeeds());
     let mut idle = with_plugin("-O2 -S", PRODUCT, "--rules loops --max-rewrites 0");
     assert_eq!(idle.succeeds(), clang("-O2 -S", PRODUCT).succeeds());
+    let mut debugged = with_plugin("-O2 -g -S", PRODUCT, "--rules loops --max-rewrites 0");
+    assert_eq!(debugged.succeeds(), clang("-O2 -g -S", PRODUCT).succeeds());
     assert!(idle.arg("-Rpass-missed=eqopt").fails_with(0).contains("product.c:5:1: remark: loop left alone"));
 }
 
@@ -102,7 +104,7 @@ fn lds_is_laid_out_only_in_a_whole_program() {
     assert!(with_plugin(HIP, OVER_LIMIT, "").succeeds().contains(".group_segment_fixed_size: 49152"));
     for later in ["-fgpu-rdc", "-foffload-lto"] {
         let module = with_plugin(HIP, OVER_LIMIT, "").arg(later).succeeds();
-        assert!(module.contains("addrspace(3)") && !module.contains("absolute_symbol"), "{module}");
+        assert!(module.contains("addrspace(3)") && !module.contains("ExplicitUse"), "{module}");
     }
 }
 

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 
 use eqopt::inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use eqopt::inkwell::module::Module;
-use eqopt::inkwell::values::FunctionValue;
+use eqopt::inkwell::values::{AsValueRef, FunctionValue};
 
 use crate::Stage;
 
@@ -27,8 +27,10 @@ pub enum Level {
 
 unsafe extern "C" {
     fn eqopt_plugin_info(version: *const c_char) -> PluginInfo;
-    fn eqopt_draft(drafts: *mut c_void, index: usize) -> LLVMValueRef;
-    fn eqopt_adopt_draft(drafts: *mut c_void, index: usize);
+    fn eqopt_save_module(backup: *mut c_void);
+    fn eqopt_save_bodies(backup: *mut c_void, functions: *const LLVMValueRef, count: usize);
+    fn eqopt_draft(backup: *mut c_void, index: usize) -> LLVMValueRef;
+    fn eqopt_adopt_draft(backup: *mut c_void, draft: LLVMValueRef);
     fn eqopt_diagnose(
         module: LLVMModuleRef,
         level: Level,
@@ -49,41 +51,48 @@ extern "C" fn plugin_info() -> PluginInfo {
 }
 
 /// # Safety
-/// `module` must be alive, and `drafts` null or its drafts.
+/// `module` and its `backup` must be alive.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn eqopt_run_stage(module: LLVMModuleRef, stage: Stage, for_size: bool, drafts: *mut c_void) -> bool {
+unsafe extern "C" fn eqopt_run_stage(module: LLVMModuleRef, stage: Stage, for_size: bool, backup: *mut c_void) -> bool {
     // SAFETY: the compiler keeps the module, so it is never dropped here.
     let module = ManuallyDrop::new(unsafe { Module::new(module) });
-    crate::run_guarded(&mut Unit { module, drafts, for_size }, stage)
+    crate::run_guarded(&Unit { module, backup, for_size }, stage)
 }
 
 /// The module being compiled.
 pub struct Unit<'ctx> {
     pub module: ManuallyDrop<Module<'ctx>>,
     pub for_size: bool,
-    drafts: *mut c_void,
+    /// What the compiler puts back after a failure. At first it holds only the drafts.
+    backup: *mut c_void,
 }
 
-// SAFETY: the compiler's thread waits while another has the unit, so the context has one user at a time.
-unsafe impl Send for Unit<'_> {}
-
 impl<'ctx> Unit<'ctx> {
-    /// In the loop stage, the copies that stand in for functions with nests and for their accessors.
-    pub fn drafts(&self) -> Vec<FunctionValue<'ctx>> {
-        if self.drafts.is_null() {
-            return Vec::new();
-        }
-        // SAFETY: the drafts are alive, and each is a function, or null past the last.
-        (0..).map_while(|index| unsafe { FunctionValue::new(eqopt_draft(self.drafts, index)) }).collect()
+    /// Must come before an edit of anything but a draft or a saved body.
+    pub fn save_module(&self) {
+        // SAFETY: the backup is alive.
+        unsafe { eqopt_save_module(self.backup) }
     }
 
-    /// Keeps the drafts that `improved` accepts. The others are thrown away when the stage ends.
+    /// Enough before an edit that only changes these bodies and adds symbols.
+    pub fn save_bodies<'a>(&self, names: impl Iterator<Item = &'a str>) {
+        let find = |name| self.module.get_function(name).map_or(std::ptr::null_mut(), |found| found.as_value_ref());
+        let functions: Vec<_> = names.map(find).collect();
+        // SAFETY: the backup and the list are alive, and each function is alive or null.
+        unsafe { eqopt_save_bodies(self.backup, functions.as_ptr(), functions.len()) }
+    }
+
+    /// In the loop stage, the functions with nests and their accessors. Each has a copy of its body to work on.
+    pub fn drafts(&self) -> Vec<FunctionValue<'ctx>> {
+        // SAFETY: the backup is alive, and each draft is a function, or null past the last.
+        (0..).map_while(|index| unsafe { FunctionValue::new(eqopt_draft(self.backup, index)) }).collect()
+    }
+
+    /// Keeps the drafts that `improved` accepts. The others get their own bodies back when the stage ends.
     pub fn adopt_drafts(&self, improved: impl Fn(&str) -> bool) {
-        for (index, draft) in self.drafts().into_iter().enumerate() {
-            if improved(&draft.get_name().to_string_lossy()) {
-                // SAFETY: there is a draft at this index.
-                unsafe { eqopt_adopt_draft(self.drafts, index) }
-            }
+        for draft in self.drafts().into_iter().filter(|draft| improved(&draft.get_name().to_string_lossy())) {
+            // SAFETY: the backup and the draft are alive.
+            unsafe { eqopt_adopt_draft(self.backup, draft.as_value_ref()) }
         }
     }
 

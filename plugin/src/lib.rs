@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::error::Error;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use eqopt::{Optimizer, Report, RuleSet, llvm};
 
@@ -37,21 +37,33 @@ enum Stage {
 }
 
 impl Stage {
-    fn runs(self, family: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Enqueue => family == "enqueue",
-            Self::Globalize => family == "globalize",
-            Self::Loops => family == "loops",
-            Self::Scalar => family == "scalar",
+    /// The families that it runs, or `None` for all.
+    fn families(self) -> Option<&'static [&'static str]> {
+        Some(match self {
+            Self::All => return None,
+            Self::Enqueue => &["enqueue"],
+            Self::Globalize => &["globalize"],
+            Self::Loops => &["loops"],
+            Self::Scalar => &["scalar"],
             // Fixed addresses are worth simplifying.
-            Self::Lds => family == "lds" || family == "scalar",
+            Self::Lds => &["lds", "scalar"],
+        })
+    }
+
+    fn rules(self, flags: &Flags) -> Result<RuleSet, eqopt::Error> {
+        match self.families() {
+            None => flags.rules.load(),
+            Some(families) if flags.rules.are_default() => RuleSet::select(families),
+            Some(families) => flags.rules.load().map(|mut rules| {
+                rules.retain(|rule| families.contains(&rule.family()));
+                rules
+            }),
         }
     }
 }
 
 /// Runs a stage and reports on it. After `false` the caller puts the module back as it was.
-fn run_guarded(unit: &mut Unit<'_>, stage: Stage) -> bool {
+fn run_guarded(unit: &Unit<'_>, stage: Stage) -> bool {
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(unit, stage))).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(format!("internal error: {}", text.unwrap_or("a panic")).into())
@@ -68,11 +80,9 @@ fn run_guarded(unit: &mut Unit<'_>, stage: Stage) -> bool {
     outcome.is_ok()
 }
 
-fn run(unit: &mut Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
-    static RULES: OnceLock<Result<RuleSet, String>> = OnceLock::new();
+fn run(unit: &Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
     let flags = Flags::from_environment(unit.for_size)?;
-    let mut rules = RULES.get_or_init(|| flags.rules.load().map_err(|error| error.to_string())).clone()?;
-    rules.retain(|rule| stage.runs(rule.family()));
+    let rules = stage.rules(&flags)?;
     let mut options = flags.options.load()?;
 
     // One setting serves a whole build, so most modules lack a function that it names.
@@ -95,16 +105,36 @@ fn run(unit: &mut Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
 
     let optimizer = Optimizer::new(&rules, options)?;
     match stage {
-        Stage::Globalize => llvm::prepare(&unit.module)?,
+        Stage::Globalize => {
+            unit.save_module();
+            llvm::prepare(&unit.module)?;
+        }
         Stage::Loops => llvm::prepare_functions(&unit.module, &drafts)?,
         _ => {}
     }
-    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(flags.jobs.min(cores).get()).stack_size(STACK_BYTES);
-    Ok(Some(threads.build()?.install(move || {
-        let unit = unit;
-        optimizer.run(&unit.module)
-    })?))
+    start_threads(flags.jobs)?;
+    let save = |report: &Report| match stage {
+        Stage::Loops => {}
+        Stage::Scalar => unit.save_bodies(report.changed_functions()),
+        _ => unit.save_module(),
+    };
+    let report = optimizer.run_announced(&unit.module, save)?;
+    // The compiler ends soon after the last stage, whose many rules then need not be freed one by one.
+    static LAST: Mutex<Option<(RuleSet, Optimizer)>> = Mutex::new(None);
+    if let Ok(mut last) = LAST.lock() {
+        *last = Some((rules, optimizer));
+    }
+    Ok(Some(report))
+}
+
+/// Makes the compiler's thread the first of a pool, for good. Another would need its own heap, page by page.
+fn start_threads(jobs: NonZeroUsize) -> Result<(), Failure> {
+    if rayon::current_thread_index().is_none() {
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.min(cores).get()).stack_size(STACK_BYTES);
+        std::mem::forget(threads.use_current_thread().build()?);
+    }
+    Ok(())
 }
 
 fn remark(unit: &Unit<'_>, report: &Report) {

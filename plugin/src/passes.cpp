@@ -2,7 +2,7 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
@@ -19,7 +19,7 @@ enum class Stage : int { All, Enqueue, Globalize, Loops, Scalar, Lds };
 enum class Level : int { Passed, Missed, Warning };
 
 // Returns false after a failure, which may have left the module half edited.
-extern "C" bool eqopt_run_stage(Module *M, Stage S, bool ForSize, void *Drafts);
+extern "C" bool eqopt_run_stage(Module *M, Stage S, bool ForSize, void *Saved);
 
 namespace {
 
@@ -31,94 +31,60 @@ bool mayDraft(Function &F) {
          none_of(F, [](BasicBlock &Block) { return Block.hasAddressTaken(); });
 }
 
-bool hasNest(Function &F) {
-  if (!mayDraft(F) || F.hasAvailableExternallyLinkage())
-    return false;
-  DominatorTree Dominators(F);
-  LoopInfo Loops(Dominators);
-  return any_of(Loops, [](Loop *L) { return !L->isInnermost(); });
+// The functions with nested loops, then the small ones that those loops call.
+SetVector<Function *> worthDrafting(Module &M) {
+  SetVector<Function *> Found, Callees;
+  auto NoteCallees = [&](BasicBlock &Block) {
+    for (Instruction &Inst : Block)
+      if (auto *Call = dyn_cast<CallBase>(&Inst))
+        if (Function *Callee = Call->getCalledFunction(); Callee && !Call->isNoInline() && !Callees.contains(Callee))
+          if (mayDraft(*Callee) && Callee->getInstructionCount() <= RawAccessorSize)
+            Callees.insert(Callee);
+  };
+  for (Function &F : M) {
+    if (!mayDraft(F) || F.hasAvailableExternallyLinkage() || F.size() == 1)
+      continue;
+    DominatorTree Dominators(F);
+    LoopInfo Loops(Dominators);
+    for (Loop *Nest : Loops)
+      if (!Nest->isInnermost()) {
+        Found.insert(&F);
+        for (BasicBlock *Block : Nest->blocks())
+          NoteCallees(*Block);
+      }
+  }
+  for (size_t Next = 0; Next < Callees.size(); ++Next)
+    for_each(*Callees[Next], NoteCallees);
+  Found.insert_range(Callees);
+  return Found;
 }
 
-// Copies of the functions with nests and of the small functions that they call, which stand in under their names.
-// Preparing a function changes how LLVM compiles it, so that is done to a copy, kept only if a nest was improved.
-class Drafts {
-  MapVector<Function *, Function *> Copies;
-
-  Function *add(Function &F) {
-    if (!Copies.contains(&F)) {
-      ValueToValueMapTy Values;
-      Function *Copy = Function::Create(F.getFunctionType(), F.getLinkage(), F.getAddressSpace(), "", F.getParent());
-      for (auto [Old, New] : zip(F.args(), Copy->args()))
-        Values[&Old] = &New;
-      SmallVector<ReturnInst *> Returns;
-      CloneFunctionInto(Copy, &F, Values, CloneFunctionChangeType::LocalChangesOnly, Returns);
-      Copy->takeName(&F);
-      Copies[&F] = Copy;
-    }
-    return Copies[&F];
-  }
-
-public:
-  explicit Drafts(Module &M) {
-    for (Function *F : to_vector(make_pointer_range(M)))
-      if (hasNest(*F))
-        add(*F);
-    for (size_t Next = 0; Next < Copies.size(); ++Next)
-      for (Instruction &Inst : instructions(*at(Next)))
-        if (auto *Call = dyn_cast<CallBase>(&Inst))
-          if (Function *Callee = Call->getCalledFunction())
-            if (mayDraft(*Callee) && Callee->getInstructionCount() <= RawAccessorSize)
-              Call->setCalledFunction(add(*Callee));
-  }
-
-  Function *at(size_t Index) { return Index < Copies.size() ? Copies.begin()[Index].second : nullptr; }
-
-  // Gives the original the body of its copy.
-  void adopt(size_t Index) {
-    auto [F, Copy] = Copies.begin()[Index];
-    for (BasicBlock &Block : *F)
-      Block.dropAllReferences();
-    F->erase(F->begin(), F->end());
-    F->splice(F->end(), Copy);
-    for (auto [Old, New] : zip(Copy->args(), F->args()))
-      Old.replaceAllUsesWith(&New);
-    F->copyAttributesFrom(Copy);
-    F->setSubprogram(Copy->getSubprogram());
-  }
-
-  ~Drafts() {
-    for (auto [F, Copy] : Copies) {
-      F->takeName(Copy);
-      Copy->replaceAllUsesWith(F);
-      Copy->eraseFromParent();
-    }
-  }
-};
-
-bool concerns(Stage S, Module &M) {
-  bool IsAmdGpu = M.getTargetTriple().isAMDGCN();
-  switch (S) {
-  case Stage::Enqueue:
-    return IsAmdGpu;
-  case Stage::Globalize:
-    return M.getModuleFlag("openmp-device");
-  case Stage::Loops:
-    // On a GPU a rescheduled nest can hide when shared memory is dead.
-    return !M.getTargetTriple().isGPU() && any_of(M, hasNest);
-  case Stage::Lds:
-    return IsAmdGpu && any_of(M.globals(), [](GlobalVariable &G) { return G.getAddressSpace() == 3; });
-  default:
-    return true;
-  }
+// Gives `To` a copy of the body of `From`, with the very same debug scopes. Only one of the two may stay.
+void copyBody(Function &From, Function &To) {
+  ValueToValueMapTy Values;
+  for (auto [Old, New] : zip(From.args(), To.args()))
+    Values[&Old] = &New;
+  SmallVector<BasicBlock *> Blocks;
+  for (BasicBlock &Block : From)
+    Values[&Block] = Blocks.emplace_back(CloneBasicBlock(&Block, Values, "", &To));
+  remapInstructionsInBlocks(Blocks, Values);
+  DenseMap<DIAssignID *, DIAssignID *> Assignments;
+  for (Instruction &Inst : instructions(To))
+    at::remapAssignID(Assignments, Inst);
 }
 
-// -Os and -Oz mark every function, and that lasts until the link and the back end.
-bool isForSize(Module &M) {
-  return all_of(M, [](Function &F) { return F.isDeclaration() || F.hasOptSize() || F.hasOptNone(); });
+// Replaces the body of `To`. Moving a body there and back leaves even the order of its uses as it was.
+void moveBody(Function &From, Function &To) {
+  for (BasicBlock &Block : To)
+    Block.dropAllReferences();
+  To.erase(To.begin(), To.end());
+  To.splice(To.end(), &From);
+  for (auto [Old, New] : zip(From.args(), To.args()))
+    Old.replaceAllUsesWith(&New);
 }
 
 // Module's own move assignment leaves named metadata dangling.
-void restore(Module &M, Module &Backup) {
+void restoreModule(Module &M, Module &Backup) {
   M.dropAllReferences();
   for (GlobalValue *Old : to_vector(make_pointer_range(M.global_values()))) {
     Old->replaceAllUsesWith(PoisonValue::get(Old->getType()));
@@ -145,20 +111,122 @@ void restore(Module &M, Module &Backup) {
   }
 }
 
+// What a stage may edit, as it was before.
+class Backup {
+  Module &M;
+  std::unique_ptr<Module> Whole;
+  // Otherwise only some bodies are edited, and symbols added. Each of those bodies waits in a nameless function.
+  MapVector<Function *, Function *> Holders;
+  DenseSet<GlobalValue *> Symbols;
+  // Preparing a function changes how LLVM compiles it, so it gets its own body back unless it was improved.
+  SetVector<Function *> Drafts;
+
+  Function &addHolder(Function &F) {
+    if (Symbols.empty())
+      Symbols.insert_range(make_pointer_range(M.global_values()));
+    Function *Holder = Function::Create(F.getFunctionType(), F.getLinkage(), F.getAddressSpace(), "", &M);
+    Holder->copyAttributesFrom(&F);
+    Holder->setLinkage(GlobalValue::PrivateLinkage);
+    Holder->setMetadata(LLVMContext::MD_prof, F.getMetadata(LLVMContext::MD_prof));
+    Symbols.insert(Holder);
+    return *(Holders[&F] = Holder);
+  }
+
+  // Inlining changes more than the body.
+  static void putBack(Function &F, Function &Holder) {
+    moveBody(Holder, F);
+    F.setAttributes(Holder.getAttributes());
+    F.setMetadata(LLVMContext::MD_prof, Holder.getMetadata(LLVMContext::MD_prof));
+    F.setPersonalityFn(Holder.hasPersonalityFn() ? Holder.getPersonalityFn() : nullptr);
+    if (!Holder.hasGC())
+      F.clearGC();
+  }
+
+public:
+  explicit Backup(Module &M) : M(M) {}
+
+  void saveModule() {
+    if (!Whole)
+      Whole = CloneModule(M);
+  }
+
+  // A table of labels would go on naming the blocks of the edited body.
+  void saveBodies(ArrayRef<Function *> Functions) {
+    if (!all_of(Functions, [](Function *F) { return F && mayDraft(*F); }))
+      return saveModule();
+    for (Function *F : Functions)
+      copyBody(*F, addHolder(*F));
+  }
+
+  void startDrafts(SetVector<Function *> Functions) {
+    Drafts = std::move(Functions);
+    for (Function *F : Drafts) {
+      Function &Holder = addHolder(*F);
+      moveBody(*F, Holder);
+      copyBody(Holder, *F);
+    }
+  }
+
+  Function *draft(size_t Index) { return Index < Drafts.size() ? Drafts[Index] : nullptr; }
+
+  void adopt(Function &Draft) { Drafts.remove(&Draft); }
+
+  // Ends the stage, and says whether it may have edited anything.
+  bool finish(bool Succeeded) {
+    if (Whole && !Succeeded)
+      restoreModule(M, *Whole);
+    for (auto [F, Holder] : Holders) {
+      if (!Succeeded || Drafts.contains(F))
+        putBack(*F, *Holder);
+      Holder->eraseFromParent();
+    }
+    if (!Succeeded && !Holders.empty())
+      for (GlobalValue *Symbol : to_vector(make_pointer_range(M.global_values())))
+        if (!Symbols.contains(Symbol)) {
+          Symbol->replaceAllUsesWith(PoisonValue::get(Symbol->getType()));
+          Symbol->eraseFromParent();
+        }
+    return Whole || !Holders.empty();
+  }
+};
+
+bool concerns(Stage S, Module &M) {
+  bool IsAmdGpu = M.getTargetTriple().isAMDGCN();
+  switch (S) {
+  case Stage::Enqueue:
+    return IsAmdGpu;
+  case Stage::Globalize:
+    return M.getModuleFlag("openmp-device");
+  case Stage::Loops:
+    // On a GPU a rescheduled nest can hide when shared memory is dead.
+    return !M.getTargetTriple().isGPU();
+  case Stage::Scalar:
+    return any_of(M, [](Function &F) { return !F.isDeclaration(); });
+  case Stage::Lds:
+    return IsAmdGpu && any_of(M.globals(), [](GlobalVariable &G) { return G.getAddressSpace() == 3; });
+  default:
+    return true;
+  }
+}
+
+// -Os and -Oz mark every function, and that lasts until the link and the back end.
+bool isForSize(Module &M) {
+  return all_of(M, [](Function &F) { return F.isDeclaration() || F.hasOptSize() || F.hasOptNone(); });
+}
+
 bool runStage(Module &M, Stage S, FunctionAnalysisManager *Analyses = nullptr) {
   if (!concerns(S, M))
+    return false;
+  SetVector<Function *> Drafts = S == Stage::Loops ? worthDrafting(M) : SetVector<Function *>();
+  if (S == Stage::Loops && Drafts.empty())
     return false;
   // Functions may be erased.
   if (Analyses)
     Analyses->clear();
-  std::unique_ptr<Module> Backup = CloneModule(M);
   bool ForSize = isForSize(M);
-  auto Copies = S == Stage::Loops ? std::make_unique<Drafts>(M) : nullptr;
-  bool Succeeded = eqopt_run_stage(&M, S, ForSize, Copies.get());
-  Copies.reset();
-  if (!Succeeded)
-    restore(M, *Backup);
-  return true;
+  Backup Saved(M);
+  Saved.startDrafts(std::move(Drafts));
+  return Saved.finish(eqopt_run_stage(&M, S, ForSize, &Saved));
 }
 
 struct EqoptPass : PassInfoMixin<EqoptPass> {
@@ -205,9 +273,14 @@ PassPluginLibraryInfo eqopt_plugin_info(const char *Version) {
   return {LLVM_PLUGIN_API_VERSION, "eqopt", Version, registerPasses, beforeCodeGen};
 }
 
-Function *eqopt_draft(Drafts *Copies, size_t Index) { return Copies->at(Index); }
+void eqopt_save_module(Backup *Saved) { Saved->saveModule(); }
 
-void eqopt_adopt_draft(Drafts *Copies, size_t Index) { Copies->adopt(Index); }
+// Null stands for a function that was not found by its name.
+void eqopt_save_bodies(Backup *Saved, Function **Functions, size_t Count) { Saved->saveBodies({Functions, Count}); }
+
+Function *eqopt_draft(Backup *Saved, size_t Index) { return Saved->draft(Index); }
+
+void eqopt_adopt_draft(Backup *Saved, Function *Draft) { Saved->adopt(*Draft); }
 
 // A remark needs a function, so one on the module goes to its first. `Line` is 0 if unknown.
 void eqopt_diagnose(Module *M, Level L, const char *Family, const char *Name, unsigned Line, const char *Message) {

@@ -40,13 +40,19 @@ pub(super) fn cannot_build(what: impl std::fmt::Debug) -> Error {
 }
 
 impl Snapshot<'_> {
+    /// Whether [`Self::apply`] would edit anything.
+    pub fn differs_from(&self, after: &Module) -> bool {
+        self.taken.globals != after.globals
+            || after.functions.indices().any(|id| after.has_changed(id, &self.taken.functions.raw))
+    }
+
     /// Edits the LLVM module to match `after`, and says whether there was any difference.
     pub fn apply(mut self, after: &Module) -> Result<bool, Error> {
-        let before = std::mem::take(&mut self.taken);
-        let changed = |id: FuncId| after.has_changed(id, &before.functions.raw);
-        if before.globals == after.globals && !after.functions.indices().any(changed) {
+        if !self.differs_from(after) {
             return Ok(false);
         }
+        let before = std::mem::take(&mut self.taken);
+        let changed = |id: FuncId| after.has_changed(id, &before.functions.raw);
         // SAFETY: the context outlives the builder, which nothing else owns.
         let builder = unsafe { LlvmBuilder::new(LLVMCreateBuilderInContext(self.context)) };
         let original_functions = self.functions.clone();

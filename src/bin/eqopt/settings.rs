@@ -1,6 +1,7 @@
 //! The flags that several commands share. The pass plugin compiles this file too.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use clap::builder::PossibleValuesParser;
 use eqopt::{CostModel, Error, Options, RuleSet, extract};
@@ -16,6 +17,12 @@ pub struct RuleArgs {
 }
 
 impl RuleArgs {
+    /// Whether these are just the shipped rules.
+    #[allow(dead_code, reason = "only the plugin asks")]
+    pub fn are_default(&self) -> bool {
+        self.rules == ["default"] && self.without.is_empty()
+    }
+
     pub fn load(&self) -> Result<RuleSet, Error> {
         let mut rules = RuleSet::select(&self.rules)?;
         let unwanted: std::collections::BTreeSet<_> = self.without.iter().collect();
@@ -40,6 +47,14 @@ impl CostArgs {
     pub fn load(&self) -> Result<CostModel, Error> {
         cost_model(&self.cost)
     }
+
+    pub fn file(&self) -> Option<&Path> {
+        cost_file(&self.cost)
+    }
+}
+
+pub fn cost_file(name: &str) -> Option<&Path> {
+    (!matches!(name, "speed" | "size")).then(|| Path::new(name))
 }
 
 pub fn cost_model(name: &str) -> Result<CostModel, Error> {
@@ -53,7 +68,7 @@ pub fn cost_model(name: &str) -> Result<CostModel, Error> {
 #[derive(clap::Args)]
 pub struct OptionArgs {
     #[command(flatten)]
-    costs: CostArgs,
+    pub costs: CostArgs,
     /// How to choose among the forms that the rules find
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(extract::NAMES))]
     extractor: Option<String>,
