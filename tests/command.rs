@@ -1,5 +1,7 @@
 //! The command line on good and bad input.
 
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use crate::support::{Run, Scratch, eqopt, tool};
@@ -153,4 +155,64 @@ fn a_function_that_outgrows_its_budget_keeps_its_gains() {
     assert!(function.changed && function.cost_after < function.cost_before);
     assert_eq!(function.saturation.stop, eqopt::report::Stop::IterationLimit);
     assert!(report.to_string().starts_with("changed 1 of 1 function; scalar cost 3 -> 1; 1 stopped"), "{report}");
+}
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("mine")).unwrap();
+    let graph = r#"{"nodes": {"x": {"op": "x", "eclass": "c"}}, "root_eclasses": ["c"]}"#;
+    let inputs = [("in.ll", MODULE), ("mine/a.rules", RULES), ("mine/g.json", graph), ("my.toml", "format = 1")];
+    inputs.iter().for_each(|(name, text)| _ = scratch.write(name, text));
+    fs::hard_link(scratch.path("in.ll"), scratch.path("hard")).unwrap();
+    for (link, target) in [("soft", "in.ll"), ("dangling", "new"), ("here", ".")] {
+        symlink(target, scratch.path(link)).unwrap();
+    }
+    for (arguments, cause) in [
+        ("in.ll -o new --report new", "-o and --report would both go to `new`"),
+        ("in.ll -o new --report mine/../new", "would both"),
+        ("in.ll -o here/new --report dangling", "would both"),
+        ("in.ll -S --report -", "would both go to standard output"),
+        ("in.ll -S --report /dev/stdout", "would both"),
+        ("in.ll -o in.ll --report hard", "would both"),
+        ("in.ll -o new --report in.ll", "--report would replace an input: it goes to `in.ll`"),
+        ("in.ll -o soft", "replace an input"),
+        ("in.ll -o hard", "replace an input"),
+        ("- -o new --report in.ll", "reads standard input"),
+        ("in.ll --rules mine --without shift -o mine/a.rules", "replace an input"),
+        ("in.ll --cost my.toml -o new --report ./my.toml", "replace an input"),
+        ("export in.ll --function f -o in.ll", "replace an input"),
+        ("export in.ll --function f --rules mine -o here/mine/a.rules", "replace an input"),
+        ("export in.ll --function f --cost my.toml -o my.toml", "replace an input"),
+        ("compare mine -o mine/g.json", "replace an input"),
+        ("compare in.ll --rules none --rules scalar,mine -o mine/a.rules", "replace an input"),
+        ("compare in.ll --cost size --cost my.toml -o my.toml", "replace an input"),
+        ("discover in.ll -o hard", "replace an input"),
+        ("discover in.ll --cost my.toml -o my.toml", "replace an input"),
+    ] {
+        let mut command = eqopt_in(&scratch, &arguments.split(' ').collect::<Vec<_>>());
+        let message = command.stdin(File::open(scratch.path("in.ll")).unwrap()).fails_with(2);
+        assert!(message.contains(cause), "{arguments}: {message}");
+        assert!(inputs.iter().all(|(name, text)| scratch.read(name) == *text), "{arguments}");
+        assert!(!scratch.path("new").exists(), "{arguments}");
+    }
+}
+
+#[test]
+fn deliberate_outputs_work() {
+    let scratch = Scratch::new();
+    eqopt_in(&scratch, &["in.ll", "-o", "./in.ll"]).succeeds();
+    assert!(scratch.read("in.ll").contains("shl"));
+    eqopt_in(&scratch, &["in.ll", "-o", "/dev/null", "--report", "/dev/null"]).succeeds();
+    assert!(eqopt_in(&scratch, &["in.ll", "-o", "/dev/null", "--report", "-"]).succeeds().starts_with('{'));
+    for _ in 0..2 {
+        eqopt_in(&scratch, &["in.ll", "-o", "default", "--report", "speed"]).succeeds();
+        eqopt_in(&scratch, &["compare", ".", "--extractors", "tree", "-o", "rows.json"]).succeeds();
+    }
+    symlink("new.ll", scratch.path("link.ll")).unwrap();
+    eqopt_in(&scratch, &["in.ll", "-o", "link.ll"]).succeeds();
+    assert!(scratch.read("new.ll").contains("shl"));
+    let log = File::options().append(true).open(scratch.write("log", "earlier\n")).unwrap();
+    eqopt_in(&scratch, &["in.ll", "-S", "--report", "/dev/stderr"]).stderr(log).succeeds();
+    assert!(scratch.read("log").starts_with("earlier\n{"));
 }

@@ -69,19 +69,85 @@ fn nodes_that_need_an_empty_class_are_not_written() {
 #[test]
 fn bad_graphs_name_the_file_and_the_node() {
     for (good, bad, expected) in [
-        (r#"["product"]"#, r#"["p"]"#, "node `reuse` has the child `p`"),
+        (r#"["product"]"#, r#"["q"]"#, "node `reuse` has the child `q`, which is no node or class"),
+        (r#"["product"]"#, r#"["product", "p"]"#, "node `reuse` has the child `p`, which is no node"),
+        (r#"["product"]"#, "[1.5]", "node `reuse`: invalid type: floating point `1.5`, expected an id"),
+        (r#""cost": 3}"#, r#""cost": null}"#, "root `p` has no finite term without the nodes that are subsumed"),
         (r#"["p", "d""#, r#"["product", "d""#, "root `product` is not a class"),
         ("[]", r#"["product"]"#, "root `p` has no finite term"),
         ("3.5", "-1", "node `scratch` costs -1"),
         ("3.5", "1e999", "node `scratch`: number out of range"),
         ("3.5", "NaN", "node `scratch`: expected value at line 3"),
-        ("3.5", "null", "node `scratch`: invalid type"),
+        ("3.5", "true", "node `scratch`: invalid type"),
         (r#""scratch""#, r#""product""#, "node `product` is defined twice"),
-        ("root_eclasses", "roots", "missing field `root_eclasses`"),
+        ("root_eclasses", "roots", "has no root"),
+        (r#"["p", "d", "p"]"#, "[]", "name one with `--root`"),
         ("{}}", "{}", "EOF"),
     ] {
         let message = LabelledGraph::from_json("g.json", SHARED.replace(good, bad).as_bytes()).unwrap_err().to_string();
         assert!(message.starts_with("g.json: ") && message.contains(expected), "{message}");
+    }
+}
+
+/// The shape that egglog writes. `f` refers to the class `R` by a subsumed node.
+const EGGLOG: &str = r#"{"nodes": {
+    "x": {"op": "x", "eclass": "X", "children": [], "cost": 1.0, "subsumed": false},
+    "sugar": {"op": "sugar", "eclass": "R", "children": ["x"], "cost": 1.0, "subsumed": true},
+    "dummy-R": {"op": "[...]", "eclass": "R", "children": [], "cost": null, "subsumed": false},
+    "core": {"op": "core", "eclass": "R", "children": ["x"], "cost": 10.0, "subsumed": false},
+    "f": {"op": "f", "eclass": "T", "children": ["sugar"], "cost": 100.0, "subsumed": false}
+}, "root_eclasses": [], "class_data": {"X": {"type": "E"}, "R": {"type": "E", "let": "$r, $s"}, "T": {"let": "$t"}}}"#;
+
+fn cost_of(graph: &str, options: &str) -> Value {
+    let scratch = Scratch::new();
+    scratch.write("g.json", graph);
+    let output = run(&scratch, format!("compare g.json --extractors search --format json {options}").trim()).succeeds();
+    rows(&output)[0]["dag_cost"].clone()
+}
+
+#[test]
+fn egglog_graphs_have_their_lets_as_roots_and_no_subsumed_or_omitted_node() {
+    for (options, cost) in
+        [("", 111.0), ("--root s", 11.0), ("--root $r", 11.0), ("--root X", 1.0), ("--root x --root f", 111.0)]
+    {
+        assert_eq!(cost_of(EGGLOG, options), cost, "{options}");
+    }
+    assert_eq!(cost_of(&EGGLOG.replace(r#"sses": []"#, r#"sses": ["R"]"#), ""), 11.0);
+    assert_eq!(LabelledGraph::from_json("g.json", EGGLOG.as_bytes()).unwrap().label(1.into()), "core");
+}
+
+#[test]
+fn children_may_be_classes_and_ids_may_be_integers() {
+    let graph = r#"{"nodes": {"0.0": {"op": "x", "id": "0.0", "eclass": 0, "children": [], "cost": 1},
+        "0.1": {"op": "y", "eclass": 2, "cost": 10},
+        "1.0": {"op": "f", "eclass": 1, "children": [0], "cost": 1}}, "root_eclasses": [1]}"#;
+    assert_eq!(cost_of(graph, ""), 2.0);
+    assert_eq!(cost_of(&graph.replace("[0]", r#"["0"]"#), ""), 2.0);
+    // Where `0` is both, a number means the class and a string the node.
+    let both = graph.replace(r#""0.1""#, r#""0""#);
+    assert_eq!([cost_of(&both, ""), cost_of(&both.replace("[0]", r#"["0"]"#), "")], [2.0, 11.0]);
+}
+
+#[test]
+fn a_graph_without_a_root_is_not_free() {
+    let scratch = Scratch::new();
+    scratch.write("g.json", EGGLOG.replace(r#""let""#, r#""note""#));
+    assert!(run(&scratch, "compare g.json").fails_with(1).contains("g.json: the graph has no root"));
+    assert!(run(&scratch, "compare g.json --root r").fails_with(1).contains("g.json: root `r` is not a class"));
+    let comparison = Comparison::run(&[Case::new("g", "", Problem::builder(0).build().unwrap())], &[&Tree], || ());
+    assert_eq!((comparison.rows.len(), &*comparison.failures[0]), (0, "g: the graph has no root"));
+}
+
+#[test]
+fn a_rule_set_without_scalar_rules_has_rows_for_the_unchanged_code() {
+    for (sets, count) in [("default --rules none", 2), ("default --rules loops", 2), ("none", 1)] {
+        let arguments = format!("compare in.ll --extractors search --format json --rules {sets}");
+        let rows = rows(&run(&Scratch::new(), &arguments).succeeds());
+        assert_eq!(rows.len(), count, "{sets}");
+        for row in rows {
+            assert_eq!(row["graph"], "in.ll:f:scalar");
+            assert_eq!(row["dag_cost"] == row["input_cost"], row["rules"] != "default", "{row}");
+        }
     }
 }
 
@@ -120,7 +186,9 @@ fn every_family_is_captured_and_the_module_is_left_alone() {
         for captured in &capture.graphs {
             assert_eq!(capture.report.rounds[captured.round].family, captured.family);
             assert_eq!(captured.input.is_none(), captured.family == "lds");
-            let read = LabelledGraph::from_json(family, captured.graph.to_json().as_bytes()).unwrap();
+            let read = LabelledGraph::from_json(family, captured.graph.to_json().as_bytes());
+            assert_eq!(read.is_err(), captured.graph.problem().roots().is_empty(), "{read:?}");
+            let Ok(read) = read else { continue };
             let [ours, theirs] =
                 [&captured.graph, &read].map(|graph| solve(&Tree, graph.problem()).unwrap().tree_cost());
             assert!((ours - theirs).abs() <= ours * 1e-9, "{family}: {ours} became {theirs}");

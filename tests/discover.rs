@@ -207,7 +207,7 @@ fn an_existing_output_outlasts_bad_input_and_an_empty_search() {
     scratch.write("found.rules", OLD);
     assert!(discover(&scratch, "define nonsense", &[]).fails_with(1).contains("in.ll"));
     assert!(discover(&scratch, SELF_CANCEL, &["missing.ll"]).fails_with(1).contains("missing.ll"));
-    assert!(discover(&scratch, SELF_CANCEL, &["--rules", "found.rules"]).fails_with(1).contains("replace an input"));
+    assert!(discover(&scratch, SELF_CANCEL, &["--rules", "found.rules"]).fails_with(2).contains("replace an input"));
     assert!(discover(&scratch, SELF_CANCEL, &["--rules", "none"]).env("PATH", "").fails_with(1).contains("z3"));
     discover(&scratch, SELF_CANCEL, &["--budget", "0"]).fails_with(2);
     assert!(discover(&scratch, "", &[]).fails_with(0).contains("found no rule"));

@@ -176,6 +176,10 @@ impl Comparison {
 
     fn of_case(case: &Case, extractors: &[&dyn Extractor]) -> Self {
         let mut comparison = Self::default();
+        if case.problem.roots().is_empty() {
+            comparison.failures.push(format!("{}: the graph has no root", case.name));
+            return comparison;
+        }
         for &extractor in extractors {
             match measure(case, extractor) {
                 Ok(row) => comparison.rows.push(row),

@@ -3,7 +3,7 @@
 mod scan;
 mod syntax;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -24,6 +24,7 @@ const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rules.rs"))
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {
     rules: Vec<Rule>,
+    files: Vec<PathBuf>,
 }
 
 impl RuleSet {
@@ -41,7 +42,7 @@ impl RuleSet {
     /// `.rules` files. A file that is named twice is loaded once.
     pub fn select(items: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
         let families: Vec<_> = families::all().iter().map(|family| family.name()).collect();
-        let (mut set, mut loaded) = (Self::new(), FxHashSet::default());
+        let (mut set, mut loaded, mut paths) = (Self::new(), FxHashSet::default(), Vec::new());
         let mut load = |source: Source| {
             if loaded.insert((source.name.clone(), source.text.clone())) { set.add(source) } else { Ok(()) }
         };
@@ -57,10 +58,19 @@ impl RuleSet {
                     let known = families.iter().copied().chain(["default", "none"]);
                     return Err(Error::unknown("rule family or file", name, known));
                 }
-                path => sources_at(Path::new(path))?.into_iter().try_for_each(&mut load)?,
+                path => {
+                    let sources = sources_at(Path::new(path))?;
+                    paths.extend(sources.iter().map(|source| PathBuf::from(&source.name)));
+                    sources.into_iter().try_for_each(&mut load)?;
+                }
             }
         }
-        Ok(set)
+        Ok(Self { files: paths, ..set })
+    }
+
+    /// The files that [`select`](Self::select) read, whether or not a rule of theirs is left.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// Adds the rules in `text`. Errors and [`Rule::file`] call it `name`.

@@ -1,5 +1,6 @@
 //! `eqopt compare`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -10,12 +11,14 @@ use clap::builder::PossibleValuesParser;
 use eqopt::compare::{Case, Comparison, Setting};
 use eqopt::extract::{self, Exact, Extractor, LabelledGraph};
 use eqopt::inkwell::context::Context;
+use eqopt::inkwell::module::Module;
 use eqopt::{Error, Optimizer, Options, RuleSet, llvm};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
+use crate::clashes::{self, Job};
 use crate::files::{self, Pending};
 use crate::settings::{self, JobArgs};
 use crate::terminal;
@@ -40,6 +43,9 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     jobs: JobArgs,
+    /// A root, in place of the file's own: a class, a `let` name of egglog, or a node; can be repeated
+    #[arg(long, value_name = "ID", help_heading = "JSON graphs")]
+    root: Vec<String>,
     /// First run the few LLVM passes that raw front-end IR needs
     #[arg(long, help_heading = "Modules")]
     prepare: bool,
@@ -76,34 +82,88 @@ impl Args {
         IndexSet::<_>::from_iter(&self.extractors).into_iter().filter_map(extractor).collect()
     }
 
-    /// One for each pair of a cost model and a rule set.
-    fn optimizers(&self) -> Result<Vec<(Setting, Optimizer)>, Error> {
-        let mut optimizers = Vec::new();
-        for cost_model in IndexSet::<_>::from_iter(&self.cost) {
-            for rules in IndexSet::<_>::from_iter(&self.rules) {
-                let mut options = Options::default();
-                options.costs = settings::cost_model(cost_model)?;
-                options.cpu = self.mcpu.clone();
-                let selected = RuleSet::select(rules.split(','))?;
-                let setting = Setting { cost_model: cost_model.clone(), rules: rules.clone() };
-                optimizers.push((setting, Optimizer::new(&selected, options)?));
+    fn trials(&self, rule_sets: &IndexMap<&String, RuleSet>) -> Result<Vec<Trial>, Error> {
+        let trial = |cost_model: &String| {
+            let mut options = Options::default();
+            options.costs = settings::cost_model(cost_model)?;
+            options.cpu = self.mcpu.clone();
+            let mut optimizers = Vec::new();
+            for (&name, rules) in rule_sets {
+                let setting = Setting { cost_model: cost_model.clone(), rules: name.clone() };
+                optimizers.push((setting, rules.iter().len(), Optimizer::new(rules, options.clone())?));
+            }
+            options.max_rewrites = Some(0);
+            Ok(Trial { optimizers, idle: Optimizer::new(&RuleSet::select(["scalar"])?, options)? })
+        };
+        IndexSet::<_>::from_iter(&self.cost).into_iter().map(trial).collect()
+    }
+}
+
+/// The rule sets under one cost model.
+struct Trial {
+    /// Each with its number of rules.
+    optimizers: Vec<(Setting, usize, Optimizer)>,
+    /// Applies no rule, so that its scalar graphs are the module's own code.
+    idle: Optimizer,
+}
+
+impl Trial {
+    /// A family without rules makes no graph. So that rule sets can be compared, such a set gets the graphs of the
+    /// unchanged code for those that another has.
+    fn cases(
+        &self,
+        module: &Module<'_>,
+        name: &str,
+        suite: &str,
+        hints: &mut IndexSet<String>,
+    ) -> Result<Vec<Case>, Error> {
+        let mut sets = Vec::new();
+        for (setting, _, optimizer) in &self.optimizers {
+            let capture = optimizer.capture(module, None)?;
+            hints.extend(capture.report.hints.iter().cloned());
+            sets.push(Case::from_capture(name, suite, setting, capture));
+        }
+        let all: IndexSet<_> = sets.iter().flatten().map(|case| case.name.clone()).collect();
+        for ((setting, rule_count, _), cases) in self.optimizers.iter().zip(&mut sets) {
+            let mut missing = all.clone();
+            cases.iter().for_each(|case| _ = missing.swap_remove(&case.name));
+            if *rule_count == 0 || !missing.is_empty() {
+                let unchanged = Case::from_capture(name, suite, setting, self.idle.capture(module, None)?);
+                cases.extend(unchanged.into_iter().filter(|case| missing.swap_remove(&case.name) || *rule_count == 0));
+            }
+            let families = missing.iter().filter_map(|case| case.rsplit(':').next()?.split('#').next());
+            for family in families.collect::<BTreeSet<_>>() {
+                hints.insert(format!(
+                    "the rules `{}` make fewer `{family}` graphs than others, so they have fewer rows",
+                    setting.rules
+                ));
+            }
+            if cases.is_empty() {
+                hints.insert(format!("the rules `{}` make no graph of this module", setting.rules));
             }
         }
-        Ok(optimizers)
+        Ok(sets.into_iter().flatten().collect())
     }
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     args.jobs.start_threads()?;
-    let (extractors, optimizers) = (args.extractors(), args.optimizers()?);
+    let rule_sets = args.rules.iter().map(|list| Ok((list, RuleSet::select(list.split(','))?)));
+    let rule_sets: IndexMap<_, _> = rule_sets.collect::<Result<_, Error>>()?;
+    let (extractors, trials) = (args.extractors(), args.trials(&rule_sets)?);
     let extractors: Vec<_> = extractors.iter().map(Arc::as_ref).collect();
-    let paths: Vec<_> = args.inputs.iter().flat_map(|input| files_in(input)).collect();
+    let paths: Vec<_> = args.inputs.iter().flat_map(|input| files_in(input, &args.output)).collect();
+    Job::default()
+        .reading(paths.iter().flatten())
+        .reading(rule_sets.values().flat_map(RuleSet::files))
+        .reading(args.cost.iter().filter_map(|name| settings::cost_file(name)))
+        .writing("-o", &args.output);
 
     // A file counts as one graph until it is read.
     let bar = terminal::progress(paths.len(), "comparing");
     bar.enable_steady_tick(Duration::from_millis(250));
     let compare = |path: Result<PathBuf, Error>| {
-        let cases = path.and_then(|path| read_cases(&path, args.prepare, &optimizers, &bar));
+        let cases = path.and_then(|path| read_cases(&path, args, &trials, &bar));
         bar.inc_length(cases.as_ref().map_or(0, Vec::len) as u64);
         bar.dec_length(1);
         let mut comparison = Comparison::run(cases.as_deref().unwrap_or_default(), &extractors, || bar.inc(1));
@@ -132,12 +192,15 @@ fn has_extension(path: &Path, known: &[&str]) -> bool {
     path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
-/// `input` itself or, for a folder, the graphs and modules at any depth in it, by name.
-fn files_in(input: &Path) -> Vec<Result<PathBuf, Error>> {
+/// `input` itself or, for a folder, the graphs and modules at any depth in it, by name, without an earlier `output`.
+fn files_in(input: &Path, output: &Path) -> Vec<Result<PathBuf, Error>> {
     if !input.is_dir() {
         return vec![Ok(input.to_owned())];
     }
+    // Rows are an array, which no graph is. A file that the shell has just made is empty.
+    let holds_rows = |path: &Path| fs::read(path).is_ok_and(|bytes| bytes.first().is_none_or(|&first| first == b'['));
     let wanted = |entry: walkdir::Result<walkdir::DirEntry>| match entry {
+        Ok(entry) if clashes::lands_on(output, entry.path()) && holds_rows(entry.path()) => None,
         Ok(entry) if entry.file_type().is_file() && has_extension(entry.path(), &["json", "ll", "bc"]) => {
             Some(Ok(entry.into_path()))
         }
@@ -153,18 +216,14 @@ fn files_in(input: &Path) -> Vec<Result<PathBuf, Error>> {
     }
 }
 
-fn read_cases(
-    path: &Path,
-    prepare: bool,
-    optimizers: &[(Setting, Optimizer)],
-    bar: &ProgressBar,
-) -> Result<Vec<Case>, Error> {
+fn read_cases(path: &Path, args: &Args, trials: &[Trial], bar: &ProgressBar) -> Result<Vec<Case>, Error> {
     let name = path.to_string_lossy();
     let whole_path = std::path::absolute(path).unwrap_or_default();
     let suite = whole_path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     if has_extension(path, &["json"]) {
         let bytes = fs::read(path).map_err(|error| Error::io(path, error))?;
-        let problem = LabelledGraph::from_json(&name, &bytes)?.into_problem();
+        let roots: Vec<_> = args.root.iter().map(String::as_str).collect();
+        let problem = LabelledGraph::from_json_with_roots(&name, &bytes, &roots)?.into_problem();
         return Ok(vec![Case::new(name, suite, problem)]);
     }
 
@@ -176,14 +235,12 @@ fn read_cases(
         files::read_module(&context, path)?
     };
     let in_file = |error| Error::io(path, io::Error::other(error));
-    if prepare {
+    if args.prepare {
         llvm::prepare(&module).map_err(in_file)?;
     }
     let (mut cases, mut hints) = (Vec::new(), IndexSet::new());
-    for (setting, optimizer) in optimizers {
-        let capture = optimizer.capture(&module, None).map_err(in_file)?;
-        hints.extend(capture.report.hints.iter().cloned());
-        cases.extend(Case::from_capture(&name, &suite, setting, capture));
+    for trial in trials {
+        cases.extend(trial.cases(&module, &name, &suite, &mut hints).map_err(in_file)?);
     }
     hints.iter().for_each(|hint| bar.suspend(|| terminal::hint(format_args!("{name}: {hint}"))));
     Ok(cases)

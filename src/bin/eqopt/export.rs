@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use eqopt::inkwell::context::Context;
 use eqopt::{Error, Optimizer};
 
+use crate::clashes::Job;
 use crate::files::Pending;
 use crate::subject::Subject;
 use crate::terminal;
@@ -37,7 +38,9 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
-    let optimizer = Optimizer::new(&args.subject.rules.load()?, args.subject.options.load()?)?;
+    let (rules, cost_file) = (args.subject.rules.load()?, args.subject.options.costs.file());
+    Job::default().reading([&args.subject.input]).using(&rules, cost_file).writing("-o", &args.output);
+    let optimizer = Optimizer::new(&rules, args.subject.options.load()?)?;
     let context = Context::create();
     let (module, function) = args.subject.read(&context)?;
     let capture = optimizer.capture(&module, Some(&function))?;

@@ -14,6 +14,29 @@ pub fn is_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether `path` stands for a file that the shell has opened, and may be appending to.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+}
+
+/// Where writing to `path` leads, through symbolic links, even to a file that does not exist yet.
+pub fn target_of(path: &Path) -> io::Result<PathBuf> {
+    /// As many as Linux follows.
+    const MAX_LINKS: usize = 40;
+    let mut target = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(link) = fs::read_link(&target) else { return Ok(target) };
+        target.pop();
+        target.push(link);
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+/// Whether output to `path` is added to what came before, rather than replacing it.
+pub fn is_sink(path: &Path) -> bool {
+    is_stream(path) || is_descriptor(path) || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+}
+
 /// The format that a file's extension names.
 pub fn format_of<F: clap::ValueEnum>(path: &Path) -> Option<F> {
     F::from_str(path.extension()?.to_str()?, true).ok()
@@ -60,11 +83,11 @@ impl Pending {
         let stage = || {
             if existing.as_ref().is_some_and(fs::Metadata::is_dir) {
                 return Err(io::ErrorKind::IsADirectory.into());
-            } else if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            } else if is_sink(path) {
                 return Ok(None);
             }
             // Through a symbolic link, so that the link stays one.
-            let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+            let target = target_of(path)?;
             let folder = target.parent().unwrap_or(&target);
             fs::metadata(folder)?;
             let mut file =
@@ -83,7 +106,9 @@ impl Pending {
             Contents::Held(bytes) if is_stream(&self.path) => {
                 io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())
             }
-            Contents::Held(bytes) => fs::write(&self.path, bytes),
+            Contents::Held(bytes) => {
+                fs::OpenOptions::new().append(true).open(&self.path).and_then(|mut file| file.write_all(&bytes))
+            }
         };
         match written {
             // A reader such as `head` has all that it wants.

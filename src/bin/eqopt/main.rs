@@ -1,5 +1,6 @@
 //! The `eqopt` command: a thin user of the library.
 
+mod clashes;
 mod compare;
 mod discover;
 mod explain;

@@ -1,13 +1,14 @@
 //! The main job: a module in, a cheaper module out.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf, absolute};
 use std::sync::Arc;
 
 use eqopt::inkwell::context::Context;
 use eqopt::llvm::{self, Format};
-use eqopt::{Error, Optimizer};
+use eqopt::{Error, Optimizer, RuleSet};
 
+use crate::clashes::Job;
 use crate::files::{self, Pending};
 use crate::settings::{JobArgs, OptionArgs, RuleArgs};
 use crate::terminal;
@@ -42,14 +43,36 @@ impl Args {
         let named_text = self.output.extension().is_some_and(|extension| extension == "ll");
         if self.text || named_text { Format::Text } else { Format::Bitcode }
     }
+
+    fn input(&self) -> &Path {
+        self.input.as_deref().unwrap_or("-".as_ref())
+    }
+
+    fn writes_module(&self) -> bool {
+        self.format() == Format::Text || !files::is_stream(&self.output) || !io::stdout().is_terminal()
+    }
+
+    /// The result may replace the module only under the module's own name, which is no accident.
+    fn refuse_clashes(&self, rules: &RuleSet) {
+        let is_in_place = !files::is_stream(&self.output) && absolute(self.input()).ok() == absolute(&self.output).ok();
+        let mut job =
+            Job::default().using(rules, self.options.costs.file()).reading((!is_in_place).then(|| self.input()));
+        if self.writes_module() {
+            job = job.writing("-o", &self.output);
+        }
+        if let Some(report) = &self.report {
+            job.writing("--report", report);
+        }
+    }
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
     args.jobs.start_threads()?;
     let (rules, mut options) = (args.rules.load()?, args.options.load()?);
+    args.refuse_clashes(&rules);
 
     let context = Context::create();
-    let module = files::read_module(&context, args.input.as_deref().unwrap_or("-".as_ref()))?;
+    let module = files::read_module(&context, args.input())?;
     if args.prepare {
         llvm::prepare(&module)?;
     }
@@ -64,10 +87,10 @@ pub fn run(args: &Args) -> Result<(), Error> {
 
     // Both files are staged before either is replaced.
     let mut outputs = Vec::new();
-    if args.format() == Format::Bitcode && files::is_stream(&args.output) && io::stdout().is_terminal() {
-        terminal::hint("bitcode is not written to a terminal; pass `-S` or `-o FILE`");
-    } else {
+    if args.writes_module() {
         outputs.push(Pending::new(&args.output, llvm::write(&module, args.format()))?);
+    } else {
+        terminal::hint("bitcode is not written to a terminal; pass `-S` or `-o FILE`");
     }
     if let Some(path) = &args.report {
         let json = serde_json::to_string_pretty(&report).map_err(|error| Error::Internal(error.to_string()))?;

@@ -33,6 +33,7 @@ use eqopt::{Error, Options};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use crate::clashes::Job;
 use crate::settings::{CostArgs, JobArgs, RuleArgs};
 use crate::terminal;
 use budget::{Budget, Halt, INTERRUPTED, STEP};
@@ -80,7 +81,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let (budget, loaded, mut options) =
         (Budget::new(args.budget, args.time_limit), args.rules.load()?, Options::default());
     (options.costs, options.cpu) = (args.costs.load()?, args.costs.mcpu.clone());
-    let file = RuleFile::new(&args.output, &args.inputs, &loaded)?;
+    Job::default().reading(&args.inputs).using(&loaded, args.costs.file()).writing("-o", &args.output);
+    let file = RuleFile::new(&args.output, &loaded)?;
     let (rules, bar) = (Rules::new(loaded, options)?, terminal::progress(0, "harvesting"));
     let inputs = Inputs::read(&args.inputs, &rules)?;
     bar.set_length(inputs.cones.len() as u64);

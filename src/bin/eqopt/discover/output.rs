@@ -1,6 +1,5 @@
 //! The rule file: names, comments, and replacing it after each find.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use eqopt::scalar::Opcode;
@@ -27,14 +26,8 @@ pub struct RuleFile {
 }
 
 impl RuleFile {
-    /// Fails now if `path` cannot be written, or is a file that the run reads.
-    pub fn new(path: &Path, inputs: &[PathBuf], loaded: &RuleSet) -> Result<Self, Error> {
-        let mut sources = inputs.iter().map(PathBuf::as_path).chain(loaded.iter().map(|rule| Path::new(rule.file())));
-        if let Ok(target) = fs::canonicalize(path)
-            && sources.any(|source| fs::canonicalize(source).is_ok_and(|source| source == target))
-        {
-            return Err(Error::io(path, std::io::Error::other("the output would replace an input; name another file")));
-        }
+    /// Fails now if `path` cannot be written.
+    pub fn new(path: &Path, loaded: &RuleSet) -> Result<Self, Error> {
         Pending::new(path, Vec::new())?;
         let taken = RuleSet::shipped()?.iter().chain(loaded.iter()).map(|rule| rule.name().to_owned()).collect();
         Ok(Self { path: path.to_owned(), taken, rules: Vec::new() })
@@ -63,16 +56,12 @@ impl RuleFile {
     pub fn add(&mut self, name: String, gain: f64, entry: String) -> Result<(), Error> {
         self.taken.insert(name);
         self.rules.insert(self.rules.partition_point(|&(other, _)| other >= gain), (gain, entry));
-        if self.is_stream() { Ok(()) } else { self.write("The search did not finish.") }
+        if files::is_sink(&self.path) { Ok(()) } else { self.write("The search did not finish.") }
     }
 
     /// With no rule to write, an existing file stays as it is.
     pub fn finish(&self, extent: &str) -> Result<(), Error> {
         if self.rules.is_empty() && self.path.is_file() { Ok(()) } else { self.write(extent) }
-    }
-
-    fn is_stream(&self) -> bool {
-        files::is_stream(&self.path) || fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file())
     }
 
     fn write(&self, extent: &str) -> Result<(), Error> {
