@@ -16,7 +16,7 @@ pub struct Options {
     pub cpu: Option<String>,
     /// What chooses among the forms that the rules find.
     pub extractor: Arc<dyn Extractor>,
-    /// Code that is linked later may bring AMDGPU shared variables of its own, so they are not laid out.
+    /// AMDGPU shared variables are not laid out, even in a module that looks complete.
     pub relocatable: bool,
     /// The bytes of shared memory that an OpenMP GPU kernel may use. By default the cost model's `shared-budget`.
     pub shared_budget: Option<u64>,
