@@ -78,12 +78,15 @@ struct Generator<'r> {
     calls_left: u32,
     /// Without weak callees, atomics and the like, LLVM can often make a kernel SPMD.
     tame: bool,
+    /// A tame program of few statements, in which one hazard is not hidden behind another.
+    brief: bool,
     variable_lengths: bool,
 }
 
 pub fn generate(random: &mut Rng, variable_lengths: bool) -> String {
-    let (functions, tame) = (random.usize(0..4), random.bool());
-    Generator { random, functions, names: 0, calls_left: 0, tame, variable_lengths }.program()
+    let brief = random.u32(..3) == 0;
+    let (functions, tame) = (random.usize(0..if brief { 2 } else { 4 }), brief || random.bool());
+    Generator { random, functions, names: 0, calls_left: 0, tame, brief, variable_lengths }.program()
 }
 
 impl Generator<'_> {
@@ -181,7 +184,7 @@ impl Generator<'_> {
 
     fn block(&mut self, outer: &Scope) -> String {
         let mut scope = Scope { blocks: outer.blocks + 1, ..outer.clone() };
-        let count = if outer.blocks == 0 { self.random.u32(4..9) } else { self.random.u32(1..4) };
+        let count = if outer.blocks == 0 && !self.brief { self.random.u32(4..9) } else { self.random.u32(1..4) };
         let mut text: String = (0..count).map(|_| self.statement(&mut scope)).collect();
         // Most locals are read at the end, and the others die early.
         for variable in &scope.variables[outer.variables.len()..] {
@@ -196,7 +199,8 @@ impl Generator<'_> {
     fn statement(&mut self, scope: &mut Scope) -> String {
         let may_nest = scope.blocks < 4;
         let may_fork = may_nest && scope.regions < 2 - u32::from(self.tame);
-        let chosen = match self.random.u32(..26) {
+        let kinds = if self.brief && self.random.bool() { 21..25 } else { 0..26 };
+        let chosen = match self.random.u32(kinds) {
             0..3 => Some(self.declare_scalar(scope)),
             3..6 => Some(self.declare_array(scope, may_fork)),
             6..8 => self.declare_alias(scope),
