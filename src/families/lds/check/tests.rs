@@ -13,7 +13,7 @@ const MODULES: &str = r#"
     @d = addrspace(3) global [8 x i8] poison, align 8
     @rest = external addrspace(3) global [0 x i8]
     «|@frame = addrspace(3) global [32776 x i8] poison»
-    «|@table = addrspace(4) constant [1 x i32] [i32 8]»
+    «|@table = addrspace(4) constant [2 x i32] [i32 8, i32 poison]»
     define internal void @f(«|ptr addrspace(3) %c») nounwind {
         br label %added
     work:
@@ -83,10 +83,10 @@ fn assert_refused(edits: &[(&str, &str)], claims: Claims, complaint: &str) {
 fn each_kind_of_wrong_layout_is_refused() {
     assert_eq!(verdict(&[], Claims::default()), Ok(()));
     for (right, wrong, complaint) in [
-        ("[i32 8]", "[i32 0]", "`a` overlaps `b`"),
-        ("[i32 8]", "[i32 4]", "misaligned"),
-        ("[i32 8]", "[i32 32776]", "outside the frame"),
-        ("AT(32776)", "AT(8)", "closed frame"),
+        ("[i32 8,", "[i32 0,", "`a` overlaps `b`"),
+        ("[i32 8,", "[i32 4,", "misaligned"),
+        ("[i32 8,", "[i32 32776,", "outside the frame"),
+        ("AT(32776)", "AT(32)", "closed frame"),
         ("@frame, @rest", "@frame, null", "closed frame"),
         ("@frame, @rest", "@frame, @a", "several variables"),
         ("AT(0)", "@frame", "another base"),
