@@ -317,5 +317,5 @@ pub fn some_float(random: &mut Rng, format: Format) -> u128 {
         1 => random.u128(..8) << (bits - 3),
         _ => some_integer(random, bits) & mask(bits),
     };
-    u128::from(random.bool()) * format.sign_bit() | exponent << bits | fraction
+    (u128::from(random.bool()) * format.sign_bit()) | (exponent << bits) | fraction
 }
