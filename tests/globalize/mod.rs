@@ -67,6 +67,7 @@ programs! {
     vla_team.c: 1 sites, 136 bytes;
     over_budget.c: 1 sites, 49168 bytes;
     recursive_levels.c: 1 sites, 16 bytes;
+    recursive_result.c: 1 sites, 24 bytes;
     recursive_atomic.c: 1 sites, 16 bytes;
     stack_escape.c: 0 sites, 1024 bytes;
     carried_buffers.c: 0 sites, 1024 bytes;

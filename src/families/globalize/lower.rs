@@ -197,6 +197,9 @@ impl Body<'_> {
             let allocation = self.lay_out(outer, &sorted, asked, align, handed_out);
             for &free in &outer.site.frees {
                 self.function[free].operands[..2].copy_from_slice(&[allocation.into(), size]);
+                if pinned && outer.may_run_on_main() {
+                    self.wait_before(free);
+                }
             }
             self.erased.extend(fields[1..].iter().flat_map(|(variable, _)| &variable.site.frees));
         }
@@ -230,6 +233,16 @@ impl Body<'_> {
         }
         self.replacements.extend(addresses);
         allocation
+    }
+
+    /// In SPMD mode thread 0 frees for the team, while the others may still be reading. LLVM guards a volatile load
+    /// too, and ends each guard with a barrier. A generic kernel gets none.
+    fn wait_before(&mut self, free: InstId) {
+        // The separator emits no code, and keeps the load and the free under different guards.
+        let (cell, separator) = (zero_cell(self.module), self.module.declare("llvm.sideeffect", &[], Type::Void));
+        let mut builder = Builder::before(&mut self.function, free);
+        builder.load(Type::I64, cell, VOLATILE);
+        builder.call(separator, Type::Void, &[]);
     }
 
     /// LLVM makes a static buffer only for a size that it knows, so a zero from memory is added.
