@@ -19,6 +19,8 @@ pub struct Kernel {
     /// The bytes of the shared variables that it may use.
     pub shared_bytes: u64,
     pub has_regions: bool,
+    /// It calls a function of the program that is only declared.
+    pub awaits_linking: bool,
 }
 
 pub struct Kernels {
@@ -58,6 +60,10 @@ impl Kernels {
                 function: id,
                 threads: runtime.most_threads(id),
                 shared_bytes: shared_bytes(module, &running),
+                awaits_linking: instructions(module, &reached).any(|inst| {
+                    calls_foreign_code(module, inst)
+                        && inst.direct_callee().is_some_and(|id| module[id].is_declaration())
+                }),
                 has_regions: instructions(module, &reached).any(|inst| runtime.region_of(inst).is_some()),
             });
         }

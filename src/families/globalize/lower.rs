@@ -10,7 +10,6 @@ use super::SHARED_SPACE;
 use super::advice::Advice;
 use super::choose::{Choice, Decision, Placement};
 use super::facts::Facts;
-use super::forecast::Fate;
 use super::runtime::{ALIGN, LEVEL, THREAD_ID};
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
@@ -60,16 +59,25 @@ pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
 /// Starts each kernel that has to stay generic with an empty piece of assembly. It emits no code, and LLVM, which
 /// cannot tell what it does, gives up on SPMD mode.
 pub fn keep_generic(module: &mut Module, facts: &Facts, choice: &Choice, advice: &Advice) {
-    // An allocation that regions run too holds LLVM back even at the link, which no rehearsal shows.
-    let held_back = facts.variables.iter().zip(&choice.decisions).filter(|(variable, decision)| {
-        let has_both_sides = variable.may_run_on_main() && !variable.is_main_only(Side::Whole);
-        has_both_sides && variable.fate == Fate::Allocated && !variable.is_alloca && !decision.is_allocated()
-    });
-    let relieved: FxHashSet<_> =
-        held_back.flat_map(|(variable, _)| facts.kernels.reaching(variable.function)).collect();
+    let (mut changed, mut relieved) = (FxHashSet::<usize>::default(), FxHashSet::<usize>::default());
+    for (index, (variable, decision)) in facts.variables.iter().zip(&choice.decisions).enumerate() {
+        let is_copy = module[variable.function].origin != Some(variable.function);
+        let is_left =
+            decision.is(Home::Runtime) && !decision.must_stay(variable) || choice.is_shared_by_llvm(facts, index);
+        if !variable.is_alloca && (is_copy || !is_left) {
+            changed.extend(facts.kernels.reaching(variable.function));
+            // An allocation that regions run too holds LLVM back even at the link, which no rehearsal shows.
+            if variable.may_run_on_main() && !variable.is_main_only(Side::Whole) && !decision.is_allocated() {
+                relieved.extend(facts.kernels.reaching(variable.function));
+            }
+        }
+    }
     for (index, kernel) in facts.kernels.all.iter().enumerate() {
+        // The mode can turn on the order of a value's uses, which a rehearsal does not keep. So its word is taken only
+        // where the link may yet bring SPMD mode by right.
+        let is_at_risk = relieved.contains(&index) || changed.contains(&index) && !kernel.awaits_linking;
         let name = &module[kernel.function].name;
-        if !(advice.keeps_generic(name) || advice.is_generic_alone(name) && relieved.contains(&index)) {
+        if !(advice.keeps_generic(name) || advice.is_generic_alone(name) && is_at_risk) {
             continue;
         }
         let assembly = module.add_constant(FLAT, ConstantKind::InlineAsm("".into()));
