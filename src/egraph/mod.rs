@@ -60,6 +60,10 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         self.egraph.nodes().len()
     }
 
+    pub fn has_edges(&self) -> bool {
+        !self.edges.is_empty()
+    }
+
     /// The classes one edge away from `class`.
     pub fn edges_from(&self, class: Id) -> impl Iterator<Item = Id> {
         self.edges.get(&self.find(class)).into_iter().flatten().map(|&target| self.find(target))

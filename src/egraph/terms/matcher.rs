@@ -1,6 +1,6 @@
 //! Finding the matches of a term pattern, through classes and over edges.
 
-use egg::Id;
+use egg::{Id, Language};
 use smallvec::SmallVec;
 
 use super::rewrite::Pattern;
@@ -25,6 +25,8 @@ pub struct Matcher<'a, T: Theory> {
     members: Vec<Vec<Id>>,
     /// A match of only earlier nodes is not wanted.
     fresh_from: usize,
+    /// By class, whether a part of a pattern that faces it can reach a later node.
+    is_stirred: Vec<bool>,
     steps: &'a mut usize,
     /// What is left to match, last first.
     pending: Vec<(&'a Pattern, Id)>,
@@ -41,11 +43,19 @@ struct Path {
 }
 
 impl<'a, T: Theory> Matcher<'a, T> {
-    pub fn new(graph: &'a TermGraph<T>, fresh_from: usize, steps: &'a mut usize) -> Self {
+    /// No pattern has more than `depth` operators, one inside another.
+    pub fn new(graph: &'a TermGraph<T>, fresh_from: usize, depth: usize, steps: &'a mut usize) -> Self {
         let mut members = vec![Vec::new(); graph.size()];
         (0..graph.size()).map(Id::from).for_each(|id| members[usize::from(graph.find(id))].push(id));
         let trail = graph.journal.is_some().then(Vec::new);
-        Self { graph, members, fresh_from, steps, pending: Vec::new(), bindings: Ids::new(), trail, found: Vec::new() }
+        let mut is_stirred = vec![graph.has_edges(); graph.size()];
+        (fresh_from..graph.size()).for_each(|id| is_stirred[usize::from(graph.find(id.into()))] = true);
+        for (id, node) in (2..depth).flat_map(|_| graph.egraph.nodes().iter().enumerate()) {
+            let is_above = node.children().iter().any(|&child| is_stirred[usize::from(graph.find(child))]);
+            is_stirred[usize::from(graph.find(id.into()))] |= is_above;
+        }
+        let (pending, bindings, found) = Default::default();
+        Self { graph, members, fresh_from, is_stirred, steps, pending, bindings, trail, found }
     }
 
     pub fn search(&mut self, pattern: &'a Pattern, root: Id) -> Vec<(Match, Trail)> {
@@ -64,13 +74,12 @@ impl<'a, T: Theory> Matcher<'a, T> {
             let Some(left) = self.steps.checked_sub(1) else { return };
             *self.steps = left;
             let is_fresh = path.is_fresh || usize::from(id) >= self.fresh_from;
-            let is_last = || {
-                patterns
-                    .iter()
-                    .chain(self.pending.iter().map(|next| next.0))
-                    .all(|next| !matches!(next, Pattern::Apply(..)))
+            let may_be_fresh = |(pattern, class): (&Pattern, Id)| {
+                matches!(pattern, Pattern::Apply(..)) && self.is_stirred[usize::from(graph.find(class))]
             };
-            if !is_fresh && is_last() {
+            if !is_fresh
+                && !patterns.iter().zip(operands.iter().copied()).chain(self.pending.iter().copied()).any(may_be_fresh)
+            {
                 continue;
             }
             let outside = self.pending.len();

@@ -164,7 +164,9 @@ impl<T: Theory> TermGraph<T> {
     }
 
     pub fn int(&self, class: Id) -> Option<i64> {
-        self.egraph[class].iter().find_map(|node| if let Term::Int(value) = node { Some(*value) } else { None })
+        let value = |node: &Term<T::Atom>| if let Term::Int(value) = node { Some(*value) } else { None };
+        // A number is nearly always alone in its class, and then the class need not be looked up.
+        value(self.egraph.id_to_node(class)).or_else(|| self.egraph[class].iter().find_map(value))
     }
 }
 

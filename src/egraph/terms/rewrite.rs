@@ -30,6 +30,18 @@ pub(super) enum Pattern {
     Compute(&'static str, Vec<Pattern>),
 }
 
+impl Pattern {
+    /// The most operators in it that lie one inside another.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Apply(_, patterns) | Self::Compute(_, patterns) => {
+                1 + patterns.iter().map(Self::depth).max().unwrap_or(0)
+            }
+            Self::Var(_) | Self::Int(_) => 0,
+        }
+    }
+}
+
 pub(super) struct Guard {
     pub name: &'static str,
     pub operands: Vec<Pattern>,

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use egg::Id;
 use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
 use super::matcher::{Ids, Match, Matcher, Trail};
 use super::rewrite::{Pattern, Rewrite};
@@ -28,10 +29,11 @@ impl<T: Theory> TermGraph<T> {
 
     fn grow(&mut self, theory: &mut T, rewrites: &[Rewrite], budget: &Budget) -> Stop {
         let (mut tried, mut steps, mut fresh_from) = (FxHashSet::default(), budget.steps, 0);
+        let depth = rewrites.iter().map(|rewrite| rewrite.left.depth()).max().unwrap_or(0);
         for _ in 0..budget.iterations {
             self.graph.rebuild();
             let mut times = vec![Duration::ZERO; rewrites.len()];
-            let (mut matcher, mut matches) = (Matcher::new(self, fresh_from, &mut steps), Vec::new());
+            let (mut matcher, mut matches) = (Matcher::new(self, fresh_from, depth, &mut steps), Vec::new());
             for root in (0..self.size()).map(Id::from).filter(|&id| self.find(id) == id) {
                 for (index, rewrite) in rewrites.iter().enumerate() {
                     let start = self.journal.is_some().then(Instant::now);
@@ -115,9 +117,9 @@ impl<T: Theory> TermGraph<T> {
     }
 
     /// Every term that `pattern` gives and the theory admits.
-    fn build(&mut self, theory: &mut T, pattern: &Pattern, bindings: &[Id], budget: &Budget) -> Vec<Id> {
+    fn build(&mut self, theory: &mut T, pattern: &Pattern, bindings: &[Id], budget: &Budget) -> Ids {
         match pattern {
-            Pattern::Var(index) => vec![self.find(bindings[*index])],
+            Pattern::Var(index) => smallvec![self.find(bindings[*index])],
             Pattern::Int(value) => self.add(theory, Term::Int(*value)).into_iter().collect(),
             Pattern::Apply(operator, patterns) => {
                 let choices = self.build_all(theory, patterns, bindings, budget);
@@ -131,13 +133,23 @@ impl<T: Theory> TermGraph<T> {
     }
 
     /// Every combination of a term from each pattern.
-    fn build_all(&mut self, theory: &mut T, patterns: &[Pattern], bindings: &[Id], budget: &Budget) -> Vec<Ids> {
-        let mut choices = vec![Ids::new()];
+    fn build_all(
+        &mut self,
+        theory: &mut T,
+        patterns: &[Pattern],
+        bindings: &[Id],
+        budget: &Budget,
+    ) -> SmallVec<[Ids; 1]> {
+        let mut choices: SmallVec<[Ids; 1]> = smallvec![Ids::new()];
         for pattern in patterns {
-            let terms = self.build(theory, pattern, bindings, budget);
-            let extend = |start: &Ids, term: Id| start.iter().copied().chain([term]).collect();
-            let extended = choices.iter().flat_map(|start| terms.iter().map(move |&term| extend(start, term)));
-            choices = extended.take(budget.nodes).collect();
+            match self.build(theory, pattern, bindings, budget)[..] {
+                [term] => choices.iter_mut().for_each(|start| start.push(term)),
+                ref terms => {
+                    let extend = |start: &Ids, term: Id| start.iter().copied().chain([term]).collect();
+                    let extended = choices.iter().flat_map(|start| terms.iter().map(move |&term| extend(start, term)));
+                    choices = extended.take(budget.nodes).collect();
+                }
+            }
         }
         choices
     }
