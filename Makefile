@@ -19,9 +19,11 @@ install:
 	install -D "$(BUILT)/eqopt" "$(DESTDIR)$(PREFIX)/bin/eqopt"
 	install -D -m 644 "$(BUILT)/libeqopt_plugin.so" "$(DESTDIR)$(PREFIX)/lib/libeqopt_plugin.so"
 
-demo: build
-	@scripts/install-packages demo
-	@scripts/demo "$(TARGET)/release/eqopt" "$(TARGET)/demo"
+# An unoptimized plugin makes the same code, and takes a third of the time to build.
+demo:
+	@scripts/install-packages build demo
+	cargo build --locked --package eqopt-plugin
+	@scripts/demo "$(TARGET)/debug/libeqopt_plugin.so" "$(TARGET)/demo"
 
 test:
 	@scripts/install-packages build test
