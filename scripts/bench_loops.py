@@ -1,4 +1,4 @@
-"""Times loop kernels under plain -O3, Polly and eqopt, and prints the speed-ups.
+"""Times loop kernels under plain clang, Polly and eqopt, and prints the speed-ups.
 
 Each C program prints a checksum on stdout and its kernel's seconds on stderr.
 Options after `--` go to eqopt.
@@ -15,16 +15,17 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from corpus.tools import REPOSITORY, Failure, run
 
-CLANG = ["clang-22", "-O3", "-march=native", "-mno-gather", "-mno-scatter"]
+CLANG = "clang-22"
+FLAGS = "-O3 -march=native"
 POLLY = {
     "polly": ["-mllvm", "-polly"],
     "stripmine": ["-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"],
 }
-PLAIN, BETTER_POLLY, EQOPT = "-O3", "better", "eqopt"
+PLAIN, BETTER_POLLY, EQOPT = "plain", "better", "eqopt"
 EQOPT_OPTIONS = ["--cost", "--rules", "--without"]
 ASSEMBLY_FUNCTION = re.compile(r"(?ms)^(\w[\w.]*):\n\s*\.cfi_startproc(.*?)\.cfi_endproc")
 IR_FUNCTION = re.compile(r"(?ms)^define [^@]*@([\w.]+)(.*?)^}")
@@ -91,25 +92,26 @@ def build(source: Path, flags: list[str], stem: Path) -> Build:
         stem.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=stem.parent) as folder:
             new_assembly, new_program = Path(folder, "new.s"), Path(folder, "new")
-            run(*CLANG, *flags, "-S", source, "-o", new_assembly)
-            run(CLANG[0], new_assembly, "-lm", "-o", new_program)
+            run(CLANG, *flags, "-S", source, "-o", new_assembly)
+            run(CLANG, new_assembly, "-lm", "-o", new_program)
             new_assembly.replace(assembly)
             new_program.replace(program)
     return Build(program, timed_code(assembly.read_text()))
 
 
 @cache
-def compiler_identity() -> bytes:
+def compiler_identity(flags: str) -> bytes:
     """The predefined macros, which name the compiler's version and this CPU's features."""
-    return run(*CLANG, "-E", "-dM", "-x", "c", "-")
+    return run(CLANG, *flags.split(), "-E", "-dM", "-x", "c", "-")
 
 
 def build_baselines(source: Path, arguments: argparse.Namespace) -> dict[str, Build]:
-    text = compiler_identity() + run(*CLANG, "-E", "-P", source)
+    common = arguments.flags.split()
+    text = compiler_identity(arguments.flags) + run(CLANG, *common, "-E", "-P", source)
     builds = {}
     for name, flags in {PLAIN: [], **({} if arguments.no_polly else POLLY)}.items():
-        digest = hashlib.sha256(text + " ".join(CLANG + flags).encode()).hexdigest()
-        builds[name] = build(source, flags, arguments.cache.resolve() / digest[:24])
+        digest = hashlib.sha256(text + " ".join(common + flags).encode()).hexdigest()
+        builds[name] = build(source, common + flags, arguments.cache.resolve() / digest[:24])
     return builds
 
 
@@ -131,7 +133,7 @@ def execute(program: Path, tiny: bool) -> tuple[bytes, float]:
     return result.stdout, float(seconds[1])
 
 
-def best_times(builds: dict[str, Build], runs: int, tiny: bool) -> dict[str, float]:
+def all_times(builds: dict[str, Build], runs: int, tiny: bool) -> dict[str, list[float]]:
     """The builds take turns, so that a slow spell of the machine falls on all alike."""
     times: dict[str, list[float]] = {name: [] for name in builds}
     checksums = set()
@@ -142,9 +144,9 @@ def best_times(builds: dict[str, Build], runs: int, tiny: bool) -> dict[str, flo
             raise Failure(f"the {name} build {failure}") from None
         checksums.add(checksum)
         if len(checksums) > 1:
-            raise Failure(f"the checksum of the {name} build differs from {PLAIN}'s")
+            raise Failure(f"the checksum of the {name} build differs from the {PLAIN} one's")
         times[name].append(seconds)
-    return {name: min(seconds) for name, seconds in times.items()}
+    return times
 
 
 def measure(
@@ -152,19 +154,23 @@ def measure(
 ) -> Result:
     builds = build_baselines(source, arguments)
     raw, optimized, report = folder / "raw.bc", folder / "out.bc", folder / "report.json"
-    run(*CLANG, "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", source, "-o", raw)
+    flags = arguments.flags.split()
+    run(CLANG, *flags, "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", source, "-o", raw)
     start = child_seconds()
     run(arguments.eqopt, raw, "--prepare", *options, "-o", optimized, "--report", report)
     optimizer_seconds = child_seconds() - start
-    builds[EQOPT] = build(optimized, [], folder / "out")
+    builds[EQOPT] = build(optimized, flags, folder / "out")
 
-    times = best_times(builds, arguments.runs, arguments.tiny)
+    times = all_times(builds, arguments.runs, arguments.tiny)
     same = {name for name in builds if builds[name].code == builds[PLAIN].code}
-    speedups = {name: 1.0 if name in same else times[PLAIN] / times[name] for name in builds}
+    speedups = {
+        name: 1.0 if name in same else median(a / b for a, b in zip(times[PLAIN], own, strict=True))
+        for name, own in times.items()
+    }
     if not arguments.no_polly:
         speedups[BETTER_POLLY] = max(speedups[name] for name in POLLY)
     notes = loop_notes(report, raw) if arguments.verbose else []
-    return Result(times[PLAIN], speedups, same, optimizer_seconds, notes)
+    return Result(median(times[PLAIN]), speedups, same, optimizer_seconds, notes)
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -173,7 +179,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     add = parser.add_argument
     add("kernels", nargs="*", type=Path, help="C files or folders (default: benches/loops)")
     add("--eqopt", default=REPOSITORY / "target/release/eqopt", metavar="PATH")
-    add("--runs", type=int, default=5, metavar="N", help="take the best of N (default: 5)")
+    add("--runs", type=int, default=5, metavar="N", help="the median of N pairs (default: 5)")
+    add("--flags", default=FLAGS, help=f"for clang, as in --flags=-O2 (default: {FLAGS})")
     add("--no-polly", action="store_true", help="leave Polly out")
     add("--tiny", action="store_true", help="pass `tiny` to each program, for trip counts 2 to 5")
     add("--verbose", action="store_true", help="print eqopt's notes on loops")
@@ -205,7 +212,7 @@ def main() -> int:
     def print_row(label: str, *cells: str) -> None:
         print((label.ljust(width) + "".join(cell.rjust(11) for cell in cells)).rstrip(), flush=True)
 
-    print(f"Speed-ups over {PLAIN}, best of {arguments.runs}; = marks the same machine code.")
+    print(f"Speed-ups over {arguments.flags}, median of {arguments.runs}; = marks the same code.")
     print_row("kernel", f"{PLAIN} s", *columns, "optimizer")
     results = []
     for source in arguments.sources:
