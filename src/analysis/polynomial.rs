@@ -1,7 +1,5 @@
 //! Integer polynomials in loop counters and parameters.
 
-use std::collections::BTreeMap;
-
 use smallvec::SmallVec;
 
 /// Arithmetic that would pass one of these limits gives `None`.
@@ -20,9 +18,9 @@ pub enum Variable {
 /// A sorted product of variables.
 pub type Monomial = SmallVec<[Variable; 2]>;
 
-/// No coefficient is zero.
+/// Its terms are sorted, and no coefficient is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Polynomial(BTreeMap<Monomial, i64>);
+pub struct Polynomial(Vec<(Monomial, i64)>);
 
 impl Polynomial {
     pub fn term(coefficient: i64, monomial: &[Variable]) -> Self {
@@ -39,11 +37,11 @@ impl Polynomial {
 
     /// Sorted, so the constant comes first.
     pub fn terms(&self) -> impl DoubleEndedIterator<Item = (&[Variable], i64)> {
-        self.0.iter().map(|(monomial, &coefficient)| (&monomial[..], coefficient))
+        self.0.iter().map(|(monomial, coefficient)| (&monomial[..], *coefficient))
     }
 
     pub fn as_constant(&self) -> Option<i64> {
-        self.0.keys().all(|monomial| monomial.is_empty()).then(|| self.0.values().sum())
+        self.terms().try_fold(0, |_, (monomial, constant)| monomial.is_empty().then_some(constant))
     }
 
     pub fn is_affine(&self) -> bool {
@@ -53,7 +51,7 @@ impl Polynomial {
     }
 
     pub fn counters(&self) -> impl Iterator<Item = usize> {
-        self.0.keys().flatten().filter_map(|&variable| match variable {
+        self.terms().flat_map(|(monomial, _)| monomial).filter_map(|&variable| match variable {
             Variable::Counter(index) => Some(index),
             Variable::Parameter(_) => None,
         })
@@ -100,23 +98,30 @@ impl Polynomial {
             }
             Some((rest, coefficient))
         };
-        Self(self.terms().filter_map(divide).collect())
+        self.terms().filter_map(divide).fold(Self::default(), |mut sum, (monomial, coefficient)| {
+            sum.add(monomial, coefficient);
+            sum
+        })
+    }
+
+    /// With zero in place of a counter.
+    pub fn without(&self, counter: usize) -> Self {
+        Self(self.0.iter().filter(|(monomial, _)| !monomial.contains(&Variable::Counter(counter))).cloned().collect())
     }
 
     /// How much it grows as a counter goes up by one. That is free of the counter only if it is linear in it.
     pub fn slope(&self, counter: usize) -> Self {
-        let (variable, mut growth) = (Variable::Counter(counter), BTreeMap::new());
+        let (variable, mut growth) = (Variable::Counter(counter), Self::default());
         for (monomial, mut coefficient) in self.terms().filter(|(monomial, _)| monomial.contains(&variable)) {
             // The terms of `(x + 1)^power` after the first, by the binomial theorem.
             let (mut rest, power) = (Monomial::from(monomial), monomial.iter().filter(|&&own| own == variable).count());
             for taken in 1..=power {
                 rest.remove(rest.partition_point(|&own| own < variable));
                 coefficient = coefficient * (power + 1 - taken) as i64 / taken as i64;
-                *growth.entry(rest.clone()).or_insert(0) += coefficient;
+                growth.add(rest.clone(), coefficient);
             }
         }
-        growth.retain(|_, coefficient| *coefficient != 0);
-        Self(growth)
+        growth
     }
 
     /// With `value` in place of a counter.
@@ -141,10 +146,22 @@ impl Polynomial {
     }
 
     fn accumulate(&mut self, monomial: Monomial, amount: i64) -> Option<()> {
-        let sum = self.0.remove(&monomial).unwrap_or(0).checked_add(amount)?;
-        let fits = sum.unsigned_abs() <= MAX_COEFFICIENT && monomial.len() <= MAX_DEGREE && self.0.len() < MAX_TERMS;
-        self.0.extend((sum != 0).then_some((monomial, sum)));
-        fits.then_some(())
+        let degree = monomial.len();
+        let sum = self.add(monomial, amount);
+        (sum.unsigned_abs() <= MAX_COEFFICIENT && degree <= MAX_DEGREE && self.0.len() <= MAX_TERMS).then_some(())
+    }
+
+    /// Returns the new coefficient.
+    fn add(&mut self, monomial: Monomial, amount: i64) -> i64 {
+        let place = self.0.binary_search_by(|(own, _)| own.cmp(&monomial));
+        let sum = amount.saturating_add(place.map_or(0, |at| self.0[at].1));
+        match (place, sum) {
+            (Ok(at), 0) => _ = self.0.remove(at),
+            (Ok(at), _) => self.0[at].1 = sum,
+            (Err(_), 0) => {}
+            (Err(at), _) => self.0.insert(at, (monomial, sum)),
+        }
+        sum
     }
 }
 

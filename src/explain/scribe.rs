@@ -32,11 +32,6 @@ impl<'a> Scribe<'a> {
         }
     }
 
-    /// Forgets the last graph, which is about to be extracted from again.
-    pub fn retract(&self) {
-        self.accounts().pop();
-    }
-
     /// Closes the account of a graph that covers `parts` of the function, if there was one.
     /// Unless it is refused, it supersedes the earlier graphs of those parts.
     pub fn settle(&self, family: &str, parts: Vec<usize>, refusal: Option<&str>) {

@@ -27,6 +27,8 @@ pub struct Module {
     pub constants: IndexVec<ConstId, Constant>,
     /// Only ever appended to.
     pub types: IndexVec<TypeId, TypeInfo>,
+    /// Textual IR that defines functions which new code calls. It is linked in last.
+    pub libraries: Vec<String>,
 }
 
 /// What the data layout says about pointers.

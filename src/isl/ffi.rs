@@ -29,8 +29,6 @@ unsafe extern "C" {
     pub fn isl_set_intersect_params(set: Raw, params: Raw) -> Raw;
     pub fn isl_set_subtract(a: Raw, b: Raw) -> Raw;
     pub fn isl_set_gist(set: Raw, context: Raw) -> Raw;
-    pub fn isl_set_lower_bound_si(set: Raw, kind: c_uint, position: c_uint, value: c_int) -> Raw;
-    pub fn isl_set_upper_bound_si(set: Raw, kind: c_uint, position: c_uint, value: c_int) -> Raw;
     pub fn isl_set_is_empty(set: Raw) -> c_int;
     pub fn isl_set_dim(set: Raw, kind: c_uint) -> c_int;
     pub fn isl_set_dim_min(set: Raw, position: c_int) -> Raw;
@@ -54,30 +52,8 @@ unsafe extern "C" {
     pub fn isl_ast_build_from_context(context: Raw) -> Raw;
     pub fn isl_ast_build_copy(build: Raw) -> Raw;
     pub fn isl_ast_build_free(build: Raw) -> Raw;
-    pub fn isl_ast_build_node_from_schedule(build: Raw, schedule: Raw) -> Raw;
     pub fn isl_ast_build_expr_from_set(build: Raw, set: Raw) -> Raw;
     pub fn isl_ast_build_expr_from_pw_aff(build: Raw, function: Raw) -> Raw;
-
-    pub fn isl_ast_node_copy(node: Raw) -> Raw;
-    pub fn isl_ast_node_free(node: Raw) -> Raw;
-    pub fn isl_ast_node_get_type(node: Raw) -> c_int;
-    pub fn isl_ast_node_for_get_iterator(node: Raw) -> Raw;
-    pub fn isl_ast_node_for_get_init(node: Raw) -> Raw;
-    pub fn isl_ast_node_for_get_cond(node: Raw) -> Raw;
-    pub fn isl_ast_node_for_get_inc(node: Raw) -> Raw;
-    pub fn isl_ast_node_for_get_body(node: Raw) -> Raw;
-    pub fn isl_ast_node_if_get_cond(node: Raw) -> Raw;
-    pub fn isl_ast_node_if_get_then_node(node: Raw) -> Raw;
-    pub fn isl_ast_node_if_has_else_node(node: Raw) -> c_int;
-    pub fn isl_ast_node_if_get_else_node(node: Raw) -> Raw;
-    pub fn isl_ast_node_mark_get_id(node: Raw) -> Raw;
-    pub fn isl_ast_node_mark_get_node(node: Raw) -> Raw;
-    pub fn isl_ast_node_block_get_children(node: Raw) -> Raw;
-    pub fn isl_ast_node_user_get_expr(node: Raw) -> Raw;
-    pub fn isl_ast_node_list_copy(list: Raw) -> Raw;
-    pub fn isl_ast_node_list_free(list: Raw) -> Raw;
-    pub fn isl_ast_node_list_size(list: Raw) -> c_int;
-    pub fn isl_ast_node_list_get_at(list: Raw, index: c_int) -> Raw;
 
     pub fn isl_ast_expr_copy(expr: Raw) -> Raw;
     pub fn isl_ast_expr_free(expr: Raw) -> Raw;

@@ -4,13 +4,13 @@
 //! So a computation is a plain chain of calls, and only the question at its end returns an `Option`.
 #![allow(unsafe_code)]
 
-mod ast;
+mod expr;
 mod ffi;
 
 use std::ffi::CString;
 use std::mem::ManuallyDrop;
 
-pub use ast::{Ast, Expr, Operator};
+pub use expr::{Expr, Operator};
 use ffi::*;
 
 /// An isl context, which belongs to one thread.
@@ -135,20 +135,6 @@ impl Set<'_> {
         subtract(other: Self) = isl_set_subtract;
         /// Drops the constraints that `context` implies.
         gist(context: Self) = isl_set_gist;
-    }
-
-    pub fn at_least(self, dimension: usize, value: i32) -> Self {
-        self.bounded(isl_set_lower_bound_si, dimension, value)
-    }
-
-    pub fn at_most(self, dimension: usize, value: i32) -> Self {
-        self.bounded(isl_set_upper_bound_si, dimension, value)
-    }
-
-    fn bounded(self, bound: unsafe extern "C" fn(Raw, u32, u32, i32) -> Raw, dimension: usize, value: i32) -> Self {
-        let isl = self.1;
-        // SAFETY: the function takes over the reference, accepts null, and checks the dimension.
-        Self(unsafe { bound(ManuallyDrop::new(self).0, DIM_SET, dimension as u32, value) }, isl)
     }
 
     pub fn is_empty(&self) -> Option<bool> {

@@ -55,6 +55,7 @@ impl Snapshot<'_> {
         let changed = |id: FuncId| after.has_changed(id, &before.functions.raw);
         // SAFETY: the context outlives the builder, which nothing else owns.
         let builder = unsafe { LlvmBuilder::new(LLVMCreateBuilderInContext(self.context)) };
+        let module = self.module;
         let original_functions = self.functions.clone();
         let mut writer =
             Writer { handles: self, after, builder, new_nodes: FxHashMap::default(), outlined: Vec::new() };
@@ -74,6 +75,9 @@ impl Snapshot<'_> {
         for mut region in writer.outlined {
             // SAFETY: the blocks are alive, there is at least one, and no two regions share any.
             unsafe { shim::eqopt_outline(region.as_mut_ptr(), region.len()) };
+        }
+        for text in &after.libraries {
+            super::io::link(module, text)?;
         }
         Ok(true)
     }

@@ -146,6 +146,10 @@ void inheritAttributes(Function &Outlined, Function &Caller) {
     if (is_contained(CodeAttributes, nameOf(A)) || nameOf(A).starts_with("no-builtin"))
       Kept.addAttribute(A);
   Kept.addAttribute(Attribute::NoInline);
+  // The cost model prices a loop with a stride as scalar loads, which gathers are up to six times slower than.
+  if (Attribute Features = Kept.getAttribute("target-features"); Caller.getParent()->getTargetTriple().isX86() &&
+                                                                 Features.isValid())
+    Kept.addAttribute("target-features", (Features.getValueAsString() + ",+prefer-no-gather,+prefer-no-scatter").str());
   LLVMContext &Context = Caller.getContext();
   Outlined.setAttributes(Outlined.getAttributes().removeFnAttributes(Context).addFnAttributes(Context, Kept));
   if (Caller.hasFnAttribute(Attribute::StrictFP))
@@ -184,18 +188,38 @@ struct Heat {
   uint64_t Entries = 0, Hottest = 0;
 };
 
-// The branch before the new code leads to the original on its other side.
+// Spares the original beside the call, which small sizes run, as much as can be of the call's presence.
+void keepApart(Function &Outlined) {
+  auto *Call = cast<CallInst>(Outlined.user_back());
+  // Values that the original needs can then stay in their registers.
+  if (const Triple &Target = Outlined.getParent()->getTargetTriple(); Target.isX86_64() || Target.isAArch64()) {
+    Outlined.setCallingConv(CallingConv::PreserveMost);
+    Call->setCallingConv(CallingConv::PreserveMost);
+  }
+  // LLVM would merge a branch of unknown odds with the test that guards the original loop, and lose that guard.
+  auto *Outcome = dyn_cast<BranchInst>(Call->getParent()->getTerminator());
+  if (BasicBlock *Gate = Call->getParent()->getSinglePredecessor(); Gate && Outcome && Outcome->isConditional()) {
+    bool FailsFirst = is_contained(successors(Gate), Outcome->getSuccessor(0));
+    MDBuilder Weights(Outlined.getContext());
+    Outcome->setMetadata(LLVMContext::MD_prof,
+                         FailsFirst ? Weights.createUnlikelyBranchWeights() : Weights.createLikelyBranchWeights());
+  }
+}
+
+// A chain of gates leads to the new code, and each to the original on its other side.
 Heat heatOfOriginal(BasicBlock &NewCode) {
+  BasicBlock *Gate = NewCode.getSinglePredecessor();
+  if (!Gate)
+    return {};
   Frequencies Before(*NewCode.getParent());
   Heat Found;
-  for (BasicBlock *Gate : predecessors(&NewCode)) {
-    Found.Entries += Before.count(Gate);
-    for (BasicBlock *Other : successors(Gate))
-      if (SmallVector<BasicBlock *> Original; Other != &NewCode) {
-        Before.Dominators.getDescendants(Other, Original);
-        Found.Hottest = std::max(Found.Hottest, Before.hottest(Original));
-      }
-  }
+  for (BasicBlock *Other : successors(Gate))
+    if (SmallVector<BasicBlock *> Original; Other != &NewCode) {
+      Before.Dominators.getDescendants(Other, Original);
+      Found.Hottest = Before.hottest(Original);
+      Gate = Before.Dominators.getNode(Other)->getIDom()->getBlock();
+    }
+  Found.Entries = Before.count(Gate);
   return Found;
 }
 
@@ -277,6 +301,7 @@ void eqopt_outline(LLVMBasicBlockRef *Refs, size_t Count) {
     return;
   inheritAttributes(*Outlined, Caller);
   inheritPlace(*Outlined, Caller);
+  keepApart(*Outlined);
   if (DISubprogram *Source = Caller.getSubprogram())
     inheritSource(*Outlined, *Source);
   if (Caller.hasProfileData())

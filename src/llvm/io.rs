@@ -1,13 +1,17 @@
 //! Reading, preparing, verifying and writing whole modules.
 
 use std::ffi::{CStr, CString, c_void};
+use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::core::{LLVMContextSetDiagnosticHandler, LLVMDisposeMessage};
+use inkwell::llvm_sys::core::{
+    LLVMContextSetDiagnosticHandler, LLVMContextSetDiscardValueNames, LLVMContextShouldDiscardValueNames,
+    LLVMDisposeMessage,
+};
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
-use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
+use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMModuleRef};
 use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
@@ -145,6 +149,26 @@ pub(super) fn run_passes(module: &Module<'_>, definitions: &[FunctionValue<'_>],
         LLVMDisposeErrorMessage(raw);
         Err(Error::Internal(message))
     }
+}
+
+/// Links textual IR of eqopt's own into a live module, for that module's target.
+pub(super) fn link(module: LLVMModuleRef, text: &str) -> Result<(), Error> {
+    // SAFETY: the module is alive, and is not dropped here.
+    let module = ManuallyDrop::new(unsafe { Module::new(module) });
+    let internal = |message: inkwell::support::LLVMString| Error::Internal(message.to_string());
+    let source = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "eqopt");
+    let context = module.get_context();
+    // SAFETY: the context is alive. A compiler's may drop names, and LLVM's parser needs them.
+    let library = unsafe {
+        let drops_names = LLVMContextShouldDiscardValueNames(context.raw());
+        LLVMContextSetDiscardValueNames(context.raw(), 0);
+        let parsed = context.create_module_from_ir(source);
+        LLVMContextSetDiscardValueNames(context.raw(), drops_names);
+        parsed.map_err(internal)?
+    };
+    library.set_triple(&module.get_triple());
+    library.set_data_layout(&module.get_data_layout());
+    module.link_in_module(library).map_err(internal)
 }
 
 /// Checks a module that eqopt has edited, so a failure is eqopt's own.

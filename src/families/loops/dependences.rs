@@ -1,22 +1,24 @@
 //! Which instances must keep their order.
 //!
-//! isl is asked once for each pair of placed statements, for the directions in which their dependences
-//! point. The tests on single terms only read those.
+//! The directions in which dependences point are found once for each pair of placed statements. The tests on
+//! single terms only read those. isl has no part in that, and so can check the schedule that they let through.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::nest::MAX_DEPTH;
-use super::notation::{affine, all, counters, instance, join};
+use super::inequalities::{System, equation};
+use super::nest::{MAX_DEPTH, Nest};
+use super::notation::{affine, all, instance, join};
 use super::placement::{Map, bounds};
 use super::polyhedra::Polyhedra;
 use super::touches::{Place, Touch, Touches};
 use super::work::{Mask, PlacedId, Space, Work};
-use crate::analysis::polynomial::Polynomial;
-use crate::isl::{Schedule, Set};
+use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::isl::Schedule;
 
 /// The longest backward distance that is measured, and so the largest shift.
 const MAX_REACH: i32 = 8;
@@ -47,18 +49,27 @@ impl Dependence {
     }
 }
 
-pub struct Dependences<'a, 'i> {
-    pub polyhedra: &'a Polyhedra<'i>,
-    touches: &'a Touches,
-    known: RefCell<FxHashMap<[PlacedId; 2], Rc<[Dependence]>>>,
+/// The pairs of an earlier and a later instance that touch one cell. The later one's counters are [`Dependences::later`].
+struct Conflict {
+    touches: [usize; 2],
+    commutes: bool,
+    /// The forms that are not negative where the touches meet.
+    meeting: Vec<Polynomial>,
 }
 
-impl<'a, 'i> Dependences<'a, 'i> {
-    pub fn new(polyhedra: &'a Polyhedra<'i>, touches: &'a Touches) -> Self {
-        Self { polyhedra, touches, known: RefCell::default() }
+pub struct Dependences<'a> {
+    nest: &'a Nest,
+    touches: &'a Touches,
+    known: RefCell<FxHashMap<[PlacedId; 2], Rc<[Dependence]>>>,
+    /// The systems that have been solved, for the budget.
+    pub steps: Cell<usize>,
+}
+
+impl<'a> Dependences<'a> {
+    pub fn new(nest: &'a Nest, touches: &'a Touches) -> Self {
+        Self { nest, touches, known: RefCell::default(), steps: Cell::new(0) }
     }
 
-    /// Once isl's budget is spent, every direction counts as possible.
     pub fn between(&self, space: &Space<'_>, pair: [PlacedId; 2]) -> Rc<[Dependence]> {
         let find = || self.find(pair.map(|id| &space.placed[id].map)).into();
         self.known.borrow_mut().entry(pair).or_insert_with(find).clone()
@@ -69,7 +80,7 @@ impl<'a, 'i> Dependences<'a, 'i> {
         let fixed = sources.fixed();
         let binds = |found: &Dependence| !found.commutes && found.stays_within(fixed) && test(found);
         let leads = |source, sink| self.between(space, [source, sink]).iter().any(binds);
-        self.polyhedra.nest.ordered.is_some()
+        self.nest.ordered.is_some()
             || space.members(sources).iter().any(|&source| space.members(sinks).iter().any(|&sink| leads(source, sink)))
     }
 
@@ -80,62 +91,94 @@ impl<'a, 'i> Dependences<'a, 'i> {
     }
 
     /// Whether a whole schedule breaks a dependence. This uses neither directions nor terms.
-    pub fn is_broken_by(&self, maps: &[&Map], schedule: &Schedule<'i>) -> Option<bool> {
-        let nest = self.polyhedra.nest;
-        let mut pairs = Vec::new();
-        for [source, sink] in maps.iter().flat_map(|&source| maps.iter().map(move |&sink| [source, sink])) {
-            let (from, to) = (instance(nest, source.statement, 'i'), instance(nest, sink.statement, 'j'));
-            let binding = self.conflicts([source, sink]).into_iter().filter(|(found, _)| !found.commutes);
-            pairs.extend(binding.map(|(_, constraints)| format!("{from} -> {to} : {constraints}")));
+    pub fn is_broken_by<'i>(&self, polyhedra: &Polyhedra<'i>, maps: &[&Map], schedule: &Schedule<'i>) -> Option<bool> {
+        let (nest, mut pairs) = (self.nest, Vec::new());
+        let text =
+            |forms: &Vec<Polynomial>| format!("({})", all(forms.iter().map(|form| format!("{} >= 0", affine(form)))));
+        for maps @ [source, sink] in maps.iter().flat_map(|&source| maps.iter().map(move |&sink| [source, sink])) {
+            let (orders, mut conflicts) = (self.orders(maps), self.conflicts(maps));
+            conflicts.retain(|conflict| !conflict.commutes);
+            if !orders.is_empty() && !conflicts.is_empty() {
+                let later = nest.loops_of(sink.statement).iter().map(|level| format!("i{}", nest.levels.len() + level));
+                let tuples =
+                    format!("{} -> S{}[{}]", instance(nest, source.statement), sink.statement, join(later, ", "));
+                let meetings = join(conflicts.iter().map(|conflict| text(&conflict.meeting)), " or ");
+                let (domains, orders) = (text(&self.domains(maps)), join(orders.iter().map(text), " or "));
+                pairs.push(format!("{tuples} : {domains} and ({meetings}) and ({orders})"));
+            }
         }
-        let pairs = self.polyhedra.isl.relation(&self.polyhedra.text(pairs));
-        pairs.runs_backwards_under(&schedule.times())
+        polyhedra.isl.relation(&polyhedra.text(pairs)).runs_backwards_under(&schedule.times())
     }
 
     fn find(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Dependence> {
-        let nest = self.polyhedra.nest;
-        let depth = source.axes.len().min(sink.axes.len());
-        let names = [(source, 'i'), (sink, 'j')]
-            .map(|(map, letter)| counters(nest, nest.statements[map.statement].scope, letter));
-        let distance =
-            |at: usize| format!("{} - {}", affine(&sink.axes[at].value, 'j'), affine(&source.axes[at].value, 'i'));
-        let point = join((0..depth).map(|at| format!("d{at}")).chain(names).filter(|name| !name.is_empty()), ", ");
-        let distances = all((0..depth).map(|at| format!("d{at} = {}", distance(at))));
-        let mut found = Vec::new();
-        for (conflict, constraints) in self.conflicts(maps) {
-            let pairs = self.polyhedra.text([format!("[{point}] : {distances} and {constraints}")]);
-            let directions = split(&self.polyhedra.isl.set(&pairs), 0, depth);
-            found.extend(directions.into_iter().map(|directions| Dependence { directions, ..conflict }));
+        // The distances along the coordinates are counters too, after those of the two instances.
+        let first = 2 * self.nest.levels.len();
+        let distances = first..first + source.axes.len().min(sink.axes.len());
+        let definitions = distances.clone().zip(source.axes.iter().zip(&sink.axes)).flat_map(|(own, (from, to))| {
+            equation(self.later(&to.value).and_then(|to| to.plus(-1, &from.value)?.plus(-1, &Polynomial::counter(own))))
+        });
+        let pairs = System::default().with(&self.domains(maps)).with(&Vec::from_iter(definitions.flatten()));
+        let (orders, mut found) = (self.orders(maps), Vec::new());
+        for Conflict { touches, commutes, meeting } in self.conflicts(maps) {
+            let meetings = pairs.with(&meeting);
+            for order in &orders {
+                self.steps.set(self.steps.get() + 1);
+                let shadow = meetings.with(order).without(|own| !matches!(own, Variable::Counter(at) if at >= first));
+                let directions = split(shadow, distances.clone()).into_iter();
+                found.extend(directions.map(|directions| Dependence { touches, commutes, directions }));
+            }
         }
         found
     }
 
-    /// For each pair of touches that may meet, the constraints on an earlier instance `i` and a later one `j`.
-    fn conflicts(&self, [source, sink]: [&Map; 2]) -> Vec<(Dependence, String)> {
-        let nest = self.polyhedra.nest;
-        let loops = nest.loops_of(source.statement).iter().zip(nest.loops_of(sink.statement));
-        let shared: Vec<usize> = loops.take_while(|(a, b)| a == b).map(|(&level, _)| level).collect();
-        let same = |levels: &[usize]| all(levels.iter().map(|level| format!("i{level} = j{level}")));
-        let carried =
-            shared.iter().enumerate().map(|(at, level)| format!("({} and i{level} < j{level})", same(&shared[..at])));
-        let before =
-            join(carried.chain((source.statement < sink.statement).then(|| format!("({})", same(&shared)))), " or ");
-        if before.is_empty() {
-            return Vec::new();
-        }
-        let domain = |map: &Map, letter| {
-            all(bounds(nest, map.statement).iter().flatten().map(|bound| format!("{} >= 0", affine(bound, letter))))
-        };
-        let pairs = format!("{} and {} and ({before})", domain(source, 'i'), domain(sink, 'j'));
+    /// A form in the counters of the later of two instances.
+    fn later(&self, form: &Polynomial) -> Option<Polynomial> {
+        form.substitute(|level| Some(Polynomial::counter(self.nest.levels.len() + level)))
+    }
 
-        let meet = |a: &Touch, b: &Touch| match a.place {
-            Place::Array(_) => overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], ['i', 'j']),
+    /// The forms that are not negative where both instances exist.
+    fn domains(&self, maps: [&Map; 2]) -> Vec<Polynomial> {
+        let [source, sink] = maps.map(|map| bounds(self.nest, map.statement).unwrap_or_default());
+        source.into_iter().chain(sink.iter().filter_map(|bound| self.later(bound))).collect()
+    }
+
+    /// The levels that are around both statements.
+    fn shared(&self, maps: [&Map; 2]) -> &'a [usize] {
+        let [source, sink] = maps.map(|map| self.nest.loops_of(map.statement));
+        &source[..source.iter().zip(sink).take_while(|(a, b)| a == b).count()]
+    }
+
+    /// How far the later instance is ahead in a loop.
+    fn lead(&self, level: usize) -> Option<Polynomial> {
+        self.later(&Polynomial::counter(level))?.plus(-1, &Polynomial::counter(level))
+    }
+
+    fn same_iteration(&self, levels: &[usize]) -> Vec<Polynomial> {
+        levels.iter().flat_map(|&level| equation(self.lead(level))).flatten().collect()
+    }
+
+    /// The ways in which the program can run an instance of the first statement before one of the second.
+    fn orders(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Vec<Polynomial>> {
+        let shared = self.shared(maps);
+        let carried = (0..shared.len()).map(|at| {
+            let ahead = self.lead(shared[at]).and_then(|lead| lead.offset(-1));
+            self.same_iteration(&shared[..at]).into_iter().chain(ahead).collect()
+        });
+        carried.chain((source.statement < sink.statement).then(|| self.same_iteration(shared))).collect()
+    }
+
+    fn conflicts(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Conflict> {
+        let meeting = |a: &Touch, b: &Touch| match a.place {
+            Place::Array(_) => overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], |form| self.later(form)),
             Place::Cell(cell) => match &self.touches.scalars[&cell] {
-                scalar if scalar.final_only => all(shared.iter().map(|&level| {
-                    let test = &nest.levels[level].test;
-                    format!("{} + {} < 0", affine(test, 'j'), affine(&test.slope(level), 'j'))
-                })),
-                scalar => same(nest.path(scalar.home.filter(|_| source.expanded && sink.expanded))),
+                scalar if scalar.final_only => {
+                    let is_last = |&level: &usize| {
+                        let test = &self.nest.levels[level].test;
+                        self.later(&test.plus(1, &test.slope(level))?.scaled(-1)?.offset(-1)?)
+                    };
+                    self.shared(maps).iter().filter_map(is_last).collect()
+                }
+                scalar => self.same_iteration(self.nest.path(scalar.home.filter(|_| source.expanded && sink.expanded))),
             },
         };
         let mut found = Vec::new();
@@ -143,38 +186,42 @@ impl<'a, 'i> Dependences<'a, 'i> {
             for (second, b) in self.touches.of[sink.statement].iter().enumerate() {
                 if a.place == b.place && (a.writes() || b.writes()) {
                     let commutes = a.commutes && std::ptr::eq(a, b);
-                    let conflict = Dependence { touches: [first, second], commutes, directions: SmallVec::new() };
-                    found.push((conflict, format!("{} and {pairs}", meet(a, b))));
+                    found.push(Conflict { touches: [first, second], commutes, meeting: meeting(a, b) });
                 }
             }
         }
+        found.retain(|conflict| !System::default().with(&conflict.meeting).is_empty());
         found
     }
 }
 
-/// The constraints under which two references, each with subscripts and a span, share a byte.
-pub fn overlap(references: [(&[Polynomial], i64); 2], letters: [char; 2]) -> String {
-    let [(a, a_span), (b, b_span)] = references;
-    all(a.iter().zip(b).enumerate().map(|(dimension, (x, y))| {
-        let gap = format!("{} - {}", affine(y, letters[1]), affine(x, letters[0]));
-        let is_point = dimension + 1 < a.len() || (a_span, b_span) == (1, 1);
-        if is_point { format!("{gap} = 0") } else { format!("{} < {gap} < {a_span}", -b_span) }
-    }))
+/// The forms that are not negative where two references, each with subscripts and a span, share a byte.
+/// `rename` gives the second its own counters.
+pub fn overlap(
+    [(a, a_span), (b, b_span)]: [(&[Polynomial], i64); 2],
+    rename: impl Fn(&Polynomial) -> Option<Polynomial>,
+) -> Vec<Polynomial> {
+    let sides = a.iter().zip(b).enumerate().filter_map(|(dimension, (x, y))| {
+        let gap = rename(y)?.plus(-1, x)?;
+        let [behind, ahead] = if dimension + 1 < a.len() { [0, 0] } else { [b_span - 1, a_span - 1] };
+        Some([gap.offset(behind)?, gap.scaled(-1)?.offset(ahead)?])
+    });
+    sides.flatten().filter(Polynomial::is_affine).collect()
 }
 
-/// The directions that occur in dimensions `at..depth` of a set whose first dimensions are distances.
-fn split(pairs: &Set<'_>, at: usize, depth: usize) -> Vec<SmallVec<[Direction; MAX_DEPTH]>> {
-    let occurs = |set: &Set<'_>| set.is_empty() != Some(true);
-    if !occurs(pairs) {
+/// The directions that occur among the counters `distances` of a system.
+fn split(pairs: System, mut distances: Range<usize>) -> Vec<SmallVec<[Direction; MAX_DEPTH]>> {
+    if pairs.clone().is_empty() {
         return Vec::new();
-    } else if at == depth {
-        return vec![SmallVec::new()];
     }
-    let beyond = |reach: i32| pairs.clone().at_most(at, -reach - 1);
-    let parts = [beyond(0), pairs.clone().at_least(at, 0).at_most(at, 0), pairs.clone().at_least(at, 1)];
-    let [back, level, forward] = parts.map(|part| split(&part, at + 1, depth));
-    let is_near = !back.is_empty() && !occurs(&beyond(MAX_REACH));
-    let reach = (1..=MAX_REACH).find(|&reach| is_near && !occurs(&beyond(reach)));
+    let Some(at) = distances.next() else { return vec![SmallVec::new()] };
+    let distance = Polynomial::counter(at);
+    let at_least = |sign: i64, least: i32| distance.scaled(sign).and_then(|form| form.offset((-least).into()));
+    let parts = [[at_least(-1, 1), None], equation(Some(distance.clone())), [at_least(1, 1), None]];
+    let [back, level, forward] = parts.map(|part| split(pairs.with(part.iter().flatten()), distances.clone()));
+    let is_within = |reach: i32| at_least(1, -reach).is_some_and(|form| pairs.implies(&form));
+    let is_near = !back.is_empty() && is_within(MAX_REACH);
+    let reach = (1..=MAX_REACH).find(|&reach| is_near && is_within(reach));
     let labelled = [(Direction::Back(reach), back), (Direction::Level, level), (Direction::Forward, forward)];
     let prefixed = labelled.into_iter().flat_map(|(direction, tails)| {
         tails.into_iter().map(move |tail| std::iter::once(direction).chain(tail).collect())

@@ -1,11 +1,13 @@
 //! The `loops` family: in what order the instances of a nest's statements run.
 //!
 //! A nest is recognised ([`nest`]), lifted to a term ([`terms`]) whose rewrites are checked against its
-//! [`dependences`], priced ([`cost`]), turned into loops by isl ([`plan`]) and copied into the
+//! [`dependences`], priced ([`cost`]), turned into loops ([`plan`]) and copied into the
 //! function ([`lower`]).
 
+mod budget;
 mod cost;
 mod dependences;
+mod inequalities;
 mod lower;
 mod nest;
 mod notation;
@@ -20,11 +22,15 @@ mod touches;
 mod version;
 mod work;
 
-use std::cell::LazyCell;
+use std::cmp::Reverse;
+use std::collections::VecDeque;
 
+use budget::Allowance;
+use cost::Machine;
 use lower::Editor;
 use nest::{Facts, Nest, Refusal, follower};
-use search::{ISL_OPERATIONS, Improvement, Search};
+use runtime::Runtime;
+use search::{Failure, ISL_OPERATIONS, Improvement, Search};
 use terms::Schedules;
 
 use super::{Context, Family, Outcome};
@@ -32,7 +38,7 @@ use crate::analysis::loops::LoopId;
 use crate::cost::Goal;
 use crate::egraph::terms::TermRules;
 use crate::error::Error;
-use crate::ir::{Function, Module};
+use crate::ir::Module;
 use crate::isl::Isl;
 use crate::report::{FunctionReport, Note, Round};
 use crate::rules::{Fault, Rule};
@@ -43,7 +49,7 @@ const MAX_RUN: usize = 3;
 const LEFT_ALONE: &str = "loop left alone";
 
 pub struct LoopFamily {
-    rules: TermRules<Schedules<'static, 'static>>,
+    rules: TermRules<Schedules<'static>>,
 }
 
 impl LoopFamily {
@@ -58,7 +64,7 @@ impl Family for LoopFamily {
     }
 
     fn operators(&self) -> Vec<&'static str> {
-        TermRules::<Schedules<'_, '_>>::operators()
+        TermRules::<Schedules<'_>>::operators()
     }
 
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
@@ -66,7 +72,30 @@ impl Family for LoopFamily {
     }
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
-        Search::run(&self.rules, module, context)
+        let (before, machine) = (module.functions.clone(), Machine::new(context.costs));
+        let runtime = Runtime::declare(module, context.options.trace_statements);
+        let selected = module.definitions().filter(|&(id, _)| context.selects(module, id));
+        let all_facts = selected.filter_map(|(_, function)| Facts::new(module, function));
+        let nested = all_facts.filter(|facts| facts.loops.loops.iter().any(|own| own.parent.is_some())).count();
+        let round = context.each_function(module, |module, function| {
+            let Some(facts) = Facts::new(module, function) else { return Ok(None) };
+            let report = FunctionReport::new(function);
+            let mut machine = match machine.running(module, function) {
+                Ok(machine) => machine,
+                Err(reason) => {
+                    let remarks = outermost(&facts).into_iter().map(|id| (id, format!("{LEFT_ALONE}: {reason}")));
+                    return Ok(Some(Outcome { function: None, report, notes: notes(&facts, remarks.collect()) }));
+                }
+            };
+            if runtime.heap_for(function).is_none() {
+                machine.buffer_bytes = machine.buffer_bytes.min(machine.stack_bytes);
+            }
+            let (rules, runtime, allowance) = (&self.rules, &runtime, Allowance::new(&machine, function, nested));
+            Search { rules, runtime, context, facts: &facts, machine, allowance, report }.optimize().map(Some)
+        })?;
+        let changed: Vec<_> = before.indices().filter(|&id| module.has_changed(id, &before.raw)).collect();
+        runtime.finish(module, before.len(), &changed);
+        Ok(round)
     }
 }
 
@@ -86,47 +115,64 @@ impl Attempt {
 
 impl Search<'_> {
     fn attempt(
-        &self,
-        isl: &LazyCell<Isl>,
-        facts: &Facts<'_>,
+        &mut self,
+        isl: &Isl,
         roots: Vec<LoopId>,
+        nest: Result<Nest, Refusal>,
         rival: f64,
-        report: &mut FunctionReport,
     ) -> Result<Attempt, Error> {
-        let nest = Nest::recognise(facts, &roots, self.machine.assumed_extent);
         let may_join = nest.as_ref().is_ok_and(|nest| nest.levels.len() > 1 && nest.ordered.is_none());
         let outcome = match nest {
             Ok(nest) if roots.len() > 1 && !(may_join && nest.shares_arrays()) => Err("its nests share no array"),
-            Ok(nest) => self.improve(isl, facts, &nest, rival, report)?.map(|improvement| (nest, improvement)),
+            Ok(nest) => match self.improve(isl, &nest, rival) {
+                Ok(improvement) => Ok((nest, improvement)),
+                Err(Failure::Refused(reason)) => Err(reason),
+                Err(Failure::Error(error)) => return Err(error),
+            },
             Err(reason) => Err(reason),
         };
-        if let Some(scribe) = self.context.scribe_for(facts.function) {
+        if let Some(scribe) = self.context.scribe_for(self.facts.function) {
             scribe.settle("loops", roots.iter().map(|root| root.index()).collect(), outcome.as_ref().err().copied());
         }
         Ok(Attempt { roots, may_join, outcome })
     }
 
+    fn recognise(&self, roots: &[LoopId]) -> Result<Nest, Refusal> {
+        Nest::recognise(self.facts, roots, self.machine.assumed_extent)
+    }
+
+    /// One attempt on each loop, in their order. Those with the most instances have the first claim on the budget.
+    fn attempt_each(&mut self, isl: &Isl, siblings: &[LoopId]) -> Result<Vec<Attempt>, Error> {
+        let mut nests: Vec<_> = siblings.iter().map(|&id| (id, self.recognise(&[id]))).collect();
+        let instances = |nest: &Nest| {
+            let each =
+                nest.levels.iter().map(|level| level.path.iter().map(|&outer| nest.levels[outer].trips).product());
+            each.fold(0.0, f64::max) as u64
+        };
+        nests.sort_by_cached_key(|(_, nest)| Reverse(nest.as_ref().map_or(0, instances)));
+        let attempts = nests.into_iter().map(|(id, nest)| self.attempt(isl, vec![id], nest, 0.0));
+        let mut attempts: Vec<_> = attempts.collect::<Result<_, _>>()?;
+        attempts.sort_by_cached_key(|attempt| rank(self.facts, attempt.roots[0]));
+        Ok(attempts)
+    }
+
     /// Replaces the attempts on consecutive nests by one on them all, where that does clearly better.
-    fn join_runs(
-        &self,
-        isl: &LazyCell<Isl>,
-        facts: &Facts<'_>,
-        attempts: &mut Vec<Attempt>,
-        report: &mut FunctionReport,
-    ) -> Result<(), Error> {
+    fn join_runs(&mut self, isl: &Isl, attempts: &mut Vec<Attempt>) -> Result<(), Error> {
+        let facts = self.facts;
         let is_joinable = |pair: &[Attempt]| {
             pair.iter().all(|attempt| attempt.may_join)
                 && follower(facts, pair[0].roots[0]).is_some_and(|(next, _)| next == pair[1].roots[0])
         };
-        let (counted, mut first) = (report.cost_before, 0);
+        let (counted, mut first) = (self.report.cost_before, 0);
         while first < attempts.len() {
             let followers = attempts[first..].windows(2).take(MAX_RUN - 1).take_while(|pair| is_joinable(pair)).count();
             for last in (first + 1..=first + followers).rev() {
                 let parts = &attempts[first..=last];
-                let (roots, rival) =
+                let (roots, rival): (Vec<_>, _) =
                     (parts.iter().map(|part| part.roots[0]).collect(), parts.iter().map(Attempt::saving).sum());
-                let run = self.attempt(isl, facts, roots, rival, report)?;
-                report.cost_before = counted;
+                let nest = self.recognise(&roots);
+                let run = self.attempt(isl, roots, nest, rival)?;
+                self.report.cost_before = counted;
                 if run.outcome.is_ok() {
                     attempts.splice(first..=last, [run]);
                     break;
@@ -137,37 +183,30 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn optimize(&self, module: &Module, function: &Function) -> Result<Option<Outcome>, Error> {
-        let Some(facts) = Facts::new(module, function) else { return Ok(None) };
-        let mut report = FunctionReport::new(function);
-        let (mut remarks, mut found) = (Vec::new(), Vec::new());
-        let loops = &facts.loops.loops;
-        let rank = |id: LoopId| facts.cfg.rank(loops[id].header);
-        let mut pending: Vec<Vec<LoopId>> = vec![loops.indices().filter(|&id| loops[id].parent.is_none()).collect()];
-        let isl: LazyCell<Isl> = LazyCell::new(|| Isl::new(ISL_OPERATIONS));
-        while let Some(mut siblings) = pending.pop() {
-            siblings.sort_by_key(|&id| rank(id));
-            let singles = siblings.into_iter().map(|id| self.attempt(&isl, &facts, vec![id], 0.0, &mut report));
-            let mut attempts = singles.collect::<Result<_, _>>()?;
-            self.join_runs(&isl, &facts, &mut attempts, &mut report)?;
+    fn optimize(mut self) -> Result<Outcome, Error> {
+        let (facts, isl) = (self.facts, Isl::new(ISL_OPERATIONS));
+        let (mut remarks, mut found, mut pending) = (Vec::new(), Vec::new(), VecDeque::from([outermost(facts)]));
+        while let Some(siblings) = pending.pop_front() {
+            let mut attempts = self.attempt_each(&isl, &siblings)?;
+            self.join_runs(&isl, &mut attempts)?;
             for Attempt { roots, outcome, .. } in attempts {
                 match outcome {
                     Ok((nest, improvement)) => found.push((roots[0], nest, improvement)),
                     Err(refusal) => {
                         remarks.push((roots[0], format!("{LEFT_ALONE}: {refusal}")));
-                        pending.push(facts.children(roots[0]).collect());
+                        pending.push_back(facts.children(roots[0]).collect());
                     }
                 }
             }
         }
 
-        let is_small = ["optsize", "minsize"].iter().any(|name| function.attributes.function.has(name));
+        let is_small = ["optsize", "minsize"].iter().any(|name| facts.function.attributes.function.has(name));
         let may_grow = self.context.costs.goal == Goal::Speed && !is_small;
-        found.sort_by_key(|&(id, ..)| std::cmp::Reverse(rank(id)));
-        let mut editor = None;
+        found.sort_by_key(|&(id, ..)| Reverse(rank(facts, id)));
+        let (mut editor, mut report) = (None, self.report);
         report.cost_after = report.cost_before;
         for (id, nest, Improvement { plan, term, saving }) in found {
-            let replaced = editor.get_or_insert_with(|| Editor::new(&facts)).replace(&nest, &plan, may_grow);
+            let replaced = editor.get_or_insert_with(|| Editor::new(facts)).replace(&nest, &plan, may_grow);
             report.cost_after -= replaced.map_or(0.0, |()| saving);
             let joined = nest.roots().skip(1).map(|level| (level.id, "loop taken with the one before it".to_owned()));
             remarks.extend(joined);
@@ -176,13 +215,23 @@ impl Search<'_> {
                 Err(reason) => (id, format!("{LEFT_ALONE}: {reason}")),
             });
         }
-        remarks.sort_by_key(|&(id, _)| rank(id));
-        let notes = remarks
-            .into_iter()
-            .map(|(id, remark)| {
-                Note::in_function(function, facts.line(id), &remark).missed(remark.starts_with(LEFT_ALONE))
-            })
-            .collect();
-        Ok(Some(Outcome { function: editor.and_then(Editor::finish), report, notes }))
+        Ok(Outcome { function: editor.and_then(Editor::finish), report, notes: notes(facts, remarks) })
     }
+}
+
+fn outermost(facts: &Facts<'_>) -> Vec<LoopId> {
+    facts.loops.loops.indices().filter(|&id| facts.loops.loops[id].parent.is_none()).collect()
+}
+
+/// Loops in program order have rising ranks.
+fn rank(facts: &Facts<'_>, id: LoopId) -> impl Ord + use<> {
+    facts.cfg.rank(facts.loops.loops[id].header)
+}
+
+fn notes(facts: &Facts<'_>, mut remarks: Vec<(LoopId, String)>) -> Vec<Note> {
+    remarks.sort_by_key(|&(id, _)| rank(facts, id));
+    let note = |(id, remark): (LoopId, String)| {
+        Note::in_function(facts.function, facts.line(id), &remark).missed(remark.starts_with(LEFT_ALONE))
+    };
+    remarks.into_iter().map(note).collect()
 }

@@ -1,4 +1,4 @@
-//! A nest in isl's notation. Parameter `n` is `pn`, statement `n` is `Sn`, and a counter is a letter and its level.
+//! A nest in isl's notation. Parameter `n` is `pn`, statement `n` is `Sn`, and counter `n` is `in`.
 
 use std::collections::BTreeSet;
 
@@ -13,37 +13,32 @@ pub fn all(constraints: impl IntoIterator<Item = String>) -> String {
     join(["true".to_owned()].into_iter().chain(constraints), " and ")
 }
 
-/// The number in a name such as `S3`.
-pub fn number_of(name: &str, letter: char) -> Option<usize> {
-    name.strip_prefix(letter)?.parse().ok()
-}
-
-pub fn affine(form: &Polynomial, letter: char) -> String {
+pub fn affine(form: &Polynomial) -> String {
     let term = |(monomial, coefficient): (&[Variable], i64)| match monomial {
         [] => format!(" + {coefficient}"),
         [Variable::Parameter(index)] => format!(" + {coefficient}*p{index}"),
-        [Variable::Counter(level)] => format!(" + {coefficient}*{letter}{level}"),
+        [Variable::Counter(level)] => format!(" + {coefficient}*i{level}"),
         // Not affine: isl refuses this, and the nest is left alone.
         _ => " + ?".to_owned(),
     };
     format!("(0{})", form.terms().map(term).collect::<String>().replace("+ -", "- "))
 }
 
-pub fn counters(nest: &Nest, scope: Scope, letter: char) -> String {
-    join(nest.path(scope).iter().map(|level| format!("{letter}{level}")), ", ")
+pub fn counters(nest: &Nest, scope: Scope) -> String {
+    join(nest.path(scope).iter().map(|level| format!("i{level}")), ", ")
 }
 
-pub fn instance(nest: &Nest, statement: usize, letter: char) -> String {
-    format!("S{statement}[{}]", counters(nest, nest.statements[statement].scope, letter))
+pub fn instance(nest: &Nest, statement: usize) -> String {
+    format!("S{statement}[{}]", counters(nest, nest.statements[statement].scope))
 }
 
 /// The constraints on the counters of `scope`; with `through_exit`, where its innermost test is evaluated.
 pub fn domain(nest: &Nest, scope: Scope, through_exit: bool) -> String {
     all(nest.path(scope).iter().map(|&index| {
         let level = &nest.levels[index];
-        let (lower, test) = (affine(&level.lower, 'i'), affine(&level.test, 'i'));
+        let (lower, test) = (affine(&level.lower), affine(&level.test));
         if through_exit && Some(index) == scope {
-            let slope = affine(&level.test.slope(index), 'i');
+            let slope = affine(&level.test.slope(index));
             format!("i{index} >= {lower} and (i{index} = {lower} or {test} >= {slope})")
         } else {
             format!("i{index} >= {lower} and {test} >= 0")

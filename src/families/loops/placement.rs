@@ -1,5 +1,6 @@
 //! Where a statement's instances lie in the coordinate space that schedules walk.
 
+use super::inequalities::equation;
 use super::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
 
@@ -28,7 +29,7 @@ pub struct Placed {
     /// The forms that are not negative on the statement's instances.
     pub bounds: Vec<Polynomial>,
     /// Each level around the statement, with its counter.
-    counters: Vec<(usize, Polynomial)>,
+    pub counters: Vec<(usize, Polynomial)>,
 }
 
 impl Map {
@@ -65,6 +66,15 @@ impl Placed {
         let bounds = bounds(nest, placed.map.statement)?;
         placed.bounds = bounds.iter().map(|bound| placed.in_coordinates(bound)).collect::<Option<_>>()?;
         Some(placed)
+    }
+
+    /// The forms that are not negative exactly at the coordinates of its instances.
+    pub fn domain(&self) -> Option<Vec<Polynomial>> {
+        let sunk = self.map.axes.iter().enumerate().filter(|(_, axis)| axis.level.is_none());
+        let on_edge = |(at, axis): (usize, &Axis)| {
+            equation(self.in_coordinates(&axis.value).and_then(|edge| edge.plus(-1, &Polynomial::counter(at))))
+        };
+        self.bounds.iter().cloned().map(Some).chain(sunk.flat_map(on_edge)).collect()
     }
 
     /// A form in the statement's counters, restated in coordinates.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::nest::{Assumption, Facts, Grid, Nest, Scope, Stage};
-use super::notation::{self, affine, all, counters, domain, instance, join};
+use super::notation::{self, affine, all, counters, domain, join};
 use crate::ir::eval::signed_limits;
 use crate::isl::{Expr, Isl, Set};
 
@@ -103,7 +103,7 @@ impl<'a> Polyhedra<'a> {
             faults.entry((Some(level), false)).or_default().extend(found);
         }
         for claim in claims.iter().filter(|claim| claim.value.is_affine()) {
-            let found = outside(&affine(&claim.value, 'i'), claim.min, claim.max);
+            let found = outside(&affine(&claim.value), claim.min, claim.max);
             faults.entry((claim.scope, claim.through_exit)).or_default().extend(found);
         }
         self.without(context, faults)
@@ -120,7 +120,7 @@ impl<'a> Polyhedra<'a> {
     }
 
     fn points(&self, scope: Scope, through_exit: bool, condition: &str) -> Set<'a> {
-        let (counters, domain) = (counters(self.nest, scope, 'i'), domain(self.nest, scope, through_exit));
+        let (counters, domain) = (counters(self.nest, scope), domain(self.nest, scope, through_exit));
         self.isl.set(&self.text([format!("[{counters}] : {domain} and ({condition})")]))
     }
 
@@ -135,16 +135,11 @@ impl<'a> Polyhedra<'a> {
             let (cell, constraints) = cell(grid, index);
             let constraints = format!("{constraints} and {}", domain(self.nest, scope, through_exit));
             match scope {
-                Some(_) => format!("[{cell}] : exists ({} : {constraints})", counters(self.nest, scope, 'i')),
+                Some(_) => format!("[{cell}] : exists ({} : {constraints})", counters(self.nest, scope)),
                 None => format!("[{cell}] : {constraints}"),
             }
         });
         self.isl.set(&self.text(cells)).intersect_params(context.clone()).coalesce().bounds(context)
-    }
-
-    /// The instances of a statement.
-    pub fn instances(&self, statement: usize) -> (String, String) {
-        (instance(self.nest, statement, 'i'), domain(self.nest, self.nest.statements[statement].scope, false))
     }
 }
 
@@ -153,7 +148,7 @@ pub fn cell(grid: &Grid, reference: usize) -> (String, String) {
     let reference = &grid.references[reference];
     let constraint = |(dimension, subscript)| {
         let span = if dimension + 1 == reference.subscripts.len() { reference.span } else { 1 };
-        format!("0 <= x{dimension} - {} < {span}", affine(subscript, 'i'))
+        format!("0 <= x{dimension} - {} < {span}", affine(subscript))
     };
     let coordinates = join((0..reference.subscripts.len()).map(|dimension| format!("x{dimension}")), ", ");
     (coordinates, all(reference.subscripts.iter().enumerate().map(constraint)))
@@ -166,18 +161,18 @@ fn outside(value: &str, min: i64, max: i64) -> [String; 2] {
 /// The ways in which the corners of a product's box can fail to bound it.
 fn overflows(grid: &Grid) -> Vec<String> {
     let subscripts = grid.references[0].subscripts.iter();
-    let large = subscripts.flat_map(|subscript| outside(&affine(subscript, 'i'), -MAX_INDEX, MAX_INDEX));
-    large.chain(grid.sizes.iter().map(|size| format!("{} < 0", affine(size, 'i')))).collect()
+    let large = subscripts.flat_map(|subscript| outside(&affine(subscript), -MAX_INDEX, MAX_INDEX));
+    large.chain(grid.sizes.iter().map(|size| format!("{} < 0", affine(size)))).collect()
 }
 
 /// The ways in which a reference can leave its dimensions.
 fn spills(grid: &Grid, reference: usize) -> Vec<String> {
     let reference = &grid.references[reference];
-    let mut faults = outside(&affine(&reference.subscripts[0], 'i'), -MAX_INDEX, MAX_INDEX).to_vec();
+    let mut faults = outside(&affine(&reference.subscripts[0]), -MAX_INDEX, MAX_INDEX).to_vec();
     for (index, (subscript, size)) in reference.subscripts[1..].iter().zip(&grid.sizes).enumerate() {
         let span = if index + 1 == grid.sizes.len() { reference.span } else { 1 };
-        let subscript = affine(subscript, 'i');
-        faults.extend([format!("{subscript} < 0"), format!("{subscript} + {span} > {}", affine(size, 'i'))]);
+        let subscript = affine(subscript);
+        faults.extend([format!("{subscript} < 0"), format!("{subscript} + {span} > {}", affine(size))]);
     }
     faults
 }

@@ -5,21 +5,21 @@ use std::rc::Rc;
 use super::dependences::{Dependence, Dependences, Direction};
 use super::nest::{Item, MAX_DEPTH, Nest};
 use super::placement::{Axis, Map};
-use super::work::{PlacedId, Space, Work};
+use super::work::{PlacedId, SMALL_SIDE, Space, Work};
 use crate::analysis::polynomial::Polynomial;
 
 const MAX_SKEW: i32 = 4;
 
 /// The maps of a complete work, in program order.
-pub struct Remapper<'a, 'i> {
+pub struct Remapper<'a> {
     space: &'a Space<'a>,
-    dependences: &'a Dependences<'a, 'i>,
+    dependences: &'a Dependences<'a>,
     members: &'a [PlacedId],
     maps: Vec<Map>,
 }
 
-impl<'a, 'i> Remapper<'a, 'i> {
-    pub fn new(space: &'a Space<'a>, dependences: &'a Dependences<'a, 'i>, work: Work) -> Self {
+impl<'a> Remapper<'a> {
+    pub fn new(space: &'a Space<'a>, dependences: &'a Dependences<'a>, work: Work) -> Self {
         let maps = space.statements(work).map(|placed| placed.map.clone()).collect();
         Self { space, dependences, members: space.members(work), maps }
     }
@@ -122,6 +122,9 @@ impl<'a, 'i> Remapper<'a, 'i> {
         }
         let mut maps = self.maps.clone();
         for map in maps.iter_mut().filter(|map| map.coordinate(level).is_some() && map.axes.len() > at + 1) {
+            // A short loop is never tiled.
+            let trips = map.axes[at + 1].level.and_then(|inner| self.space.nest.levels[inner].constant_trips);
+            trips.is_none_or(|trips| trips > SMALL_SIDE).then_some(())?;
             map.axes[at + 1].value = map.axes[at + 1].value.plus(factor.into(), &map.axes[at].value)?;
         }
         (factor <= MAX_SKEW).then_some(maps)

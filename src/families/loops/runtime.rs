@@ -1,13 +1,27 @@
 //! What new code calls. Functions are optimized side by side and cannot add to the module, so these come first.
 
-use crate::ir::{ConstantKind, FuncId, Global, Module, Type, Value};
+use std::collections::BTreeSet;
+
+use crate::cost::Target;
+use crate::ir::{ConstantKind, FuncId, Function, Global, Module, Type, Value};
+
+const BUFFERS: &str = include_str!("buffers.ll");
 
 #[derive(Clone)]
 pub struct Runtime {
     /// Buffers take stack only while their nest runs.
     pub save_stack: FuncId,
     pub restore_stack: FuncId,
+    pub object_size: FuncId,
+    heap: Option<Heap>,
     pub tracer: Option<Tracer>,
+}
+
+/// The functions of `buffers.ll`.
+#[derive(Clone, Copy)]
+pub struct Heap {
+    pub borrow: FuncId,
+    pub give_back: FuncId,
 }
 
 /// `dprintf`, and formats for the pieces of a line such as `S2(0,1) 2.5`.
@@ -30,18 +44,62 @@ impl Runtime {
         Self {
             save_stack: module.declare(&format!("llvm.stacksave.p{space}"), &[], Type::Ptr(space)),
             restore_stack: module.declare(&format!("llvm.stackrestore.p{space}"), &[Type::Ptr(space)], Type::Void),
+            object_size: module.declare(
+                "llvm.objectsize.i64.p0",
+                &[Type::Ptr(0), Type::I1, Type::I1, Type::I1],
+                Type::I64,
+            ),
+            heap: heap_source(module).map(|_| Heap {
+                borrow: module.declare("eqopt.borrow", &[Type::I64], Type::Ptr(0)),
+                give_back: module.declare("eqopt.return", &[Type::Ptr(0)], Type::Void),
+            }),
             tracer: traced.then(|| Tracer::declare(module)).flatten(),
         }
     }
 
-    /// Takes back the declarations after the first `count` functions, unless something needs them.
-    pub fn withdraw(&self, module: &mut Module, count: usize, changed: impl IntoIterator<Item = FuncId>) {
-        let saves =
-            |id: FuncId| module[id].instructions().any(|(_, inst)| inst.direct_callee() == Some(self.save_stack));
-        if self.tracer.is_none() && !changed.into_iter().any(saves) {
+    /// `None` where a system call is out of place, or would break a promise of the function's.
+    pub fn heap_for(&self, function: &Function) -> Option<Heap> {
+        let attributes = &function.attributes.function;
+        // Freestanding code and kernels are often built for a Linux triple, and a sanitizer keeps its own map of memory.
+        let forbids = |name: &str| {
+            ["no-builtins", "noredzone", "memory", "nosync"].contains(&name) || name.starts_with("sanitize_")
+        };
+        self.heap.filter(|_| !attributes.0.keys().any(|name| forbids(name)))
+    }
+
+    /// Takes back the declarations after the first `count` functions that nothing needs, and defines the others.
+    pub fn finish(&self, module: &mut Module, count: usize, changed: &[FuncId]) {
+        let calls =
+            changed.iter().flat_map(|&id| module[id].instructions()).filter_map(|(_, inst)| inst.direct_callee());
+        let called: BTreeSet<_> = calls.filter(|callee| callee.index() >= count).collect();
+        if self.heap.is_some_and(|heap| called.contains(&heap.borrow)) {
+            module.libraries.extend(heap_source(module));
+        }
+        if called.is_empty() {
             module.functions.truncate(count);
         }
+        for id in module.functions.indices().skip(count).filter(|id| !called.contains(id)) {
+            module[id].erased = true;
+        }
     }
+}
+
+/// `buffers.ll` for a module's system, if that is one whose calls are known here.
+fn heap_source(module: &Module) -> Option<String> {
+    let is_linux = module.triple.split('-').any(|part| part == "linux") && module.layout.pointer(0).bits == 64;
+    let (call, mmap, munmap) = match Target::of_module(module) {
+        Target::X86_64 if is_linux => (
+            r#""syscall", "={rax},{rax},{rdi},{rsi},{rdx},{r10},{r8},{r9},~{rcx},~{r11},~{flags},~{memory}""#,
+            "9",
+            "11",
+        ),
+        Target::AArch64 if is_linux => {
+            (r#""svc #0", "={x0},{x8},{x0},{x1},{x2},{x3},{x4},{x5},~{memory}""#, "222", "215")
+        }
+        _ => return None,
+    };
+    let call = format!("call i64 asm sideeffect {call}");
+    Some(BUFFERS.replace("SYSTEM_CALL", &call).replace("MMAP", mmap).replace("MUNMAP", munmap))
 }
 
 impl Tracer {

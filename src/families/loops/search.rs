@@ -1,35 +1,42 @@
 //! The search for one nest's best schedule.
 
+use std::ops::Range;
+
 use egg::Id;
 
-use super::cost::{Machine, Pricer};
+use super::budget::{Allowance, steps_per_node};
+use super::cost::{Machine, Price, Pricer};
 use super::dependences::Dependences;
 use super::nest::{Facts, Level, Nest, Refusal};
-use super::plan::{Choice, OVER_BUDGET, Plan, spell_map};
+use super::plan::{self, Choice, Plan, spell_map};
 use super::polyhedra::Polyhedra;
 use super::runtime::Runtime;
 use super::terms::{Atom, Graph, Node, Schedules};
 use super::touches::Touches;
+use super::version;
 use super::work::Space;
 use crate::egraph::Budget;
 use crate::egraph::terms::{Term, TermGraph, TermRules};
 use crate::error::Error;
 use crate::families::Context;
-use crate::ir::Module;
 use crate::isl::Isl;
-use crate::report::{FunctionReport, Round, Stop};
+use crate::report::{FunctionReport, Stop};
 
-/// The isl operations that one nest may spend on dependences, and again on generating code.
-pub const ISL_OPERATIONS: u32 = 3_000_000;
+/// The isl operations that one nest may spend on its run-time test and on the final check.
+pub const ISL_OPERATIONS: u32 = 1_000_000;
 /// isl counts operations but not the size of their numbers, which the slopes of a nest's bounds multiply.
 const MAX_STEEPNESS: u64 = 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
+/// The search in one function.
 pub struct Search<'a> {
-    rules: &'a TermRules<Schedules<'static, 'static>>,
-    runtime: &'a Runtime,
-    pub machine: Machine,
+    pub rules: &'a TermRules<Schedules<'static>>,
+    pub runtime: &'a Runtime,
     pub context: &'a Context<'a>,
+    pub facts: &'a Facts<'a>,
+    pub machine: Machine,
+    pub allowance: Allowance,
+    pub report: FunctionReport,
 }
 
 /// A better schedule for a nest.
@@ -39,105 +46,177 @@ pub struct Improvement {
     pub saving: f64,
 }
 
-impl Search<'_> {
-    pub fn run(
-        rules: &TermRules<Schedules<'static, 'static>>,
-        module: &mut Module,
-        context: &Context<'_>,
-    ) -> Result<Round, Error> {
-        let before = module.functions.clone();
-        let runtime = Runtime::declare(module, context.options.trace_statements);
-        let search = Search { rules, runtime: &runtime, machine: Machine::new(context.costs), context };
-        let round = context.each_function(module, |module, function| search.optimize(module, function))?;
-        let changed: Vec<_> = before.indices().filter(|&id| module.has_changed(id, &before.raw)).collect();
-        runtime.withdraw(module, before.len(), changed);
-        Ok(round)
-    }
+/// Why a search ended without a schedule.
+pub enum Failure {
+    Refused(Refusal),
+    Error(Error),
+}
 
-    /// `rival` is what can be saved in another way, which a schedule must clearly beat.
-    pub fn improve(
-        &self,
-        isl: &Isl,
-        facts: &Facts<'_>,
-        nest: &Nest,
-        rival: f64,
-        report: &mut FunctionReport,
-    ) -> Result<Result<Improvement, Refusal>, Error> {
-        if self.machine.least_gain >= 1.0 {
-            return Ok(Err("the cost model asks for no change to loops, as it does on a GPU"));
-        } else if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
-            return Ok(Err("its bounds are large multiples of outer counters"));
-        }
-        isl.refill();
-        let Some(polyhedra) = Polyhedra::new(isl, facts, nest) else {
-            return Ok(Err("its index arithmetic may wrap in a way that cannot be tested"));
-        };
-        let (machine, touches) = (self.machine.running(facts.function), Touches::new(facts, nest));
-        let dependences = Dependences::new(&polyhedra, &touches);
-        let mut theory = Schedules::new(Space::new(nest, &touches), &dependences, machine.buffer_bytes);
-        let mut graph = TermGraph::new();
-        let Some(root) = theory.lift(&mut graph) else { return Ok(Err("it has no effect")) };
-        let (original, scribe) = (graph.size(), self.context.scribe_for(facts.function));
-        scribe.inspect(|_| graph.start_journal(|_| true));
-        let budget = Budget { rewrites: self.context.max_rewrites(), ..BUDGET };
-        let mut saturation = graph.saturate(&mut theory, self.rules, &budget);
-        let ran_out = isl.has_failed();
-        saturation.stop = saturation.stop.max(if ran_out { Stop::StepLimit } else { Stop::Saturated });
-        report.saturation.absorb(saturation);
-        let no_gain = match (nest.ordered, theory.met_dependence) {
-            _ if ran_out => OVER_BUDGET,
-            (Some(reason), _) => reason,
-            (None, true) => "no order that keeps its dependences is cheaper",
-            (None, false) => "no rule gives a cheaper form",
-        };
-        let label = |_, term: &Term<Atom>| {
-            term.label(|atom| match *atom {
-                Atom::Statement(index) => format!("S{index}"),
-                Atom::Map(id) => spell_map(nest, &theory.space.placed[id]),
-            })
-        };
-        if graph.log.is_empty() {
-            self.context.recorder.inspect(|recorder| recorder.explain(&graph, None, label));
-            return Ok(Err(no_gain));
-        }
-
-        let pricer = Pricer::new(&machine, facts, &theory);
-        let prices = prices(&pricer, &graph);
-        let before: f64 = prices[..original].iter().sum();
-        report.cost_before += before;
-        let pays = |after: f64| after < (before - rival) * (1.0 - machine.least_gain);
-        // Strips are what makes code generation dear, so a nest that runs over budget tries again without.
-        for with_strips in [true, false] {
-            let is_open = |id: Id| {
-                with_strips || graph.data(id).work().is_none_or(|work| work.block.iter().all(|&size| size <= 1))
-            };
-            let price = |id: Id, _: &_| is_open(id).then(|| prices[usize::from(id)]);
-            let extracted = graph.extract([root], &*self.context.options.extractor, price)?;
-            if let Some(recorder) = self.context.recorder {
-                scribe.filter(|_| !with_strips).inspect(|scribe| scribe.retract());
-                recorder.record([&facts.function.name], &extracted, label);
-            }
-            let mut after = extracted.solution.dag_cost();
-            if !pays(after) {
-                return Ok(Err(if with_strips { no_gain } else { OVER_BUDGET }));
-            }
-            let choice = Choice::new(&graph, &theory.space, &extracted, root);
-            isl.refill();
-            let plan = match Plan::new(facts, &machine, self.runtime, &dependences, &choice) {
-                Err(OVER_BUDGET) => continue,
-                Err(reason) => return Ok(Err(reason)),
-                Ok(plan) => plan,
-            };
-            after += if plan.test.is_needed() { pricer.versioning(choice.work(choice.code)) } else { 0.0 };
-            let improvement = Improvement { plan, term: choice.spell(choice.code), saving: before - after };
-            return Ok(pays(after).then_some(improvement).ok_or("the run-time test would cost more than it gains"));
-        }
-        Ok(Err(OVER_BUDGET))
+impl From<Refusal> for Failure {
+    fn from(reason: Refusal) -> Self {
+        Self::Refused(reason)
     }
 }
 
-/// By the id under which each node was added.
-fn prices(pricer: &Pricer<'_, '_>, graph: &Graph<'_, '_>) -> Vec<f64> {
-    let price = |(index, term)| pricer.price(graph, Id::from(index), Node::read(graph, term)?);
-    graph.egraph.nodes().iter().enumerate().map(|node| price(node).unwrap_or(0.0)).collect()
+/// A nest's graph, whose first `original` nodes are the nest as it stands.
+struct Lifted<'a> {
+    theory: Schedules<'a>,
+    graph: Graph<'a>,
+    root: Id,
+    original: usize,
+    ran_out: bool,
+}
+
+impl Search<'_> {
+    /// `rival` is what can be saved in another way, which a schedule must clearly beat.
+    pub fn improve(&mut self, isl: &Isl, nest: &Nest, rival: f64) -> Result<Improvement, Failure> {
+        let (facts, is_nested) = (self.facts, nest.levels.len() > 1);
+        if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
+            Err("its bounds are large multiples of outer counters")?;
+        } else if is_nested && self.allowance.is_spent() {
+            Err("its function has had its share of the search")?;
+        }
+        isl.refill();
+        let polyhedra =
+            Polyhedra::new(isl, facts, nest).ok_or("its index arithmetic may wrap in a way that cannot be tested")?;
+        let touches = Touches::new(facts, nest);
+        let dependences = Dependences::new(nest, &touches);
+        let mut theory = Schedules::new(Space::new(nest, &touches), &dependences, self.machine.buffer_bytes);
+        let mut graph = TermGraph::new();
+        let root = theory.lift(&mut graph).ok_or("it has no effect")?;
+        let mut lifted = Lifted { theory, original: graph.size(), graph, root, ran_out: false };
+
+        let outcome = self.prospects(&lifted, rival).map_err(Failure::from).and_then(|(machine, nodes)| {
+            self.saturate(&mut lifted, nodes)?;
+            self.choose(&machine, &polyhedra, &lifted, rival)
+        });
+        self.allowance.spend(lifted.graph.size() * steps_per_node(&touches) + dependences.steps.get());
+        outcome
+    }
+
+    /// The prices to search with, and the nodes that the search is worth.
+    fn prospects(&mut self, lifted: &Lifted<'_>, rival: f64) -> Result<(Machine, usize), Refusal> {
+        let (Lifted { theory, graph, .. }, mut machine) = (lifted, self.machine.clone());
+        let nest = theory.space.nest;
+        if nest.levels.len() == 1 {
+            return Ok((machine, BUDGET.nodes));
+        }
+        let pricer = Pricer::new(&self.machine, self.facts, theory);
+        let is_constant = nest.levels.iter().all(|level| level.constant_trips.is_some());
+        // LLVM turns such a nest into straight code, in whatever order suits it.
+        if is_constant && pricer.instances() < machine.least_instances as f64 / 4.0 && self.runtime.tracer.is_none() {
+            return Err("it is too small to gain from another order");
+        } else if version::tests_its_subscripts(nest, theory.space.touches) {
+            return Err("a test on its counters keeps an access inside its row");
+        }
+        let whole = Node::added_as(graph, lifted.root).and_then(|root| graph.data(root.children()[0]).work());
+        let Some(whole) = whole.filter(|&whole| !theory.space.is_small(whole)) else {
+            return Ok((machine, BUDGET.nodes));
+        };
+        let statements =
+            ids(0..lifted.original).filter(|&id| matches!(Node::added_as(graph, id), Some(Node::Statement)));
+        let ideal = machine.cycle * pricer.ideal(whole, statements.filter_map(|id| graph.data(id).work()));
+        let before = machine.cost(lifted.after_llvm(&pricer, lifted.original));
+        let steps = self.allowance.for_gain(&machine, (before - rival) / ideal);
+        let steps = steps.ok_or(nest.ordered.unwrap_or("no order could be much faster than its own"))?;
+        // Without this, a nest of a billion cycles would take any amount of code for the smallest gain.
+        machine.instruction += machine.instruction_share * ideal;
+        Ok((machine, BUDGET.nodes.min(steps / steps_per_node(theory.space.touches))))
+    }
+
+    fn saturate(&mut self, lifted: &mut Lifted<'_>, nodes: usize) -> Result<(), Refusal> {
+        let Lifted { theory, graph, .. } = lifted;
+        self.context.scribe_for(self.facts.function).inspect(|_| graph.start_journal(|_| true));
+        let budget = Budget { nodes, rewrites: self.context.max_rewrites(), ..BUDGET };
+        let saturation = graph.saturate(theory, self.rules, &budget);
+        lifted.ran_out = matches!(saturation.stop, Stop::NodeLimit | Stop::StepLimit);
+        self.report.saturation.absorb(saturation);
+        if graph.log.is_empty() {
+            self.context
+                .recorder
+                .inspect(|recorder| recorder.explain(&lifted.graph, None, |_, term| lifted.label(term)));
+            return Err(lifted.no_gain());
+        }
+        Ok(())
+    }
+
+    /// `frugal` has the prices to extract with.
+    fn choose(
+        &mut self,
+        frugal: &Machine,
+        polyhedra: &Polyhedra<'_>,
+        lifted: &Lifted<'_>,
+        rival: f64,
+    ) -> Result<Improvement, Failure> {
+        let (Lifted { theory, graph, root, original, .. }, facts) = (lifted, self.facts);
+        let machine = &self.machine;
+        let mut pricer = Pricer::new(machine, facts, theory);
+        let price = |id, _: &_| Some(frugal.cost(pricer.price(graph, id).unwrap_or_default()));
+        let extracted = graph.extract([*root], &*self.context.options.extractor, price);
+        let extracted = extracted.map_err(|error| Failure::Error(error.into()))?;
+        if let Some(recorder) = self.context.recorder {
+            recorder.record([&facts.function.name], &extracted, |_, term| lifted.label(term));
+        }
+        let choice = Choice::new(graph, &theory.space, &extracted, *root);
+        let chosen = extracted.postorder([*root]);
+
+        // LLVM would unroll a short loop too. Doing it first is harmless, unless there is a loop around it to upset.
+        let is_outermost = facts.loops.loops[theory.space.nest.levels[0].id].parent.is_none();
+        let is_lone = is_outermost && choice.keeps_order() && theory.space.is_small(choice.work(choice.code));
+        let before = machine.cost(match is_lone {
+            true => ids(0..*original).filter_map(|id| pricer.price(graph, id)).sum(),
+            false => lifted.after_llvm(&pricer, *original),
+        });
+        self.report.cost_before += before;
+        let price: Price = chosen.iter().filter_map(|&id| pricer.price(graph, id)).sum();
+        let mut after = machine.cost(price);
+        if !machine.is_clear_gain(after, before - rival) {
+            Err(lifted.no_gain())?;
+        }
+        let mut plan = Plan::new(facts, machine, self.runtime, polyhedra, theory.dependences, &choice)?;
+        self.allowance.spend_on_plan(price.instructions);
+        after += if plan.test.is_needed() { machine.cost(pricer.versioning(choice.work(choice.code))) } else { 0.0 };
+        if !machine.is_clear_gain(after, before - rival) {
+            Err("the run-time test would cost more than it gains")?;
+        }
+
+        // A trace is wanted for small sizes above all.
+        if plan.is_reordered && self.runtime.tracer.is_none() {
+            plan.test.gates = plan::gates(machine, &choice, &pricer.trips().to_vec(), |trips| {
+                pricer.resize(trips);
+                // The root pays for cold caches, and a small nest that matters runs again and again.
+                let inside = chosen.iter().filter(|&id| graph.find(*id) != graph.find(*root));
+                let new = inside.filter_map(|&id| pricer.price(graph, id)).sum::<Price>().cycles + machine.test_cycles;
+                new < lifted.after_llvm(&pricer, original - 1).cycles * (1.0 - machine.least_gain / 2.0)
+            });
+        }
+        Ok(Improvement { plan, term: choice.spell(choice.code), saving: before - after })
+    }
+}
+
+impl Lifted<'_> {
+    /// The price of the first nodes of the original. The last one is its root.
+    fn after_llvm(&self, pricer: &Pricer<'_>, count: usize) -> Price {
+        ids(0..count).filter_map(|id| pricer.after_llvm(&self.graph, id)).sum()
+    }
+
+    fn no_gain(&self) -> Refusal {
+        match (self.theory.space.nest.ordered, self.theory.met_dependence) {
+            (Some(reason), _) => reason,
+            _ if self.ran_out => "no cheaper order was found within its budget",
+            (None, true) => "no order that keeps its dependences is cheaper",
+            (None, false) => "no rule gives a cheaper form",
+        }
+    }
+
+    fn label(&self, term: &Term<Atom>) -> String {
+        term.label(|atom| match *atom {
+            Atom::Statement(index) => format!("S{index}"),
+            Atom::Map(id) => spell_map(self.theory.space.nest, &self.theory.space.placed[id]),
+        })
+    }
+}
+
+fn ids(range: Range<usize>) -> impl Iterator<Item = Id> {
+    range.map(Id::from)
 }

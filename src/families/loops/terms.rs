@@ -42,10 +42,15 @@ pub enum Node {
     Nest(Id),
 }
 
-pub type Graph<'a, 'i> = TermGraph<Schedules<'a, 'i>>;
+pub type Graph<'a> = TermGraph<Schedules<'a>>;
 
 impl Node {
-    pub fn read(graph: &Graph<'_, '_>, term: &Term<Atom>) -> Option<Self> {
+    /// The node that was added under `id`.
+    pub fn added_as(graph: &Graph<'_>, id: Id) -> Option<Self> {
+        Self::read(graph, graph.egraph.id_to_node(id))
+    }
+
+    pub fn read(graph: &Graph<'_>, term: &Term<Atom>) -> Option<Self> {
         let walk = |coordinate, block, step, body, unrolled| {
             let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&index| index < MAX_DEPTH)?;
             Some(Self::Loop { coordinate, block: graph.int(block)?, step, body, unrolled })
@@ -94,11 +99,13 @@ impl Meaning {
 }
 
 /// The theory of one nest's schedules.
-pub struct Schedules<'a, 'i> {
+pub struct Schedules<'a> {
     pub space: Space<'a>,
-    pub dependences: &'a Dependences<'a, 'i>,
+    pub dependences: &'a Dependences<'a>,
     /// The most that the buffers of one term may take.
     buffer_bytes: u64,
+    /// Whether the nest has a statement in several loops, and may be reordered.
+    is_nested: bool,
     /// Whether a group, with some coordinates fixed, may be walked along another.
     walks: FxHashMap<(GroupId, Mask, usize), bool>,
     classes: FxHashMap<Meaning, Id>,
@@ -106,10 +113,12 @@ pub struct Schedules<'a, 'i> {
     pub met_dependence: bool,
 }
 
-impl<'a, 'i> Schedules<'a, 'i> {
-    pub fn new(space: Space<'a>, dependences: &'a Dependences<'a, 'i>, buffer_bytes: u64) -> Self {
+impl<'a> Schedules<'a> {
+    pub fn new(space: Space<'a>, dependences: &'a Dependences<'a>, buffer_bytes: u64) -> Self {
         let (walks, classes) = Default::default();
-        Self { space, dependences, buffer_bytes, walks, classes, met_dependence: false }
+        let nest = space.nest;
+        let is_nested = nest.ordered.is_none() && nest.scheduled().any(|statement| nest.loops_of(statement).len() > 1);
+        Self { space, dependences, buffer_bytes, is_nested, walks, classes, met_dependence: false }
     }
 
     /// Adds the nest as it stands. `None` if it does nothing.
@@ -208,7 +217,7 @@ impl<'a, 'i> Schedules<'a, 'i> {
     }
 }
 
-impl Theory for Schedules<'_, '_> {
+impl Theory for Schedules<'_> {
     type Atom = Atom;
     type Data = Meaning;
 
@@ -266,10 +275,7 @@ impl Theory for Schedules<'_, '_> {
                         <= graph.int(limit)?,
                 )
             }
-            ("nested", &[_]) => {
-                let is_deep = |statement| space.nest.loops_of(statement).len() > 1;
-                Some(space.nest.ordered.is_none() && space.nest.scheduled().any(is_deep))
-            }
+            ("nested", &[_]) => Some(self.is_nested),
             ("small", &[body]) => Some(space.is_small(work(body)?)),
             ("ragged", &[body]) => Some(space.is_ragged(work(body)?)),
             ("crosses", &[coordinate, body]) => {

@@ -1,7 +1,8 @@
 //! What must be tested at run time before new code may stand in for a nest.
 
-use super::nest::Grid;
+use super::nest::{Grid, Input, Nest};
 use super::polyhedra::Polyhedra;
+use super::touches::{Place, Touches};
 use crate::analysis::polynomial::Polynomial;
 use crate::ir::{InstId, Value};
 use crate::isl::Expr;
@@ -83,4 +84,35 @@ impl Test {
         self.stages.iter().chain([&self.condition]).any(|condition| *condition != Expr::Int(1))
             || !(self.limits.is_empty() && self.disjoint.is_empty() && self.watched.is_empty())
     }
+}
+
+/// Whether an access under a condition seems to rely on it to stay inside its row, as the taps of a padded filter do.
+/// The run-time test knows nothing of conditions, and so would always fail.
+pub fn tests_its_subscripts(nest: &Nest, touches: &Touches) -> bool {
+    nest.scheduled().any(|statement| {
+        let can_exceed = |form: Option<Polynomial>, limit: f64| {
+            form.and_then(|form| greatest(nest, nest.loops_of(statement), &form))
+                .is_some_and(|most| nest.estimate(&most) > limit)
+        };
+        let leaves = |(subscript, size): (&Polynomial, &Polynomial)| {
+            can_exceed(subscript.scaled(-1), 0.0) || can_exceed(subscript.plus(-1, size), -1.0)
+        };
+        nest.statements[statement].inputs.iter().any(|(_, input)| *input == Input::Induction)
+            && touches.of[statement].iter().filter(|touch| touch.conditional).any(|touch| match touch.place {
+                Place::Array(array) => touch.subscripts[1..].iter().zip(&nest.arrays[array].grid.sizes).any(leaves),
+                Place::Cell(_) => false,
+            })
+    })
+}
+
+/// An upper bound on an affine form inside the loops of `path`, in parameters alone.
+pub fn greatest(nest: &Nest, path: &[usize], form: &Polynomial) -> Option<Polynomial> {
+    path.iter().rev().try_fold(form.clone(), |form, &index| {
+        let (level, slope) = (&nest.levels[index], form.slope(index).as_constant()?);
+        if slope <= 0 {
+            return form.at(index, &level.lower);
+        }
+        let descent = -level.test.slope(index).as_constant()?;
+        form.without(index).plus((slope + descent - 1) / descent, &level.test.without(index))
+    })
 }

@@ -11,7 +11,7 @@ use crate::analysis::polynomial::Polynomial;
 /// The block size that stands for all of a coordinate.
 pub const WHOLE: i64 = 0;
 /// A block is small, and counts as straight code, up to this many instances along one coordinate and in all.
-const SMALL_SIDE: i64 = 8;
+pub const SMALL_SIDE: i64 = 8;
 pub const SMALL_BLOCK: i64 = 64;
 
 index_vec::define_index_type! { pub struct PlacedId = u32; }
@@ -139,9 +139,8 @@ impl<'a> Space<'a> {
             let is_outer = |bound: &&Polynomial| bound.counters().all(|at| work.block[at] != WHOLE);
             placed.bounds.iter().filter(is_outer).cloned().collect::<Vec<_>>()
         };
-        let all: Vec<_> = self.statements(work).map(bounds).collect();
         work.block.iter().any(|&size| size > 1)
-            || all.windows(2).any(|pair| pair[0] != pair[1])
+            || Vec::from_iter(self.statements(work).map(bounds)).windows(2).any(|pair| pair[0] != pair[1])
             || self.statements(work).any(|placed| Some(placed.map.is_sunk()) != first)
     }
 

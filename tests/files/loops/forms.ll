@@ -13,8 +13,9 @@
 ; CHECK: loose_sum:{{.*}} rescheduled as {{.*}}(for 1 0
 
 ; IR: define internal {{.*}} @product.nest(
-; IR: @llvm.stacksave
+; IR: @eqopt.borrow
 ; IR: define internal {{.*}} @last_row.nest(
+; IR: @llvm.stacksave
 ; IR: stmt.write:
 ; IR: llvm.loop.parallel_accesses
 ; IR-NOT: vectorize.enable
@@ -26,5 +27,5 @@
 ; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --without fission > %t && ! grep 'for 1 256 1 (held' %t
 
 ; Without room for a buffer, a scalar stays in one piece.
-; RUN: printf '[loops]\nbuffer-bytes = 0\n' > no-stack.toml
-; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --cost no-stack.toml > %t && ! grep stacksave out.ll
+; RUN: printf '[loops]\nbreak-even-trips = 0\nbuffer-bytes = 0\n' > no-room.toml
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --cost no-room.toml > %t && ! grep -E 'stacksave|borrow' out.ll

@@ -13,13 +13,13 @@
 ; CHECK: roots:48: loop rescheduled as (for 1
 ; CHECK: product:52: loop rescheduled as {{.*}}(for 1 0 1 (held (steady (copies
 ; CHECK: short_sum:59: loop rescheduled as (copies 0 0 S1)
-; CHECK: short_inner:67: loop left alone: only its inner loops would change
-; CHECK: short_inner:69: loop rescheduled as (copies 0 0 S1)
+; CHECK: short_inner:67: loop left alone
+; CHECK: short_inner:69: loop left alone
 ; CHECK: short_calls:74: loop rescheduled as (copies 0 0 S1)
 ; CHECK: diagonal:77: loop rescheduled as {{.*}}[i,-j]
 ; CHECK: carried:82: loop left alone
 ; CHECK: is_volatile:87: loop left alone: it has a volatile or atomic operation
-; CHECK: well_ordered:91: loop left alone: no rule gives a cheaper form
+; CHECK: well_ordered:91: loop left alone: no order could be much faster than its own
 ; CHECK: planes:95: loop left alone: its exit test is not an affine function of the counters
 ; CHECK: planes:96: loop rescheduled as (for 1
 

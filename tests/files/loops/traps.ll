@@ -4,7 +4,7 @@
 ; RUN: %S/Inputs/compare %S/Inputs/trap_zero_trip.c | FileCheck %s --check-prefix=VERSIONED
 ; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c | FileCheck %s --check-prefix=REVERSED
 ; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c --without reverse,skew | FileCheck %s --check-prefix=KEPT
-; RUN: printf '[loops]\nleast-gain = 0\n' > eager.toml
+; RUN: printf '[loops]\nbreak-even-trips = 0\nleast-gain = 0\n' > eager.toml
 ; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml --without strip-mine-32,strip-mine-256 \
 ; RUN:   | grep -F 'S6[i+1,j]'
 ; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml --without shift > %t && ! grep -F 'S6[' %t

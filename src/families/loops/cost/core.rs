@@ -43,58 +43,81 @@ struct Usage {
     in_place: bool,
 }
 
-impl Pricer<'_, '_> {
+/// A small block, as the body of a loop or on its own.
+#[derive(Clone, Copy)]
+pub struct Body {
+    /// For one run, without vectors.
+    cycles: f64,
+    /// How many runs fit one vector, if they are independent.
+    lanes: f64,
+    resident: f64,
+    rows: f64,
+}
+
+impl Pricer<'_> {
     /// The cycles for one run of a small block that is not the body of a loop.
     pub(super) fn straight(&self, body: Work) -> f64 {
-        self.throughput(&self.tally(body, None))
+        self.body(body, None).cycles
     }
 
     /// The cycles to enter a loop around a small block, and for each iteration.
     pub(super) fn innermost(&self, body: Work, coordinate: usize, trips: f64) -> (f64, f64) {
-        let (machine, mut tally) = (self.machine, self.tally(body, Some(coordinate)));
-        // A few registers are needed for what passes through.
-        tally.loads += (tally.resident + 4.0 - machine.registers).max(0.0).min(tally.resident);
-        tally.loads += (tally.rows - machine.address_registers).max(0.0);
-        let has_tests = self.has_tests(body, coordinate);
-        if has_tests {
-            tally.arithmetic +=
-                2.0 * self.profiles(body).map(|profile| volume(profile.extents(body), Mask::MAX)).sum::<f64>();
+        let Body { cycles, lanes, resident, rows } = self.body(body, Some(coordinate));
+        let entry = self.machine.loop_entry + resident + rows;
+        if lanes <= 1.0 || trips < lanes.min(4.0) {
+            return (entry, cycles.max(1.0));
         }
-        let recurrence = self.recurrence(body, coordinate);
-        let lanes = machine.vector_bytes
-            / self.profiles(body).map(|profile| profile.lane_bytes(coordinate)).fold(1.0, f64::max);
-        let vectorizes = recurrence.is_none()
-            && !has_tests
-            && self.space.nest.ordered.is_none()
-            && lanes > 1.0
-            && trips >= lanes.min(4.0)
-            && self.profiles(body).all(|profile| {
-                profile.scalar_only >> coordinate & 1 == 0
-                    && profile.streams.iter().all(|stream| stream.is_contiguous(coordinate))
-            });
-        let overhead = if has_tests {
-            TESTED_FACTOR
-        } else if body.steady {
-            PEELED_FACTOR
-        } else {
-            1.0
+        let lanes = lanes.min(trips);
+        // The iterations that do not fill a vector run one by one.
+        match self.space.trips(body.with_block(coordinate, WHOLE), coordinate).map(|all| all as f64) {
+            // LLVM leaves no loop where one or two vectors cover all the iterations.
+            Some(all) if all <= 2.0 * lanes => (resident + cycles * (all % lanes), cycles / lanes),
+            _ => (entry + cycles * lanes / 2.0, cycles / lanes),
+        }
+    }
+
+    /// The cycles for an iteration without vectors, if it had nothing to wait for and nothing to test.
+    pub(super) fn unhindered(&self, body: Work, coordinate: usize) -> f64 {
+        self.throughput(&self.tally(body, Some(coordinate)))
+    }
+
+    /// The iterations that a vector could hold. A gather is slower than the loads that it replaces on most
+    /// processors, so outlined code is compiled without, and a loop with a stride counts as scalar.
+    pub(super) fn lanes(&self, body: Work, coordinate: usize) -> f64 {
+        let fits = |stream: &Stream<'_>| {
+            stream.is_contiguous(coordinate) && (self.machine.has_masks || !stream.touch.conditional)
         };
-        let scalar = self.throughput(&tally).max(recurrence.unwrap_or(0.0)) * overhead;
-        // LLVM leaves no loop where one or two vectors cover all the iterations.
-        if vectorizes
+        let can_be_vector = self.space.nest.ordered.is_none()
             && self
-                .space
-                .trips(body.with_block(coordinate, WHOLE), coordinate)
-                .is_some_and(|all| all as f64 <= 2.0 * lanes)
-        {
-            return (tally.resident, scalar / lanes.min(trips));
-        }
-        let entry = machine.loop_entry + tally.resident + tally.rows;
-        match vectorizes {
-            // The iterations that do not fill a vector run one by one.
-            true => (entry + scalar * lanes.min(trips) / 2.0, scalar / lanes.min(trips)),
-            false => (entry, scalar.max(1.0)),
-        }
+                .profiles(body)
+                .all(|profile| profile.scalar_only >> coordinate & 1 == 0 && profile.streams.iter().all(fits));
+        let bytes = self.profiles(body).map(|profile| profile.lane_bytes(coordinate)).fold(1.0, f64::max);
+        if can_be_vector { (self.machine.vector_bytes / bytes).max(1.0) } else { 1.0 }
+    }
+
+    fn body(&self, body: Work, coordinate: Option<usize>) -> Body {
+        let copies: f64 = self.profiles(body).map(|profile| volume(profile.extents(body), Mask::MAX)).sum();
+        *self.bodies.borrow_mut().entry((body, copies.to_bits(), coordinate)).or_insert_with(|| {
+            let (machine, mut tally) = (self.machine, self.tally(body, coordinate));
+            let Tally { resident, rows, .. } = tally;
+            let Some(coordinate) = coordinate else {
+                return Body { cycles: self.throughput(&tally), lanes: 1.0, resident, rows };
+            };
+            // A few registers are needed for what passes through.
+            tally.loads += (resident + 4.0 - machine.registers).max(0.0).min(resident);
+            tally.loads += (rows - machine.address_registers).max(0.0);
+            let (has_tests, recurrence) = (self.has_tests(body, coordinate), self.recurrence(body, coordinate));
+            let overhead = if has_tests {
+                tally.arithmetic += 2.0 * copies;
+                TESTED_FACTOR
+            } else if body.steady {
+                PEELED_FACTOR
+            } else {
+                1.0
+            };
+            let lanes = if recurrence.is_none() && !has_tests { self.lanes(body, coordinate) } else { 1.0 };
+            Body { cycles: self.throughput(&tally).max(recurrence.unwrap_or(0.0)) * overhead, lanes, resident, rows }
+        })
     }
 
     fn throughput(&self, tally: &Tally) -> f64 {
@@ -199,7 +222,7 @@ impl Pricer<'_, '_> {
     }
 
     /// If iterations along a coordinate are tied to one another, the cycles that each must then take.
-    fn recurrence(&self, body: Work, coordinate: usize) -> Option<f64> {
+    pub(super) fn recurrence(&self, body: Work, coordinate: usize) -> Option<f64> {
         if self.space.nest.ordered.is_some() {
             return None;
         }
@@ -208,7 +231,7 @@ impl Pricer<'_, '_> {
         for pair in members.iter().flat_map(|&source| members.iter().map(move |&sink| [source, sink])) {
             for found in self.dependences.between(self.space, pair).iter() {
                 if found.stays_within(body.fixed() & !(1 << coordinate))
-                    && found.directions[coordinate] != Direction::Level
+                    && found.directions.get(coordinate).is_some_and(|&direction| direction != Direction::Level)
                 {
                     let delay = self.delay(pair, found, coordinate, body);
                     slowest = slowest.into_iter().chain(delay).reduce(f64::max);

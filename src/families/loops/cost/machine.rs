@@ -1,7 +1,16 @@
 //! The figures of `costs/loops.toml`, which explains them.
 
+use super::super::nest::Refusal;
+use super::Price;
 use crate::cost::Costs;
-use crate::ir::Function;
+use crate::ir::{Function, Module};
+
+/// Sums of costs stay finite under any cost file.
+const MAX_COST: f64 = 1e300;
+
+/// The 64-bit processors with caches. Each multiplies to 128 bits without a library, as the run-time test does.
+const ARCHITECTURES: [&str; 9] =
+    ["x86_64", "amd64", "aarch64", "arm64", "powerpc64", "ppc64", "s390x", "loongarch64", "riscv64"];
 
 #[derive(Clone)]
 pub struct Machine {
@@ -9,7 +18,16 @@ pub struct Machine {
     pub least_gain: f64,
     pub least_instances: i64,
     pub least_inner_trips: i64,
+    pub break_even_trips: i64,
     pub buffer_bytes: u64,
+    pub stack_bytes: u64,
+    pub gain_steps: f64,
+    pub function_steps: f64,
+    pub module_steps: f64,
+    pub instruction_steps: f64,
+    pub instruction_share: f64,
+    /// Vectors can load and store under a mask.
+    pub has_masks: bool,
     pub cycle: f64,
     pub instruction: f64,
     pub loop_instructions: f64,
@@ -40,6 +58,14 @@ impl Machine {
             least_instances: get("least-instances") as i64,
             least_inner_trips: get("least-inner-trips") as i64,
             buffer_bytes: get("buffer-bytes") as u64,
+            break_even_trips: get("break-even-trips") as i64,
+            stack_bytes: get("stack-bytes") as u64,
+            gain_steps: get("gain-steps"),
+            function_steps: get("function-steps"),
+            module_steps: get("module-steps"),
+            instruction_steps: get("instruction-steps"),
+            instruction_share: get("instruction-share"),
+            has_masks: false,
             cycle: get("cycle"),
             instruction: get("instruction"),
             loop_instructions: get("loop-instructions"),
@@ -61,10 +87,31 @@ impl Machine {
     }
 
     /// With the instruction set that a function is compiled for.
-    pub fn running(&self, function: &Function) -> Self {
-        let features = function.attributes.function.text("target-features").unwrap_or_default();
-        let factor = |wanted| if features.split(',').any(|feature| feature == wanted) { 2.0 } else { 1.0 };
-        let (vector_bytes, registers) = (self.vector_bytes * factor("+avx"), self.registers * factor("+avx512vl"));
-        Self { vector_bytes, registers, ..self.clone() }
+    pub fn running(&self, module: &Module, function: &Function) -> Result<Self, Refusal> {
+        let (attributes, triple) = (&function.attributes.function, module.triple.as_str());
+        let has = |wanted| attributes.text("target-features").unwrap_or_default().split(',').any(|own| own == wanted);
+        let is_known = triple.is_empty() || ARCHITECTURES.iter().any(|name| triple.starts_with(name));
+        let multiplies = !triple.starts_with("riscv64") || has("+m") || has("+zmmul");
+        if self.least_gain >= 1.0 {
+            return Err("the cost model asks for no change to loops, as it does on a GPU");
+        } else if !(is_known && multiplies && module.layout.pointer(0).bits == 64) {
+            return Err("the cost model does not describe its processor");
+        }
+        let factor = |wanted| if has(wanted) { 2.0 } else { 1.0 };
+        let has_vectors = !(has("-sse2") || has("-neon") || attributes.has("noimplicitfloat"));
+        Ok(Self {
+            vector_bytes: if has_vectors { self.vector_bytes * factor("+avx") } else { 0.0 },
+            registers: self.registers * factor("+avx512vl"),
+            has_masks: has("+avx") || has("+sve"),
+            ..self.clone()
+        })
+    }
+
+    pub fn cost(&self, price: Price) -> f64 {
+        (self.cycle * price.cycles + self.instruction * price.instructions).min(MAX_COST)
+    }
+
+    pub fn is_clear_gain(&self, after: f64, before: f64) -> bool {
+        after < before * (1.0 - self.least_gain)
     }
 }

@@ -14,18 +14,33 @@ pub struct Footprint {
     lines: f64,
     /// The stretches of consecutive lines. Prefetching starts afresh for each.
     runs: f64,
+    /// What the runs take of a cache. Rows that lie far apart compete for a few sets, and each needs an entry in the TLB.
+    run_bytes: f64,
 }
 
-impl Pricer<'_, '_> {
+impl Pricer<'_> {
     /// The cycles to bring one block of `moved` into each cache that `part` fits and `whole` does not.
     pub(super) fn misses(&self, whole: Option<Work>, part: Work, moved: Work) -> f64 {
         let machine = self.machine;
-        // Rows compete for a few sets of a cache, and each needs an entry in the TLB.
-        let room = |Footprint { lines, runs }| (lines * machine.line_bytes).max(runs * machine.run_bytes);
+        let room = |Footprint { lines, run_bytes, .. }| (lines * machine.line_bytes).max(run_bytes);
         let fits = |work: Work, bytes: f64| room(self.footprint(work)) <= bytes;
-        let crossed = |&&(bytes, _): &&(f64, f64)| fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes));
-        let Footprint { lines, runs } = self.footprint(moved);
-        machine.caches.iter().filter(crossed).map(|(_, miss)| miss * (lines + runs * machine.run_lines)).sum()
+        let crossed = |&level: &usize| {
+            let bytes = machine.caches[level].0;
+            fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes))
+        };
+        (0..machine.caches.len()).filter(crossed).map(|level| self.fill(level, moved)).sum()
+    }
+
+    /// The cycles to bring one block into all the caches.
+    pub(super) fn compulsory_misses(&self, work: Work) -> f64 {
+        (0..self.machine.caches.len()).map(|level| self.fill(level, work)).sum()
+    }
+
+    fn fill(&self, level: usize, work: Work) -> f64 {
+        let Footprint { lines, runs, .. } = self.footprint(work);
+        // A core hides most of a wait for the second cache, with or without prefetching.
+        let run_lines = if level == 0 { self.machine.run_lines.min(1.0) } else { self.machine.run_lines };
+        self.machine.caches[level].1 * (lines + runs * run_lines)
     }
 
     fn footprint(&self, work: Work) -> Footprint {
@@ -48,7 +63,11 @@ impl Pricer<'_, '_> {
                 let each = bundle.iter().map(|&(stream, extents)| self.covered(stream, extents, bundle));
                 each.max_by(|a, b| a.lines.total_cmp(&b.lines)).unwrap_or_default()
             });
-            parts.fold(Footprint::default(), |a, b| Footprint { lines: a.lines + b.lines, runs: a.runs + b.runs })
+            parts.fold(Footprint::default(), |a, b| Footprint {
+                lines: a.lines + b.lines,
+                runs: a.runs + b.runs,
+                run_bytes: a.run_bytes + b.run_bytes,
+            })
         })
     }
 
@@ -77,6 +96,11 @@ impl Pricer<'_, '_> {
         let row_lines = (1.0 + (range - 1.0) * stream.unit / line).min(count * (stream.bytes() / line).ceil());
         // A diagonal has fewer cells than its box.
         let lines = (rows * row_lines).min(volume(extents, stream.mask()) * bundle.len() as f64);
-        Footprint { lines, runs: rows.min(lines) }
+        let (runs, walked) = (rows.min(lines), sides.iter().rposition(|&(_, count)| count > 1.0));
+        Footprint {
+            lines,
+            runs,
+            run_bytes: runs * walked.map_or(0.0, |at| stream.row_room(at, self.machine.run_bytes)),
+        }
     }
 }

@@ -10,13 +10,15 @@ use super::Machine;
 use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::{Inst, InstId, Op, Opcode, Type, Value};
 
+const PAGE_BYTES: f64 = 4096.0;
+
 /// A number for each coordinate.
 pub type Extents = [f64; MAX_DEPTH];
 
 pub struct Profile<'a> {
     pub placed: &'a Placed,
     /// Typical trip counts. A coordinate that stands for no loop has one.
-    trips: Extents,
+    pub trips: Extents,
     pub streams: Vec<Stream<'a>>,
     /// The arithmetic: the coordinates that each operation depends on, and how many simple ones it is worth.
     pub operations: Vec<(Mask, f64)>,
@@ -41,15 +43,16 @@ pub struct Dimension {
     pub offset: (i64, i64),
     /// How many values it typically takes in the whole nest.
     pub length: f64,
+    /// The number of indices that it is declared with, if that is a constant.
+    size: Option<f64>,
+    /// How far each level moves it.
+    steps: Vec<(usize, f64)>,
 }
 
 impl<'a> Profile<'a> {
     pub fn new(machine: &Machine, facts: &Facts<'_>, space: &'a Space<'a>, placed: &'a Placed) -> Self {
         let (nest, function, index) = (space.nest, facts.function, placed.map.statement);
-        let (statement, axes) = (&nest.statements[index], &placed.map.axes);
-        let trips = std::array::from_fn(|at| {
-            axes.get(at).and_then(|axis| axis.level).map_or(1.0, |level| nest.levels[level].trips)
-        });
+        let statement = &nest.statements[index];
         let streams: Vec<_> = space.touches.of[index].iter().map(|touch| Stream::new(space, placed, touch)).collect();
 
         let mut masks: FxHashMap<InstId, Mask> = FxHashMap::default();
@@ -72,13 +75,24 @@ impl<'a> Profile<'a> {
                 continue;
             }
             masks.insert(id, own);
-            operations.push((own, weight(machine, inst)));
+            operations.push((own, weight(machine, facts, inst)));
             if matches!(inst.op, Op::Call(_)) || is_integer_division(inst) || inst.ty.is_vector() {
                 scalar_only |= own;
             }
         }
         let widest = streams.iter().map(Stream::bytes).fold(widest as f64, f64::max);
-        Self { placed, trips, streams, operations, size: size as f64, widest, scalar_only }
+        Self { placed, trips: [1.0; MAX_DEPTH], streams, operations, size: size as f64, widest, scalar_only }
+    }
+
+    /// Takes a trip count for each level.
+    pub fn resize(&mut self, trips: &[f64]) {
+        for (own, axis) in self.trips.iter_mut().zip(&self.placed.map.axes) {
+            *own = axis.level.map_or(1.0, |level| trips[level]);
+        }
+        for dimension in self.streams.iter_mut().flat_map(|stream| &mut stream.dimensions) {
+            dimension.length =
+                1.0 + dimension.steps.iter().map(|&(level, step)| step * (trips[level] - 1.0)).sum::<f64>();
+        }
     }
 
     /// The bytes of a vector that one instance takes. Targets have instructions that sum narrow elements as they are.
@@ -108,6 +122,15 @@ impl<'a> Profile<'a> {
         counts.map(|count| if rounded { count.ceil() } else { count }).product()
     }
 
+    /// The iterations along a coordinate in which an edge of its domain cuts through a small block.
+    pub fn peeled(&self, body: Work, coordinate: usize) -> f64 {
+        let extents = self.extents(body);
+        let slope = |bound: &Polynomial, at: usize| bound.slope(at).as_constant().unwrap_or(0).abs() as f64;
+        let width = |bound: &Polynomial| bound.counters().map(|at| slope(bound, at) * (extents[at] - 1.0)).sum::<f64>();
+        let ends = self.placed.bounds.iter().filter(|bound| bound.counters().any(|at| at == coordinate));
+        ends.map(|bound| width(bound) / slope(bound, coordinate)).sum()
+    }
+
     /// The share of its instances that lie in partial blocks of a small work.
     pub fn left_over(&self, work: Work) -> f64 {
         let share =
@@ -130,23 +153,41 @@ impl<'a> Stream<'a> {
                 (home.iter().copied().map(Polynomial::counter).collect(), scalar.bytes as f64)
             }
         };
-        let dimension = |subscript: &Polynomial| {
+        let size = |index: usize| match touch.place {
+            Place::Array(array) => Some(nest.arrays[array].grid.sizes[index.checked_sub(1)?].as_constant()? as f64),
+            Place::Cell(_) => None,
+        };
+        let dimension = |(index, subscript): (usize, &Polynomial)| {
             let form = placed.in_coordinates(subscript).unwrap_or_default();
             let at_origin = |parameter| {
                 form.evaluate(|variable| if let Variable::Parameter(_) = variable { parameter } else { 0.0 })
             };
-            let sweep = |level| nest.estimate(&subscript.slope(level)).abs() * (nest.levels[level].trips - 1.0);
+            let step = |level| (level, nest.estimate(&subscript.slope(level)).abs());
             Dimension {
                 slopes: std::array::from_fn(|at| form.slope(at).as_constant().unwrap_or(0)),
                 offset: (at_origin(0.0) as i64, (at_origin(nest.assumed_extent) - at_origin(0.0)) as i64),
-                length: 1.0 + subscript.counters().map(sweep).sum::<f64>(),
+                length: 1.0,
+                size: size(index),
+                steps: subscript.counters().map(step).collect(),
             }
         };
-        Self { touch, dimensions: subscripts.iter().map(dimension).collect(), unit }
+        Self { touch, dimensions: subscripts.iter().enumerate().map(dimension).collect(), unit }
     }
 
     pub fn bytes(&self) -> f64 {
         self.unit * self.touch.span as f64
+    }
+
+    /// What a row takes of a cache, with `most` for the worst case, when a dimension is walked.
+    pub fn row_room(&self, dimension: usize, most: f64) -> f64 {
+        let inner = &self.dimensions[dimension + 1..];
+        let pitch = self.unit * inner.iter().map(|inner| inner.size.unwrap_or(inner.length)).product::<f64>();
+        if inner.iter().any(|inner| inner.size.is_none()) {
+            return most.min(pitch);
+        }
+        // Rows share sets only as far as a power of two divides their pitch, and several may share a page.
+        let shared_sets = f64::from((pitch as u64).trailing_zeros()).exp2();
+        most.min(shared_sets.max(most * pitch / PAGE_BYTES))
     }
 
     /// The coordinates that its address depends on.
@@ -179,7 +220,7 @@ pub fn latency(
     let mut ready: FxHashMap<Value, f64> = from.read.iter().map(|&id| (id.into(), 0.0)).collect();
     for id in instructions(facts, nest, statement) {
         let inst = &facts.function[id];
-        let own = match (weight(machine, inst), inst.ty) {
+        let own = match (weight(machine, facts, inst), inst.ty) {
             (weight, _) if weight > 1.0 => 2.0 * weight,
             (_, Type::Float(_)) => machine.float_latency,
             _ => 1.0,
@@ -207,8 +248,10 @@ fn is_integer_division(inst: &Inst) -> bool {
     inst.opcode().is_some_and(Opcode::is_division) && inst.operands[1].as_literal().is_none()
 }
 
-fn weight(machine: &Machine, inst: &Inst) -> f64 {
+fn weight(machine: &Machine, facts: &Facts<'_>, inst: &Inst) -> f64 {
     match inst.op {
+        // LLVM makes the call only for a negative number.
+        Op::Call(_) if matches!(facts.module.callee_name(inst), Some("sqrt" | "sqrtf")) => machine.divide_operations,
         Op::Call(_) | Op::Pure(Opcode::FRem) => machine.call_operations,
         Op::Pure(Opcode::FDiv | Opcode::Sqrt) => machine.divide_operations,
         _ if is_integer_division(inst) => machine.divide_operations,

@@ -6,6 +6,7 @@ use super::super::nest::{Cell, Closed, Input, Statement};
 use super::super::plan::{Instance, Plan, Site};
 use super::emit::Emitter;
 use super::loops::{BUFFER_ALIGN, Local};
+use crate::analysis::polynomial::Polynomial;
 use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 
 /// One copy in the making.
@@ -13,6 +14,8 @@ pub struct Replica<'a> {
     statement: &'a Statement,
     /// By level.
     counters: FxHashMap<usize, Value>,
+    /// The same, in the counters of the new loops.
+    forms: FxHashMap<usize, Polynomial>,
     values: FxHashMap<InstId, Value>,
     blocks: FxHashMap<BlockId, BlockId>,
 }
@@ -93,9 +96,10 @@ impl<'a> Emitter<'a> {
 
     fn replica(&mut self, instance: &Instance) -> Option<Replica<'a>> {
         let (statement, levels) = (&self.nest.statements[instance.statement], self.nest.loops_of(instance.statement));
-        let counters = levels.iter().zip(&instance.counters).map(|(&level, value)| Some((level, self.number(value)?)));
+        let counters = levels.iter().zip(&instance.counters).map(|(&level, value)| Some((level, self.affine(value)?)));
         let counters = counters.collect::<Option<_>>()?;
-        Some(Replica { statement, counters, values: self.hoisted.clone(), blocks: FxHashMap::default() })
+        let forms = levels.iter().copied().zip(instance.counters.iter().cloned()).collect();
+        Some(Replica { statement, counters, forms, values: self.hoisted.clone(), blocks: FxHashMap::default() })
     }
 
     fn read_cell(&mut self, instance: &Instance, cell: Cell) -> Option<Value> {
@@ -140,7 +144,7 @@ impl<'a> Emitter<'a> {
     pub fn place(&mut self, instance: &Instance, site: Site) -> Option<Place> {
         match site {
             Site::Buffer(cell) => {
-                let ((start, bytes), slot) = (self.buffers[&cell], self.number(&instance.slots[&cell])?);
+                let ((start, bytes), slot) = (self.buffers[&cell], self.affine(&instance.slots[&cell])?);
                 let operands = [start, slot, Value::int(Type::I64, bytes.into())];
                 let address =
                     self.builder.pure(Opcode::Gep, Flags::INBOUNDS | Flags::NUSW, self.type_of(start), &operands);
@@ -211,8 +215,17 @@ impl<'a> Emitter<'a> {
 
     /// A value from its closed form. An address takes one 64-bit offset, which LLVM's vectorizer can follow.
     fn rebuild(&mut self, copy: &Replica<'_>, form: &Closed, ty: Type) -> Value {
-        let offset = self
-            .polynomial(&form.value, if form.base.is_some() { Type::I64 } else { ty }, |level| copy.counters[&level]);
+        // Multiplied out, the same address looks the same in all copies, and LLVM can forward a store to a load.
+        let expanded = form.base.and_then(|_| form.value.substitute(|level| copy.forms.get(&level).cloned()));
+        let offset = match expanded {
+            Some(offset) => {
+                let counters = self.counters.clone();
+                self.polynomial(&offset, Type::I64, |counter| counters[&counter])
+            }
+            None => self.polynomial(&form.value, if form.base.is_some() { Type::I64 } else { ty }, |level| {
+                copy.counters[&level]
+            }),
+        };
         match form.base.map(|base| copy.value(base)) {
             None => offset,
             Some(base) if offset.as_int() == Some(0) => base,

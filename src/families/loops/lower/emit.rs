@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::super::nest::{Cell, Facts, Nest};
-use super::super::notation::number_of;
+use super::super::plan::affine_expr;
 use super::loops::Local;
 use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::eval::{Folded, fold};
@@ -20,7 +20,7 @@ pub struct Emitter<'a> {
     pub builder: Builder<'a>,
     /// The parameters, in 64 bits, and the counters of the new loops that are open.
     pub parameters: Vec<Value>,
-    pub counters: Vec<(&'a str, Value)>,
+    pub counters: FxHashMap<usize, Value>,
     pub locals: BTreeMap<Local, Value>,
     /// The start of each cell's buffer, and the bytes of an element.
     pub buffers: BTreeMap<Cell, (Value, u64)>,
@@ -94,7 +94,8 @@ impl<'a> Emitter<'a> {
     /// A polynomial, wrapped to `ty`. `counter` gives the value of each level's counter.
     pub fn polynomial(&mut self, polynomial: &Polynomial, ty: Type, counter: impl Fn(usize) -> Value) -> Value {
         let mut sum = Value::int(ty, 0);
-        for (monomial, coefficient) in polynomial.terms() {
+        // The constant comes last, so that neighbouring cells share the rest.
+        for (monomial, coefficient) in polynomial.terms().rev() {
             let mut product = Value::int(ty, coefficient.into());
             for &variable in monomial {
                 let factor = match variable {
@@ -107,6 +108,11 @@ impl<'a> Emitter<'a> {
             sum = self.pure(Opcode::Add, Flags::empty(), ty, &[product, sum]);
         }
         sum
+    }
+
+    /// A form in the parameters and the counters of the new loops.
+    pub fn affine(&mut self, form: &Polynomial) -> Option<Value> {
+        self.number(&affine_expr(form))
     }
 
     pub fn number(&mut self, expr: &Expr) -> Option<Value> {
@@ -126,10 +132,8 @@ impl<'a> Emitter<'a> {
         let int = |value| Value::int(Type::I64, value);
         let (operator, operands) = match expr {
             Expr::Int(value) => return Some(int((*value).into())),
-            Expr::Name(name) => {
-                let counter = self.counters.iter().rfind(|(known, _)| known == name).map(|&(_, value)| value);
-                return counter.or_else(|| self.parameters.get(number_of(name, 'p')?).copied());
-            }
+            Expr::Parameter(index) => return self.parameters.get(*index).copied(),
+            Expr::Counter(index) => return self.counters.get(index).copied(),
             Expr::Apply(operator, operands) => (*operator, &operands[..]),
         };
         let opcode = match (operator, operands) {
@@ -140,6 +144,12 @@ impl<'a> Emitter<'a> {
                 let operands = [self.truth(test)?, self.number(a)?, self.number(b)?];
                 return Some(self.pure(Opcode::Select, Flags::empty(), Type::I64, &operands));
             }
+            (Operator::FloorDiv, [dividend, Expr::Int(1)]) => return self.number(dividend),
+            (Operator::FloorDiv, [dividend, Expr::Int(divisor)]) if divisor.count_ones() == 1 => {
+                return self
+                    .number(dividend)
+                    .map(|value| self.binary(Opcode::AShr, value, int(divisor.ilog2().into())));
+            }
             (Operator::FloorDiv, [dividend, divisor]) => {
                 let (dividend, divisor) = (self.number(dividend)?, self.number(divisor)?);
                 let [quotient, remainder] =
@@ -147,7 +157,7 @@ impl<'a> Emitter<'a> {
                 let borrow = self.binary(Opcode::AShr, remainder, int(63));
                 return Some(self.binary(Opcode::Add, quotient, borrow));
             }
-            (Operator::Negate | Operator::Select | Operator::FloorDiv | Operator::Call, _) => return None,
+            (Operator::Negate | Operator::Select | Operator::FloorDiv, _) => return None,
             (Operator::And, _) => Opcode::And,
             (Operator::Or, _) => Opcode::Or,
             (Operator::Max, _) => Opcode::SMax,

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::super::nest::Cell;
-use super::super::plan::{Code, Loop, Plan, Register, Site};
+use super::super::plan::{Code, Finishing, Loop, Plan, Register, Site};
+use super::super::runtime::Heap;
 use super::emit::Emitter;
-use crate::ir::{Flags, Metadata, MetadataNode, Opcode, Type, Value};
+use crate::ir::{Flags, IntPredicate, Metadata, MetadataNode, Opcode, Type, Value};
 use crate::isl::Expr;
 
 /// Buffers start on a cache line.
@@ -18,18 +19,43 @@ pub enum Local {
     Register(usize),
 }
 
+fn room([count, bytes]: [u64; 2]) -> u64 {
+    (count * bytes).next_multiple_of(BUFFER_ALIGN)
+}
+
 impl<'a> Emitter<'a> {
-    /// The new code, once the run-time test has passed. Returns the nest's results.
-    pub fn nest(&mut self, plan: &'a Plan) -> Option<Vec<Value>> {
+    /// Asks the heap for the buffers. Returns their block, and whether there is one.
+    pub fn borrow(&mut self, plan: &Plan, heap: Heap) -> (Value, Value) {
+        // The heap keeps the first line for itself.
+        let bytes = BUFFER_ALIGN + plan.buffers.values().map(|&size| room(size)).sum::<u64>();
+        let block = self.builder.call(heap.borrow, Type::Ptr(0), &[Value::int(Type::I64, bytes.into())]).into();
+        let address = self.builder.pure(Opcode::PtrToInt, Flags::empty(), Type::I64, &[block]);
+        (block, self.binary(Opcode::ICmp(IntPredicate::Ne), address, Value::int(Type::I64, 0)))
+    }
+
+    /// The new code, once the run-time test has passed and any `block` has been borrowed. Returns the nest's results.
+    pub fn nest(&mut self, plan: &'a Plan, block: Option<Value>) -> Option<Vec<Value>> {
         self.no_wrap = Flags::NSW;
         let space = self.facts.module.layout.alloca_space;
-        let stack =
-            (!plan.buffers.is_empty()).then(|| self.builder.call(plan.runtime.save_stack, Type::Ptr(space), &[]));
-        for (&cell, &[count, bytes]) in &plan.buffers {
-            self.buffers.insert(cell, (self.builder.alloca(count * bytes, BUFFER_ALIGN, space).into(), bytes));
+        let takes_stack = block.is_none() && !plan.buffers.is_empty();
+        let stack = takes_stack.then(|| self.builder.call(plan.runtime.save_stack, Type::Ptr(space), &[]));
+        let mut offset = BUFFER_ALIGN;
+        for (&cell, &size @ [count, bytes]) in &plan.buffers {
+            let start = match block {
+                Some(block) => {
+                    let operands = [block, Value::int(Type::I64, offset.into()), Value::int(Type::I64, 1)];
+                    self.builder.pure(Opcode::Gep, Flags::INBOUNDS | Flags::NUSW, Type::Ptr(0), &operands)
+                }
+                None => self.builder.alloca(count * bytes, BUFFER_ALIGN, space).into(),
+            };
+            self.buffers.insert(cell, (start, bytes));
+            offset += room(size);
         }
         self.copy_outside(plan, 0)?;
         self.code(plan, &plan.code)?;
+        if let Some((heap, block)) = plan.heap.zip(block) {
+            self.builder.call(heap.give_back, Type::Void, &[block]);
+        }
         if let Some(stack) = stack {
             self.builder.call(plan.runtime.restore_stack, Type::Void, &[stack.into()]);
         }
@@ -52,24 +78,25 @@ impl<'a> Emitter<'a> {
     }
 
     fn repeat(&mut self, plan: &'a Plan, own: &'a Loop) -> Option<()> {
-        let (start, step) = (self.number(&own.start)?, self.number(&own.step)?);
+        let (first, last) = (self.number(&own.first)?, self.number(&own.last)?);
         let (before, header) = (self.builder.block(), self.block("loop.test"));
         self.builder.jump(header);
         self.builder.switch_to(header);
-        let counter = self.builder.phi(Type::I64, &[(start, before)]);
+        let counter = self.builder.phi(Type::I64, &[(first, before)]);
         let mut carried = Vec::new();
         for (local, ty) in self.written(&own.body) {
             let phi = self.builder.phi(ty, &[(self.read(local, ty), before)]);
             self.locals.insert(local, phi.into());
             carried.push((local, ty, phi));
         }
-        self.counters.push((&own.counter, counter.into()));
-        let (test, inside) = (self.truth(&own.test)?, self.block("loop.body"));
+        self.counters.insert(own.counter, counter.into());
+        let (test, inside) =
+            (self.binary(Opcode::ICmp(IntPredicate::Sle), counter.into(), last), self.block("loop.body"));
         self.builder.switch_to(inside);
         self.access_group = own.is_parallel.then(|| MetadataNode::distinct([]));
         self.code(plan, &own.body)?;
-        self.counters.pop();
-        let mut next = vec![(counter, self.binary(Opcode::Add, counter.into(), step))];
+        self.counters.remove(&own.counter);
+        let mut next = vec![(counter, self.binary(Opcode::Add, counter.into(), Value::int(Type::I64, 1)))];
         next.extend(carried.iter().map(|&(local, ty, phi)| (phi, self.read(local, ty))));
         let (latch, after) = (self.builder.block(), self.block("loop.end"));
         for (phi, value) in next {
@@ -98,9 +125,11 @@ impl<'a> Emitter<'a> {
         let group = self.access_group.take().map(Metadata::Node);
         let mut hints: Vec<_> =
             group.into_iter().map(|group| hint("llvm.loop.parallel_accesses", Some(group))).collect();
-        if own.is_brief {
-            let one = Metadata::Value(Value::int(Type::I32, 1));
-            hints.extend([hint("llvm.loop.unroll.disable", None), hint("llvm.loop.isvectorized", Some(one))]);
+        if own.left_to_llvm < Finishing::VectorizeAndUnroll {
+            hints.push(hint("llvm.loop.unroll.disable", None));
+        }
+        if own.left_to_llvm < Finishing::Vectorize {
+            hints.push(hint("llvm.loop.isvectorized", Some(Metadata::Value(Value::int(Type::I32, 1)))));
         }
         hints
     }

@@ -4,8 +4,8 @@
 //! entering ─ test ─┬─ new code ──┬─ done ─ exit
 //!                  └─ original ──┘
 //! ```
-//! The original stays as the fallback, unless the test always passes. Whatever comes after a test on size
-//! goes into a function of its own, so that small sizes find the original compiled much as it was.
+//! The original stays as the fallback, unless the test always passes. A new order goes into a function of its own,
+//! with all of the test but that of size, so that small sizes find the original compiled much as it was.
 
 mod copy;
 mod emit;
@@ -39,7 +39,7 @@ pub struct Editor<'a> {
 /// New code that nothing leads to yet.
 struct Draft {
     checks: Vec<Check>,
-    /// The number of checks up to the last gate, or 0.
+    /// The number of checks before the code that is outlined, or 0 if none is.
     gated: usize,
     fast: BlockId,
     end: BlockId,
@@ -56,8 +56,8 @@ impl<'a> Editor<'a> {
     pub fn replace(&mut self, nest: &Nest, plan: &Plan, may_grow: bool) -> Result<(), Refusal> {
         let (insts, blocks, laid) = (self.function.insts.len(), self.function.blocks.len(), self.function.layout.len());
         let original = self.facts.function;
-        let draft = self.draft(nest, plan).ok_or("isl gave code that cannot be lowered").and_then(|draft| {
-            let is_tested = draft.checks.iter().any(|&(_, passed)| passed != Value::int(Type::I1, 1));
+        let draft = self.draft(nest, plan, may_grow).ok_or("its new loops cannot be lowered").and_then(|draft| {
+            let is_tested = draft.checks.iter().any(|check| check.passed != Value::int(Type::I1, 1));
             // Unreachable code might still branch into the original, and the code for a failed check uses its values.
             let is_needed =
                 is_tested || self.facts.cfg.order.len() < original.layout.len() || !nest.failures.is_empty();
@@ -69,8 +69,9 @@ impl<'a> Editor<'a> {
             Ok((draft, keeps_original)) => {
                 self.forget_markers(nest, insts);
                 if draft.gated > 0 {
-                    let behind_gates =
-                        self.function.layout[laid..].iter().skip_while(|&&block| block != draft.checks[draft.gated].0);
+                    let behind_gates = self.function.layout[laid..]
+                        .iter()
+                        .skip_while(|&&block| block != draft.checks[draft.gated].block);
                     self.function.outlined.push(behind_gates.copied().collect());
                 }
                 self.connect(nest, &draft, keeps_original);
@@ -86,15 +87,25 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn draft(&mut self, nest: &Nest, plan: &Plan) -> Option<Draft> {
+    fn draft(&mut self, nest: &Nest, plan: &Plan, may_grow: bool) -> Option<Draft> {
         let start = self.function.add_block("nest.test");
         let mut builder = Builder::at(&mut self.function, start, 0);
         builder.locate_at(self.facts.function.terminator(nest.levels[0].exiting));
         let mut emitter = Emitter::new(self.facts, nest, builder);
-        let (checks, gated) = emitter.test(&plan.test)?;
+        let (mut checks, gated) = emitter.test(&plan.test, plan.is_reordered && may_grow)?;
+        for check in checks[..gated].iter_mut().filter(|check| check.passed.as_literal().is_none()) {
+            emitter.veil(check, &plan.runtime);
+        }
+        let borrowed = plan.heap.map(|heap| {
+            let block = emitter.block("nest.borrow");
+            emitter.builder.switch_to(block);
+            let (borrowed, passed) = emitter.borrow(plan, heap);
+            checks.push(Check { block, passed, is_gate: false });
+            borrowed
+        });
         let fast = emitter.block("nest.fast");
         emitter.builder.switch_to(fast);
-        let results = emitter.nest(plan)?;
+        let results = emitter.nest(plan, borrowed)?;
         Some(Draft { checks, gated, fast, end: emitter.builder.block(), results })
     }
 
@@ -114,7 +125,7 @@ impl<'a> Editor<'a> {
     }
 
     fn connect(&mut self, nest: &Nest, draft: &Draft, keeps_original: bool) {
-        let (function, root, start) = (&mut self.function, &nest.levels[0], draft.checks[0].0);
+        let (function, root, start) = (&mut self.function, &nest.levels[0], draft.checks[0].block);
         let exiting = nest.roots().next_back().unwrap_or(root).exiting;
         let leaving = function.terminator(exiting);
         let exit =
@@ -134,15 +145,15 @@ impl<'a> Editor<'a> {
 
         let mut builder = Builder::at(function, start, 0);
         builder.locate_at(leaving);
-        let onward = draft.checks[1..].iter().map(|&(block, _)| block).chain([draft.fast]);
-        for (number, (&(block, passed), next)) in (1..).zip(draft.checks.iter().zip(onward)) {
+        let onward = draft.checks[1..].iter().map(|check| check.block).chain([draft.fast]);
+        for (&Check { block, passed, is_gate }, next) in draft.checks.iter().zip(onward) {
             builder.switch_to(block);
             let branch = match failed {
                 Some(failed) => builder.branch(passed, next, failed),
                 None => builder.jump(next),
             };
             // A large nest will not notice a few spills around its call, and a small one would.
-            if number == draft.gated {
+            if is_gate && failed.is_some() {
                 let [rare, common] = [1, 100].map(|weight| Metadata::Value(Value::int(Type::I32, weight)));
                 let weights = MetadataNode::new([Metadata::String("branch_weights".into()), rare, common]);
                 builder.function[branch].metadata.set("prof", weights);

@@ -2,9 +2,12 @@
 //!
 //! No check traps or is poison, and a load comes only after the checks that make it safe.
 
+use std::collections::BTreeMap;
+
 use super::super::nest::Distance;
-use super::super::notation::{self, number_of};
+use super::super::notation;
 use super::super::polyhedra::PARAMETER_BITS;
+use super::super::runtime::Runtime;
 use super::super::version::{Extent, Gate, Test};
 use super::emit::Emitter;
 use crate::analysis::polynomial::{Polynomial, Variable};
@@ -16,24 +19,35 @@ const I128: Type = Type::Int(128);
 const UNKNOWN: Value = Value::Poison(Type::I64);
 
 /// A block that still lacks its branch, and the condition for going on to the next one.
-pub type Check = (BlockId, Value);
+pub struct Check {
+    pub block: BlockId,
+    pub passed: Value,
+    pub is_gate: bool,
+}
 
 #[derive(Default)]
 struct Chain {
     checks: Vec<Check>,
     /// What the current block's check is made of.
     facts: Vec<Value>,
-    /// The number of checks up to the last gate.
+    /// The number of checks that stay in the function.
     gated: usize,
-    /// Whether each parameter that has been read is whole and fits [`PARAMETER_BITS`], until a condition needs that.
-    widths: Vec<Value>,
+    /// The parameters that have been read, in their own types.
+    parameters: BTreeMap<usize, Value>,
+    /// What must be zero, and what must fit [`PARAMETER_BITS`], once a condition relies on the parameters.
+    remainders: Vec<Value>,
+    wide: Vec<Value>,
 }
 
 impl Emitter<'_> {
     /// Computes the parameters, and returns the checks that must all pass before the new code may run,
-    /// with the number of them up to the last gate.
-    pub fn test(&mut self, test: &Test) -> Option<(Vec<Check>, usize)> {
+    /// with the number of them that stay in the function. With `is_outlined`, that is at least one.
+    pub fn test(&mut self, test: &Test, is_outlined: bool) -> Option<(Vec<Check>, usize)> {
         let (mut chain, mut gates) = (Chain::default(), test.gates.iter().collect());
+        if is_outlined && test.gates.is_empty() {
+            self.add_check(&mut chain, Value::int(Type::I1, 1));
+            chain.gated = 1;
+        }
         self.parameters = vec![UNKNOWN; self.nest.parameters.len()];
         self.read_parameters(&mut chain, &mut gates);
         for (stage, condition) in self.nest.stages.iter().zip(&test.stages) {
@@ -42,14 +56,30 @@ impl Emitter<'_> {
             stage.insts.iter().for_each(|&id| self.hoist(id));
             self.read_parameters(&mut chain, &mut gates);
         }
+        // Said again, so that LLVM knows in the new code that rows are long, and so apart.
+        for gate in test.gates.iter().filter(|gate| gate.factors.len() == 1) {
+            let passed = self.gate(&chain, gate);
+            chain.facts.push(passed);
+        }
         self.require(&mut chain, &test.condition)?;
         if !test.limits.is_empty() || test.arrays.iter().any(Option::is_some) {
             self.end_check(&mut chain);
             chain.facts = self.ranges(test)?;
         }
         let last = self.all(&mut chain.facts);
-        chain.checks.push((self.builder.block(), last));
+        chain.checks.push(Check { block: self.builder.block(), passed: last, is_gate: false });
         Some((chain.checks, chain.gated))
+    }
+
+    /// Hides what a check shows, until LLVM has finished simplifying. From `n > 24` it would learn that the original
+    /// loop's own test `n > 1` passes, jump past that, and so lose facts that it compiles the original with.
+    pub fn veil(&mut self, check: &mut Check, runtime: &Runtime) {
+        self.builder.switch_to(check.block);
+        // The least size of an unknown object. Inlining costs and late passes know it for zero.
+        let [yes, no] = [1, 0].map(|bit| Value::int(Type::I1, bit));
+        let zero = self.builder.call(runtime.object_size, Type::I64, &[Value::null(0), yes, yes, no]);
+        let passed = self.resize(check.passed, Type::I64);
+        check.passed = self.compare(IntPredicate::Ne, passed, zero.into());
     }
 
     fn all(&mut self, facts: &mut Vec<Value>) -> Value {
@@ -60,15 +90,27 @@ impl Emitter<'_> {
     fn end_check(&mut self, chain: &mut Chain) {
         let passed = self.all(&mut chain.facts);
         if passed != Value::int(Type::I1, 1) {
-            chain.checks.push((self.builder.block(), passed));
-            let next = self.block("nest.test");
-            self.builder.switch_to(next);
+            self.add_check(chain, passed);
         }
+    }
+
+    fn add_check(&mut self, chain: &mut Chain, passed: Value) {
+        chain.checks.push(Check { block: self.builder.block(), passed, is_gate: false });
+        let next = self.block("nest.test");
+        self.builder.switch_to(next);
     }
 
     fn require(&mut self, chain: &mut Chain, condition: &Expr) -> Option<()> {
         let holds = self.is_ready(condition).then(|| self.truth(condition))??;
-        chain.facts.append(&mut chain.widths);
+        for remainder in std::mem::take(&mut chain.remainders) {
+            chain.facts.push(self.compare(IntPredicate::Eq, remainder, Value::int(Type::I64, 0)));
+        }
+        for parameter in std::mem::take(&mut chain.wide) {
+            let (whole, narrow) =
+                (self.resize(parameter, Type::I64), self.resize(parameter, Type::Int(PARAMETER_BITS)));
+            let restored = self.resize(narrow, Type::I64);
+            chain.facts.push(self.compare(IntPredicate::Eq, restored, whole));
+        }
         chain.facts.push(holds);
         Some(())
     }
@@ -76,7 +118,8 @@ impl Emitter<'_> {
     fn is_ready(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Int(_) => true,
-            Expr::Name(name) => number_of(name, 'p').is_some_and(|index| self.parameters[index] != UNKNOWN),
+            Expr::Parameter(index) => self.parameters[*index] != UNKNOWN,
+            Expr::Counter(_) => false,
             Expr::Apply(_, operands) => operands.iter().all(|operand| self.is_ready(operand)),
         }
     }
@@ -86,7 +129,7 @@ impl Emitter<'_> {
         let bounded = notation::parameters(self.nest);
         for (index, &parameter) in self.nest.parameters.iter().enumerate() {
             let is_to_come = |id| self.nest.hoisted.contains_key(&id) && !self.hoisted.contains_key(&id);
-            if self.parameters[index] != UNKNOWN || self.nest.sources(index).any(is_to_come) {
+            if chain.parameters.contains_key(&index) || self.nest.sources(index).any(is_to_come) {
                 continue;
             }
             let frozen = match self.nest.distances.get(&index) {
@@ -94,36 +137,55 @@ impl Emitter<'_> {
                     let (end, start, step) =
                         (self.address(parameter), self.address(from), Value::int(Type::I64, step.into()));
                     let bytes = self.binary(Opcode::Sub, end, start);
-                    let rest = self.binary(Opcode::SRem, bytes, step);
-                    chain.widths.push(self.compare(IntPredicate::Eq, rest, Value::int(Type::I64, 0)));
+                    chain.remainders.push(self.binary(Opcode::SRem, bytes, step));
                     self.binary(Opcode::SDiv, bytes, step)
                 }
                 None => self.frozen(parameter),
             };
-            self.parameters[index] = self.resize(frozen, Type::I64);
+            chain.parameters.insert(index, frozen);
             if bounded.contains(&index) && self.type_of(frozen).int_bits() > Some(PARAMETER_BITS) {
-                let narrow = self.resize(frozen, Type::Int(PARAMETER_BITS));
-                let restored = self.resize(narrow, Type::I64);
-                chain.widths.push(self.compare(IntPredicate::Eq, restored, self.parameters[index]));
+                chain.wide.push(frozen);
             }
         }
         let is_ready = |gate: &mut &Gate| {
             let mut variables = gate.factors.iter().flat_map(Polynomial::terms).flat_map(|(monomial, _)| monomial);
-            variables.all(|&variable| matches!(variable, Variable::Parameter(at) if self.parameters[at] != UNKNOWN))
+            variables.all(|variable| matches!(variable, Variable::Parameter(at) if chain.parameters.contains_key(at)))
         };
-        let ready: Vec<_> = gates.extract_if(.., is_ready).collect();
-        for gate in &ready {
-            let mut product = Value::int(Type::I64, 1);
-            for factor in &gate.factors {
-                let factor = self.polynomial(factor, Type::I64, |_| unreachable!("a gate has no counter"));
-                product = self.binary(Opcode::Mul, product, factor);
-            }
-            chain.facts.push(self.compare(IntPredicate::Sge, product, Value::int(Type::I64, gate.least.into())));
-        }
-        self.end_check(chain);
-        if !ready.is_empty() {
+        // A small nest pays for the first gate alone.
+        for gate in Vec::from_iter(gates.extract_if(.., is_ready)) {
+            let passed = self.gate(chain, gate);
+            chain.facts.push(passed);
+            self.end_check(chain);
+            chain.checks.last_mut().into_iter().for_each(|check| check.is_gate = true);
             chain.gated = chain.checks.len();
         }
+        self.widen_parameters(chain);
+    }
+
+    /// Anew for each use, since a value from ahead of the gates would take a register from the original.
+    fn widen_parameters(&mut self, chain: &Chain) {
+        for (&index, &parameter) in &chain.parameters {
+            self.parameters[index] = self.resize(parameter, Type::I64);
+        }
+    }
+
+    fn gate(&mut self, chain: &Chain, gate: &Gate) -> Value {
+        // Most gates compare one parameter with a number.
+        let plain = chain.parameters.iter().find_map(|(&index, &parameter)| {
+            let [trips] = &gate.factors[..] else { return None };
+            let offset = trips.plus(-1, &Polynomial::term(1, &[Variable::Parameter(index)]))?.as_constant()?;
+            let least = i128::from(gate.least) - i128::from(offset);
+            Some((parameter, Value::int(self.type_of(parameter), least))).filter(|(_, own)| own.as_int() == Some(least))
+        });
+        let (size, least) = plain.unwrap_or_else(|| {
+            self.widen_parameters(chain);
+            let product = gate.factors.iter().fold(Value::int(Type::I64, 1), |product, factor| {
+                let factor = self.polynomial(factor, Type::I64, |_| unreachable!("a gate has no counter"));
+                self.binary(Opcode::Mul, product, factor)
+            });
+            (product, Value::int(Type::I64, gate.least.into()))
+        });
+        self.compare(IntPredicate::Sge, size, least)
     }
 
     /// Runs an invariant instruction, without the promises that held only where it stood.

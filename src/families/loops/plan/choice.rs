@@ -24,12 +24,7 @@ pub struct Choice<'a> {
 }
 
 impl<'a> Choice<'a> {
-    pub fn new(
-        graph: &Graph<'_, '_>,
-        space: &'a Space<'a>,
-        extracted: &Extracted<'_, Term<Atom>, ()>,
-        root: Id,
-    ) -> Self {
+    pub fn new(graph: &Graph<'_>, space: &'a Space<'a>, extracted: &Extracted<'_, Term<Atom>, ()>, root: Id) -> Self {
         let node = |class| Node::read(graph, extracted.node(class).1).expect("only well-formed terms are admitted");
         let code = node(root).children()[0];
         let (mut nodes, mut pending) = (IndexMap::new(), vec![code]);

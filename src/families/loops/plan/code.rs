@@ -1,13 +1,11 @@
-//! The new loops, with everything decided that lowering would need isl for.
+//! The new loops, with everything decided but their instructions.
 
 use std::collections::BTreeMap;
 
 use super::super::nest::Cell;
-use super::super::notation::number_of;
-use super::registers::{Innermost, Region};
-use super::tree::{BRIEF, Buffers, HELD};
+use crate::analysis::polynomial::{Polynomial, Variable};
 use crate::ir::InstId;
-use crate::isl::{Ast, Expr};
+use crate::isl::{Expr, Operator};
 
 pub enum Code {
     For(Box<Loop>),
@@ -25,25 +23,36 @@ pub enum Code {
     },
 }
 
+/// Its counter goes up by one, and takes the values of both ends.
 pub struct Loop {
-    pub counter: String,
-    pub start: Expr,
-    pub test: Expr,
-    pub step: Expr,
+    pub counter: usize,
+    pub first: Expr,
+    pub last: Expr,
     pub body: Code,
     /// No iteration touches memory that another writes.
     pub is_parallel: bool,
-    /// It runs too few times to be worth unrolling or vectorizing.
-    pub is_brief: bool,
+    pub left_to_llvm: Finishing,
 }
 
+/// What LLVM should still do to a loop. Each step multiplies its code, and the time that takes to compile.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Finishing {
+    /// It runs only a few times.
+    Nothing,
+    /// It has a small share of the instances.
+    Vectorize,
+    #[default]
+    VectorizeAndUnroll,
+}
+
+/// Its forms are affine in the parameters and the counters of the new loops.
 #[derive(Clone, Default)]
 pub struct Instance {
     pub statement: usize,
     /// The values of its old counters, outermost first.
-    pub counters: Vec<Expr>,
+    pub counters: Vec<Polynomial>,
     /// Its place in the buffer of each cell that has one.
-    pub slots: BTreeMap<Cell, Expr>,
+    pub slots: BTreeMap<Cell, Polynomial>,
     /// The accesses that go to a register instead of memory.
     pub registers: BTreeMap<Site, usize>,
 }
@@ -64,52 +73,37 @@ pub struct Register {
     pub is_stored: bool,
 }
 
-/// Turns isl's tree into [`Code`].
-pub struct Translator<'a, 'i> {
-    pub buffers: &'a Buffers,
-    pub region: Region<'a, 'i>,
-    /// Whether the run-time test tells arrays apart, without which nothing is known of memory.
-    pub reordered: bool,
+impl Code {
+    pub const NOTHING: Self = Self::Block(Vec::new());
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Block(parts) if parts.is_empty())
+    }
+
+    pub fn sequence(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::Block(parts.into_iter().filter(|part| !part.is_nothing()).collect())
+    }
+
+    /// Runs `then` where no one of `forms` is negative.
+    pub fn choice(forms: &[Polynomial], then: Self, otherwise: Self) -> Self {
+        let holds = |form| Expr::Apply(Operator::Ge, vec![affine_expr(form), Expr::Int(0)]);
+        if forms.is_empty() || then.is_nothing() && otherwise.is_nothing() {
+            return then;
+        }
+        let test = Expr::Apply(Operator::And, forms.iter().map(holds).collect());
+        Self::If { test, then: Box::new(then), otherwise: Box::new(otherwise) }
+    }
 }
 
-impl Translator<'_, '_> {
-    pub fn translate(&mut self, ast: &Ast, mark: &str) -> Option<Code> {
-        Some(match ast {
-            Ast::Mark(mark, inner) => self.translate(inner, mark)?,
-            Ast::Block(parts) => {
-                Code::Block(parts.iter().map(|part| self.translate(part, mark)).collect::<Option<_>>()?)
-            }
-            Ast::If { test, then, otherwise } => {
-                let outside = self.region.depth();
-                self.region.assume(test);
-                let then = Box::new(self.translate(then, mark)?);
-                self.region.forget(outside);
-                Code::If { test: test.clone(), then, otherwise: Box::new(self.translate(otherwise, mark)?) }
-            }
-            Ast::Instance(name, arguments) => {
-                let (statement, nest) = (number_of(name, 'S')?, self.region.polyhedra.nest);
-                let (counters, slots) = arguments.split_at_checked(nest.loops_of(statement).len())?;
-                let cells = self
-                    .buffers
-                    .keys()
-                    .filter(|&cell| self.region.touches.scalars[cell].statements.contains(&statement));
-                let slots = cells.copied().zip(slots.iter().cloned()).collect();
-                Code::Instance(Instance { statement, counters: counters.to_vec(), slots, registers: BTreeMap::new() })
-            }
-            Ast::For { counter, start, test, step, body } => {
-                let outside = self.region.depth();
-                self.region.enter(counter, start, test);
-                let (counter, start, test, step) = (counter.clone(), start.clone(), test.clone(), step.clone());
-                let body = self.translate(body, mark)?;
-                let mut own = Loop { counter, start, test, step, body, is_parallel: false, is_brief: mark == BRIEF };
-                let is_open = self.reordered && !own.is_brief;
-                let code = match is_open.then(|| Innermost::read(&mut self.region, &mut own)).flatten() {
-                    Some(innermost) => innermost.improve(&mut self.region, own, mark == HELD),
-                    None => Code::For(Box::new(own)),
-                };
-                self.region.forget(outside);
-                code
-            }
-        })
-    }
+pub fn affine_expr(form: &Polynomial) -> Expr {
+    let term = |(monomial, factor): (&[Variable], i64)| {
+        let variables = monomial.iter().map(|&variable| match variable {
+            Variable::Parameter(index) => Expr::Parameter(index),
+            Variable::Counter(index) => Expr::Counter(index),
+        });
+        Expr::Apply(Operator::Mul, variables.chain([Expr::Int(factor)]).collect())
+    };
+    // The constant comes last, so that the copies of a statement share the rest.
+    let (constant, terms): (Vec<_>, Vec<_>) = form.terms().partition(|(monomial, _)| monomial.is_empty());
+    Expr::Apply(Operator::Add, terms.into_iter().chain(constant).map(term).chain([Expr::Int(0)]).collect())
 }

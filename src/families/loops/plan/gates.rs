@@ -1,18 +1,57 @@
-//! The sizes below which a nest runs its original code, as the new code would not repay its test and set-up.
+//! The sizes below which a nest runs its original code, as the new code would be no faster.
 
 use super::super::cost::Machine;
 use super::super::nest::Nest;
 use super::super::terms::Node;
-use super::super::version::Gate;
+use super::super::version::{Gate, greatest};
 use super::choice::Choice;
 use crate::analysis::polynomial::Polynomial;
 
-/// For the statement with the most instances: enough of those, and a long enough innermost loop.
-pub fn gates(machine: &Machine, choice: &Choice<'_>) -> Option<Vec<Gate>> {
+/// The trip counts that are tried. Most leave the longest remainder that a tile or a vector can have.
+const LADDER: [i64; 13] = [255, 127, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2, 1];
+
+/// Enough trips of each loop, and enough instances of the statement that has the most. The first is the hardest to pass.
+///
+/// `typical` has a trip count for each level, and `pays` says whether the new code wins with other counts.
+pub fn gates(
+    machine: &Machine,
+    choice: &Choice<'_>,
+    typical: &[f64],
+    mut pays: impl FnMut(&[f64]) -> bool,
+) -> Vec<Gate> {
     let (space, nest) = (choice.space, choice.space.nest);
-    let instances = |statement| nest.loops_of(statement).iter().map(|&level| nest.levels[level].trips).product::<f64>();
+    let most: Vec<_> = (0..typical.len()).map(|level| most_trips(nest, level)).collect();
+    let is_variable = |level: usize| most[level].as_ref().is_some_and(|trips| trips.as_constant().is_none());
+    // A gate sees the longest row of a triangle, and the model an average one.
+    let stretch = |level: usize| {
+        let longest = most[level].as_ref().map_or(0.0, |trips| nest.estimate(trips));
+        (longest / nest.levels[level].trips).round().clamp(1.0, 4.0) as i64
+    };
+    let ladder = || LADDER.into_iter().filter(|&trips| trips < machine.break_even_trips);
+    let with = |trips: &dyn Fn(usize) -> Option<i64>| {
+        let own = |level: usize| trips(level).filter(|_| is_variable(level)).map_or(f64::MAX, |trips| trips as f64);
+        Vec::from_iter((0..typical.len()).map(|level| typical[level].min(own(level))))
+    };
+
+    // Each loop is shortened alone, and then all together.
+    let mut alone = |level: usize| {
+        let mut shorter = ladder().filter(|&trips| is_variable(level) && (trips as f64) < typical[level]);
+        shorter.find(|&trips| !pays(&with(&|other| (other == level).then_some(trips)))).map_or(1, |trips| trips + 1)
+    };
+    let mut least: Vec<_> = (0..typical.len()).map(&mut alone).collect();
+    let side = ladder().find(|&side| !pays(&with(&|level| Some(side.max(least[level]))))).map_or(1, |side| side + 1);
+
+    let instances = |statement| nest.loops_of(statement).iter().map(|&level| typical[level]).product::<f64>();
     let maps = space.statements(choice.work(choice.code)).map(|placed| &placed.map);
-    let main = maps.max_by(|a, b| instances(a.statement).total_cmp(&instances(b.statement)))?;
+    let Some(main) = maps.max_by(|a, b| instances(a.statement).total_cmp(&instances(b.statement))) else {
+        return Vec::new();
+    };
+    let (levels, smallest) = (nest.loops_of(main.statement), with(&|level| Some(side.max(least[level]))));
+    let volume = levels.iter().map(|&level| smallest[level] * stretch(level) as f64).product::<f64>() as i64;
+    let volume = machine.least_instances.max(if side > 1 { volume } else { 0 });
+    for (level, trips) in least.iter_mut().enumerate().filter(|(_, trips)| **trips > 1) {
+        *trips *= stretch(level);
+    }
     let innermost = choice.classes().rev().find_map(|class| match choice.node(class) {
         Node::Loop { coordinate, unrolled: false, .. }
             if space.statements(choice.work(class)).any(|placed| placed.map == *main) =>
@@ -21,25 +60,24 @@ pub fn gates(machine: &Machine, choice: &Choice<'_>) -> Option<Vec<Gate>> {
         }
         _ => None,
     });
+    if let Some(level) = innermost {
+        least[level] = least[level].max(machine.least_inner_trips);
+    }
+
     let gate = |levels: &[usize], least| {
-        let factors: Vec<_> = levels.iter().map(|&level| most_trips(nest, level)).collect::<Option<_>>()?;
-        (least > 1 && factors.iter().any(|factor| factor.as_constant().is_none())).then_some(Gate { factors, least })
+        let factors: Vec<_> = levels.iter().map(|&level| most[level].clone()).collect::<Option<_>>()?;
+        (least > 1 && levels.iter().any(|&level| is_variable(level))).then_some(Gate { factors, least })
     };
-    let all = [
-        gate(innermost.as_slice(), machine.least_inner_trips),
-        gate(nest.loops_of(main.statement), machine.least_instances),
-    ];
-    Some(all.into_iter().flatten().collect())
+    let mut gates: Vec<_> = (0..least.len()).filter_map(|level| gate(&[level], least[level])).collect();
+    gates.sort_by_key(|gate| std::cmp::Reverse(gate.least));
+    gates.extend(gate(levels, volume));
+    gates
 }
 
 /// An upper bound on a loop's trip count, in parameters alone.
 fn most_trips(nest: &Nest, index: usize) -> Option<Polynomial> {
     let level = &nest.levels[index];
-    let mut trips = level.test.at(index, &level.lower)?.offset(1)?;
-    for &outer in level.path.iter().rev().skip(1) {
-        let level = &nest.levels[outer];
-        let last = level.test.at(outer, &Polynomial::default())?;
-        trips = trips.at(outer, if trips.slope(outer).as_constant()? > 0 { &last } else { &level.lower })?;
-    }
-    Some(trips)
+    let descent = -level.test.slope(index).as_constant()?;
+    let room = level.test.at(index, &level.lower)?;
+    greatest(nest, &level.path[..level.path.len() - 1], &room.divided(descent).unwrap_or(room).offset(1)?)
 }

@@ -1,33 +1,40 @@
-//! From an extracted term to loops and a run-time test, by way of an isl schedule tree.
+//! From an extracted term to loops and a run-time test.
 
+mod bounds;
 mod choice;
 mod code;
 mod gates;
+mod order;
 mod registers;
-mod tree;
+mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use choice::{Choice, spell_map};
-pub use code::{Code, Instance, Loop, Register, Site};
+pub use code::{Code, Finishing, Instance, Loop, Register, Site, affine_expr};
+pub use gates::gates;
 use rustc_hash::FxHashSet;
-use tree::{Buffers, Tree};
+use scan::{Buffers, Scanner};
 
 use super::cost::Machine;
 use super::dependences::Dependences;
 use super::nest::{Cell, Facts, Refusal};
-use super::runtime::Runtime;
+use super::polyhedra::Polyhedra;
+use super::runtime::{Heap, Runtime};
 use super::version::Test;
 use crate::ir::InstId;
 
-pub const OVER_BUDGET: Refusal = "its analysis ran over budget";
+const OVER_BUDGET: Refusal = "its analysis ran over budget";
 
 /// Everything that lowering needs, with no isl object left in it.
 pub struct Plan {
     pub code: Code,
     pub test: Test,
+    pub is_reordered: bool,
     /// The elements in each cell's buffer, and the bytes of one.
     pub buffers: BTreeMap<Cell, [u64; 2]>,
+    /// Where the buffers come from, unless they fit the stack.
+    pub heap: Option<Heap>,
     /// The writes to buffers that only the last iteration of a statement's loop makes.
     pub partial_writes: BTreeSet<(usize, Cell)>,
     /// The operations that lose their promises not to overflow.
@@ -40,43 +47,42 @@ impl Plan {
         facts: &Facts<'_>,
         machine: &Machine,
         runtime: &Runtime,
-        dependences: &Dependences<'_, '_>,
+        polyhedra: &Polyhedra<'_>,
+        dependences: &Dependences<'_>,
         choice: &Choice<'_>,
     ) -> Result<Self, Refusal> {
-        let (polyhedra, space, reordered) = (dependences.polyhedra, choice.space, !choice.keeps_order());
+        let (space, reordered) = (choice.space, !choice.keeps_order());
         if polyhedra.context(reordered).is_empty().ok_or(OVER_BUDGET)? {
             return Err("its assumptions on bounds and subscripts can never hold");
         }
-        let mut test = Test::new(polyhedra, reordered).ok_or(OVER_BUDGET)?;
-        // Unrolling an inner loop is not worth a second copy of the loops around it.
+        let test = Test::new(polyhedra, reordered).ok_or(OVER_BUDGET)?;
         if !reordered && test.is_needed() && space.nest.levels.len() > 1 {
-            return Err("only its inner loops would change, so they are taken one by one");
+            return Err("it would keep its order, and so gain too little for a second copy");
         }
         if reordered {
             let maps: Vec<_> = space.statements(choice.work(choice.code)).map(|placed| &placed.map).collect();
-            let order = Tree { choice, dependences, buffers: None }.schedule();
-            if dependences.is_broken_by(&maps, &order).ok_or(OVER_BUDGET)? {
+            if dependences.is_broken_by(polyhedra, &maps, &order::schedule(polyhedra, choice)).ok_or(OVER_BUDGET)? {
                 return Err("the chosen schedule failed the final dependence check");
             }
-            // A trace is wanted for small sizes above all.
-            test.gates.extend(gates::gates(machine, choice).filter(|_| runtime.tracer.is_none()).into_iter().flatten());
         }
 
         let buffers = buffers(choice);
-        let schedule = Tree { choice, dependences, buffers: Some(&buffers) }.schedule();
-        // What the test has shown would save a few guards, but its large numbers slow isl down.
-        let ast = schedule.generate(&polyhedra.isl.set(&polyhedra.text([": true".to_owned()]))).ok_or(OVER_BUDGET)?;
-        let region = registers::Region::new(facts, polyhedra, space.touches);
-        let code = code::Translator { buffers: &buffers, region, reordered }.translate(&ast, "").ok_or(OVER_BUDGET)?;
+        let code =
+            Scanner::scan(facts, choice, dependences, &buffers).ok_or("the bounds of its new loops are too large")?;
 
         let scalars = &space.touches.scalars;
         let writes =
             buffers.keys().flat_map(|cell| scalars[cell].statements.iter().map(|&statement| (statement, *cell)));
         let size =
             |(&cell, block): (&Cell, &Vec<i64>)| (cell, [block.iter().product::<i64>() as u64, scalars[&cell].bytes]);
+        let fits_stack =
+            buffers.iter().map(size).map(|(_, [count, bytes])| count * bytes).sum::<u64>() <= machine.stack_bytes;
+        let heap = runtime.heap_for(facts.function).ok_or("its buffers would not fit the stack");
         Ok(Self {
             code,
             test,
+            is_reordered: reordered,
+            heap: if fits_stack { None } else { Some(heap?) },
             partial_writes: writes
                 .filter(|&(statement, cell)| space.touches.is_partial(space.nest, statement, cell))
                 .collect(),

@@ -1,0 +1,15 @@
+// A nest is left alone on a processor that the model does not describe, or that lacks the test's wide product.
+// RUN: for target in bpf spirv64 i686-linux-gnu wasm32 'riscv64 -march=rv64i'; do \
+// RUN:   %S/Inputs/each-way %P %s -S --target=$target && grep 'does not describe' report.json && \
+// RUN:   ! grep rescheduled report.json remarks.txt || exit; done
+
+// The others need no library for it.
+// RUN: for target in aarch64 powerpc64le s390x loongarch64 'riscv64 -march=rv64im'; do \
+// RUN:   %S/Inputs/each-way %P %s -S --target=$target && grep rescheduled remarks.txt && \
+// RUN:   ! grep -E '__[a-z]+[dt]i[34]' command plugin || exit; done
+
+void add(long n, int *total, const int *term) {
+  for (long column = 0; column < n; column++)
+    for (long row = 0; row < n; row++)
+      total[row * n + column] += term[row * n + column];
+}
