@@ -50,6 +50,7 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
     // Before any function is copied, so that the copies have these changes too.
     promises::withdraw(module, &layout);
     promises::allow_null(module);
+    promises::allow_flat_null(module, &layout);
     slots::allow_accesses(module, &layout);
     let tables = Tables::new(module, &layout, choices, &symbols);
     let versions = Versions::new(module, &layout);

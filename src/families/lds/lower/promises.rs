@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Layout;
+use super::symbols::numbered;
 use crate::analysis::calls::is_kernel;
 use crate::analysis::pointers::{Object, PointerFlow};
 use crate::families::lds::SPACE;
 use crate::families::lds::boundary::NoRuntime;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
-use crate::ir::{Attributes, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
+use crate::ir::{AttributeValue, Attributes, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
 
 const FLAT_SPACE: u32 = 0;
 const PROMISES: [&str; 6] = ["tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load", "invariant.group"];
@@ -92,6 +93,19 @@ pub(super) fn allow_null(module: &mut Module) {
         }
         if new != *function {
             module.functions[id] = Arc::new(new);
+        }
+    }
+}
+
+/// LLVM's Attributor looks through a cast of LDS address 0 to a flat pointer, and takes an access to it for none at
+/// all, unless the function says that `null` is valid.
+pub(super) fn allow_flat_null(module: &mut Module, layout: &Layout<'_>) {
+    let input = layout.program.module;
+    let reached = numbered(layout).into_iter().flat_map(|kernel| layout.program.reach(kernel).functions());
+    for id in BTreeSet::from_iter(reached) {
+        let is_flat = |&value: &Value| input.type_of(&input[id], value).lane() == Type::Ptr(FLAT_SPACE);
+        if input[id].instructions().any(|(_, inst)| inst.address().iter().chain(inst.arguments()).any(is_flat)) {
+            Arc::make_mut(&mut module[id].attributes).function.set("null_pointer_is_valid", AttributeValue::Builtin(0));
         }
     }
 }

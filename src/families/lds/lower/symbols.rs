@@ -63,7 +63,7 @@ impl Symbols {
 
 /// The kernels whose addresses count from 0: those with a callee or a table that must know one, and those with a
 /// trimmed variable that hangs over the end, where a pointer would be out of the global's bounds.
-fn numbered(layout: &Layout<'_>) -> FxHashSet<FuncId> {
+pub(super) fn numbered(layout: &Layout<'_>) -> FxHashSet<FuncId> {
     let (program, mut kernels) = (layout.program, FxHashSet::default());
     for (site, &form) in &layout.forms {
         let users = program.kernels(site.function);
