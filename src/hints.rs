@@ -19,6 +19,13 @@ pub fn hints(module: &Module) -> Vec<String> {
     hints
 }
 
+pub fn on_undecided(functions: usize) -> String {
+    format!(
+        "{functions} functions get only the `globalize` rules, since another edit could change the mode that LLVM \
+         picks for an OpenMP kernel; run eqopt on the linked and optimized module for the rest"
+    )
+}
+
 /// Front ends start a function by storing each parameter to a stack slot.
 fn spills_a_parameter(function: &Function) -> bool {
     let is_slot =

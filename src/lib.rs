@@ -151,7 +151,12 @@ impl Optimizer {
             let recorder =
                 recorder.map(|recorder| RoundRecorder { recorder, family: name, round: report.rounds.len() });
             let (options, rehearsal) = (&self.options, rehearsal.as_ref());
-            let context = Context { options, costs: &costs, settled: &settled[index], recorder, rehearsal };
+            let is_unrehearsed = rehearsal.is_some() && name != "globalize";
+            let reserved = &if is_unrehearsed { families::undecided(module) } else { Vec::new() };
+            if name == "scalar" && settled[index].is_empty() && !reserved.is_empty() {
+                report.hints.push(hints::on_undecided(reserved.len()));
+            }
+            let context = Context { options, costs: &costs, settled: &settled[index], recorder, rehearsal, reserved };
             let round = self.families[index].run(module, &context)?;
             report.rounds.push(report::Round {
                 family: name.to_owned(),

@@ -24,6 +24,8 @@ use crate::prove::Verdict;
 use crate::report::{FunctionReport, Note, Round};
 use crate::rules::{Fault, Rule};
 
+pub use globalize::undecided;
+
 /// The families, each without rules.
 pub fn all() -> Vec<Box<dyn Family>> {
     vec![
@@ -68,6 +70,8 @@ pub struct Context<'a> {
     pub recorder: Option<RoundRecorder<'a>>,
     /// The input, if LLVM's own passes will make some of the same choices after us.
     pub rehearsal: Option<&'a Rehearsal>,
+    /// The functions that this round must leave as they are, in module order: see [`undecided`].
+    pub reserved: &'a [FuncId],
 }
 
 /// The result of a round's work on one function.
@@ -84,6 +88,7 @@ impl Context<'_> {
         let (function, only) = (&module.functions[id], &self.options.only_functions);
         !function.is_optnone()
             && !module.awaits_gcov
+            && self.reserved.binary_search(&id).is_err()
             && (only.is_empty() || only.contains(&function.name))
             && module.has_changed(id, self.settled)
     }

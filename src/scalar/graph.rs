@@ -160,7 +160,7 @@ impl FunctionGraph {
     /// Code is replaced only where it gets cheaper, and never in a function marked `optnone`.
     pub fn lower(&self, options: &Options) -> Result<Lowered, Error> {
         let costs = options.costs.resolve(&self.module, options.cpu.as_deref());
-        let context = Context { options, costs: &costs, settled: &[], recorder: None, rehearsal: None };
+        let context = Context { options, costs: &costs, settled: &[], recorder: None, rehearsal: None, reserved: &[] };
         let outcome = self.stages.lower(&self.module, self.function(), &Prices::new(&costs), &context)?;
         let (function, mut report) = (outcome.function.filter(|_| !self.function().is_optnone()), outcome.report);
         report.changed = function.is_some();

@@ -15,6 +15,16 @@ fn what_regions_only_read_needs_no_shared_memory() {
 }
 
 #[test]
+fn captures_stay_shared_where_a_loop_rewrites_one() {
+    let program = Program::named("looped_captures.cpp");
+    for target in [NVPTX, AMDGPU] {
+        let input = program.device(target);
+        let [ours, llvms] = run_after_llvm(&input, &input.optimized(&[]));
+        assert_eq!((ours.sites(), ours.shared_bytes(), llvms.shared_bytes()), (0, 54, 62));
+    }
+}
+
+#[test]
 fn what_regions_write_keep_or_compare_stays_one_object() {
     let program = Program::named("kept_captures.c");
     let input = program.device(NVPTX);

@@ -32,6 +32,33 @@ programs! {
     conditional_region: true,
     helper_copies_struct: true,
     helper_updates_local: true,
+    foldable_call: false,
     hands_on_result: true,
     old_value: true,
+}
+
+#[test]
+fn a_kernel_still_becomes_spmd_at_the_link() {
+    for name in ["team_number.c", "inlined_helper.c"] {
+        let program = Program::named(name);
+        let input = program.device(AMDGPU);
+        let [ours, llvms] = run_both_stages(&input, &input.with_rules("default", &[]));
+        for device in [llvms, ours, program.device_with_plugin(AMDGPU)] {
+            assert_eq!([device.spmd_kernels(), device.linked().spmd_kernels()], [[false], [true]], "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_vector_in_a_recursion_needs_no_allocation() {
+    let program = Program::named("recursive_vector.c");
+    for target in [NVPTX, AMDGPU] {
+        for ours in [program.device(target).optimized(&[]).after_llvm(), program.device_with_plugin(target)] {
+            ours.runs_right();
+            assert_eq!((ours.sites(), ours.shared_bytes()), (0, 0));
+            let slots =
+                Vec::from_iter(ours.text.lines().filter(|line| line.contains(" = alloca ") && line.contains(" x i8]")));
+            assert!(slots.len() == 1 && slots[0].contains("align 32"), "only `kept` is in memory: {slots:?}");
+        }
+    }
 }

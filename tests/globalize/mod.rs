@@ -120,6 +120,17 @@ fn llvm_can_hand_out_a_site_whose_address_is_on_the_stack() {
 }
 
 #[test]
+fn a_region_whose_clause_is_false_runs_once_in_spmd_mode() {
+    let program = Program::named("lone_region.c");
+    for target in [NVPTX, AMDGPU] {
+        let input = program.device(target);
+        let [ours, llvms] = run_both_stages(&input, &input.optimized(&[]));
+        assert!(!llvms.mistakes().is_empty() && ours.sites() == 0 && ours.spmd_kernels() == [true]);
+        program.device_with_plugin(target).runs_right();
+    }
+}
+
+#[test]
 fn a_site_that_must_stay_survives_a_second_run_of_llvm() {
     let program = Program::named("recursive_levels.c");
     program.device(NVPTX).optimized(&[]).after_llvm_without_spmd().after_llvm().runs_right();

@@ -39,6 +39,8 @@ pub struct Device<'p> {
     is_ours: bool,
     /// eqopt says that it spent memory to mend what LLVM gets wrong, or to keep the budget.
     pub is_repaired: bool,
+    /// The bytes of shared memory that eqopt was told to keep to.
+    budget: u64,
 }
 
 impl Program {
@@ -91,13 +93,14 @@ impl<'p> Device<'p> {
         if is_ours && text.contains("nvptx64") {
             with_ptxas(&mut Command::new("assemble-ptx")).arg(&path).succeeds();
         }
-        Self { program, text, path, is_ours, is_repaired: false }
+        Self { program, text, path, is_ours, is_repaired: false, budget: 0 }
     }
 
     fn through(&self, suffix: &str, command: &mut Command) -> Self {
         let path = self.path.with_extension(format!("{suffix}.ll"));
         Self {
             is_repaired: self.is_repaired,
+            budget: self.budget,
             ..Self::made_by(command.arg(&self.path), self.program, path, self.is_ours)
         }
     }
@@ -111,7 +114,10 @@ impl<'p> Device<'p> {
         let mut command = eqopt();
         command.arg(&self.path).args(["--prepare", "--rules"]).arg(rules).args(options).arg("--report").arg(&report);
         let output = Self::made_by(&mut command, self.program, path, true);
+        let budget = options.iter().skip_while(|&&option| option != "--shared-budget").nth(1);
+        let default = if self.text.contains("nvptx64") { 48 << 10 } else { 62 << 10 };
         Self {
+            budget: budget.map_or(default, |bytes| bytes.parse().unwrap()),
             is_repaired: fs::read_to_string(report).unwrap().contains("more memory than under LLVM alone"),
             ..output
         }
@@ -119,6 +125,14 @@ impl<'p> Device<'p> {
 
     pub fn after_llvm(&self) -> Self {
         self.through("llvm", tool("opt-22").arg("-O3"))
+    }
+
+    /// After LLVM's passes at the link, with as much of the runtime as they need to make a kernel SPMD. For AMDGPU.
+    pub fn linked(&self) -> Self {
+        let runtime = repository("tests/files/globalize/Inputs/runtime.ll");
+        let path = self.path.with_extension("linked.ll");
+        let linked = Self::made_by(tool("llvm-link-22").arg(&self.path).arg(runtime), self.program, path, self.is_ours);
+        linked.through("lto", tool("opt-22").arg("-passes=lto<O3>"))
     }
 
     pub fn after_llvm_without_spmd(&self) -> Self {
@@ -151,13 +165,21 @@ impl<'p> Device<'p> {
         tool("llc-22").args(["-O0", "-o", "-"]).arg(&self.path).succeeds();
     }
 
-    /// Compares with what LLVM alone makes. Shared memory may grow only as allocations go, or for a repair.
+    /// Compares with what LLVM alone makes. Shared memory may grow only as allocations go, or for a repair
+    /// of a program that LLVM alone is seen to get wrong or to leave over budget.
     #[track_caller]
     pub fn is_no_worse_than(&self, llvms: &Self) {
         let name = self.program.source.display();
         assert_eq!(self.spmd_kernels(), llvms.spmd_kernels(), "{name}: the modes of the kernels");
         let [ours, theirs] = [self, llvms].map(|device| (device.sites(), device.shared_bytes()));
-        assert!(ours <= theirs || self.is_repaired, "{name}: sites and bytes are {ours:?}, and LLVM has {theirs:?}");
+        let needs_repair = || {
+            let padded = llvms.text.lines().filter_map(shared_variable).map(|it| it.bytes().next_multiple_of(16));
+            padded.sum::<u64>() > self.budget || llvms.mistakes_within("2").next().is_some()
+        };
+        assert!(
+            ours <= theirs || self.is_repaired && needs_repair(),
+            "{name}: sites and bytes are {ours:?}, and LLVM has {theirs:?}"
+        );
     }
 
     /// The number of runtime allocations.
@@ -183,12 +205,18 @@ impl<'p> Device<'p> {
 
     /// Runs the program with its threads in forward and in reverse order, and says what went wrong in each run.
     pub fn mistakes(&self) -> Vec<String> {
+        self.mistakes_within("60").collect()
+    }
+
+    /// A wrong program may never end.
+    fn mistakes_within(&self, seconds: &'static str) -> impl Iterator<Item = String> {
         let (retargeted, library) = (self.path.with_extension("cpu.ll"), self.path.with_extension("so"));
         fs::write(&retargeted, retarget(&self.text)).unwrap();
         let flags = ["-O0", "-w", "-shared", "-nostdlib", "-fPIC", "-fuse-ld=lld", "-Wl,-Bsymbolic"];
         tool("clang-22").args(flags).arg(retargeted).arg("-o").arg(&library).succeeds();
-        let run = |order| {
-            let mut command = Command::new(self.program.scratch.path("host"));
+        let run = move |order| {
+            let mut command = Command::new("timeout");
+            command.arg(seconds).arg(self.program.scratch.path("host"));
             let output = command.env_clear().env("DEVICE_LIBRARY", &library).envs(order).output().unwrap();
             let (printed, expected) = (String::from_utf8_lossy(&output.stdout), &self.program.expected);
             match output.status.success() {
@@ -196,7 +224,7 @@ impl<'p> Device<'p> {
                 false => Some(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr))),
             }
         };
-        [None, Some(("REVERSE_THREADS", "1"))].into_iter().filter_map(run).collect()
+        [None, Some(("REVERSE_THREADS", "1"))].into_iter().filter_map(run)
     }
 
     #[track_caller]

@@ -38,14 +38,20 @@ impl Advice {
 
     /// What LLVM does with `site` in the kernels that reach it, or if none does, wherever it is.
     pub fn fate(&self, module: &Module, kernels: &Kernels, site: Place) -> Fate {
-        let function = &module[site.function];
-        let (Some(alone), Some(original), Some(inst)) = (&self.alone, function.origin, function[site.inst].origin)
-        else {
-            return Fate::Allocated;
-        };
-        let (id, site) = (site.function, Place { function: original, inst });
-        let fates = self.footprints(module, kernels, id).map(|kernel| kernel.fate(site));
-        fates.max().unwrap_or_else(|| alone.whole.fate(site))
+        let (Some(alone), Some(original)) = (&self.alone, in_input(module, site)) else { return Fate::Allocated };
+        let fates = self.footprints(module, kernels, site.function).map(|kernel| kernel.fate(original));
+        fates.max().unwrap_or_else(|| alone.whole.fate(original))
+    }
+
+    /// Whether LLVM removes `site` for the kernels of other modules too.
+    pub fn is_removed_everywhere(&self, module: &Module, site: Place) -> bool {
+        let known = self.alone.as_ref().zip(in_input(module, site));
+        known.is_some_and(|(alone, original)| alone.whole.fate(original) == Fate::Removed)
+    }
+
+    /// Whether a kernel that reaches `function` gets its SPMD mode only at the link.
+    pub fn awaits_spmd(&self, module: &Module, kernels: &Kernels, function: FuncId) -> bool {
+        self.footprints(module, kernels, function).any(|kernel| kernel.awaits_spmd)
     }
 
     /// For each kernel that reaches `function`, whether LLVM alone runs it in SPMD mode.
@@ -94,4 +100,9 @@ impl Advice {
         }
         revised
     }
+}
+
+fn in_input(module: &Module, site: Place) -> Option<Place> {
+    let function = &module[site.function];
+    Some(Place { function: function.origin?, inst: function[site.inst].origin? })
 }

@@ -14,7 +14,7 @@ use super::races::{Race, needed_by_each_thread, races};
 use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Threads};
 use super::sites::{Site, sites};
 use super::variable::{Run, Side, Variable, Yield};
-use super::{Pending, allocas};
+use super::{Pending, allocas, lone};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::Loops;
@@ -32,6 +32,8 @@ pub struct Facts {
     pub captures: Candidates,
     /// The allocas that stay although their address goes out of sight, each with a path.
     pub doubtful: Vec<(Place, Vec<Step>)>,
+    /// The regions that a main thread may run alone.
+    pub lone: Vec<Place>,
     stores: Stores,
     races: Vec<Race>,
     indices: FxHashMap<Place, usize>,
@@ -54,6 +56,7 @@ impl Facts {
             kernels: Kernels::new(module, runtime, &flow),
             captures: Candidates::new(module, runtime, &flow),
             doubtful: allocas::doubtful(module, &flow, &escapes, &escaping).into_iter().collect(),
+            lone: Vec::new(),
             stores: Stores::default(),
             races: Vec::new(),
             indices: FxHashMap::default(),
@@ -71,6 +74,8 @@ impl Facts {
             facts.add_uses(module, runtime, &flow, instance);
         }
         facts.add_unknown_calls(module, runtime, &flow);
+        facts.lone = lone::regions(module, runtime, &flow, &facts.kernels);
+        facts.lone.retain(|region| context.selects(module, region.function));
         facts.stores = stores(module, &flow, &facts.kernels);
         facts.add_advice(module, runtime, &flow, advice);
         facts.find_spmd_hazards(module, runtime, &flow);
@@ -198,7 +203,12 @@ impl Facts {
         for variable in &mut self.variables {
             let is_stale =
                 variable.is_spmd && half_written.contains(&variable.place()) && needed.contains(&variable.place());
-            variable.is_mishandled = variable.is_over_aligned() || variable.fate == Fate::Removed && is_stale;
+            // Where the stack is not ours to give, LLVM's own slot will do once it is told the alignment.
+            let is_aligned_by_llvm = variable.fate == Fate::Removed
+                && (variable.stack_obstacle(Side::Whole).is_some() || !variable.stays_in_thread(Side::Whole))
+                && advice.is_removed_everywhere(module, variable.place());
+            variable.is_mishandled =
+                variable.is_over_aligned() && !is_aligned_by_llvm || variable.fate == Fate::Removed && is_stale;
             if variable.is_mishandled {
                 variable.fate = Fate::Allocated;
             }
@@ -206,6 +216,8 @@ impl Facts {
                 Some(Yield::Removed)
             } else if !variable.is_mishandled && advice.yields(module, &self.kernels, variable.function) {
                 Some(Yield::NoGain)
+            } else if !variable.is_mishandled && advice.awaits_spmd(module, &self.kernels, variable.function) {
+                Some(Yield::Undecided)
             } else {
                 (variable.open && advice.expects_llvm()).then_some(Yield::Exported)
             };

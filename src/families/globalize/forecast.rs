@@ -9,8 +9,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::SHARED_SPACE;
+use super::kernels::named_from;
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
-use crate::analysis::calls::{closure, is_kernel, symbols_in};
+use crate::analysis::calls::{is_kernel, symbols_in};
 use crate::analysis::pointers::{Place, Runtime};
 use crate::error::Error;
 use crate::ir::{AttributeValue, Builder, FuncId, Inst, InstId, Module, Op, Value};
@@ -32,6 +33,8 @@ pub enum Fate {
 #[derive(Default)]
 pub struct Footprint {
     pub is_spmd: bool,
+    /// It is generic, but the link may make it SPMD.
+    pub awaits_spmd: bool,
     allocations: usize,
     shared_bytes: u64,
     fates: FxHashMap<Place, Fate>,
@@ -50,7 +53,15 @@ impl Forecast {
             mark_sites(module);
             Ok(())
         };
-        Ok(Self::read(&rehearsal.run(marked)?))
+        let compiled = rehearsal.run(marked)?;
+        let mut forecast = Self::read(&compiled.module()?);
+        if forecast.kernels.values().any(|kernel| !kernel.is_spmd) {
+            let linked = Self::read(&compiled.link()?).kernels;
+            for (name, kernel) in &mut forecast.kernels {
+                kernel.awaits_spmd = !kernel.is_spmd && linked.get(name).is_some_and(|linked| linked.is_spmd);
+            }
+        }
+        Ok(forecast)
     }
 
     /// Takes stock of a module that LLVM has optimized.
@@ -70,8 +81,7 @@ impl Forecast {
 impl Footprint {
     fn of(module: &Module, runtime: &DeviceRuntime<'_>, roots: impl IntoIterator<Item = FuncId>) -> Self {
         let operands = |id: FuncId| module[id].instructions().flat_map(|(_, inst)| &inst.operands).copied();
-        let function = |value| if let Value::Function(id) = value { Some(id) } else { None };
-        let reached = closure(roots, |id, pending| pending.extend(operands(id).filter_map(function)));
+        let reached = named_from(module, roots);
         let mut footprint = Self::default();
         for symbol in symbols_in(module, reached.iter().flat_map(|&id| operands(id))) {
             if let Value::Global(id) = symbol

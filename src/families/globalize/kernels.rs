@@ -168,6 +168,14 @@ fn call_targets(
     targets
 }
 
+/// `roots` and the functions that they name, directly or through others. In module order.
+pub fn named_from(module: &Module, roots: impl IntoIterator<Item = FuncId>) -> Vec<FuncId> {
+    closure(roots, |id, pending| {
+        let operands = module[id].instructions().flat_map(|(_, inst)| &inst.operands).copied();
+        pending.extend(operands.filter_map(|value| if let Value::Function(id) = value { Some(id) } else { None }));
+    })
+}
+
 fn instructions<'m>(module: &'m Module, functions: &'m [FuncId]) -> impl Iterator<Item = &'m Inst> {
     functions.iter().flat_map(|&id| module[id].instructions()).map(|(_, inst)| inst)
 }

@@ -10,6 +10,7 @@ use super::SHARED_SPACE;
 use super::advice::Advice;
 use super::choose::{Choice, Decision, Placement};
 use super::facts::Facts;
+use super::forecast::Fate;
 use super::runtime::{ALIGN, LEVEL, THREAD_ID};
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
@@ -46,6 +47,7 @@ pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
                 Some(record) if decision.is(Home::Field) => {
                     records.entry(record).or_default().push((variable, decision))
                 }
+                _ if variable.fate == Fate::Removed => body.state_alignment(variable),
                 _ if decision.is_allocated() => body.allocate(&[(variable, decision)]),
                 _ if choice.is_shared_by_llvm(facts, index) => {}
                 _ => body.rehouse(index, variable, decision.placement),
@@ -175,6 +177,16 @@ impl Body<'_> {
         let bytes = variable.bytes.expect("the stack is admitted only for a bounded size");
         let slot = builder.alloca(bytes, variable.align, space);
         flatten(&mut builder, slot.into(), space, copy)
+    }
+
+    /// LLVM aligns the slot that replaces an allocation as the call's result says.
+    fn state_alignment(&mut self, variable: &Variable) {
+        if variable.is_over_aligned()
+            && let Op::Call(call) = &mut self.function[variable.site.call].op
+        {
+            let attributes = Arc::make_mut(&mut Arc::make_mut(call).attributes);
+            attributes.result.set("align", AttributeValue::Builtin(variable.align));
+        }
     }
 
     /// Makes one allocation serve `fields`. It is that of the first, which the others nest in.

@@ -23,6 +23,7 @@ mod frames;
 mod guarded;
 mod kernels;
 mod live;
+mod lone;
 mod lower;
 mod notes;
 mod overwrite;
@@ -30,6 +31,7 @@ mod races;
 mod runtime;
 mod sites;
 mod theory;
+mod undecided;
 mod variable;
 
 use super::{Context, Family};
@@ -46,6 +48,7 @@ use facts::Facts;
 use forecast::Forecast;
 use runtime::DeviceRuntime;
 use theory::{Home, Homes};
+pub use undecided::undecided;
 use variable::Variable;
 
 /// The address space of a team's shared memory, on both targets.
@@ -80,11 +83,11 @@ impl Globalize {
         runtime: &DeviceRuntime<'_>,
         context: &Context<'_>,
     ) -> Result<Advice, Error> {
-        let has_variables = |_: &_| {
+        let has_work = |_: &_| {
             let facts = Facts::gather(module, runtime, context, &Advice::default(), Pending::all(context));
-            facts.is_some_and(|facts| !facts.variables.is_empty())
+            facts.is_some_and(|facts| !facts.variables.is_empty() || !facts.lone.is_empty())
         };
-        let Some(rehearsal) = context.rehearsal.filter(has_variables) else { return Ok(Advice::default()) };
+        let Some(rehearsal) = context.rehearsal.filter(has_work) else { return Ok(Advice::default()) };
         let (mut advice, quiet) =
             (Advice::new(Forecast::of_input(rehearsal)?), Context { recorder: None, settled: &[], ..*context });
         loop {
@@ -94,7 +97,7 @@ impl Globalize {
             if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
                 return Ok(advice);
             }
-            let outcome = rehearsal.run(|module| decide(module).map(drop))?;
+            let outcome = rehearsal.run(|module| decide(module).map(drop))?.module()?;
             if !advice.revise(&Forecast::read(&outcome), &repaired) {
                 return Ok(advice);
             }
@@ -119,6 +122,7 @@ impl Globalize {
             let doubts: Vec<_> = doubts.collect();
             if facts.variables.is_empty() {
                 round.notes.extend(doubts);
+                mend_lone_regions(module, &facts, advice, round);
                 break;
             }
             let choice = self.choose_safely(module, &mut facts, context)?;
@@ -151,6 +155,7 @@ impl Globalize {
                 lower::keep_generic(module, &facts, &choice, advice);
                 facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
                 lower::lower(module, &facts, &choice);
+                mend_lone_regions(module, &facts, advice, round);
                 break;
             }
         }
@@ -196,6 +201,16 @@ impl Family for Globalize {
             }
         }
         Ok(round)
+    }
+}
+
+fn mend_lone_regions(module: &mut Module, facts: &Facts, advice: &Advice, round: &mut Round) {
+    for &region in &facts.lone {
+        let (kernels, function) = (&facts.kernels, region.function);
+        if advice.modes(module, kernels, function).contains(&true) || advice.awaits_spmd(module, kernels, function) {
+            round.notes.push(notes::on_lone_region(module, region));
+            lone::ask_for_one_thread(module, region);
+        }
     }
 }
 

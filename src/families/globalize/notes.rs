@@ -110,6 +110,12 @@ pub fn on_repair(kernel: &str) -> Note {
     Note::on_module(format!("`{kernel}` may take more memory than under LLVM alone, where it is unsafe or over budget"))
 }
 
+pub fn on_lone_region(module: &Module, region: Place) -> Note {
+    let message =
+        "a region gets a team of one thread if its `if` clause is false, so that SPMD mode does not repeat it";
+    Note::in_function(&module[region.function], inst(module, region).line, message.to_owned())
+}
+
 pub fn on_budget() -> Note {
     Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone").missed(true)
 }
@@ -122,6 +128,9 @@ fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> St
     let reason = match if is_exported { Some(Obstacle::Open) } else { obstacle } {
         _ if variable.yielded == Some(Yield::NoGain) && !decision.must_stay(variable) => {
             "after LLVM, its kernel would be worse off with other homes"
+        }
+        _ if variable.yielded == Some(Yield::Undecided) && !decision.must_stay(variable) => {
+            "its kernel may become SPMD at the link, and is left to LLVM"
         }
         _ if let Some(Yield::Barrier(place)) = variable.yielded => {
             return format!("in SPMD mode its barriers hold back the write {}", locate(module, place));

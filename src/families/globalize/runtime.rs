@@ -111,6 +111,12 @@ impl<'m> DeviceRuntime<'m> {
         Some((plain && matches).then(|| self.decode(entry, inst)).flatten().unwrap_or(RuntimeCall::UnknownShape))
     }
 
+    /// Whether `inst` starts a kernel that is not known to be SPMD, whether or not the runtime is linked.
+    pub fn may_start_generic(&self, inst: &Inst) -> bool {
+        let threads = || self.threads_of_environment(*inst.arguments().first()?);
+        self.module.callee_name(inst) == Some("__kmpc_target_init") && matches!(threads(), None | Some(Threads::Main))
+    }
+
     pub fn is_stack_marker(&self, inst: &Inst) -> bool {
         let name = self.module.callee_name(inst).unwrap_or_default();
         name.starts_with("llvm.lifetime.") || name.starts_with("llvm.stacksave")

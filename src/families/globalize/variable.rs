@@ -91,6 +91,8 @@ pub enum Yield {
     Barrier(Place),
     /// One of its kernels came out worse in a rehearsal.
     NoGain,
+    /// One of its kernels is generic until the link, where LLVM may make it SPMD.
+    Undecided,
 }
 
 /// Why no rule can give a variable some home.

@@ -23,6 +23,7 @@ mod usage;
 use rayon::prelude::*;
 
 use super::{Context, Family};
+use crate::analysis::calls::is_kernel;
 use crate::cost::Target;
 use crate::egraph::terms::TermRules;
 use crate::error::Error;
@@ -77,6 +78,11 @@ impl Family for Lds {
         };
         if let Some(why) = obstacles::find(module, context.options, context.costs) {
             return left_alone(why);
+        }
+        if context.reserved.iter().any(|&id| is_kernel(&module[id])) {
+            return left_alone(
+                "LLVM is still to decide the mode of an OpenMP kernel, and may bring its own".to_owned(),
+            );
         }
         let input = module.clone();
         let program = Program::new(&input);
