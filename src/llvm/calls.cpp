@@ -191,8 +191,9 @@ struct Heat {
 // Spares the original beside the call, which small sizes run, as much as can be of the call's presence.
 void keepApart(Function &Outlined) {
   auto *Call = cast<CallInst>(Outlined.user_back());
-  // Values that the original needs can then stay in their registers.
-  if (const Triple &Target = Outlined.getParent()->getTargetTriple(); Target.isX86_64() || Target.isAArch64()) {
+  // Values that the original needs can then stay in their registers. A split stack's prologue would overwrite one.
+  const Triple &Target = Outlined.getParent()->getTargetTriple();
+  if ((Target.isX86_64() || Target.isAArch64()) && !Outlined.hasFnAttribute("split-stack")) {
     Outlined.setCallingConv(CallingConv::PreserveMost);
     Call->setCallingConv(CallingConv::PreserveMost);
   }
@@ -294,9 +295,17 @@ void eqopt_outline(LLVMBasicBlockRef *Refs, size_t Count) {
   if (!mayOutlineFrom(Caller))
     return;
   Heat Original = Caller.hasProfileData() ? heatOfOriginal(*Blocks.front()) : Heat();
+  // LLVM would move a variable along if only the region uses it, and so lose what it holds from one run to the next.
+  SmallPtrSet<BasicBlock *, 32> Region(from_range, Blocks);
+  SmallVector<Instruction *> Anchors;
+  for (Instruction &Inst : instructions(Caller))
+    if (isa<AllocaInst>(Inst) && !Region.contains(Inst.getParent()))
+      Anchors.push_back(new FreezeInst(&Inst, "", std::next(Inst.getIterator())));
   CodeExtractor Extractor(Blocks, nullptr, false, nullptr, nullptr, nullptr, false, /*AllowAlloca=*/true, nullptr,
                           "nest");
   Function *Outlined = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(Caller));
+  for (Instruction *Anchor : Anchors)
+    Anchor->eraseFromParent();
   if (!Outlined)
     return;
   inheritAttributes(*Outlined, Caller);

@@ -11,6 +11,7 @@ use inkwell::llvm_sys::core::{
     LLVMDisposeMessage,
 };
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
+use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMModuleRef};
 use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use inkwell::memory_buffer::MemoryBuffer;
@@ -168,7 +169,10 @@ pub(super) fn link(module: LLVMModuleRef, text: &str) -> Result<(), Error> {
     };
     library.set_triple(&module.get_triple());
     library.set_data_layout(&module.get_data_layout());
-    module.link_in_module(library).map_err(internal)
+    // SAFETY: both modules are alive, and the linker takes the library over. inkwell would leave its own handler for
+    // diagnostics in the context, where a compiler's belongs.
+    let has_failed = unsafe { LLVMLinkModules2(module.as_mut_ptr(), ManuallyDrop::new(library).as_mut_ptr()) } != 0;
+    if has_failed { Err(Error::Internal("eqopt's own functions do not link".to_owned())) } else { Ok(()) }
 }
 
 /// Checks a module that eqopt has edited, so a failure is eqopt's own.

@@ -71,6 +71,8 @@ none:
 
 define linkonce_odr hidden void @eqopt.return(ptr %block) noinline nounwind uwtable comdat($eqopt.borrow) {
   %entry = load ptr, ptr %block, align 8
+  ; Seen to write the block, so that LLVM moves no load of it past the call.
+  store volatile ptr %entry, ptr %block, align 8
   store atomic i32 0, ptr %entry release, align 4
   ret void
 }

@@ -49,10 +49,7 @@ impl Runtime {
                 &[Type::Ptr(0), Type::I1, Type::I1, Type::I1],
                 Type::I64,
             ),
-            heap: heap_source(module).map(|_| Heap {
-                borrow: module.declare("eqopt.borrow", &[Type::I64], Type::Ptr(0)),
-                give_back: module.declare("eqopt.return", &[Type::Ptr(0)], Type::Void),
-            }),
+            heap: Heap::declare(module),
             tracer: traced.then(|| Tracer::declare(module)).flatten(),
         }
     }
@@ -81,6 +78,18 @@ impl Runtime {
         for id in module.functions.indices().skip(count).filter(|id| !called.contains(id)) {
             module[id].erased = true;
         }
+    }
+}
+
+impl Heap {
+    fn declare(module: &mut Module) -> Option<Self> {
+        let [borrow, give_back] = ["eqopt.borrow", "eqopt.return"];
+        // An earlier run's may since have been made local, and then rewritten for the calls that they had.
+        let is_local = |name| module.function_named(name).is_some_and(|id| module[id].linkage.is_local());
+        (heap_source(module).is_some() && !is_local(borrow) && !is_local(give_back)).then(|| Self {
+            borrow: module.declare(borrow, &[Type::I64], Type::Ptr(0)),
+            give_back: module.declare(give_back, &[Type::Ptr(0)], Type::Void),
+        })
     }
 }
 
