@@ -176,6 +176,8 @@ fn no_output_replaces_an_input_or_another_output() {
         ("in.ll -S --report /dev/stdout", "would both"),
         ("in.ll -o in.ll --report hard", "would both"),
         ("in.ll -o new --report in.ll", "--report would replace an input: it goes to `in.ll`"),
+        ("in.ll -o new --report in.ll/.", "replace an input"),
+        ("in.ll -o new --report in.ll/", "replace an input"),
         ("in.ll -o soft", "replace an input"),
         ("in.ll -o hard", "replace an input"),
         ("- -o new --report in.ll", "reads standard input"),

@@ -33,10 +33,15 @@ impl Identity {
 
     /// `None` for a terminal or `/dev/null`, where nothing is lost, and for a path that cannot be written.
     fn of_output(path: &Path) -> Option<Self> {
-        if let Ok(metadata) = metadata(path, io::stdout().as_fd()) {
+        // Writing tidies a path such as `in.ll/.`, which names nothing as it stands.
+        let target = files::target_of(path).ok();
+        let existing = metadata(path, io::stdout().as_fd())
+            .ok()
+            .or_else(|| fs::metadata(target.as_ref()?.components().as_path()).ok());
+        if let Some(metadata) = existing {
             return (!metadata.file_type().is_char_device()).then(|| Self::of(&metadata));
         }
-        let target = files::target_of(path).ok()?;
+        let target = target?;
         let folder = fs::metadata(target.parent()?).ok()?;
         Some(Self(folder.dev(), folder.ino(), Some(target.file_name()?.to_owned())))
     }
