@@ -6,12 +6,15 @@ import resource
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from checks import Trial
 from tools import PROGRAMS, Failure, require_same_text, run
 from workloads import ARGUMENTS, TIME_LIMIT
 
-BUILDS = 3
+BUILDS = 5
+# The most by which the plugin may multiply the CPU time of a build.
+MOST_GROWTH = 1.15
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ PROJECTS = {
 
 
 def plugin(trial: Trial, names: list[str]) -> None:
-    """Lua and zlib, built with the plugin, give the same results; print the compile time"""
+    """Lua and zlib, built with the plugin, give the same results and take little longer"""
     flag = f"-fpass-plugin={trial.eqopt.with_name('libeqopt_plugin.so')}"
     for name in sorted(PROJECTS.keys() & {name.split(".")[0] for name in names}):
         times: dict[str, list[float]] = {"plain": [], "plugin": []}
@@ -42,14 +45,16 @@ def plugin(trial: Trial, names: list[str]) -> None:
         plain, first, again = (
             trial.scratch / f"{name}-{build}" for build in ["plain-0", "plugin-0", "plugin-1"]
         )
-        growth = min(times["plugin"]) / min(times["plain"])
-        print(f"{name}: {min(times['plain']):.1f} s of CPU time, and {growth:.3f} times that")
+        growth = median(a / b for a, b in zip(times["plugin"], times["plain"], strict=True))
+        print(f"{name}: {median(times['plain']):.1f} s of CPU time, and {growth:.3f} times that")
         library = PROJECTS[name].library
         if filecmp.cmp(plain / library, first / library, shallow=False):
             raise Failure(f"the plugin changed nothing in {name}")
         if not filecmp.cmp(first / library, again / library, shallow=False):
             raise Failure(f"two builds of {name} differ")
         require_same_text(workload(name, plain), workload(name, first))
+        if growth > MOST_GROWTH:
+            raise Failure(f"{name} takes over {MOST_GROWTH} times as long to build with the plugin")
 
 
 def release_archive(trial: Trial, package: str) -> Path:
