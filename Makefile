@@ -77,7 +77,7 @@ fuzz: build $(CARGO_FUZZ)
 	@scripts/install-ptxas
 	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) \
 		EQOPT_OPENMP_PROGRAMS=$(OPENMP_PROGRAMS) \
-		cargo test --release --locked --test main -- --nocapture refinement random_nests random_kernels random_offload
+		cargo test --release --locked --test main -- --nocapture --include-ignored refinement random_nests random_kernels random_offload
 	for generator in csmith stress; do \
 		python3 scripts/fuzz.py $$generator --count $(PROGRAMS) --seed $(SEED) --eqopt "$(TARGET)/release/eqopt" || exit; \
 	done

@@ -231,6 +231,7 @@ fn greedy_keeps_sharing_that_no_single_root_would_pay_for() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn deep_graphs_need_no_stack_and_saturate_tree_cost() {
     const DEPTH: usize = 30_000;
     // Two chains, with a way across and a way back up at every level.

@@ -22,6 +22,7 @@ fn compile(name: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn each_program_reaches_its_frames_and_computes_the_same_in_every_form() {
     let rows: Vec<Vec<_>> =
         FRAMES.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_whitespace().collect()).collect();

@@ -58,6 +58,7 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn random_kernels_keep_their_results() {
     let (seed, programs) = (setting("EQOPT_SEED", 0), setting("EQOPT_LDS_PROGRAMS", DEFAULT_PROGRAMS));
     let model = Model::new();

@@ -136,6 +136,7 @@ fn try_program(seed: u64, index: u64, driver: &Path) -> Result<usize, String> {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn random_nests_keep_their_results() {
     let (seed, programs) = (setting("EQOPT_SEED", 0), setting("EQOPT_LOOP_PROGRAMS", DEFAULT_PROGRAMS));
     let scratch = Scratch::new();
