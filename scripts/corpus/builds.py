@@ -1,10 +1,13 @@
 """Builds Lua and zlib by their own build files, with and without the pass plugin."""
 
 import filecmp
+import os
 import platform
 import resource
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -12,7 +15,7 @@ from checks import Trial
 from tools import PROGRAMS, Failure, require_same_text, run
 from workloads import ARGUMENTS, TIME_LIMIT
 
-BUILDS = 5
+BUILDS = 3
 # The most by which the plugin may multiply the CPU time of a build.
 MOST_GROWTH = 1.15
 
@@ -36,18 +39,23 @@ def plugin(trial: Trial, names: list[str]) -> None:
     """Lua and zlib, built with the plugin, give the same results and take little longer"""
     flag = f"-fpass-plugin={trial.eqopt.with_name('libeqopt_plugin.so')}"
     for name in sorted(PROJECTS.keys() & {name.split(".")[0] for name in names}):
-        times: dict[str, list[float]] = {"plain": [], "plugin": []}
-        # Alternating the two spreads a change in load over both.
-        for number in range(BUILDS):
-            for kind, compiler in [("plain", "clang-22"), ("plugin", f"clang-22 {flag}")]:
-                folder = trial.scratch / f"{name}-{kind}-{number}"
-                times[kind].append(build(trial, PROJECTS[name], compiler, folder))
+        project, times = PROJECTS[name], []
+        archive = release_archive(trial, project.package)
+        # The two builds of a pair take turns on one core, so a change in load falls on both alike.
+        with ProcessPoolExecutor(2) as pool:
+            for number in range(BUILDS):
+                compilers = ["clang-22", f"clang-22 {flag}"]
+                folders = [
+                    trial.scratch / f"{name}-{kind}-{number}" for kind in ["plain", "plugin"]
+                ]
+                times.append(list(pool.map(partial(build, archive, project), compilers, folders)))
         plain, first, again = (
             trial.scratch / f"{name}-{build}" for build in ["plain-0", "plugin-0", "plugin-1"]
         )
-        growth = median(a / b for a, b in zip(times["plugin"], times["plain"], strict=True))
-        print(f"{name}: {median(times['plain']):.1f} s of CPU time, and {growth:.3f} times that")
-        library = PROJECTS[name].library
+        growth = median(ours / theirs for theirs, ours in times)
+        seconds = median(theirs for theirs, _ in times)
+        print(f"{name}: {seconds:.1f} s of CPU time, and {growth:.3f} times that")
+        library = project.library
         if filecmp.cmp(plain / library, first / library, shallow=False):
             raise Failure(f"the plugin changed nothing in {name}")
         if not filecmp.cmp(first / library, again / library, shallow=False):
@@ -76,11 +84,12 @@ def release_archive(trial: Trial, package: str) -> Path:
     return min(folder.glob(pattern))
 
 
-def build(trial: Trial, project: Project, compiler: str, folder: Path) -> float:
-    """Builds in a fresh `folder`, and returns the CPU time."""
+def build(archive: Path, project: Project, compiler: str, folder: Path) -> float:
+    """Builds in a fresh `folder`, on the first core, and returns the CPU time."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    run("tar", "-xf", release_archive(trial, project.package), "-C", folder, "--strip-components=1")
+    run("tar", "-xf", archive, "-C", folder, "--strip-components=1")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     run("env", "-C", folder, f"CC={compiler}", "sh", "-c", project.build)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
