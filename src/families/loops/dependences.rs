@@ -211,7 +211,7 @@ pub fn overlap(
 
 /// The directions that occur among the counters `distances` of a system.
 fn split(pairs: System, mut distances: Range<usize>) -> Vec<SmallVec<[Direction; MAX_DEPTH]>> {
-    if pairs.clone().is_empty() {
+    if pairs.is_empty() {
         return Vec::new();
     }
     let Some(at) = distances.next() else { return vec![SmallVec::new()] };

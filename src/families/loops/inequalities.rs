@@ -62,12 +62,12 @@ impl System {
         self
     }
 
-    pub fn is_empty(self) -> bool {
-        self.without(|_| true).is_contradictory
+    pub fn is_empty(&self) -> bool {
+        self.clone().without(|_| true).is_contradictory
     }
 
     pub fn implies(&self, form: &Polynomial) -> bool {
-        negated(form).is_some_and(|opposite| self.with([&opposite]).is_empty())
+        negated(form).is_some_and(|opposite| self.with([&opposite]).without(|_| true).is_contradictory)
     }
 
     pub fn forms(&self) -> Vec<Polynomial> {

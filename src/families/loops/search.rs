@@ -182,7 +182,8 @@ impl Search<'_> {
 
         // A trace is wanted for small sizes above all.
         if plan.is_reordered && self.runtime.tracer.is_none() {
-            plan.test.gates = plan::gates(machine, &choice, &pricer.trips().to_vec(), |trips| {
+            let typical = pricer.trips().to_vec();
+            plan.test.gates = plan::gates(machine, &choice, &typical, |trips| {
                 pricer.resize(trips);
                 // The root pays for cold caches, and a small nest that matters runs again and again.
                 let inside = chosen.iter().filter(|&id| graph.find(*id) != graph.find(*root));

@@ -41,6 +41,9 @@ impl Sum for Price {
     }
 }
 
+/// A small block, the bits of its count of instances, and the coordinate along which it is repeated.
+type BodyKey = (Work, u64, Option<usize>);
+
 pub struct Pricer<'a> {
     machine: &'a Machine,
     facts: &'a Facts<'a>,
@@ -50,8 +53,7 @@ pub struct Pricer<'a> {
     trips: Vec<f64>,
     profiles: IndexVec<PlacedId, Profile<'a>>,
     footprints: RefCell<FxHashMap<Work, memory::Footprint>>,
-    /// By small block, by how many instances it has, and by the coordinate along which it is repeated.
-    bodies: RefCell<FxHashMap<(Work, u64, Option<usize>), core::Body>>,
+    bodies: RefCell<FxHashMap<BodyKey, core::Body>>,
 }
 
 impl<'a> Pricer<'a> {
