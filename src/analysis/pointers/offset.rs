@@ -1,5 +1,7 @@
 //! Where in an object a pointer may point.
 
+use num_integer::gcd;
+
 use super::numbers::Content;
 
 /// `start` plus any multiple of `stride`, which is 0 for a known offset.
@@ -65,13 +67,6 @@ impl Span {
             period => meets(distance.rem_euclid(period)) || meets(distance.rem_euclid(period) - period),
         }
     }
-}
-
-fn gcd(mut a: u64, mut b: u64) -> u64 {
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::inequalities::{System, equation};
+use super::inequalities::{System, equation, negated};
 use super::nest::{MAX_DEPTH, Nest};
 use super::notation::{affine, all, instance, join};
 use super::placement::{Map, bounds};
@@ -174,7 +174,7 @@ impl<'a> Dependences<'a> {
                 scalar if scalar.final_only => {
                     let is_last = |&level: &usize| {
                         let test = &self.nest.levels[level].test;
-                        self.later(&test.plus(1, &test.slope(level))?.scaled(-1)?.offset(-1)?)
+                        self.later(&negated(&test.plus(1, &test.slope(level))?)?)
                     };
                     self.shared(maps).iter().filter_map(is_last).collect()
                 }

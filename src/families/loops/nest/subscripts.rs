@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use num_integer::gcd;
+
 use super::Nest;
 use crate::analysis::polynomial::{Monomial, Polynomial, Variable};
 
@@ -160,8 +162,4 @@ fn split(offset: &Polynomial, chain: &[Stride]) -> Option<Vec<Polynomial>> {
 /// The magnitude of a product of parameters, in bits.
 fn bits(monomial: &[Variable], factor: i64) -> usize {
     31 * monomial.len() + factor.unsigned_abs().ilog2() as usize
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
