@@ -71,19 +71,40 @@ OPENMP_PROGRAMS := 1000
 PROGRAMS := 1000
 PARSER_SECONDS := 120
 CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
+FUZZ_PARTS := fuzz-openmp fuzz-nests fuzz-lds fuzz-functions fuzz-programs fuzz-parsers
+FUZZ_TEST = EQOPT_SEED=$(SEED) cargo test --release --locked --test main -- --nocapture --include-ignored
 
-fuzz: build $(CARGO_FUZZ)
-	@scripts/install-packages test fuzz
+.PHONY: fuzz-tools $(FUZZ_PARTS)
+
+fuzz: $(FUZZ_PARTS)
+
+fuzz-tools:
+	@scripts/install-packages build test fuzz
 	@scripts/install-ptxas
-	EQOPT_SEED=$(SEED) EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) \
-		EQOPT_OPENMP_PROGRAMS=$(OPENMP_PROGRAMS) \
-		cargo test --release --locked --test main -- --nocapture --include-ignored refinement random_nests random_kernels random_offload
+	cargo test --release --locked --test main --no-run
+
+fuzz-openmp: fuzz-tools
+	EQOPT_OPENMP_PROGRAMS=$(OPENMP_PROGRAMS) $(FUZZ_TEST) random_offload
+
+fuzz-nests: fuzz-tools
+	EQOPT_LOOP_PROGRAMS=$(NEST_PROGRAMS) $(FUZZ_TEST) random_nests
+
+fuzz-lds: fuzz-tools
+	EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) $(FUZZ_TEST) random_kernels
+
+fuzz-functions: fuzz-tools
+	EQOPT_FUNCTIONS=$(FUNCTIONS) $(FUZZ_TEST) refinement
+
+fuzz-programs: fuzz-tools
 	for generator in csmith stress; do \
 		python3 scripts/fuzz.py $$generator --count $(PROGRAMS) --seed $(SEED) --eqopt "$(TARGET)/release/eqopt" || exit; \
 	done
+
+fuzz-parsers: $(CARGO_FUZZ)
 	for parser in rules costs; do \
 		mkdir -p "$(TARGET)/fuzz-corpus/$$parser" && "$(CARGO_FUZZ)" run --sanitizer none --features libfuzzer $$parser \
-			"$(TARGET)/fuzz-corpus/$$parser" $$parser -- -max_total_time=$(PARSER_SECONDS) -max_len=1000 -timeout=20 || exit; \
+			"$(TARGET)/fuzz-corpus/$$parser" $$parser -- -seed=$(SEED) -max_total_time=$(PARSER_SECONDS) -max_len=1000 \
+			-timeout=20 || exit; \
 	done
 
 $(CARGO_FUZZ):

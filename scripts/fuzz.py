@@ -17,6 +17,8 @@ CSMITH_OPTIONS = ["--max-funcs", "5", "--max-array-len-per-dim", "5"]
 # Nearly all of Csmith's programs end in milliseconds, or else never.
 ORIGINAL_SECONDS = "1"
 OPTIMIZED_SECONDS = "60"
+# So that campaigns with different seeds share no program.
+PROGRAMS_PER_SEED = 1_000_000
 SETTINGS = [[], ["--cost", "size"], ["--extractor", "tree"], ["--mcpu", "gfx90a"]]
 
 # Takes eqopt, a seed and a scratch folder. Returns whether the seed gave a usable program.
@@ -74,7 +76,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("generator", choices=TRIALS)
     parser.add_argument("--count", type=int, default=100, help="usable programs (default: 100)")
-    parser.add_argument("--seed", type=int, default=1, help="the first seed (default: 1)")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the programs (default: 1)")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--eqopt", type=Path, default=REPOSITORY / "target/release/eqopt")
     parser.add_argument("--keep", type=Path, default=REPOSITORY / "target/fuzz-failures")
@@ -83,7 +85,7 @@ def main() -> int:
     outcomes: Counter[str] = Counter()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         while wanted := arguments.count - outcomes["passed"] - outcomes["failed"]:
-            first = arguments.seed + outcomes.total()
+            first = arguments.seed * PROGRAMS_PER_SEED + outcomes.total()
             seeds = range(first, first + min(wanted, 100))
             outcomes.update(pool.map(lambda seed: attempt(arguments, seed), seeds))
             print(

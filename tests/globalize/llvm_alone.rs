@@ -20,6 +20,7 @@ fn check(name: &str, is_spmd: bool) {
 macro_rules! programs {
     ($($name:ident: $is_spmd:literal,)*) => {$(
         #[test]
+        #[ignore = "slow: `.ci/run` runs it"]
         fn $name() {
             check(concat!(stringify!($name), ".c"), $is_spmd);
         }
@@ -38,6 +39,7 @@ programs! {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn a_kernel_still_becomes_spmd_at_the_link() {
     for name in ["team_number.c", "inlined_helper.c"] {
         let program = Program::named(name);

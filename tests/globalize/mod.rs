@@ -92,6 +92,7 @@ fn check_mini_app(name: &str) {
 macro_rules! mini_apps {
     ($($name:ident),*) => {$(
         #[test]
+        #[ignore = "slow: `.ci/run` runs it"]
         fn $name() {
             check_mini_app(stringify!($name));
         }

@@ -43,6 +43,7 @@ fn judge(source: &Path, random: &mut Rng) -> Tally {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn random_offload_programs_keep_their_results() {
     let (seed, programs) = (setting("EQOPT_SEED", 0), setting("EQOPT_OPENMP_PROGRAMS", DEFAULT_PROGRAMS));
     let try_program = |index| {

@@ -4,6 +4,8 @@
 // A work-item is a fiber that runs until a barrier, and a wave runs as far ahead as barriers let it.
 // Races do not depend on that order to show: each byte remembers who last touched it, and an access
 // is in order after another only by way of a release fence, a barrier and an acquire fence.
+#undef _FORTIFY_SOURCE  // It forbids a jump to another stack.
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -31,7 +33,10 @@ typedef struct { uint32_t time; uint16_t item, atomic; } Stamp;
 typedef struct { Stamp write, reads[WAVES]; } History;
 
 static struct Item {
-  ucontext_t fiber;
+  ucontext_t start;
+  // Where it waits. A jump is far cheaper than a switch of contexts, which asks the kernel for the signal mask.
+  jmp_buf wait;
+  bool has_started;
   enum State { READY, AT_WAVE_BARRIER, AT_GROUP_BARRIER, DONE } state;
   // Its accesses up to these times are released to its wave and to the group.
   uint32_t clock, to_wave, to_group;
@@ -45,7 +50,7 @@ static History histories[LDS_BYTES];
 static uint32_t run, last_run_on_page[LDS_BYTES / PAGE];
 static const struct Launch *launch;
 static uint32_t in[WORDS], out[WORDS], n;
-static ucontext_t scheduler;
+static jmp_buf scheduler;
 static char stacks[ITEMS][STACK], fault[100];
 static int item, width, height;
 
@@ -100,7 +105,15 @@ void model_fence(int kind) {
 
 static void wait_in(enum State state) {
   items[item].state = state;
-  swapcontext(&items[item].fiber, &scheduler);
+  if (!_setjmp(items[item].wait)) _longjmp(scheduler, 1);
+}
+
+// Runs the current work-item until it waits or ends.
+static void resume(void) {
+  if (_setjmp(scheduler)) return;
+  if (items[item].has_started) _longjmp(items[item].wait, 1);
+  items[item].has_started = true;
+  setcontext(&items[item].start);
 }
 
 void model_s_barrier(void) { wait_in(AT_GROUP_BARRIER); }
@@ -118,7 +131,7 @@ int model_mbcnt_hi(uint32_t mask, int base) { return base + __builtin_popcount(m
 static void work(void) {
   launch->kernel(in, out, n);
   model_fence(RELEASES | GROUP_WIDE);
-  items[item].state = DONE;
+  wait_in(DONE);
 }
 
 // Lets go those of `count` work-items from `first` that wait in `state`, and says whether any did.
@@ -147,10 +160,9 @@ static void run_group(int order) {
   if (!suffix || sscanf(suffix, "_%dx%d", &width, &height) != 2) width = ITEMS, height = 1;
   for (int i = 0; i < ITEMS; i++) {
     items[i] = (struct Item){.clock = 1, .state = i < width * height ? READY : DONE};
-    getcontext(&items[i].fiber);
-    items[i].fiber.uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = STACK};
-    items[i].fiber.uc_link = &scheduler;
-    makecontext(&items[i].fiber, work, 0);
+    getcontext(&items[i].start);
+    items[i].start.uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = STACK};
+    makecontext(&items[i].start, work, 0);
   }
   for (int barriers = 0; barriers == 0 || open_barrier(AT_GROUP_BARRIER, 0, ITEMS); barriers++)
     for (int wave = 0; wave < WAVES; wave++) {
@@ -158,7 +170,7 @@ static void run_group(int order) {
       do
         for (int lane = 0; lane < LANES; lane++) {
           item = first + in_order(order, lane, LANES, barriers);
-          if (items[item].state == READY) swapcontext(&scheduler, &items[item].fiber);
+          if (items[item].state == READY) resume();
         }
       while (open_barrier(AT_WAVE_BARRIER, first, LANES));
     }
