@@ -1,13 +1,14 @@
-//! The e-graphs that the optimizer extracts from, kept for study. See [`Optimizer::capture`](crate::Optimizer::capture).
+//! The e-graphs that the optimizer extracts from, kept for study. See [`Optimizer::capture`].
 
 use std::sync::{Mutex, PoisonError};
 
-use egg::{Analysis, Id, Language};
+use crate::driver::{Optimizer, require_definition};
+use crate::engine::observer::Observer;
+use crate::error::Error;
+use crate::llvm::Snapshot;
+use crate::report::Report;
 
-use crate::Report;
-use crate::egraph::Extracted;
-use crate::explain::Scribe;
-use crate::extract::{LabelledGraph, NodeId, Solution};
+pub use crate::engine::observer::CapturedGraph;
 
 /// A run that left its module alone.
 #[derive(Clone, Debug)]
@@ -19,82 +20,34 @@ pub struct Capture {
     pub report: Report,
 }
 
-/// A saturated e-graph, priced as the extractor saw it. A refinement is a free node with one child.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct CapturedGraph {
-    /// The family that built it.
-    pub family: &'static str,
-    /// Its round, as an index into [`Report::rounds`].
-    pub round: usize,
-    /// The functions that it decides about, sorted. `lds` and `globalize` plan several together.
-    pub functions: Vec<String>,
-    /// The nodes, with their labels and costs.
-    pub graph: LabelledGraph,
-    /// What the extractor chose. Lowering may still keep the input, as when a run-time test eats the gain.
-    pub chosen: Solution,
-    /// The nodes of the input, unless one of them has no price, as an LDS address before layout has none.
-    pub input: Option<Vec<NodeId>>,
-}
-
-impl CapturedGraph {
-    /// The DAG cost of the input at this graph's prices.
-    pub fn input_cost(&self) -> Option<f64> {
-        Some(self.input.as_ref()?.iter().fold(0.0, |sum, &node| sum + self.graph.problem().cost(node)))
+impl Optimizer {
+    /// Does the work of [`run`](Self::run) without editing `module`, and keeps the e-graphs that it
+    /// extracts from: all of them, or those that concern `function`.
+    pub fn capture(&self, module: &inkwell::module::Module<'_>, function: Option<&str>) -> Result<Capture, Error> {
+        let snapshot = Snapshot::take(module);
+        if let Some(name) = function {
+            require_definition(snapshot.taken(), name)?;
+        }
+        let collector = GraphCollector { only: function, graphs: Mutex::default() };
+        let (_, report) = self.run_rounds(module, &snapshot, &collector)?;
+        let mut graphs = collector.graphs.into_inner().unwrap_or_else(PoisonError::into_inner);
+        graphs.sort_by(|a, b| (a.round, &a.functions).cmp(&(b.round, &b.functions)));
+        Ok(Capture { graphs, report })
     }
 }
 
-/// Collects graphs from all threads.
-pub(crate) struct Recorder<'a> {
+struct GraphCollector<'a> {
     /// If set, other functions' graphs are not wanted.
     only: Option<&'a str>,
     graphs: Mutex<Vec<CapturedGraph>>,
-    /// If set, graphs are explained to it rather than kept.
-    pub scribe: Option<&'a Scribe<'a>>,
 }
 
-/// A recorder during one round.
-#[derive(Clone, Copy)]
-pub(crate) struct RoundRecorder<'a> {
-    pub recorder: &'a Recorder<'a>,
-    pub family: &'static str,
-    pub round: usize,
-}
-
-impl<'a> Recorder<'a> {
-    pub fn new(only: Option<&'a str>) -> Self {
-        Self { only, graphs: Mutex::default(), scribe: None }
+impl Observer for GraphCollector<'_> {
+    fn wants(&self, functions: &[&str]) -> bool {
+        self.only.is_none_or(|only| functions.contains(&only))
     }
 
-    pub fn explaining(scribe: &'a Scribe<'a>) -> Self {
-        Self { scribe: Some(scribe), ..Self::new(None) }
-    }
-
-    pub fn finish(self, report: Report) -> Capture {
-        let mut graphs = self.graphs.into_inner().unwrap_or_else(PoisonError::into_inner);
-        graphs.sort_by(|a, b| (a.round, &a.functions).cmp(&(b.round, &b.functions)));
-        Capture { graphs, report }
-    }
-}
-
-impl RoundRecorder<'_> {
-    pub fn record<'n, L: Language, N: Analysis<L>>(
-        self,
-        functions: impl IntoIterator<Item = &'n String>,
-        extracted: &Extracted<'_, L, N>,
-        label: impl Fn(Id, &L) -> String,
-    ) {
-        let Self { recorder, family, round } = self;
-        if recorder.scribe.is_some() {
-            return self.explain(extracted.graph, Some(extracted), label);
-        }
-        let mut functions: Vec<_> = functions.into_iter().cloned().collect();
-        functions.sort_unstable();
-        functions.dedup();
-        if recorder.only.is_none_or(|only| functions.iter().any(|name| name == only)) {
-            let (graph, chosen, input) = (extracted.labelled(label), extracted.solution.clone(), extracted.input());
-            let captured = CapturedGraph { family, round, functions, graph, chosen, input };
-            recorder.graphs.lock().unwrap_or_else(PoisonError::into_inner).push(captured);
-        }
+    fn captured(&self, graph: CapturedGraph) {
+        self.graphs.lock().unwrap_or_else(PoisonError::into_inner).push(graph);
     }
 }

@@ -7,6 +7,7 @@ mod docs;
 mod explain;
 mod files;
 mod globalize;
+mod imports;
 mod install;
 mod lds;
 mod library;

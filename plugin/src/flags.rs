@@ -4,8 +4,7 @@ use std::env::{self, VarError};
 use std::num::NonZeroUsize;
 
 use clap::Parser;
-
-use crate::settings::{OptionArgs, RuleArgs};
+use eqopt::cli::{OptionArgs, RuleArgs};
 
 #[derive(Parser)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true)]

@@ -2,13 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_char, c_void};
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 
 use eqopt::inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use eqopt::inkwell::module::Module;
 use eqopt::inkwell::values::{AsValueRef, FunctionValue};
-
-use crate::Stage;
+use eqopt::rounds::{ExtensionPoint, Stage};
 
 /// LLVM's `PassPluginLibraryInfo`, which Rust only hands on.
 #[repr(C)]
@@ -50,13 +49,24 @@ extern "C" fn plugin_info() -> PluginInfo {
     unsafe { eqopt_plugin_info(concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()) }
 }
 
+/// Sets `stage` to the one with this index among those at `point`, if there are so many.
+#[unsafe(no_mangle)]
+extern "C" fn eqopt_stage_at(point: ExtensionPoint, index: usize, stage: &mut MaybeUninit<Stage>) -> bool {
+    Stage::at(point).nth(index).map(|found| stage.write(found)).is_some()
+}
+
 /// # Safety
 /// `module` and its `backup` must be alive.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn eqopt_run_stage(module: LLVMModuleRef, stage: Stage, for_size: bool, backup: *mut c_void) -> bool {
+unsafe extern "C" fn eqopt_run_stage(
+    module: LLVMModuleRef,
+    stage: Option<&Stage>,
+    for_size: bool,
+    backup: *mut c_void,
+) -> bool {
     // SAFETY: the compiler keeps the module, so it is never dropped here.
     let module = ManuallyDrop::new(unsafe { Module::new(module) });
-    crate::run_guarded(&Unit { module, backup, for_size }, stage)
+    crate::run_guarded(&Unit { module, backup, for_size }, stage.copied())
 }
 
 /// The module being compiled.

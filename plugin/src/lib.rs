@@ -1,18 +1,17 @@
-//! eqopt as a pass plugin for the stock `clang-22` and `opt-22`. `passes.cpp` says where each [`Stage`] runs.
+//! eqopt as a pass plugin for the stock `clang-22` and `opt-22`. It runs each [`Stage`] where the table of rounds says.
 
 mod flags;
 mod host;
-#[allow(dead_code, reason = "some flags are only the command's")]
-#[path = "../../src/bin/eqopt/settings.rs"]
-mod settings;
 
 use std::collections::BTreeSet;
 use std::error::Error;
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 
-use eqopt::{Optimizer, Report, RuleSet, llvm};
+use eqopt::rounds::Stage;
+use eqopt::{Optimizer, Report, llvm};
 
 use flags::Flags;
 use host::{Level, Unit};
@@ -22,48 +21,8 @@ const STACK_BYTES: usize = 8 << 20;
 
 type Failure = Box<dyn Error + Send + Sync>;
 
-/// A place in LLVM's pipeline.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(C)]
-#[allow(dead_code, reason = "C++ makes the values")]
-enum Stage {
-    /// `-passes=eqopt`, which does what the command does.
-    All,
-    Enqueue,
-    Globalize,
-    Loops,
-    Scalar,
-    Lds,
-}
-
-impl Stage {
-    /// The families that it runs, or `None` for all.
-    fn families(self) -> Option<&'static [&'static str]> {
-        Some(match self {
-            Self::All => return None,
-            Self::Enqueue => &["enqueue"],
-            Self::Globalize => &["globalize"],
-            Self::Loops => &["loops"],
-            Self::Scalar => &["scalar"],
-            // Fixed addresses are worth simplifying.
-            Self::Lds => &["lds", "scalar"],
-        })
-    }
-
-    fn rules(self, flags: &Flags) -> Result<RuleSet, eqopt::Error> {
-        match self.families() {
-            None => flags.rules.load(),
-            Some(families) if flags.rules.are_default() => RuleSet::select(families),
-            Some(families) => flags.rules.load().map(|mut rules| {
-                rules.retain(|rule| families.contains(&rule.family()));
-                rules
-            }),
-        }
-    }
-}
-
-/// Runs a stage and reports on it. After `false` the caller puts the module back as it was.
-fn run_guarded(unit: &Unit<'_>, stage: Stage) -> bool {
+/// Runs a stage, or else all rounds as the command does, and reports on it. After `false` the caller puts the module back as it was.
+fn run_guarded(unit: &Unit<'_>, stage: Option<Stage>) -> bool {
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(unit, stage))).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(format!("internal error: {}", text.unwrap_or("a panic")).into())
@@ -80,15 +39,16 @@ fn run_guarded(unit: &Unit<'_>, stage: Stage) -> bool {
     outcome.is_ok()
 }
 
-fn run(unit: &Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
+fn run(unit: &Unit<'_>, stage: Option<Stage>) -> Result<Option<Report>, Failure> {
     let flags = Flags::from_environment(unit.for_size)?;
-    let rules = stage.rules(&flags)?;
-    let mut options = flags.options.load()?;
+    let mut rules = flags.rules.load()?;
+    rules.retain_families(|family| stage.is_none_or(|stage| stage.runs(family)));
+    let mut options = flags.options.load(|text| _ = std::io::stderr().write_all(text.as_bytes()))?;
 
     // One setting serves a whole build, so most modules lack a function that it names.
     let drafts = unit.drafts();
-    if stage == Stage::Loops || !options.only_functions.is_empty() {
-        let present = if stage == Stage::Loops { drafts.clone() } else { unit.module.get_functions().collect() };
+    if stage == Some(Stage::Loops) || !options.only_functions.is_empty() {
+        let present = if stage == Some(Stage::Loops) { drafts.clone() } else { unit.module.get_functions().collect() };
         let definitions = present.into_iter().filter(|function| function.count_basic_blocks() > 0);
         let names = definitions.filter_map(|function| function.get_name().to_str().ok().map(str::to_owned));
         let symbols = options.only_functions.iter().map(|name| llvm::find_function(&unit.module, name));
@@ -99,30 +59,30 @@ fn run(unit: &Unit<'_>, stage: Stage) -> Result<Option<Report>, Failure> {
             return Ok(None);
         }
     }
-    if rules.iter().len() == 0 {
+    if rules.is_empty() {
         return Ok(None);
     }
 
     let optimizer = Optimizer::new(&rules, options)?;
     match stage {
-        Stage::Globalize => {
+        Some(Stage::Globalize) => {
             unit.save_module();
             llvm::prepare(&unit.module)?;
         }
-        Stage::Loops => llvm::prepare_functions(&unit.module, &drafts)?,
+        Some(Stage::Loops) => llvm::prepare_functions(&unit.module, &drafts)?,
         _ => {}
     }
     start_threads(flags.jobs)?;
     let save = |report: &Report| match stage {
-        Stage::Loops => {}
-        Stage::Scalar => unit.save_bodies(report.changed_functions()),
+        Some(Stage::Loops) => {}
+        Some(Stage::Scalar) => unit.save_bodies(report.changed_functions()),
         _ => unit.save_module(),
     };
     let report = optimizer.run_announced(&unit.module, save)?;
     // The compiler ends soon after the last stage, whose many rules then need not be freed one by one.
-    static LAST: Mutex<Option<(RuleSet, Optimizer)>> = Mutex::new(None);
+    static LAST: Mutex<Option<Optimizer>> = Mutex::new(None);
     if let Ok(mut last) = LAST.lock() {
-        *last = Some((rules, optimizer));
+        *last = Some(optimizer);
     }
     Ok(Some(report))
 }

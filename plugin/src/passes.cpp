@@ -14,12 +14,14 @@
 
 using namespace llvm;
 
-// The same as `Stage` and `Level` in Rust.
-enum class Stage : int { All, Enqueue, Globalize, Loops, Scalar, Lds };
+// The same as these types in Rust.
+enum class Stage : int { Enqueue, Globalize, Loops, Scalar, Lds };
+enum class ExtensionPoint : int { PipelineStart, OptimizerLast, BeforeCodeGen };
 enum class Level : int { Passed, Missed, Warning };
 
-// Returns false after a failure, which may have left the module half edited.
-extern "C" bool eqopt_run_stage(Module *M, Stage S, bool ForSize, void *Saved);
+extern "C" bool eqopt_stage_at(ExtensionPoint Point, size_t Index, Stage *S);
+// Null stands for all rounds. Returns false after a failure, which may have left the module half edited.
+extern "C" bool eqopt_run_stage(Module *M, const Stage *S, bool ForSize, void *Saved);
 
 namespace {
 
@@ -204,9 +206,8 @@ bool concerns(Stage S, Module &M) {
     return any_of(M, [](Function &F) { return !F.isDeclaration(); });
   case Stage::Lds:
     return IsAmdGpu && any_of(M.globals(), [](GlobalVariable &G) { return G.getAddressSpace() == 3; });
-  default:
-    return true;
   }
+  return true;
 }
 
 // -Os and -Oz mark every function, and that lasts until the link and the back end.
@@ -214,8 +215,8 @@ bool isForSize(Module &M) {
   return all_of(M, [](Function &F) { return F.isDeclaration() || F.hasOptSize() || F.hasOptNone(); });
 }
 
-bool runStage(Module &M, Stage S, FunctionAnalysisManager *Analyses = nullptr) {
-  if (!concerns(S, M))
+bool runStage(Module &M, std::optional<Stage> S, FunctionAnalysisManager *Analyses = nullptr) {
+  if (S && !concerns(*S, M))
     return false;
   SetVector<Function *> Drafts = S == Stage::Loops ? worthDrafting(M) : SetVector<Function *>();
   if (S == Stage::Loops && Drafts.empty())
@@ -226,12 +227,12 @@ bool runStage(Module &M, Stage S, FunctionAnalysisManager *Analyses = nullptr) {
   bool ForSize = isForSize(M);
   Backup Saved(M);
   Saved.startDrafts(std::move(Drafts));
-  return Saved.finish(eqopt_run_stage(&M, S, ForSize, &Saved));
+  return Saved.finish(eqopt_run_stage(&M, S ? &*S : nullptr, ForSize, &Saved));
 }
 
 struct EqoptPass : PassInfoMixin<EqoptPass> {
-  Stage S;
-  explicit EqoptPass(Stage S) : S(S) {}
+  std::optional<Stage> S;
+  explicit EqoptPass(std::optional<Stage> S) : S(S) {}
   static StringRef name() { return "eqopt"; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) {
@@ -240,20 +241,28 @@ struct EqoptPass : PassInfoMixin<EqoptPass> {
   }
 };
 
+SmallVector<Stage> stagesAt(ExtensionPoint Point) {
+  SmallVector<Stage> Stages;
+  for (Stage S; eqopt_stage_at(Point, Stages.size(), &S);)
+    Stages.push_back(S);
+  return Stages;
+}
+
 void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel Level) {
     if (Level != OptimizationLevel::O0)
-      for (Stage S : {Stage::Enqueue, Stage::Globalize, Stage::Loops})
+      for (Stage S : stagesAt(ExtensionPoint::PipelineStart))
         Passes.addPass(EqoptPass(S));
   });
   Builder.registerOptimizerLastEPCallback([](ModulePassManager &Passes, OptimizationLevel Level, ThinOrFullLTOPhase) {
     if (Level != OptimizationLevel::O0)
-      Passes.addPass(EqoptPass(Stage::Scalar));
+      for (Stage S : stagesAt(ExtensionPoint::OptimizerLast))
+        Passes.addPass(EqoptPass(S));
   });
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (Name == "eqopt")
-          Passes.addPass(EqoptPass(Stage::All));
+          Passes.addPass(EqoptPass(std::nullopt));
         return Name == "eqopt";
       });
 }
@@ -261,7 +270,8 @@ void registerPasses(PassBuilder &Builder) {
 // Nothing in a module says that it is the whole device program, but the back end is about to assume so.
 bool beforeCodeGen(Module &M, TargetMachine &Machine, CodeGenFileType, raw_pwrite_stream &) {
   if (Machine.getOptLevel() != CodeGenOptLevel::None)
-    runStage(M, Stage::Lds);
+    for (Stage S : stagesAt(ExtensionPoint::BeforeCodeGen))
+      runStage(M, S);
   return false;
 }
 

@@ -24,7 +24,6 @@ use serde::Serialize;
 
 use crate::capture::Capture;
 use crate::extract::{ExtractError, Extractor, Problem, check, path_bound};
-use crate::families::milliseconds_since;
 
 /// Costs closer than this share count as equal.
 const TOLERANCE: f64 = 1e-9;
@@ -241,7 +240,7 @@ impl FromIterator<Self> for Comparison {
 fn measure(case: &Case, extractor: &dyn Extractor) -> Result<Row, ExtractError> {
     let start = Instant::now();
     let mut selection = extractor.extract(&case.problem)?;
-    let ms = milliseconds_since(start);
+    let ms = start.elapsed().as_secs_f64() * 1e3;
     if selection.lower_bound() == 0.0 {
         selection = selection.with_lower_bound(path_bound(&case.problem));
     }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use toml::de::{DeTable, DeValue};
 
-use super::{Goal, Target};
+use super::Goal;
 use crate::error::{Diagnostic, Source};
+use crate::ir::Target;
 
 /// The version of the format that this release writes and reads.
 const FORMAT: f64 = 1.0;

@@ -2,20 +2,21 @@
 
 mod custom;
 mod file;
-mod target;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::LazyLock;
 
-pub(crate) use custom::PriceFunction;
-pub use custom::Priced;
-use file::{CostFile, Entry};
-pub(crate) use target::Target;
+use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 
 use crate::error::{Error, Source, unknown_word};
-use crate::ir::Module;
+use crate::ir::{Module, Opcode, Target};
+use file::{CostFile, Entry};
+
+pub(crate) use custom::PriceFunction;
+pub use custom::Priced;
 
 /// The path and the text of each file under `costs/`.
 const SHIPPED_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/costs.rs"));
@@ -128,8 +129,18 @@ impl Costs {
         self.prices[key]
     }
 
-    pub fn by_constant(&self, key: &str) -> f64 {
-        self.prices.get(&format!("{key}{BY_CONSTANT}")).copied().unwrap_or_else(|| self.get(key))
+    /// A family's table, as its own struct. A shipped file must state each field without conditions.
+    pub fn table<T: DeserializeOwned>(&self, family: &str) -> T {
+        let entries =
+            self.prices.iter().filter_map(|(key, &price)| Some((key.strip_prefix(family)?.strip_prefix('.')?, price)));
+        T::deserialize(MapDeserializer::<_, serde::de::value::Error>::new(entries)).expect("the shipped files have it")
+    }
+
+    /// The price of a scalar operation: with a variable last operand, and with a constant one.
+    pub fn of_opcode(&self, opcode: Opcode) -> [f64; 2] {
+        let key = format!("scalar.{}", opcode.name());
+        let usual = self.prices[&key];
+        [usual, self.prices.get(&(key + BY_CONSTANT)).copied().unwrap_or(usual)]
     }
 }
 

@@ -19,23 +19,24 @@
 //! # Ok::<(), eqopt::Error>(())
 //! ```
 
-mod account;
-mod chain;
-mod rivals;
-mod scribe;
-mod spell;
+mod collector;
 mod text;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use account::Account;
-pub(crate) use scribe::Scribe;
-
-use crate::capture::Recorder;
-use crate::egraph::journal::Miss;
+use crate::driver::{Optimizer, RuleSet, require_definition};
+use crate::engine::journal::Miss;
+use crate::engine::observer::Subject;
+use crate::engine::options::Options;
+use crate::engine::trace::GraphTrace;
+use crate::error::Error;
+use crate::llvm;
 use crate::report::{Note, Stop};
-use crate::{Error, Optimizer, Options, Rule, RuleSet, llvm};
+use crate::rules::Rule;
+use collector::TraceCollector;
+
+pub use crate::engine::trace::{Alternative, Choice, Step};
 
 /// One function's way through the optimizer. Its `Display` is what `eqopt explain` prints.
 #[derive(Clone, Debug)]
@@ -50,7 +51,7 @@ pub struct Explanation {
     /// The rules that matched, the one that added most nodes first.
     pub blame: Vec<Blame>,
     rules: RuleSet,
-    accounts: Vec<Account>,
+    traces: Vec<GraphTrace>,
 }
 
 /// What one family did to the function.
@@ -67,51 +68,6 @@ pub struct Round {
     pub choices: Vec<Choice>,
     /// The family's own remarks.
     pub notes: Vec<Note>,
-}
-
-/// A term of the input, and what became of it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Choice {
-    /// The term as it came.
-    pub before: String,
-    /// The term that was chosen in its place, if another was.
-    pub after: Option<String>,
-    /// The applications that lead from one to the other, each after those that it needs.
-    pub steps: Vec<Step>,
-    /// Why the family kept the input although extraction chose otherwise.
-    pub dismissed: Option<String>,
-    /// The nearest of the forms that lost, cheapest first.
-    pub alternatives: Vec<Alternative>,
-    node: egg::Id,
-}
-
-/// One application of a rule.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Step {
-    /// The rule's name.
-    pub rule: String,
-    /// What it matched.
-    pub from: String,
-    /// What it gave.
-    pub to: String,
-}
-
-/// A form that was not chosen.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Alternative {
-    /// The form.
-    pub term: String,
-    /// The rule that offered it, unless it is the input.
-    pub rule: Option<String>,
-    /// What the graph's roots would cost with it, all else being kept.
-    pub cost: f64,
-    /// What they cost as chosen.
-    pub chosen_cost: f64,
-    /// It needs something shared, such as bytes of a frame, that the module's plan found not worth its price.
-    pub against_plan: bool,
 }
 
 /// One rule's share in the growth of the function's graphs.
@@ -175,42 +131,48 @@ impl Explanation {
     ) -> Result<Self, Error> {
         let optimizer = Optimizer::new(rules, options)?;
         let snapshot = llvm::Snapshot::take(module);
-        let mut copy = snapshot.module();
-        crate::require_definition(&copy, function)?;
+        require_definition(snapshot.taken(), function)?;
         let listing = llvm::Listing::of(module, function).unwrap_or_default();
-        let scribe = Scribe::new(function, &listing);
-        let report = optimizer.run_rounds(module, &mut copy, Some(&Recorder::explaining(&scribe)))?;
+        let collector = TraceCollector::new(Subject { function: function.to_owned(), listing });
+        let (copy, report) = optimizer.run_rounds(module, &snapshot, &collector)?;
         if snapshot.apply(&copy)? {
             llvm::verify(module)?;
         }
 
-        let accounts = std::mem::take(&mut *scribe.accounts());
+        let traces = std::mem::take(&mut *collector.traces());
         let mut rounds = Vec::new();
         for (index, round) in report.rounds.into_iter().enumerate() {
             let own = round.functions.iter().find(|report| report.name == function);
-            let accounts: Vec<_> = accounts.iter().filter(|account| account.round == index).collect();
-            let is_ours = |note: &Note| note.function.as_deref().map_or(!accounts.is_empty(), |name| name == function);
+            let traces: Vec<_> = traces.iter().filter(|trace| trace.round == index).collect();
+            let is_ours = |note: &Note| note.function.as_deref().map_or(!traces.is_empty(), |name| name == function);
             let notes: Vec<_> = round.notes.into_iter().filter(is_ours).collect();
-            if !accounts.is_empty() || !notes.is_empty() {
+            if !traces.is_empty() || !notes.is_empty() {
                 rounds.push(Round {
                     family: round.family,
                     costs: own.map(|report| (report.cost_before, report.cost_after)),
-                    stop: accounts.iter().map(|account| account.stop).max().unwrap_or_default(),
-                    choices: accounts.iter().flat_map(|account| account.choices.iter().cloned()).collect(),
+                    stop: traces.iter().map(|trace| trace.stop).max().unwrap_or_default(),
+                    choices: traces.iter().flat_map(|trace| trace.choices.iter().cloned()).collect(),
                     notes,
                 });
             }
         }
         let after = llvm::Listing::of(module, function).map(|listing| listing.text);
-        Ok(Self { before: listing.text, after, rounds, blame: blame(&accounts), rules: rules.clone(), accounts })
+        Ok(Self {
+            before: collector.subject.listing.text,
+            after,
+            rounds,
+            blame: blame(&traces),
+            rules: rules.clone(),
+            traces,
+        })
     }
 
     /// What became of the loaded rule called `name`.
     pub fn rule(&self, name: &str) -> Result<RuleExplanation, Error> {
         let rule = self.rules.get(name)?;
-        let accounts: Vec<_> = self.accounts.iter().filter(|account| account.family == rule.family()).collect();
+        let traces: Vec<_> = self.traces.iter().filter(|trace| trace.family == rule.family()).collect();
         let rounds = || self.rounds.iter().filter(|round| round.family == rule.family());
-        let records = || accounts.iter().filter_map(|account| account.rules.get(name));
+        let records = || traces.iter().filter_map(|trace| trace.rules.get(name));
 
         let steps = rounds().flat_map(|round| &round.choices).flat_map(|choice| {
             choice.steps.iter().filter(|step| step.rule == name).map(|step| (step.clone(), choice.dismissed.clone()))
@@ -240,7 +202,7 @@ impl Explanation {
                 Miss::Starved => None,
             });
         }
-        match accounts.iter().map(|account| account.stop).max() {
+        match traces.iter().map(|trace| trace.stop).max() {
             None => {
                 let notes = rounds().flat_map(|round| &round.notes).map(|note| note.message.clone());
                 fates.push(Fate::NoGraph { notes: notes.collect() });
@@ -252,16 +214,9 @@ impl Explanation {
     }
 }
 
-impl Alternative {
-    fn by_margin(&self, other: &Self) -> std::cmp::Ordering {
-        let margin = |alternative: &Self| alternative.cost - alternative.chosen_cost;
-        self.against_plan.cmp(&other.against_plan).then(margin(self).total_cmp(&margin(other)))
-    }
-}
-
-fn blame(accounts: &[Account]) -> Vec<Blame> {
+fn blame(traces: &[GraphTrace]) -> Vec<Blame> {
     let mut totals: BTreeMap<&str, Blame> = BTreeMap::new();
-    for (rule, record) in accounts.iter().flat_map(|account| &account.rules) {
+    for (rule, record) in traces.iter().flat_map(|trace| &trace.rules) {
         let total = totals.entry(rule).or_insert_with(|| Blame { rule: rule.clone(), ..Blame::default() });
         total.matches += record.matches;
         total.nodes += record.nodes;

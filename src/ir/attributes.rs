@@ -76,12 +76,13 @@ impl AttributeSet {
     }
 
     pub fn memory(&self) -> MemoryEffects {
-        MemoryEffects(self.number("memory").unwrap_or(u64::MAX))
+        self.number("memory").map_or(MemoryEffects::ANY, MemoryEffects)
     }
 }
 
 /// LLVM gives each kind of memory two bits: read, then write.
 impl MemoryEffects {
+    pub const ANY: Self = Self(u64::MAX);
     const WRITES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
     const ARGUMENTS: u64 = 0b11;
 

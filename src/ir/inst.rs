@@ -40,7 +40,7 @@ pub enum Op {
     /// Operands: the value, then the address.
     Store(Access),
     /// Operands: the address, then the value.
-    AtomicRmw(Access),
+    AtomicRmw(Access, RmwOperation),
     /// Operands: the address, the expected value, the new value.
     CmpXchg(Access),
     Fence {
@@ -52,6 +52,14 @@ pub enum Op {
     Call(Arc<Call>),
     /// `extractvalue` with one index.
     ExtractValue(u32),
+    /// `insertvalue` with one index. Operands: the aggregate, then the member.
+    InsertValue(u32),
+    /// Operands: the vector, then the index.
+    ExtractElement,
+    /// Operands: the vector, the element, the index.
+    InsertElement,
+    /// For each lane of the result, its place among the lanes of both operands, or `None` for poison.
+    ShuffleVector(Arc<[Option<u32>]>),
     /// With a condition, the first successor is taken when it holds.
     Br,
     /// The case values. The first successor is the default.
@@ -61,6 +69,10 @@ pub enum Op {
     /// Any other instruction, by its name in LLVM. It can be kept or copied, but not made.
     Other(&'static str),
 }
+
+/// What an `atomicrmw` does, by LLVM's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RmwOperation(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -107,16 +119,52 @@ impl Access {
 }
 
 impl Op {
+    /// What LLVM calls it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Pure(opcode) => opcode.name(),
+            Self::Phi => "phi",
+            Self::Alloca { .. } => "alloca",
+            Self::Load(_) => "load",
+            Self::Store(_) => "store",
+            Self::AtomicRmw(..) => "atomicrmw",
+            Self::CmpXchg(_) => "cmpxchg",
+            Self::Fence { .. } => "fence",
+            Self::Call(_) => "call",
+            Self::ExtractValue(_) => "extractvalue",
+            Self::InsertValue(_) => "insertvalue",
+            Self::ExtractElement => "extractelement",
+            Self::InsertElement => "insertelement",
+            Self::ShuffleVector(_) => "shufflevector",
+            Self::Br => "br",
+            Self::Switch(_) => "switch",
+            Self::Ret => "ret",
+            Self::Unreachable => "unreachable",
+            Self::Other(name) => name,
+        }
+    }
+
+    /// Whether it only moves lanes or members between vectors and aggregates.
+    pub fn rearranges(&self) -> bool {
+        use Op::*;
+        matches!(self, ExtractValue(_) | InsertValue(_) | ExtractElement | InsertElement | ShuffleVector(_))
+            || matches!(self, Other("extractvalue" | "insertvalue"))
+    }
+
     pub fn access(&self) -> Option<Access> {
         match *self {
-            Self::Load(access) | Self::Store(access) | Self::AtomicRmw(access) | Self::CmpXchg(access) => Some(access),
+            Self::Load(access) | Self::Store(access) | Self::AtomicRmw(access, _) | Self::CmpXchg(access) => {
+                Some(access)
+            }
             _ => None,
         }
     }
 
     pub fn access_mut(&mut self) -> Option<&mut Access> {
         match self {
-            Self::Load(access) | Self::Store(access) | Self::AtomicRmw(access) | Self::CmpXchg(access) => Some(access),
+            Self::Load(access) | Self::Store(access) | Self::AtomicRmw(access, _) | Self::CmpXchg(access) => {
+                Some(access)
+            }
             _ => None,
         }
     }
@@ -140,6 +188,14 @@ impl Inst {
 
     pub fn locate_like(&mut self, other: &Inst) {
         (self.location, self.line) = (other.location, other.line);
+    }
+
+    pub fn is_terminator(&self) -> bool {
+        match self.op {
+            Op::Phi => false,
+            Op::Ret | Op::Unreachable | Op::Other("resume" | "cleanupret" | "indirectbr") => true,
+            _ => !self.blocks.is_empty(),
+        }
     }
 
     pub fn opcode(&self) -> Option<Opcode> {

@@ -6,25 +6,43 @@
 
 mod attributes;
 mod builder;
+mod clone;
+mod edit;
+mod effects;
 pub mod eval;
 #[cfg(test)]
 mod eval_tests;
 mod function;
+mod gep;
 mod inst;
+mod intrinsic;
 mod metadata;
 mod module;
 mod opcode;
+mod print;
+mod requests;
 #[cfg(test)]
 pub mod samples;
+mod target;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
+mod verify;
 
 pub use attributes::{AttributeSet, AttributeValue, Attributes, MemoryEffects};
 pub use builder::Builder;
+pub use clone::ValueMap;
+pub use effects::{Effects, Location};
 pub use function::{BlockId, Function, InstId};
-pub use inst::{Access, Bundle, Call, Inst, Op, Ordering};
+pub use gep::{Gep, Step};
+pub use inst::{Access, Bundle, Call, Inst, Op, Ordering, RmwOperation};
+pub use intrinsic::Intrinsic;
 pub use metadata::{Attachments, Metadata, MetadataNode};
 pub use module::{FuncId, Global, GlobalId, GlobalKind, Layout, Linkage, Module, PointerLayout};
 pub use opcode::{Flags, FloatPredicate, IntPredicate, Opcode};
+pub use requests::{Contents, Requests};
+pub use target::Target;
 pub use types::{FloatKind, Shape, Type, TypeId, TypeInfo, Vector};
 pub use value::{ConstId, Constant, ConstantKind, Literal, Value};
+pub use verify::verify;

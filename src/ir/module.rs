@@ -8,7 +8,8 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attachments, ConstId, Constant, ConstantKind, Function, Inst, MemoryEffects, Shape, Type, TypeId, TypeInfo, Value,
+    Attachments, ConstId, Constant, ConstantKind, Function, Inst, Intrinsic, MemoryEffects, Shape, Type, TypeId,
+    TypeInfo, Value,
 };
 
 index_vec::define_index_type! { pub struct FuncId = u32; }
@@ -28,7 +29,7 @@ pub struct Module {
     /// Only ever appended to.
     pub types: IndexVec<TypeId, TypeInfo>,
     /// Textual IR that defines functions which new code calls. It is linked in last.
-    pub libraries: Vec<String>,
+    pub libraries: Vec<Arc<str>>,
 }
 
 /// What the data layout says about pointers.
@@ -168,6 +169,12 @@ impl Module {
     /// The function called `name`, declared if the module has none. Intrinsics get their attributes.
     pub fn declare(&mut self, name: &str, params: &[Type], result: Type) -> FuncId {
         self.function_named(name).unwrap_or_else(|| self.add_function(Function::declaration(name, params, result)))
+    }
+
+    /// The same, for an intrinsic that has one [declaration](Intrinsic::declaration) in an address space.
+    pub fn declare_intrinsic(&mut self, intrinsic: Intrinsic, space: u32) -> FuncId {
+        let Function { name, params, result, .. } = intrinsic.declaration(space).expect("it has one declaration");
+        self.declare(&name, &params, result)
     }
 
     /// What `value` becomes when `replace` maps the symbols and literals in it. `rebuild` makes a constant anew from

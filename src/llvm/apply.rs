@@ -14,6 +14,7 @@ use inkwell::llvm_sys::comdat::{LLVMGetComdat, LLVMSetComdat};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LLVMDLLStorageClass};
+use inkwell::module::Module as LlvmModule;
 use rustc_hash::FxHashMap;
 
 use super::shim;
@@ -39,11 +40,22 @@ pub(super) fn cannot_build(what: impl std::fmt::Debug) -> Error {
     Error::Internal(format!("cannot build {what:?}"))
 }
 
-impl Snapshot<'_> {
+impl<'m> Snapshot<'m> {
     /// Whether [`Self::apply`] would edit anything.
     pub fn differs_from(&self, after: &Module) -> bool {
         self.taken.globals != after.globals
             || after.functions.indices().any(|id| after.has_changed(id, &self.taken.functions.raw))
+    }
+
+    /// A copy of the LLVM module, as [`Self::apply`] would leave it.
+    pub fn preview(&self, after: &Module) -> Result<LlvmModule<'m>, Error> {
+        // SAFETY: the module is alive, and nothing else owns its copy, which is in the same context.
+        let copy = unsafe { LlvmModule::new(LLVMCloneModule(self.module)) };
+        // A copy has the same ids. `after` is compared with what it was made from.
+        let mut handles = Snapshot::take(&copy);
+        handles.taken = self.taken.clone();
+        handles.apply(after)?;
+        Ok(copy)
     }
 
     /// Edits the LLVM module to match `after`, and says whether there was any difference.

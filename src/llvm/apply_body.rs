@@ -6,23 +6,21 @@ use index_vec::{IndexVec, index_vec};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMGEPFlagInBounds, LLVMGEPFlagNUSW, LLVMGEPFlagNUW};
 use rustc_hash::FxHashMap;
 
-use super::apply::{Writer, c_string, cannot_build};
+use super::apply::{Writer, c_string};
 use super::snapshot_body::flag_argument;
-use super::tables::{INT_PREDICATES, OPCODES, ORDERINGS, real_predicate};
 use super::{contents, shim, value_operands};
-use crate::analysis::cfg::reverse_postorder;
+use crate::analysis::control::cfg::reverse_postorder;
 use crate::error::Error;
 use crate::ir::*;
 
 /// The LLVM objects of one function.
-struct Body {
+pub(super) struct Body {
     function: LLVMValueRef,
     /// The instructions as they were, by the ids that the snapshot gave them.
     old: IndexVec<InstId, LLVMValueRef>,
-    blocks: IndexVec<BlockId, LLVMBasicBlockRef>,
+    pub blocks: IndexVec<BlockId, LLVMBasicBlockRef>,
     /// What each instruction of the edited function became; null until then, and if erased.
     values: IndexVec<InstId, LLVMValueRef>,
 }
@@ -189,7 +187,7 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    fn operand(&self, body: &Body, value: Value) -> LLVMValueRef {
+    pub(super) fn operand(&self, body: &Body, value: Value) -> LLVMValueRef {
         match value {
             Value::Inst(id) => body.values[id],
             // SAFETY: the function has as many parameters as the snapshot says.
@@ -208,179 +206,6 @@ impl Writer<'_, '_> {
                 location = LLVMDIBuilderCreateDebugLocation(self.handles.context, 0, 0, scope, null_mut());
             }
             LLVMInstructionSetDebugLoc(built, location);
-        }
-    }
-
-    fn build(&self, body: &Body, inst: &Inst) -> Result<LLVMValueRef, Error> {
-        let (builder, unnamed) = (self.builder.as_mut_ptr(), c"".as_ptr());
-        let operands: Vec<_> = inst.operands.iter().map(|&operand| self.operand(body, operand)).collect();
-        if inst.op != Op::Phi && operands.contains(&null_mut()) {
-            return Err(Error::Internal(format!("an operand does not dominate {inst:?}")));
-        }
-        let block = |index: usize| body.blocks[inst.blocks[index]];
-        // SAFETY: the builder is positioned, and the operands and blocks are alive.
-        unsafe {
-            let built = match (&inst.op, &operands[..]) {
-                (Op::Pure(opcode), _) => self.build_pure(*opcode, inst.flags, inst.ty, &inst.operands, &operands)?,
-                (Op::Phi, _) => LLVMBuildPhi(builder, self.ty(inst.ty), unnamed),
-                (Op::Alloca { size: Some(size), .. }, &[count]) => {
-                    let slot = LLVMBuildArrayAlloca(builder, self.bytes_type(*size), count, unnamed);
-                    if LLVMTypeOf(slot) != self.ty(inst.ty) {
-                        return Err(cannot_build(inst));
-                    }
-                    slot
-                }
-                (Op::Load(_), &[address]) => LLVMBuildLoad2(builder, self.ty(inst.ty), address, unnamed),
-                (Op::Store(_), &[value, address]) => LLVMBuildStore(builder, value, address),
-                (Op::Fence { ordering, scope }, []) => {
-                    let scope = LLVMGetSyncScopeID(self.handles.context, scope.as_ptr().cast(), scope.len());
-                    LLVMBuildFenceSyncScope(
-                        builder,
-                        ORDERINGS.theirs(*ordering).ok_or_else(|| cannot_build(inst))?,
-                        scope,
-                        unnamed,
-                    )
-                }
-                (Op::Call(_), _) if self.has_own_signature(inst) && inst.blocks.is_empty() => {
-                    self.build_call(body, inst, None)
-                }
-                (Op::ExtractValue(index), &[aggregate]) => LLVMBuildExtractValue(builder, aggregate, *index, unnamed),
-                (Op::Br, []) => LLVMBuildBr(builder, block(0)),
-                (Op::Br, &[condition]) => LLVMBuildCondBr(builder, condition, block(0), block(1)),
-                (Op::Switch(cases), &[value]) => {
-                    let switch = LLVMBuildSwitch(builder, value, block(0), cases.len() as u32);
-                    (1..)
-                        .zip(cases.iter())
-                        .for_each(|(index, &case)| LLVMAddCase(switch, self.constant(case), block(index)));
-                    switch
-                }
-                (Op::Ret, []) => LLVMBuildRetVoid(builder),
-                (Op::Ret, &[value]) => LLVMBuildRet(builder, value),
-                (Op::Unreachable, []) => LLVMBuildUnreachable(builder),
-                _ => return Err(cannot_build(inst)),
-            };
-            if let Some(access) = inst.op.access() {
-                LLVMSetVolatile(built, access.volatile.into());
-                ORDERINGS.theirs(access.ordering).inspect(|&ordering| LLVMSetOrdering(built, ordering));
-            }
-            Ok(built)
-        }
-    }
-
-    /// An instruction, or the constant that it folds to. Flags other than a GEP's are left to set.
-    pub fn build_pure(
-        &self,
-        opcode: Opcode,
-        flags: Flags,
-        ty: Type,
-        values: &[Value],
-        operands: &[LLVMValueRef],
-    ) -> Result<LLVMValueRef, Error> {
-        let (builder, unnamed) = (self.builder.as_mut_ptr(), c"".as_ptr());
-        let unknown = || cannot_build((opcode, values));
-        // SAFETY: the operands are alive, and the builder is positioned unless all are constants.
-        unsafe {
-            Ok(match (opcode, operands) {
-                (Opcode::Gep, &[base, ..]) => {
-                    let promises = [
-                        (Flags::INBOUNDS, LLVMGEPFlagInBounds),
-                        (Flags::NUSW, LLVMGEPFlagNUSW),
-                        (Flags::NUW, LLVMGEPFlagNUW),
-                    ];
-                    let promised = promises.iter().filter(|(flag, _)| flags.contains(*flag)).map(|(_, bit)| bit).sum();
-                    let mut address = base;
-                    for position in (1..operands.len()).step_by(2) {
-                        let scale = values[position + 1].as_literal().ok_or_else(unknown)?;
-                        let (element, mut index) = (self.bytes_type(scale.bits() as u64), operands[position]);
-                        address =
-                            LLVMBuildGEPWithNoWrapFlags(builder, element, address, &mut index, 1, unnamed, promised);
-                    }
-                    address
-                }
-                (Opcode::ICmp(predicate), &[a, b]) => {
-                    LLVMBuildICmp(builder, INT_PREDICATES.theirs(predicate).ok_or_else(unknown)?, a, b, unnamed)
-                }
-                (Opcode::FCmp(predicate), &[a, b]) => LLVMBuildFCmp(builder, real_predicate(predicate), a, b, unnamed),
-                (Opcode::Select, &[condition, a, b]) => LLVMBuildSelect(builder, condition, a, b, unnamed),
-                (Opcode::Freeze, &[value]) => LLVMBuildFreeze(builder, value, unnamed),
-                (Opcode::FNeg, &[value]) => LLVMBuildFNeg(builder, value, unnamed),
-                (_, &[first, ..]) if opcode.is_intrinsic() => {
-                    let name = format!("llvm.{}", opcode.name());
-                    let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
-                    let mut overloads = [self.ty(ty), LLVMTypeOf(first)];
-                    let count = 1 + usize::from(matches!(opcode, Opcode::UCmp | Opcode::SCmp));
-                    let callee = LLVMGetIntrinsicDeclaration(self.handles.module, id, overloads.as_mut_ptr(), count);
-                    let mut arguments = operands.to_vec();
-                    arguments.extend(flag_argument(opcode).map(|_| self.constant(Value::int(Type::I1, 0))));
-                    LLVMBuildCall2(
-                        builder,
-                        LLVMGlobalGetValueType(callee),
-                        callee,
-                        arguments.as_mut_ptr(),
-                        arguments.len() as u32,
-                        unnamed,
-                    )
-                }
-                (_, &[value]) => {
-                    LLVMBuildCast(builder, OPCODES.theirs(opcode).ok_or_else(unknown)?, value, self.ty(ty), unnamed)
-                }
-                (_, &[a, b]) => LLVMBuildBinOp(builder, OPCODES.theirs(opcode).ok_or_else(unknown)?, a, b, unnamed),
-                _ => return Err(unknown()),
-            })
-        }
-    }
-
-    /// Whether the callee is a function or a piece of assembly.
-    fn has_own_signature(&self, call: &Inst) -> bool {
-        match call.callee() {
-            Some(Value::Const(id)) => matches!(self.after[id].kind, ConstantKind::InlineAsm(_)),
-            _ => call.direct_callee().is_some(),
-        }
-    }
-
-    /// A call like `template`, or without one a direct call at the builder's position.
-    fn build_call(&self, body: &Body, inst: &Inst, template: Option<LLVMValueRef>) -> LLVMValueRef {
-        let mut operands: Vec<_> = inst.operands.iter().map(|&operand| self.operand(body, operand)).collect();
-        let (callee, argument_count) = (operands[operands.len() - 1], inst.arguments().len());
-        let mut next = argument_count;
-        // SAFETY: the operands are alive, each bundle's lie within the list, and bundles are freed once copied.
-        unsafe {
-            let bundles = inst.as_call().into_iter().flat_map(|call| &call.bundles).map(|bundle| {
-                let start = next;
-                next += bundle.operand_count;
-                let (tag, count) = (&bundle.tag, bundle.operand_count as u32);
-                LLVMCreateOperandBundle(tag.as_ptr().cast(), tag.len(), operands[start..].as_mut_ptr(), count)
-            });
-            let mut bundles: Vec<_> = bundles.collect();
-            let (arguments, bundle_list) = (operands.as_mut_ptr(), bundles.as_mut_ptr());
-            let call = match template {
-                Some(template) => {
-                    shim::eqopt_call_like(template, callee, arguments, argument_count, bundle_list, bundles.len())
-                }
-                None => {
-                    let builder = self.builder.as_mut_ptr();
-                    let signature = match inst.direct_callee() {
-                        Some(_) => LLVMGlobalGetValueType(callee),
-                        None => LLVMGetInlineAsmFunctionType(callee),
-                    };
-                    let counts = (argument_count as u32, bundles.len() as u32);
-                    let call = LLVMBuildCallWithOperandBundles(
-                        builder,
-                        signature,
-                        callee,
-                        arguments,
-                        counts.0,
-                        bundle_list,
-                        counts.1,
-                        c"".as_ptr(),
-                    );
-                    inst.direct_callee()
-                        .inspect(|&callee| LLVMSetInstructionCallConv(call, self.after[callee].convention));
-                    call
-                }
-            };
-            bundles.into_iter().for_each(|bundle| LLVMDisposeOperandBundle(bundle));
-            call
         }
     }
 

@@ -21,8 +21,8 @@ use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, Targe
 use inkwell::values::{AsValueRef, FunctionValue};
 
 use super::shim::{self, Text};
-use crate::cost;
 use crate::error::{Diagnostic, Error, Source};
+use crate::ir;
 
 /// What raw front-end IR needs: values in registers, and one form for each address and branch.
 const PREPARE_PASSES: &str = "function(sroa,early-cse,simplifycfg)";
@@ -101,7 +101,7 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     let mut definitions = functions.to_vec();
     definitions.retain(|function| function.count_basic_blocks() > 0);
     run_passes(module, &definitions, PREPARE_PASSES)?;
-    if cost::Target::of_triple(&module.get_triple().as_str().to_string_lossy()).is_gpu() {
+    if ir::Target::of_triple(&module.get_triple().as_str().to_string_lossy()).is_gpu() {
         return Ok(());
     }
     let machine = target_machine(module);

@@ -7,6 +7,7 @@
 
 mod apply;
 mod apply_body;
+mod build;
 mod io;
 mod listing;
 mod names;

@@ -4,6 +4,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
@@ -338,6 +339,13 @@ void eqopt_move_before(LLVMValueRef Ref, LLVMValueRef Next) {
 }
 
 bool eqopt_address_taken(LLVMBasicBlockRef Block) { return unwrap(Block)->hasAddressTaken(); }
+
+// The C API has its own list of these operations, which Rust could not hold safely once it grew.
+unsigned eqopt_rmw_operation(AtomicRMWInst *Inst) { return Inst->getOperation(); }
+
+Value *eqopt_build_rmw(IRBuilder<> *Builder, unsigned Operation, Value *Address, Value *Operand, AtomicOrdering Order) {
+  return Builder->CreateAtomicRMW(AtomicRMWInst::BinOp(Operation), Address, Operand, MaybeAlign(), Order);
+}
 
 void eqopt_clear_phi(LLVMValueRef Ref) {
   unwrap<PHINode>(Ref)->removeIncomingValueIf([](unsigned) { return true; }, false);

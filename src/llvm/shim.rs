@@ -92,6 +92,14 @@ unsafe extern "C" {
     pub fn eqopt_place(inst: LLVMValueRef, block: LLVMBasicBlockRef, previous: LLVMValueRef);
     pub fn eqopt_move_before(inst: LLVMValueRef, next: LLVMValueRef);
     pub fn eqopt_address_taken(block: LLVMBasicBlockRef) -> bool;
+    pub fn eqopt_rmw_operation(inst: LLVMValueRef) -> u32;
+    pub fn eqopt_build_rmw(
+        builder: LLVMBuilderRef,
+        operation: u32,
+        address: LLVMValueRef,
+        value: LLVMValueRef,
+        ordering: inkwell::llvm_sys::LLVMAtomicOrdering,
+    ) -> LLVMValueRef;
     pub fn eqopt_clear_phi(phi: LLVMValueRef);
     pub fn eqopt_salvage_debug_info(inst: LLVMValueRef);
     pub fn eqopt_erase_blocks(blocks: *mut LLVMBasicBlockRef, count: usize);

@@ -76,6 +76,10 @@ impl<'m> Snapshot<'m> {
         reader.snapshot
     }
 
+    pub fn taken(&self) -> &ir::Module {
+        &self.taken
+    }
+
     /// A copy to edit.
     pub fn module(&self) -> ir::Module {
         self.taken.clone()

@@ -92,7 +92,7 @@ impl Reader<'_> {
             let op = match opcode {
                 LLVMLoad => Op::Load(access(LLVMGetOrdering)),
                 LLVMStore => Op::Store(access(LLVMGetOrdering)),
-                LLVMAtomicRMW => Op::AtomicRmw(access(LLVMGetOrdering)),
+                LLVMAtomicRMW => Op::AtomicRmw(access(LLVMGetOrdering), RmwOperation(shim::eqopt_rmw_operation(inst))),
                 LLVMAtomicCmpXchg => Op::CmpXchg(access(LLVMGetCmpXchgSuccessOrdering)),
                 LLVMFence => {
                     let scope = shim::eqopt_sync_scope_name(self.snapshot.context, LLVMGetAtomicSyncScopeID(inst));
@@ -103,6 +103,14 @@ impl Reader<'_> {
                 }
                 LLVMCall | LLVMInvoke | LLVMCallBr => self.call(inst, opcode, &mut operands, &mut flags),
                 LLVMExtractValue if LLVMGetNumIndices(inst) == 1 => Op::ExtractValue(*LLVMGetIndices(inst)),
+                LLVMInsertValue if LLVMGetNumIndices(inst) == 1 => Op::InsertValue(*LLVMGetIndices(inst)),
+                LLVMExtractElement => Op::ExtractElement,
+                LLVMInsertElement => Op::InsertElement,
+                LLVMShuffleVector => Op::ShuffleVector(
+                    (0..LLVMGetNumMaskElements(inst))
+                        .map(|lane| LLVMGetMaskValue(inst, lane).try_into().ok())
+                        .collect(),
+                ),
                 LLVMPHI => Op::Phi,
                 LLVMBr => Op::Br,
                 LLVMSwitch => Op::Switch(

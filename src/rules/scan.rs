@@ -1,24 +1,16 @@
-//! Cutting a rule file into its top-level forms.
+//! Cutting a rule file into its top-level forms, for `symbolic_expressions` to parse.
+//!
+//! That parser knows neither comments nor spans, and recurses without a limit. So each form is first found and checked here.
 
 use std::ops::Range;
-use std::sync::Arc;
+
+use symbolic_expressions::Sexp;
+use symbolic_expressions::parser::parse_str;
 
 use crate::error::{Diagnostic, Source};
 
 /// Several times the depth of any real rule.
 pub const MAX_DEPTH: usize = 64;
-
-/// An atom is shared with the cases that are made from it, of which a rule may have many.
-pub enum Sexp {
-    Atom(Arc<str>),
-    List(Vec<Sexp>),
-}
-
-impl Sexp {
-    pub fn atom(&self) -> Option<&str> {
-        if let Self::Atom(atom) = self { Some(atom) } else { None }
-    }
-}
 
 pub struct Form {
     pub sexp: Sexp,
@@ -44,34 +36,39 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// Adds a token to text that has no comments, and no white space but single blanks.
+pub fn append(text: &mut String, token: &str) {
+    if !(text.is_empty() || text.ends_with('(') || token == ")") {
+        text.push(' ');
+    }
+    text.push_str(token);
+}
+
 pub fn forms(source: &Source) -> Result<Vec<Form>, Diagnostic> {
-    // The members of all open lists, and where those of each begin.
-    let (mut forms, mut members, mut open) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut start, mut line) = (0, 1);
+    let (mut forms, mut text) = (Vec::new(), String::new());
+    let (mut depth, mut start, mut line) = (0, 0, 1);
     for (offset, token) in tokens(&source.text) {
         let fail = |message: &str| Err(source.at(offset..offset + token.len(), message));
         match token {
-            "(" if open.len() == MAX_DEPTH => return fail(&format!("nested deeper than the limit of {MAX_DEPTH}")),
-            "(" => {
-                if open.is_empty() {
-                    line += source.text[start..offset].matches('\n').count();
-                    start = offset;
-                }
-                open.push(members.len());
+            "(" if depth == MAX_DEPTH => return fail(&format!("nested deeper than the limit of {MAX_DEPTH}")),
+            "(" if depth == 0 => {
+                line += source.text[start..offset].matches('\n').count();
+                (depth, start) = (1, offset);
             }
-            ")" => {
-                let Some(first) = open.pop() else { return fail("this `)` closes nothing") };
-                let sexp = Sexp::List(members.drain(first..).collect());
-                if open.is_empty() {
-                    forms.push(Form { sexp, span: start..offset + 1, line })
-                } else {
-                    members.push(sexp)
-                }
-            }
-            _ if open.is_empty() => return fail("expected `(equal ...)` or `(refine ...)`; a comment starts with `;`"),
+            "(" => depth += 1,
+            ")" if depth == 0 => return fail("this `)` closes nothing"),
+            ")" => depth -= 1,
+            _ if depth == 0 => return fail("expected `(equal ...)` or `(refine ...)`; a comment starts with `;`"),
             _ if token.starts_with('"') => return fail("names are written without quotes"),
-            _ => members.push(Sexp::Atom(token.into())),
+            _ => {}
+        }
+        append(&mut text, token);
+        if depth == 0 {
+            let span = start..offset + 1;
+            let sexp = parse_str(&text).map_err(|error| source.at(span.clone(), error.to_string()))?;
+            forms.push(Form { sexp, span, line });
+            text.clear();
         }
     }
-    if open.is_empty() { Ok(forms) } else { Err(source.at(start..start + 1, "this `(` is never closed")) }
+    if depth == 0 { Ok(forms) } else { Err(source.at(start..start + 1, "this `(` is never closed")) }
 }

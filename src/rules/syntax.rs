@@ -6,15 +6,16 @@
 //! items  = NAME | (item+)
 //! ```
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use symbolic_expressions::Sexp;
 
-use super::scan::{self, Form, Sexp};
+use super::scan::{self, Form};
 use crate::error::{Diagnostic, Source, unknown_word};
-use crate::families::scalar::{self, EggRewrite};
 
 /// The most cases that the `:for` clauses of a rule may give.
 const MAX_CASES: usize = 1024;
@@ -40,11 +41,14 @@ pub struct Rule {
     /// One for each combination of the `:for` items. Never empty.
     pub(crate) cases: Vec<Case>,
     /// For an egg rewrite, whose one case only outlines it.
-    pub(crate) egg: Option<Arc<EggRewrite>>,
+    pub(crate) code: Option<Code>,
     source: Arc<Source>,
     span: Range<usize>,
     line: usize,
 }
+
+/// What only the rule's family can run.
+type Code = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
@@ -86,17 +90,17 @@ impl Fault {
 }
 
 impl Rule {
-    pub(super) fn of_rewrite(kind: RuleKind, rewrite: EggRewrite) -> Self {
-        let (name, case) = (rewrite.name.as_str(), scalar::outline(&rewrite));
+    /// A rule that is code, of which `case` shows as much as can be seen.
+    pub(crate) fn of_code(name: &str, kind: RuleKind, family: &'static str, case: Case, code: Code) -> Self {
         let keyword = if kind == RuleKind::Equal { "equal" } else { "refine" };
         let source = Source::new("<egg>", &format!("({keyword} {name} {} {})", case.left, case.right));
-        let (span, egg) = (0..source.text.len(), Some(Arc::new(rewrite)));
+        let span = 0..source.text.len();
         Self {
             name: name.into(),
             kind,
-            family: "scalar",
+            family,
             cases: vec![case],
-            egg,
+            code: Some(code),
             source: Arc::new(source),
             span,
             line: 1,
@@ -143,13 +147,11 @@ impl Rule {
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut previous = "(";
+        let mut text = String::new();
         for (_, token) in scan::tokens(&self.source.text[self.span.clone()]) {
-            let space = if previous == "(" || token == ")" { "" } else { " " };
-            write!(f, "{space}{token}")?;
-            previous = token;
+            scan::append(&mut text, token);
         }
-        Ok(())
+        f.write_str(&text)
     }
 }
 
@@ -160,7 +162,7 @@ impl Expr {
         let forms = scan::forms(&source).map_err(|fault| fault.message().to_owned())?;
         match forms.as_slice() {
             [form] if let [_, only] = items(&form.sexp) => {
-                expression(only, &[], &mut MAX_ATOMS.clone()).map_err(|fault| fault.message)
+                expression(only, &[], &mut Atoms::default(), &mut MAX_ATOMS.clone()).map_err(|fault| fault.message)
             }
             _ => Err("expected exactly one expression".to_owned()),
         }
@@ -220,13 +222,13 @@ fn diagnose(source: &Source, span: &Range<usize>, fault: Fault) -> Diagnostic {
 }
 
 /// The rules of a file. Their families are left to fill in.
-pub(super) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
+pub(crate) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
     let source = Arc::new(source);
     let forms = scan::forms(&source)?;
-    let (mut rules, mut lists) = (Vec::new(), Lists::default());
+    let (mut rules, mut lists, mut atoms) = (Vec::new(), Lists::default(), Atoms::default());
     for Form { sexp, span, line } in &forms {
         let fail = |fault: Fault| diagnose(&source, span, fault);
-        let [Sexp::Atom(keyword), Sexp::Atom(name), rest @ ..] = items(sexp) else {
+        let [Sexp::String(keyword), Sexp::String(name), rest @ ..] = items(sexp) else {
             return Err(fail(Fault::at("", "expected `(equal NAME LEFT RIGHT)` or `(refine NAME LEFT RIGHT)`")));
         };
         let kind = match &**keyword {
@@ -238,30 +240,36 @@ pub(super) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
             },
             _ => return Err(fail(Fault::unknown("kind of rule", keyword, ["equal", "refine", "list"]))),
         };
-        let (name, source, span) = (name.clone(), source.clone(), span.clone());
-        let mut rule = Rule { name, kind, family: "", cases: Vec::new(), egg: None, source, span, line: *line };
-        rule.cases = cases(rest, &lists).map_err(|fault| rule.diagnose(fault))?;
+        let (name, source, span) = (name.as_str().into(), source.clone(), span.clone());
+        let mut rule = Rule { name, kind, family: "", cases: Vec::new(), code: None, source, span, line: *line };
+        rule.cases = cases(rest, &lists, &mut atoms).map_err(|fault| rule.diagnose(fault))?;
         rules.push(rule);
     }
     Ok(rules)
 }
 
 type Lists<'a> = FxHashMap<&'a str, &'a [Sexp]>;
+/// One copy of each atom, however many cases have it.
+type Atoms<'a> = FxHashMap<&'a str, Arc<str>>;
 type Bindings<'a> = Vec<(&'a str, &'a Sexp)>;
 
 /// The members of a list; an atom stands for itself alone.
 fn items(sexp: &Sexp) -> &[Sexp] {
     match sexp {
         Sexp::List(items) => items,
-        Sexp::Atom(_) => std::slice::from_ref(sexp),
+        _ => std::slice::from_ref(sexp),
     }
 }
 
-fn keyword(sexp: &Sexp) -> Option<&str> {
-    sexp.atom().filter(|word| word.starts_with(':'))
+fn atom(sexp: &Sexp) -> Option<&str> {
+    if let Sexp::String(atom) = sexp { Some(atom) } else { None }
 }
 
-fn cases(body: &[Sexp], lists: &Lists) -> Result<Vec<Case>, Fault> {
+fn keyword(sexp: &Sexp) -> Option<&str> {
+    atom(sexp).filter(|word| word.starts_with(':'))
+}
+
+fn cases<'a>(body: &'a [Sexp], lists: &Lists<'a>, atoms: &mut Atoms<'a>) -> Result<Vec<Case>, Fault> {
     let mut clauses = body.chunk_by(|_, next| keyword(next).is_none());
     let Some([left, right]) = clauses.next().filter(|sides| keyword(&sides[0]).is_none()) else {
         return Err(Fault::at("", "expected a left and a right side; a guard follows `:if`"));
@@ -276,11 +284,11 @@ fn cases(body: &[Sexp], lists: &Lists) -> Result<Vec<Case>, Fault> {
             (other, _) => return Err(Fault::unknown("clause", other, [":if", ":for"])),
         }
     }
-    let case = |bindings: &Bindings| {
+    let case = |bindings: &Bindings<'a>| {
         let mut room = MAX_ATOMS;
-        let mut expr = |sexp| expression(sexp, bindings, &mut room);
+        let mut expr = |sexp| expression(sexp, bindings, atoms, &mut room);
         let (left, right) = (expr(left)?, expr(right)?);
-        let guards: Vec<_> = guards.iter().map(|guard| expr(guard)).collect::<Result<_, _>>()?;
+        let guards: Vec<_> = guards.iter().map(|&guard| expr(guard)).collect::<Result<_, _>>()?;
         if !matches!(left, Expr::Apply(..)) {
             return Err(Fault::at(left.head(), "the left side must be an operation"));
         }
@@ -300,13 +308,13 @@ fn combine<'a>(
     lists: &Lists<'a>,
 ) -> Result<Vec<Bindings<'a>>, Fault> {
     let rows = match values {
-        Sexp::Atom(name) => lists.get(&**name).ok_or_else(|| Fault::unknown("list", name, lists.keys().copied()))?,
+        Sexp::String(name) => lists.get(&**name).ok_or_else(|| Fault::unknown("list", name, lists.keys().copied()))?,
         _ => items(values),
     };
     if !(1..=MAX_CASES).contains(&(combinations.len() * rows.len())) {
         return Err(Fault::at(":for", format!("`:for` must give from 1 to {MAX_CASES} cases")));
     }
-    let name = |sexp: &'a Sexp| sexp.atom().filter(|name| name.starts_with('?'));
+    let name = |sexp: &'a Sexp| atom(sexp).filter(|name| name.starts_with('?'));
     let names: Option<Vec<_>> = items(variables).iter().map(name).collect();
     let names = names.ok_or_else(|| Fault::at(":for", "`:for` binds variables such as `?op`"))?;
     if combinations[0].len() + names.len() > MAX_ATOMS {
@@ -314,7 +322,7 @@ fn combine<'a>(
     }
     let mut extended = Vec::new();
     for (bindings, row) in combinations.iter().flat_map(|bindings| rows.iter().map(move |row| (bindings, row))) {
-        let row = if variables.atom().is_some() { std::slice::from_ref(row) } else { items(row) };
+        let row = if atom(variables).is_some() { std::slice::from_ref(row) } else { items(row) };
         if row.len() != names.len() {
             return Err(Fault::at(":for", format!("each item of this `:for` needs {} parts", names.len())));
         }
@@ -324,16 +332,23 @@ fn combine<'a>(
 }
 
 /// An item may use the variables of earlier `:for` clauses, so the substitution always ends.
-fn expression(sexp: &Sexp, bindings: &[(&str, &Sexp)], room: &mut usize) -> Result<Expr, Fault> {
+fn expression<'a>(
+    sexp: &'a Sexp,
+    bindings: &[(&str, &'a Sexp)],
+    atoms: &mut Atoms<'a>,
+    room: &mut usize,
+) -> Result<Expr, Fault> {
     *room = room.checked_sub(1).ok_or_else(|| Fault::at("", format!("longer than the limit of {MAX_ATOMS} terms")))?;
     match sexp {
-        Sexp::Atom(atom) => match bindings.iter().rposition(|(name, _)| *name == &**atom) {
-            Some(index) => expression(bindings[index].1, &bindings[..index], room),
-            None if atom.starts_with(['?', '#']) => Ok(Expr::Var(atom.clone())),
-            None => Ok(Expr::Word(atom.clone())),
+        Sexp::String(atom) => match bindings.iter().rposition(|(name, _)| *name == &**atom) {
+            Some(index) => expression(bindings[index].1, &bindings[..index], atoms, room),
+            None => {
+                let shared = atoms.entry(atom).or_insert_with(|| atom.as_str().into()).clone();
+                Ok(if atom.starts_with(['?', '#']) { Expr::Var(shared) } else { Expr::Word(shared) })
+            }
         },
         _ => {
-            let mut parts = items(sexp).iter().map(|item| expression(item, bindings, room));
+            let mut parts = items(sexp).iter().map(|item| expression(item, bindings, atoms, room));
             match parts.next().transpose()? {
                 Some(Expr::Word(head)) => Ok(Expr::Apply(head, parts.collect::<Result<_, _>>()?)),
                 Some(Expr::Var(name)) => Err(Fault::at(&name, format!("the operator `{name}` needs a `:for` clause"))),

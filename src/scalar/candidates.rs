@@ -3,7 +3,7 @@
 use egg::Id;
 
 use super::{Flags, FunctionGraph, Literal, Opcode, Refusal, Type};
-use crate::analysis::facts::Facts;
+use crate::analysis::values::facts::Facts;
 use crate::error::unknown_word;
 use crate::families::scalar::{Binding, Editor};
 use crate::rules::Expr;

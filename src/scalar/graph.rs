@@ -1,6 +1,5 @@
 //! One function between lifting and lowering.
 
-use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,12 +8,14 @@ use rustc_hash::FxHashMap;
 
 use super::{EGraph, Node, Operation};
 use crate::analysis::uses::Uses;
-use crate::families::Context;
-use crate::families::scalar::{Prices, Scalar, Stages};
+use crate::driver::Optimizer;
+use crate::engine::context::Context;
+use crate::engine::options::Options;
+use crate::error::Error;
+use crate::families::scalar::{FAMILY, Prices, Stages};
 use crate::ir::{FuncId, Function, Module, Value};
 use crate::llvm::Listing;
 use crate::report::{FunctionReport, Saturation};
-use crate::{Error, Optimizer, Options};
 
 /// The e-graph of one function. It holds no LLVM handle, so any thread can work on it.
 pub struct FunctionGraph {
@@ -147,10 +148,8 @@ impl FunctionGraph {
     ///
     /// Each call has a new budget of nodes, in proportion to the graph. The counts cover all calls.
     pub fn saturate(&mut self, optimizer: &Optimizer) -> Saturation {
-        let none = Scalar::default();
-        let rules = optimizer.families.iter().find_map(|family| (&**family as &dyn Any).downcast_ref());
         let max_rewrites = optimizer.options.max_rewrites.unwrap_or(usize::MAX);
-        self.stages.saturate(rules.unwrap_or(&none), &self.module, max_rewrites);
+        self.stages.saturate(optimizer.scalar_rules(), &self.module, max_rewrites);
         self.stages.lifted.graph.rebuild();
         self.stages.summary()
     }
@@ -160,7 +159,7 @@ impl FunctionGraph {
     /// Code is replaced only where it gets cheaper, and never in a function marked `optnone`.
     pub fn lower(&self, options: &Options) -> Result<Lowered, Error> {
         let costs = options.costs.resolve(&self.module, options.cpu.as_deref());
-        let context = Context { options, costs: &costs, settled: &[], recorder: None, rehearsal: None, reserved: &[] };
+        let context = Context::new(options, &costs, FAMILY.name);
         let outcome = self.stages.lower(&self.module, self.function(), &Prices::new(&costs), &context)?;
         let (function, mut report) = (outcome.function.filter(|_| !self.function().is_optnone()), outcome.report);
         report.changed = function.is_some();

@@ -62,7 +62,8 @@ pub use graph::{FunctionGraph, Instruction, Lowered};
 pub use snapshot::{Prices, Snapshot};
 
 pub use crate::cost::Priced;
-pub use crate::families::scalar::{ClassFacts, Knowledge, Node, Operation, Refusal, SpellingError};
+pub use crate::error::Refusal;
+pub use crate::families::scalar::{ClassFacts, Knowledge, Node, Operation, SpellingError};
 pub use crate::ir::eval::Folded;
 pub use crate::ir::{Flags, FloatKind, FloatPredicate, IntPredicate, Literal, Opcode, Type, Vector};
 

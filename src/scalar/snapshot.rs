@@ -7,10 +7,11 @@ use inkwell::module::Module;
 use rustc_hash::FxHashMap;
 
 use super::{FunctionGraph, Lowered, Priced};
+use crate::engine::options::Options;
+use crate::error::Error;
 use crate::families::scalar;
 use crate::ir::{self, FuncId};
 use crate::llvm::{self, Listing};
-use crate::{Error, Options};
 
 /// A module as it is now, to lift functions from and to put them back into.
 ///

@@ -166,3 +166,15 @@ fn folding_refuses_what_llvm_lacks() {
         assert_eq!(fold(opcode, Flags::empty(), ty, operands), None, "{opcode}");
     }
 }
+
+#[test]
+fn a_panic_names_its_round_and_function_and_leaves_the_module_alone() {
+    let context = Context::create();
+    let text = "define i8 @f(i8 %x) { %y = add i8 %x, 0\n ret i8 %y }";
+    let module = llvm::read(&context, "test.ll", text.as_bytes()).unwrap().module;
+    let mut options = Options::default();
+    options.costs = CostModel::speed().with_prices(|_, _| panic!("no price"));
+    let error = Optimizer::new(&RuleSet::shipped().unwrap(), options).unwrap().run(&module).unwrap_err();
+    assert_eq!(error.to_string(), "internal error: round `scalar`: function `f`: no price");
+    assert!(module.to_string().contains("add i8 %x, 0"));
+}

@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use clap::builder::PossibleValuesParser;
+use eqopt::cli::{self, JobArgs};
 use eqopt::compare::{Case, Comparison, Setting};
 use eqopt::extract::{self, Exact, Extractor, LabelledGraph};
 use eqopt::inkwell::context::Context;
@@ -20,7 +21,6 @@ use walkdir::WalkDir;
 
 use crate::clashes::{self, Job};
 use crate::files::{self, Pending};
-use crate::settings::{self, JobArgs};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -85,7 +85,7 @@ impl Args {
     fn trials(&self, rule_sets: &IndexMap<&String, RuleSet>) -> Result<Vec<Trial>, Error> {
         let trial = |cost_model: &String| {
             let mut options = Options::default();
-            options.costs = settings::cost_model(cost_model)?;
+            options.costs = cli::cost_model(cost_model)?;
             options.cpu = self.mcpu.clone();
             let mut optimizers = Vec::new();
             for (&name, rules) in rule_sets {
@@ -156,7 +156,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     Job::default()
         .reading(paths.iter().flatten())
         .reading(rule_sets.values().flat_map(RuleSet::files))
-        .reading(args.cost.iter().filter_map(|name| settings::cost_file(name)))
+        .reading(args.cost.iter().filter_map(|name| cli::cost_file(name)))
         .writing("-o", &args.output);
 
     // A file counts as one graph until it is read.

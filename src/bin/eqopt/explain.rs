@@ -17,7 +17,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
-    let (rules, options, context) = (args.subject.rules.load()?, args.subject.options.load()?, Context::create());
+    let (rules, options, context) =
+        (args.subject.rules.load()?, args.subject.options.load(crate::terminal::dump)?, Context::create());
     args.rule.as_deref().map(|name| rules.get(name)).transpose()?;
     let (module, function) = args.subject.read(&context)?;
     let explanation = Explanation::new(&rules, options, &module, &function)?;

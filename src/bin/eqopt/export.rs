@@ -40,7 +40,7 @@ enum Format {
 pub fn run(args: &Args) -> Result<(), Error> {
     let (rules, cost_file) = (args.subject.rules.load()?, args.subject.options.costs.file());
     Job::default().reading([&args.subject.input]).using(&rules, cost_file).writing("-o", &args.output);
-    let optimizer = Optimizer::new(&rules, args.subject.options.load()?)?;
+    let optimizer = Optimizer::new(&rules, args.subject.options.load(crate::terminal::dump)?)?;
     let context = Context::create();
     let (module, function) = args.subject.read(&context)?;
     let capture = optimizer.capture(&module, Some(&function))?;

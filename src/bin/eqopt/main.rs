@@ -8,7 +8,6 @@ mod export;
 mod files;
 mod optimize;
 mod prove;
-mod settings;
 mod subject;
 mod terminal;
 
@@ -19,8 +18,7 @@ use std::sync::LazyLock;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use eqopt::Error;
-
-use settings::{CostArgs, RuleArgs};
+use eqopt::cli::{CostArgs, RuleArgs};
 
 /// It serves LLVM too, and saves the command a fifteenth of its time. The library leaves this choice to its host.
 #[global_allocator]

@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf, absolute};
 use std::sync::Arc;
 
+use eqopt::cli::{JobArgs, OptionArgs, RuleArgs};
 use eqopt::inkwell::context::Context;
 use eqopt::llvm::{self, Format};
 use eqopt::{Error, Optimizer, RuleSet};
 
 use crate::clashes::Job;
 use crate::files::{self, Pending};
-use crate::settings::{JobArgs, OptionArgs, RuleArgs};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -68,7 +68,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<(), Error> {
     args.jobs.start_threads()?;
-    let (rules, mut options) = (args.rules.load()?, args.options.load()?);
+    let (rules, mut options) = (args.rules.load()?, args.options.load(crate::terminal::dump)?);
     args.refuse_clashes(&rules);
 
     let context = Context::create();

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use eqopt::cli::{OptionArgs, RuleArgs};
 use eqopt::inkwell::context::Context;
 use eqopt::inkwell::module::Module;
 use eqopt::{Error, llvm};
 
 use crate::files;
-use crate::settings::{OptionArgs, RuleArgs};
 
 #[derive(clap::Args)]
 pub struct Subject {

@@ -19,6 +19,10 @@ pub fn hint(message: impl Display) {
     say(AnsiColor::Cyan, "hint", message);
 }
 
+pub fn dump(text: &str) {
+    _ = std::io::stderr().write_all(text.as_bytes());
+}
+
 fn say(colour: AnsiColor, kind: &str, message: impl Display) {
     let style = colour.on_default().bold();
     // If standard error is closed, there is nobody to tell.

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MARK;
-use crate::analysis::calls::is_used_list;
+use crate::analysis::calls::graph::is_used_list;
 use crate::ir::*;
 
 /// llc exports the globals in this section, and the kernels that are associated with them.

@@ -2,35 +2,50 @@
 //!
 //! Older front ends mark such a kernel `"enqueued-block"` and pass its own address, which llc accepts
 //! without a word and the runtime cannot launch. Each address is lifted as `(block-address kernel)`, and
-//! a rule offers the runtime handle that clang 22 would have made.
+//! a rule offers the runtime handle that clang 22 would have made. This is a legalization: there is little to choose.
 
 mod handles;
 mod parents;
 
 use egg::Id;
+use serde::Deserialize;
 
-use super::{Context, Family};
-use crate::analysis::calls::is_kernel;
-use crate::cost::Target;
-use crate::egraph::Budget;
-use crate::egraph::terms::{Signature, Term, TermGraph, TermRules, Theory, Vocabulary};
+use crate::analysis::calls::graph::is_kernel;
+use crate::engine::context::Context;
+use crate::engine::family::Family;
+use crate::engine::graph::Budget;
+use crate::engine::structural::{self, Search, Structure};
+use crate::engine::terms::{Signature, Term, TermGraph, TermRules, Theory, Vocabulary};
 use crate::error::Error;
-use crate::ir::{FuncId, Module};
+use crate::ir::{FuncId, Module, Target};
 use crate::report::{FunctionReport, Note, Round};
-use crate::rules::{Fault, Rule};
 
 const MARK: &str = "enqueued-block";
-/// Each is both an operator and the name of its cost.
 const ADDRESS: &str = "block-address";
 const HANDLE: &str = "block-handle";
 /// A kernel has only two terms.
 const BUDGET: Budget = Budget { nodes: usize::MAX, iterations: 4, steps: usize::MAX, rewrites: usize::MAX };
 
-pub struct Enqueue {
-    rules: TermRules<Names<'static>>,
+pub const FAMILY: Family = Family {
+    name: "enqueue",
+    operators: TermRules::<Names<'_>>::operators,
+    concerns: |module| Target::of_module(module) == Target::AmdGpu,
+    new: || structural::rewriter::<Names<'_>>(run),
+};
+
+/// The table `enqueue` of the cost model.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct Prices {
+    block_address: f64,
+    block_handle: f64,
 }
 
-struct Names<'m>(&'m Module);
+/// The ways to name one kernel.
+struct Names<'m> {
+    module: &'m Module,
+    kernel: FuncId,
+}
 
 impl Theory for Names<'_> {
     type Atom = FuncId;
@@ -56,85 +71,71 @@ impl Theory for Names<'_> {
     }
 
     fn holds(&mut self, graph: &TermGraph<Self>, _: &str, operands: &[Id]) -> bool {
-        self.0[*graph.data(operands[0])].attributes.function.has(MARK)
+        self.module[*graph.data(operands[0])].attributes.function.has(MARK)
     }
 }
 
-impl Enqueue {
-    pub fn new() -> Self {
-        Self { rules: TermRules::new() }
+impl Structure for Names<'_> {
+    fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Vec<Id>> {
+        let kernel = graph.add(self, Term::Atom(self.kernel))?;
+        Some(vec![graph.add(self, Term::apply(ADDRESS, &[kernel]))?])
     }
 
-    /// Whether a kernel is to be named by a handle, with the account of that choice.
-    fn choose(&self, module: &Module, kernel: FuncId, context: &Context<'_>) -> Result<(bool, FunctionReport), Error> {
-        let (mut theory, mut graph) = (Names(module), TermGraph::new());
-        let atom = graph.add(&mut theory, Term::Atom(kernel));
-        let root = atom.and_then(|atom| graph.add(&mut theory, Term::apply(ADDRESS, &[atom])));
-        let root = root.ok_or_else(|| Error::Internal("a block's address was refused".to_owned()))?;
-        if context.scribe_for(&module[kernel]).is_some() {
-            graph.start_journal(|_| true);
-        }
-        let saturation =
-            graph.saturate(&mut theory, &self.rules, &Budget { rewrites: context.max_rewrites(), ..BUDGET });
-        let price = |operator: &str| context.costs.get(&format!("enqueue.{operator}"));
-        let cost = |_, node: &Term<FuncId>| Some(node.as_apply().map_or(0.0, |(operator, _)| price(operator)));
-        let extracted = graph.extract([root], &*context.options.extractor, cost)?;
-        if let Some(recorder) = context.recorder {
-            let name = |&kernel: &FuncId| format!("@{}", module[kernel].name);
-            recorder.record([&module[kernel].name], &extracted, |_, term| term.label(name));
-        }
-        let changed = matches!(extracted.node(root).1.as_apply(), Some((HANDLE, _)));
-        let (cost_before, cost_after) = (price(ADDRESS), extracted.solution.dag_cost());
-        Ok((
-            changed,
-            FunctionReport { changed, cost_before, cost_after, saturation, ..FunctionReport::new(&module[kernel]) },
-        ))
+    fn label(&self, &kernel: &FuncId) -> String {
+        format!("@{}", self.module[kernel].name)
     }
 }
 
-impl Family for Enqueue {
-    fn name(&self) -> &'static str {
-        "enqueue"
-    }
+/// The report says `changed` if the kernel is to be named by a handle.
+fn choose(
+    rules: &TermRules<Names<'_>>,
+    module: &Module,
+    kernel: FuncId,
+    context: &Context<'_>,
+) -> Result<FunctionReport, Error> {
+    let search = Search::lift(Names { module, kernel }, vec![&module[kernel].name], context);
+    let mut search = search.ok_or_else(|| Error::Internal("a block's address was refused".to_owned()))?;
+    let saturation = search.saturate(rules, BUDGET);
+    let prices: Prices = context.costs.table(FAMILY.name);
+    let extracted = search.extract(|_, node| match node.as_apply() {
+        Some((HANDLE, _)) => Some(prices.block_handle),
+        Some(_) => Some(prices.block_address),
+        None => Some(0.0),
+    })?;
+    Ok(FunctionReport {
+        changed: matches!(extracted.node(search.roots[0]).1.as_apply(), Some((HANDLE, _))),
+        cost_before: prices.block_address,
+        cost_after: extracted.solution.dag_cost(),
+        saturation,
+        ..FunctionReport::new(&module[kernel])
+    })
+}
 
-    fn operators(&self) -> Vec<&'static str> {
-        TermRules::<Names<'_>>::operators()
+fn run(rules: &TermRules<Names<'_>>, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
+    let mut round = Round::default();
+    let (before, mut blocks) = (module.functions.clone(), Vec::new());
+    let only = &context.options.only_functions;
+    for (id, function) in module.functions().filter(|(_, function)| function.attributes.function.has(MARK)) {
+        if function.is_declaration() || !is_kernel(function) {
+            let why = "enqueued block left alone: it is not a kernel that this module defines";
+            round.notes.push(Note::in_function(function, 0, why.to_owned()).missed(true));
+        } else if only.is_empty() || only.contains(&function.name) {
+            let report = choose(rules, module, id, context)?;
+            blocks.extend(report.changed.then_some(id));
+            round.functions.push(report);
+        }
     }
-
-    fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
-        self.rules.add(rule)
+    for (&block, handle) in blocks.iter().zip(handles::install(module, &blocks)) {
+        let message = format!("enqueued block named by the runtime handle `{}`", module[handle].name);
+        round.notes.push(Note::in_function(&module[block], 0, message));
     }
-
-    fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
-        let mut round = Round::default();
-        if Target::of_module(module) != Target::AmdGpu {
-            return Ok(round);
-        }
-        let (before, mut blocks) = (module.functions.clone(), Vec::new());
-        let only = &context.options.only_functions;
-        for (id, function) in module.functions().filter(|(_, function)| function.attributes.function.has(MARK)) {
-            if function.is_declaration() || !is_kernel(function) {
-                let why = "enqueued block left alone: it is not a kernel that this module defines";
-                round.notes.push(Note::in_function(function, 0, why.to_owned()).missed(true));
-            } else if only.is_empty() || only.contains(&function.name) {
-                let (has_handle, report) = self.choose(module, id, context)?;
-                round.functions.push(report);
-                blocks.extend(has_handle.then_some(id));
-            }
-        }
-        for (&block, handle) in blocks.iter().zip(handles::install(module, &blocks)) {
-            let message = format!("enqueued block named by the runtime handle `{}`", module[handle].name);
-            round.notes.push(Note::in_function(&module[block], 0, message));
-        }
-        for parent in parents::keep_hidden_arguments(module) {
-            let message = "kernel can enqueue, so it keeps its default queue and completion action".to_owned();
-            round.notes.push(Note::in_function(&module[parent], 0, message));
-        }
-        let others =
-            module.definitions().filter(|(id, _)| !blocks.contains(id) && module.has_changed(*id, &before.raw));
-        round
-            .functions
-            .extend(others.map(|(_, function)| FunctionReport { changed: true, ..FunctionReport::new(function) }));
-        Ok(round)
+    for parent in parents::keep_hidden_arguments(module) {
+        let message = "kernel can enqueue, so it keeps its default queue and completion action".to_owned();
+        round.notes.push(Note::in_function(&module[parent], 0, message));
     }
+    let others = module.definitions().filter(|(id, _)| !blocks.contains(id) && module.has_changed(*id, &before.raw));
+    round
+        .functions
+        .extend(others.map(|(_, function)| FunctionReport { changed: true, ..FunctionReport::new(function) }));
+    Ok(round)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::handles::is_handle;
-use crate::analysis::calls::{CallGraph, is_kernel, is_used_list, symbols_in};
+use crate::analysis::calls::graph::{CallGraph, is_kernel, is_used_list, symbols_in};
 use crate::ir::{Attributes, FuncId, Function, Module, Op, Value};
 
 /// With any of these on the way from a kernel to the runtime, the arguments are left out or not passed on.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::forecast::{Fate, Footprint, Forecast};
 use super::kernels::Kernels;
-use crate::analysis::pointers::Place;
+use crate::analysis::memory::points_to::Place;
 use crate::ir::{FuncId, Module};
 
 /// The plans that may fail before the whole module is left to LLVM.

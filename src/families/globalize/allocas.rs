@@ -9,11 +9,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::allocas_lower::Frame;
-pub use super::allocas_lower::globalize;
 use super::escape::{Escapes, Step};
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
-use crate::analysis::pointers::{Exposure, Object, ObjectId, Place, PointerFlow};
+use crate::analysis::memory::points_to::{Exposure, Object, ObjectId, Place, PointerFlow};
 use crate::ir::{Function, Inst, Module, Op, Opcode, Type, Value};
+
+pub use super::allocas_lower::globalize;
 
 /// Callees that are done with their arguments when they return, and show them to no other thread.
 const DISCREET: [&str; 6] = ["__kmpc_", "omp_", "__llvm_omp_vprintf", "vprintf", "printf", "llvm."];
@@ -125,7 +126,7 @@ fn is_fresh(module: &Module, runtime: &DeviceRuntime<'_>, function: &Function, a
 fn writes_pointer(module: &Module, function: &Function, inst: &Inst) -> bool {
     let value = match inst.op {
         Op::Store(_) => inst.operands[0],
-        Op::AtomicRmw(_) | Op::CmpXchg(_) => inst.operands[inst.operands.len() - 1],
+        Op::AtomicRmw(..) | Op::CmpXchg(_) => inst.operands[inst.operands.len() - 1],
         _ => {
             let copies = |name: &str| name.starts_with("llvm.memcpy.") || name.starts_with("llvm.memmove.");
             return module.callee_name(inst).is_some_and(copies);

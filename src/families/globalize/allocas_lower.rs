@@ -9,9 +9,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::runtime::ALIGN;
-use crate::analysis::cfg::Cfg;
-use crate::analysis::dominators::Dominators;
-use crate::analysis::pointers::Place;
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
+use crate::analysis::memory::points_to::Place;
 use crate::analysis::uses::{Use, Uses};
 use crate::ir::{
     AttributeValue, BlockId, Builder, Flags, FuncId, Function, Inst, InstId, IntPredicate, Module, Op, Opcode, Type,

@@ -9,7 +9,7 @@ use super::forecast::Fate;
 use super::theory::Home;
 use super::variable::{Part, Side, Variable};
 use crate::cost::Costs;
-use crate::plan::{Kind, Pricing};
+use crate::engine::plan::{Kind, Pricing};
 
 pub fn price(costs: &Costs, variable: &Variable, home: Home) -> f64 {
     let allocation = || costs.get("globalize.allocation") * variable.frequency;

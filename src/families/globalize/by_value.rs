@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::by_value_uses::{BODY, Capture, FIRST_SLOT, SLOT_COUNT, SLOTS, Search, WRAPPER};
 use super::runtime::{ALIGN, DeviceRuntime, RuntimeCall, Threads};
-use crate::analysis::pointers::{Object, Place, PointerFlow};
+use crate::analysis::memory::points_to::{Object, Place, PointerFlow};
 use crate::analysis::uses::Uses;
 use crate::ir::{
     Access, AttributeValue, Builder, Flags, FuncId, Function, Inst, Linkage, Module, Op, Opcode, Type, Value,

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::runtime::{ALIGN, DeviceRuntime, RuntimeCall};
-use crate::analysis::calls::{CallGraph, is_used_list, symbols_in};
-use crate::analysis::cfg::Cfg;
-use crate::analysis::dominators::Dominators;
-use crate::analysis::pointers::Place;
+use crate::analysis::calls::graph::{CallGraph, is_used_list, symbols_in};
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
+use crate::analysis::memory::points_to::Place;
 use crate::analysis::uses::{Use, Uses};
 use crate::ir::{FuncId, Inst, InstId, Linkage, Module, Op, Opcode, Type, Value};
 

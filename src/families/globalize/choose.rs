@@ -2,20 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use egg::Id;
-
 use super::budget::{Buffer, Claim, SharedMemory, price};
 use super::facts::Facts;
 use super::forecast::Fate;
 use super::frames::crowded_out;
 use super::theory::{Home, Homes, Meaning};
 use super::variable::{Part, Side, Variable};
-use crate::egraph::Budget;
-use crate::egraph::terms::{Term, TermGraph, TermRules};
+use crate::engine::context::Context;
+use crate::engine::graph::Budget;
+use crate::engine::plan::Candidate;
+use crate::engine::structural::Search;
+use crate::engine::terms::TermRules;
 use crate::error::Error;
-use crate::families::Context;
 use crate::ir::Module;
-use crate::plan::{self, Candidate};
 use crate::report::Saturation;
 
 /// The budgets of nodes and of matching steps, for each variable. Only a runaway rule meets them.
@@ -100,23 +99,17 @@ pub fn choose(
     context: &Context<'_>,
 ) -> Result<Choice, Error> {
     let (variables, costs) = (&facts.variables[..], context.costs);
-    let (mut theory, mut graph) = (Homes { variables }, TermGraph::new());
-    let lift = |variable: usize| {
-        let site = graph.add(&mut theory, Term::Atom(Part { variable, side: Side::Whole }))?;
-        graph.add(&mut theory, Term::apply(variables[variable].first_home().operator(), &[site]))
-    };
-    let roots: Option<Vec<Id>> = (0..variables.len()).map(lift).collect();
-    let roots = roots.ok_or_else(|| Error::Internal("a globalized variable was refused".to_owned()))?;
-    if let Some(scribe) = context.scribe() {
-        graph.start_journal(|part| module[variables[part.variable].function].name == scribe.function);
-    }
+    let functions = variables.iter().map(|variable| module[variable.function].name.as_str()).collect();
+    let search = Search::lift(Homes { module, variables }, functions, context);
+    let mut search = search.ok_or_else(|| Error::Internal("a globalized variable was refused".to_owned()))?;
     let budget = Budget {
         nodes: NODES_PER_VARIABLE * variables.len(),
         iterations: ITERATIONS,
         steps: STEPS_PER_VARIABLE * variables.len(),
-        rewrites: context.max_rewrites(),
+        rewrites: usize::MAX,
     };
-    let saturation = graph.saturate(&mut theory, rules, &budget);
+    let saturation = search.saturate(rules, budget);
+    let graph = &search.graph;
 
     let meanings: Vec<Meaning> = (0..graph.size()).map(|id| *graph.data(id.into())).collect();
     let mut offered = vec![BTreeSet::new(); variables.len()];
@@ -142,24 +135,8 @@ pub fn choose(
     let claims = candidates.iter().flatten().flat_map(|candidate| &candidate.needs).copied();
     let limit = context.options.shared_budget.unwrap_or_else(|| costs.get("globalize.shared-budget") as u64);
     let memory = SharedMemory::new(facts, limit, claims);
-    let plan = plan::choose(&graph, &roots, &candidates, &memory, &*context.options.extractor)?;
+    let plan = search.plan(&candidates, &memory)?;
     let plan = plan.ok_or_else(|| Error::Internal("no plan for globalized variables holds together".to_owned()))?;
-    if let Some(recorder) = context.recorder {
-        let extracted = plan::extract(&graph, &roots, &candidates, &plan.shunned, &*context.options.extractor)?;
-        let function = |variable: &Variable| &module[variable.function].name;
-        let name = |part: &Part| {
-            let variable = &variables[part.variable];
-            let declared = module[variable.function][variable.site.call].name.as_deref();
-            let name = declared.map_or(format!("variable.{}", part.variable), str::to_owned);
-            let side = match part.side {
-                Side::Whole => "",
-                Side::Main => ":main",
-                Side::Regions => ":regions",
-            };
-            format!("@{}:{name}{side}", function(variable))
-        };
-        recorder.record(variables.iter().map(function), &extracted, |_, term| term.label(name));
-    }
 
     // A side that claims no shared memory is on the stack.
     let side = |variable, side| {

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernels::Kernels;
 use super::runtime::DeviceRuntime;
-use crate::analysis::calls::{closure, symbols_in};
+use crate::analysis::calls::graph::{closure, symbols_in};
 use crate::ir::{FuncId, Function, InstId, Linkage, Module, Value};
 
 /// Gives the module's kernels their own copy of each function in `wanted`, of the open functions on

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use index_vec::IndexVec;
 
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
-use crate::analysis::pointers::{Exposure, Object, ObjectId, Place, PointerFlow};
+use crate::analysis::memory::points_to::{Exposure, Object, ObjectId, Place, PointerFlow};
 use crate::ir::Module;
 
 /// The most steps of a path that are kept.

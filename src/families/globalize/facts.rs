@@ -15,11 +15,11 @@ use super::runtime::{ALIGN, DeviceRuntime, LEVEL, RuntimeCall, THREAD_ID, Thread
 use super::sites::{Site, sites};
 use super::variable::{Run, Side, Variable, Yield};
 use super::{Pending, allocas, lone};
-use crate::analysis::cfg::Cfg;
-use crate::analysis::dominators::Dominators;
-use crate::analysis::loops::Loops;
-use crate::analysis::pointers::{Instance, Object, Place, PointerFlow};
-use crate::families::Context;
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
+use crate::analysis::control::loops::Loops;
+use crate::analysis::memory::points_to::{Instance, Object, Place, PointerFlow};
+use crate::engine::context::Context;
 use crate::ir::{FuncId, Function, Inst, IntPredicate, Module, Op, Opcode, Ordering, Type, Value};
 
 /// The largest field of a record, so that the sum of their sizes cannot wrap.

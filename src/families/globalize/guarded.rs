@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::kernels::Kernels;
 use super::runtime::Threads;
-use crate::analysis::calls::CallGraph;
-use crate::analysis::pointers::{Object, Place, PointerFlow};
+use crate::analysis::calls::graph::CallGraph;
+use crate::analysis::memory::points_to::{Object, Place, PointerFlow};
 use crate::ir::{FuncId, Module, Op, Opcode, Value};
 
 /// The most values looked at for one address. Past it the store counts as guarded.

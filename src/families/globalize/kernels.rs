@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::SHARED_SPACE;
 use super::runtime::{DeviceRuntime, Threads};
-use crate::analysis::calls::{closure, is_kernel, symbols_in};
-use crate::analysis::pointers::{Object, Place, PointerFlow};
+use crate::analysis::calls::graph::{closure, is_kernel, symbols_in};
+use crate::analysis::memory::points_to::{Object, Place, PointerFlow};
 use crate::ir::{FuncId, Inst, Module, Value};
 
 pub struct Kernel {

@@ -11,7 +11,7 @@ use super::kernels::Kernels;
 use super::overwrite::written_bytes;
 use super::runtime::{DeviceRuntime, Region, RuntimeCall, Threads};
 use super::variable::Variable;
-use crate::analysis::pointers::{Instance, Object, ObjectId, Place, PointerFlow};
+use crate::analysis::memory::points_to::{Instance, Object, ObjectId, Place, PointerFlow};
 use crate::ir::{FuncId, Function, InstId, Module, Op, Opcode, Value};
 
 pub struct LiveRange {

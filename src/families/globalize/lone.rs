@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::kernels::{Kernels, calls_foreign_code};
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
-use crate::analysis::pointers::{Place, PointerFlow};
+use crate::analysis::memory::points_to::{Place, PointerFlow};
 use crate::ir::{Builder, Flags, Inst, IntPredicate, Module, Opcode, Type, Value};
 
 /// Positions among the arguments of the call that starts a region.

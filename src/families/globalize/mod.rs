@@ -34,13 +34,14 @@ mod theory;
 mod undecided;
 mod variable;
 
-use super::{Context, Family};
-use crate::analysis::pointers::Place;
-use crate::egraph::terms::TermRules;
+use crate::analysis::memory::points_to::Place;
+use crate::engine::context::Context;
+use crate::engine::family::Family;
+use crate::engine::structural;
+use crate::engine::terms::TermRules;
 use crate::error::Error;
 use crate::ir::{FuncId, Function, Module};
 use crate::report::{FunctionReport, Round};
-use crate::rules::{Fault, Rule};
 use advice::{Advice, Names};
 use budget::price;
 use choose::{Choice, Decision, choose};
@@ -54,9 +55,12 @@ use variable::Variable;
 /// The address space of a team's shared memory, on both targets.
 const SHARED_SPACE: u32 = 3;
 
-pub struct Globalize {
-    rules: TermRules<Homes<'static>>,
-}
+pub const FAMILY: Family = Family {
+    name: "globalize",
+    operators: TermRules::<Homes<'_>>::operators,
+    concerns: |module| DeviceRuntime::of(module).is_some(),
+    new: || structural::rewriter::<Homes<'_>>(run),
+};
 
 /// The steps that make new sites and may still be taken. Each is taken once, and then all is decided anew.
 #[derive(Clone, Copy)]
@@ -71,137 +75,118 @@ impl Pending {
     }
 }
 
-impl Globalize {
-    pub fn new() -> Self {
-        Self { rules: TermRules::new() }
-    }
+type Rules = TermRules<Homes<'static>>;
 
-    /// Rehearses plans until one leaves no kernel worse than LLVM alone does.
-    fn consult_llvm(
-        &self,
-        module: &Module,
-        runtime: &DeviceRuntime<'_>,
-        context: &Context<'_>,
-    ) -> Result<Advice, Error> {
-        let has_work = |_: &_| {
-            let facts = Facts::gather(module, runtime, context, &Advice::default(), Pending::all(context));
-            facts.is_some_and(|facts| !facts.variables.is_empty() || !facts.lone.is_empty())
-        };
-        let Some(rehearsal) = context.rehearsal.filter(has_work) else { return Ok(Advice::default()) };
-        let (mut advice, quiet) =
-            (Advice::new(Forecast::of_input(rehearsal)?), Context { recorder: None, settled: &[], ..*context });
-        loop {
-            let decide = |module: &mut Module| self.decide(module, &quiet, &advice, &mut Round::default());
-            let mut plan = module.clone();
-            let repaired = decide(&mut plan)?;
-            if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
-                return Ok(advice);
-            }
-            let outcome = rehearsal.run(|module| decide(module).map(drop))?.module()?;
-            if !advice.revise(&Forecast::read(&outcome), &repaired) {
-                return Ok(advice);
-            }
+/// Rehearses plans until one leaves no kernel worse than LLVM alone does.
+fn consult_llvm(
+    rules: &Rules,
+    module: &Module,
+    runtime: &DeviceRuntime<'_>,
+    context: &Context<'_>,
+) -> Result<Advice, Error> {
+    let has_work = |_: &_| {
+        let facts = Facts::gather(module, runtime, context, &Advice::default(), Pending::all(context));
+        facts.is_some_and(|facts| !facts.variables.is_empty() || !facts.lone.is_empty())
+    };
+    let Some(rehearsal) = context.rehearsal.filter(has_work) else { return Ok(Advice::default()) };
+    let (mut advice, quiet) =
+        (Advice::new(Forecast::of_input(rehearsal)?), Context { observer: &(), settled: &[], ..*context });
+    loop {
+        let make_plan = |module: &mut Module| decide(rules, module, &quiet, &advice, &mut Round::default());
+        let mut plan = module.clone();
+        let repaired = make_plan(&mut plan)?;
+        if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
+            return Ok(advice);
         }
-    }
-
-    /// Returns the kernels in which it mends what LLVM alone would get wrong.
-    fn decide(
-        &self,
-        module: &mut Module,
-        context: &Context<'_>,
-        advice: &Advice,
-        round: &mut Round,
-    ) -> Result<Names, Error> {
-        let (mut pending, mut repaired) = (Pending::all(context), Names::new());
-        while let Some(runtime) = DeviceRuntime::of(module) {
-            let Some(mut facts) = Facts::gather(module, &runtime, context, advice, pending) else {
-                round.notes.push(notes::on_budget());
-                break;
-            };
-            let doubts = facts.doubtful.iter().map(|(local, path)| notes::on_doubtful_local(module, *local, path));
-            let doubts: Vec<_> = doubts.collect();
-            if facts.variables.is_empty() {
-                round.notes.extend(doubts);
-                mend_lone_regions(module, &facts, advice, round);
-                break;
-            }
-            let choice = self.choose_safely(module, &mut facts, context)?;
-            for (variable, decision) in facts.variables.iter().zip(&choice.decisions) {
-                if decision.is_repair(variable) {
-                    repaired.extend(facts.kernels.names(module, variable.function).map(str::to_owned));
-                }
-            }
-            let chosen = |wanted: fn(&Variable, &Decision) -> bool| {
-                let all = 0..facts.variables.len();
-                Vec::from_iter(all.filter(|&index| wanted(&facts.variables[index], &choice.decisions[index])))
-            };
-            let places = |indices: &[usize]| -> Vec<Place> {
-                indices.iter().map(|&index| facts.variables[index].place()).collect()
-            };
-            let globalized = chosen(|variable, decision| variable.is_alloca && decision.is(Home::Runtime));
-            let cloned = chosen(|_, decision| decision.is(Home::Cloned));
-            if !globalized.is_empty() {
-                account(module, &facts, &choice, &globalized, context, round);
-                allocas::globalize(module, &places(&globalized));
-                pending.allocas = false;
-            } else if !cloned.is_empty() {
-                account(module, &facts, &choice, &cloned, context, round);
-                let functions: Vec<FuncId> = places(&cloned).iter().map(|place| place.function).collect();
-                copies::make(module, &facts.kernels, &functions);
-                pending.copies = false;
-            } else {
-                account(module, &facts, &choice, &chosen(|_, _| true), context, round);
-                round.notes.extend(doubts);
-                lower::keep_generic(module, &facts, &choice, advice);
-                facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
-                lower::lower(module, &facts, &choice);
-                mend_lone_regions(module, &facts, advice, round);
-                break;
-            }
-        }
-        Ok(repaired)
-    }
-
-    /// A variable that costs or limits keep off the stack can make the stack unsafe for others.
-    fn choose_safely(&self, module: &Module, facts: &mut Facts, context: &Context<'_>) -> Result<Choice, Error> {
-        loop {
-            let choice = choose(module, facts, &self.rules, context)?;
-            let private = facts.variables.iter().zip(&choice.decisions).filter(|(_, decision)| decision.is_private());
-            let private = private.map(|(variable, _)| variable.place()).collect();
-            if !facts.add_spmd_hazards(&private) {
-                return Ok(choice);
-            }
+        let outcome = rehearsal.run(|module| make_plan(module).map(drop))?.module()?;
+        if !advice.revise(&Forecast::read(&outcome), &repaired) {
+            return Ok(advice);
         }
     }
 }
 
-impl Family for Globalize {
-    fn name(&self) -> &'static str {
-        "globalize"
-    }
-
-    fn operators(&self) -> Vec<&'static str> {
-        TermRules::<Homes<'_>>::operators()
-    }
-
-    fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
-        self.rules.add(rule)
-    }
-
-    fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
-        let Some(runtime) = DeviceRuntime::of(module) else { return Ok(Round::default()) };
-        let mut round = Round { notes: notes::on_unknown_shapes(module, &runtime), ..Round::default() };
-        let advice = self.consult_llvm(module, &runtime, context)?;
-        let before = module.functions.clone();
-        let repaired = self.decide(module, context, &advice, &mut round)?;
-        round.notes.extend(repaired.iter().map(|kernel| notes::on_repair(kernel)));
-        for (id, function) in module.functions.iter_enumerated() {
-            if module.has_changed(id, &before.raw) {
-                report_on(&mut round, function).changed = true;
+/// Returns the kernels in which it mends what LLVM alone would get wrong.
+fn decide(
+    rules: &Rules,
+    module: &mut Module,
+    context: &Context<'_>,
+    advice: &Advice,
+    round: &mut Round,
+) -> Result<Names, Error> {
+    let (mut pending, mut repaired) = (Pending::all(context), Names::new());
+    while let Some(runtime) = DeviceRuntime::of(module) {
+        let Some(mut facts) = Facts::gather(module, &runtime, context, advice, pending) else {
+            round.notes.push(notes::on_budget());
+            break;
+        };
+        let doubts = facts.doubtful.iter().map(|(local, path)| notes::on_doubtful_local(module, *local, path));
+        let doubts: Vec<_> = doubts.collect();
+        if facts.variables.is_empty() {
+            round.notes.extend(doubts);
+            mend_lone_regions(module, &facts, advice, round);
+            break;
+        }
+        let choice = choose_safely(rules, module, &mut facts, context)?;
+        for (variable, decision) in facts.variables.iter().zip(&choice.decisions) {
+            if decision.is_repair(variable) {
+                repaired.extend(facts.kernels.names(module, variable.function).map(str::to_owned));
             }
         }
-        Ok(round)
+        let chosen = |wanted: fn(&Variable, &Decision) -> bool| {
+            let all = 0..facts.variables.len();
+            Vec::from_iter(all.filter(|&index| wanted(&facts.variables[index], &choice.decisions[index])))
+        };
+        let places =
+            |indices: &[usize]| -> Vec<Place> { indices.iter().map(|&index| facts.variables[index].place()).collect() };
+        let globalized = chosen(|variable, decision| variable.is_alloca && decision.is(Home::Runtime));
+        let cloned = chosen(|_, decision| decision.is(Home::Cloned));
+        if !globalized.is_empty() {
+            account(module, &facts, &choice, &globalized, context, round);
+            allocas::globalize(module, &places(&globalized));
+            pending.allocas = false;
+        } else if !cloned.is_empty() {
+            account(module, &facts, &choice, &cloned, context, round);
+            let functions: Vec<FuncId> = places(&cloned).iter().map(|place| place.function).collect();
+            copies::make(module, &facts.kernels, &functions);
+            pending.copies = false;
+        } else {
+            account(module, &facts, &choice, &chosen(|_, _| true), context, round);
+            round.notes.extend(doubts);
+            lower::keep_generic(module, &facts, &choice, advice);
+            facts.captures.lower(module, &places(&chosen(|_, decision| decision.is(Home::ByValue))));
+            lower::lower(module, &facts, &choice);
+            mend_lone_regions(module, &facts, advice, round);
+            break;
+        }
     }
+    Ok(repaired)
+}
+
+/// A variable that costs or limits keep off the stack can make the stack unsafe for others.
+fn choose_safely(rules: &Rules, module: &Module, facts: &mut Facts, context: &Context<'_>) -> Result<Choice, Error> {
+    loop {
+        let choice = choose(module, facts, rules, context)?;
+        let private = facts.variables.iter().zip(&choice.decisions).filter(|(_, decision)| decision.is_private());
+        let private = private.map(|(variable, _)| variable.place()).collect();
+        if !facts.add_spmd_hazards(&private) {
+            return Ok(choice);
+        }
+    }
+}
+
+fn run(rules: &Rules, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
+    let Some(runtime) = DeviceRuntime::of(module) else { return Ok(Round::default()) };
+    let mut round = Round { notes: notes::on_unknown_shapes(module, &runtime), ..Round::default() };
+    let advice = consult_llvm(rules, module, &runtime, context)?;
+    let before = module.functions.clone();
+    let repaired = decide(rules, module, context, &advice, &mut round)?;
+    round.notes.extend(repaired.iter().map(|kernel| notes::on_repair(kernel)));
+    for (id, function) in module.functions.iter_enumerated() {
+        if module.has_changed(id, &before.raw) {
+            report_on(&mut round, function).changed = true;
+        }
+    }
+    Ok(round)
 }
 
 fn mend_lone_regions(module: &mut Module, facts: &Facts, advice: &Advice, round: &mut Round) {

@@ -6,7 +6,7 @@ use super::facts::Facts;
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
 use super::theory::Home;
 use super::variable::{Obstacle, Part, Side, Variable, Yield};
-use crate::analysis::pointers::{Object, Place};
+use crate::analysis::memory::points_to::{Object, Place};
 use crate::ir::{Inst, Module, Op};
 use crate::report::Note;
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernels::{Kernels, calls_foreign_code};
 use super::runtime::{DeviceRuntime, Threads};
-use crate::analysis::pointers::{Instance, Object, Place, PointerFlow};
+use crate::analysis::memory::points_to::{Instance, Object, Place, PointerFlow};
 use crate::ir::{BlockId, FuncId, Inst, Module, Op, Type, Value};
 
 /// Memory that a team may have in common: one variable that no outsider can name, or with `None` all the rest.

@@ -5,10 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::calls::is_kernel;
-use crate::analysis::pointers::{Argument, Effect, Runtime};
-use crate::cost::Target;
-use crate::ir::{ConstantKind, FuncId, Function, Inst, Module, Op, Opcode, Type, Value};
+use crate::analysis::calls::graph::is_kernel;
+use crate::analysis::memory::points_to::{Argument, Effect, Runtime};
+use crate::ir::{ConstantKind, FuncId, Function, Inst, Module, Op, Opcode, Target, Type, Value};
 
 const ALLOCATE: &str = "__kmpc_alloc_shared";
 /// Functions without parameters that return an `i32`: how many regions the caller is in, and its hardware id.

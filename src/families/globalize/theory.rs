@@ -4,7 +4,9 @@ use egg::Id;
 
 use super::forecast::Fate;
 use super::variable::{Part, Side, Variable};
-use crate::egraph::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
+use crate::engine::structural::Structure;
+use crate::engine::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
+use crate::ir::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Home {
@@ -69,6 +71,7 @@ pub enum Meaning {
 
 /// What rules can learn of the module's variables.
 pub struct Homes<'f> {
+    pub module: &'f Module,
     pub variables: &'f [Variable],
 }
 
@@ -173,5 +176,33 @@ impl Theory for Homes<'_> {
         let whole = graph.atom(operands[0]).copied();
         let whole = whole.filter(|part| part.side == Side::Whole && self.variables[part.variable].has_two_sides());
         whole.and_then(|whole| graph.add(self, Term::Atom(Part { side, ..whole }))).into_iter().collect()
+    }
+}
+
+impl Structure for Homes<'_> {
+    fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Vec<Id>> {
+        let variables = self.variables;
+        let lift = |variable: usize| {
+            let site = graph.add(self, Term::Atom(Part { variable, side: Side::Whole }))?;
+            graph.add(self, Term::apply(variables[variable].first_home().operator(), &[site]))
+        };
+        (0..variables.len()).map(lift).collect()
+    }
+
+    fn label(&self, part: &Part) -> String {
+        let variable = &self.variables[part.variable];
+        let function = &self.module[variable.function];
+        let name =
+            function[variable.site.call].name.as_deref().map_or(format!("variable.{}", part.variable), str::to_owned);
+        let side = match part.side {
+            Side::Whole => "",
+            Side::Main => ":main",
+            Side::Regions => ":regions",
+        };
+        format!("@{}:{name}{side}", function.name)
+    }
+
+    fn is_about(&self, part: &Part, function: &str) -> bool {
+        self.module[self.variables[part.variable].function].name == function
     }
 }

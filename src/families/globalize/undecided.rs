@@ -5,7 +5,7 @@
 
 use super::kernels::named_from;
 use super::runtime::DeviceRuntime;
-use crate::analysis::calls::{is_kernel, symbols_in};
+use crate::analysis::calls::graph::{is_kernel, symbols_in};
 use crate::ir::{FuncId, Module, Value};
 
 /// All that a generic kernel may run, be it of this OpenMP device module or of another. In module order.

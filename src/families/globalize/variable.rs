@@ -6,7 +6,7 @@ use super::live::LiveRange;
 use super::runtime::{ALIGN, Threads};
 use super::sites::{Lifetime, Site};
 use super::theory::Home;
-use crate::analysis::pointers::Place;
+use crate::analysis::memory::points_to::Place;
 use crate::ir::{FuncId, InstId};
 
 /// Some of the runs of a site.

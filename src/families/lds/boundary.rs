@@ -2,8 +2,8 @@
 
 use super::SPACE;
 use super::program::{Program, Variable};
-use crate::analysis::calls::{CallGraph, is_kernel};
-use crate::analysis::pointers::{Effect, Object, PointerFlow, Runtime};
+use crate::analysis::calls::graph::{CallGraph, is_kernel};
+use crate::analysis::memory::points_to::{Effect, Object, PointerFlow, Runtime};
 use crate::ir::{FuncId, Inst, Linkage, Module, Value};
 
 /// clang exports a copy of each OpenCL kernel's body under this prefix, for other kernels to call.

@@ -10,13 +10,14 @@ use super::frame::{Cell, Frames};
 use super::prices::{Decision, Prices};
 use super::program::{Cluster, Program, Site};
 use super::storage::{self, Instance, Leeways};
-use super::theory::{Atom, Form, LdsTerms, Meaning};
-use crate::egraph::Budget;
-use crate::egraph::terms::{TermGraph, TermRules};
+use super::theory::{Form, LdsTerms, Meaning};
+use crate::engine::context::Context;
+use crate::engine::graph::Budget;
+use crate::engine::plan::{Candidate, Kind, Pricing};
+use crate::engine::structural::Search;
+use crate::engine::terms::TermRules;
 use crate::error::Error;
-use crate::families::Context;
 use crate::ir::{FuncId, InstId};
-use crate::plan::{self, Candidate, Kind, Pricing};
 use crate::report::{Saturation, Stop};
 
 /// A root has only a few terms, so the graph needs no limit on its size.
@@ -43,19 +44,15 @@ pub fn choose(
     context: &Context<'_>,
 ) -> Result<Result<Choice, String>, Error> {
     let leeways = storage::leeways(program, cluster);
-    let (mut theory, mut graph) = (LdsTerms::new(program, cluster, &leeways), TermGraph::new());
-    let roots = theory.lift(&mut graph);
-    if let Some(scribe) = context.scribe() {
-        graph.start_journal(|atom| matches!(*atom, Atom::Function(id) if program.module[id].name == scribe.function));
-    }
-    let mut saturation = graph.saturate(&mut theory, rules, &Budget { rewrites: context.max_rewrites(), ..BUDGET });
+    let functions = cluster.sites.iter().map(|site| site.function).chain(cluster.contents.keys().copied());
+    let names = functions.map(|id| program.module[id].name.as_str()).collect();
+    let search = Search::lift(LdsTerms::new(program, cluster, &leeways), names, context);
+    let mut search = search.ok_or_else(|| Error::Internal("a cluster has no terms".to_owned()))?;
+    let mut saturation = search.saturate(rules, BUDGET);
 
-    let name = |atom: &Atom| match *atom {
-        Atom::Variable(variable) => program.name(variable),
-        Atom::Function(function) => format!("@{}", program.module[function].name),
-    };
+    let graph = &search.graph;
     let give_up = |reason: String| {
-        context.recorder.inspect(|recorder| recorder.explain(&graph, None, |_, term| term.label(name)));
+        search.abandon();
         Ok(Err(reason))
     };
     let lowered =
@@ -73,7 +70,7 @@ pub fn choose(
         Meaning::Storage(instance, storage) => Some(prices.storage(instance, storage)),
     };
     let candidates: Vec<_> = ids().map(candidate).collect();
-    let Some(plan) = plan::choose(&graph, &roots, &candidates, &prices, &*context.options.extractor)? else {
+    let Some(plan) = search.plan(&candidates, &prices)? else {
         let offered = candidates.iter().flatten().flat_map(|candidate| candidate.needs.iter().copied());
         let least = prices.frames(&offered.filter(|decision| prices.kind(decision) == Kind::Free).collect());
         return match least.iter().find(|(_, frame)| frame.size > prices.limit()) {
@@ -81,11 +78,6 @@ pub fn choose(
             None => give_up("with the forms that the rules offer, a frame or a pointer slot overflows".to_owned()),
         };
     };
-    if let Some(recorder) = context.recorder {
-        let extracted = plan::extract(&graph, &roots, &candidates, &plan.shunned, &*context.options.extractor)?;
-        let functions = cluster.sites.iter().map(|site| site.function).chain(cluster.contents.keys().copied());
-        recorder.record(functions.map(|id| &program.module[id].name), &extracted, |_, term| term.label(name));
-    }
     if plan.cut_short {
         saturation.stop = saturation.stop.max(Stop::StepLimit);
     }

@@ -22,15 +22,15 @@ mod usage;
 
 use rayon::prelude::*;
 
-use super::{Context, Family};
-use crate::analysis::calls::is_kernel;
-use crate::cost::Target;
-use crate::egraph::terms::TermRules;
+use crate::analysis::calls::graph::is_kernel;
+use crate::engine::context::Context;
+use crate::engine::family::Family;
+use crate::engine::terms::TermRules;
+use crate::engine::{fault, structural};
 use crate::error::Error;
-use crate::ir::Module;
+use crate::ir::{Module, Target};
 use crate::report::{Note, Round};
-use crate::rules::{Fault, Rule};
-use program::Program;
+use program::{Cluster, Program};
 use theory::LdsTerms;
 
 /// The address space of LDS.
@@ -43,63 +43,45 @@ const EXPLICIT_USE: &str = "ExplicitUse";
 const KERNEL_ID: &str = "llvm.amdgcn.lds.kernel.id";
 const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 
-pub struct Lds {
-    rules: TermRules<LdsTerms<'static>>,
+pub const FAMILY: Family = Family {
+    name: "lds",
+    operators: TermRules::<LdsTerms<'_>>::operators,
+    concerns: has_lds,
+    new: || structural::rewriter::<LdsTerms<'_>>(run),
+};
+
+fn has_lds(module: &Module) -> bool {
+    Target::of_module(module) == Target::AmdGpu && module.globals.iter().any(|global| global.space == SPACE)
 }
 
-impl Lds {
-    pub fn new() -> Self {
-        Self { rules: TermRules::new() }
+fn run(rules: &TermRules<LdsTerms<'_>>, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
+    let left_alone = |why: String| {
+        Ok(Round { notes: vec![Note::on_module(format!("LDS is left alone: {why}")).missed(true)], ..Round::default() })
+    };
+    if let Some(why) = obstacles::find(module, context.options, context.costs) {
+        return left_alone(why);
     }
-}
-
-impl Family for Lds {
-    fn name(&self) -> &'static str {
-        "lds"
+    if context.reserved.iter().any(|&id| is_kernel(&module[id])) {
+        return left_alone("LLVM is still to decide the mode of an OpenMP kernel, and may bring its own".to_owned());
     }
-
-    fn operators(&self) -> Vec<&'static str> {
-        TermRules::<LdsTerms>::operators()
+    let input = module.clone();
+    let program = Program::new(&input);
+    if let Some(why) = boundary::find(&program) {
+        return left_alone(why);
     }
-
-    fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
-        self.rules.add(rule)
-    }
-
-    fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
-        if Target::of_module(module) != Target::AmdGpu || !module.globals.iter().any(|global| global.space == SPACE) {
-            return Ok(Round::default());
-        }
-        let left_alone = |why: String| {
-            Ok(Round {
-                notes: vec![Note::on_module(format!("LDS is left alone: {why}")).missed(true)],
-                ..Round::default()
-            })
-        };
-        if let Some(why) = obstacles::find(module, context.options, context.costs) {
-            return left_alone(why);
-        }
-        if context.reserved.iter().any(|&id| is_kernel(&module[id])) {
-            return left_alone(
-                "LLVM is still to decide the mode of an OpenMP kernel, and may bring its own".to_owned(),
-            );
-        }
-        let input = module.clone();
-        let program = Program::new(&input);
-        if let Some(why) = boundary::find(&program) {
-            return left_alone(why);
-        }
-        let clusters = program.clusters();
-        let outcomes: Vec<_> =
-            clusters.par_iter().map(|cluster| choose::choose(&program, cluster, &self.rules, context)).collect();
-        let mut choices = match outcomes.into_iter().collect::<Result<Result<Vec<_>, _>, _>>()? {
-            Ok(choices) if choices.is_empty() => return Ok(Round::default()),
-            Ok(choices) => choices,
-            Err(why) => return left_alone(why),
-        };
-        lower::lower(module, &program, &choices);
-        let claims = choices.iter_mut().flat_map(|choice| std::mem::take(&mut choice.claims)).collect();
-        check::check(&program, module, &claims).map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
-        Ok(account::round(&program, module, context.costs, &clusters, choices))
-    }
+    let clusters = program.clusters();
+    let choose = |cluster: &Cluster| {
+        let kernel = cluster.contents.keys().next().map_or("", |&kernel| &input[kernel].name);
+        fault::within(format_args!("function `{kernel}`"), || choose::choose(&program, cluster, rules, context))
+    };
+    let outcomes: Vec<_> = clusters.par_iter().map(choose).collect();
+    let mut choices = match outcomes.into_iter().collect::<Result<Result<Vec<_>, _>, _>>()? {
+        Ok(choices) if choices.is_empty() => return Ok(Round::default()),
+        Ok(choices) => choices,
+        Err(why) => return left_alone(why),
+    };
+    lower::lower(module, &program, &choices);
+    let claims = choices.iter_mut().flat_map(|choice| std::mem::take(&mut choice.claims)).collect();
+    check::check(&program, module, &claims).map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
+    Ok(account::round(&program, module, context.costs, &clusters, choices))
 }

@@ -1,9 +1,9 @@
 //! The reasons to leave a module's LDS to llc.
 
 use super::{EXPLICIT_USE, KERNEL_ID, SPACE};
-use crate::Options;
-use crate::analysis::calls::{is_kernel, is_used_list, symbols_in};
+use crate::analysis::calls::graph::{is_kernel, is_used_list, symbols_in};
 use crate::cost::Costs;
+use crate::engine::options::Options;
 use crate::ir::{ConstantKind, Function, Global, GlobalKind, Module, Shape, Type, Value};
 
 /// LLVM's numbers for the graphics and chain conventions, whose LDS is not laid out by kernel.

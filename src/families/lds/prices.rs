@@ -14,8 +14,8 @@ use super::program::{Cluster, Extent, Program, Site, Variable};
 use super::storage::{Instance, Leeways};
 use super::theory::{Form, Storage};
 use crate::cost::Costs;
+use crate::engine::plan::{Candidate, Kind, Pricing};
 use crate::ir::FuncId;
-use crate::plan::{Candidate, Kind, Pricing};
 
 /// Far beyond any frame, and small enough that sums of sizes cannot overflow.
 const LARGEST_SIZE: u64 = 1 << 36;

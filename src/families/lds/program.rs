@@ -7,8 +7,8 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{SPACE, boundary};
-use crate::analysis::calls::{CallGraph, closure, is_kernel};
-use crate::analysis::reach::Reach;
+use crate::analysis::calls::graph::{CallGraph, closure, is_kernel};
+use crate::analysis::calls::reach::Reach;
 use crate::ir::{ConstantKind, FuncId, Function, GlobalId, Module, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -8,8 +8,9 @@ use egg::Id;
 
 use super::program::{Cluster, Program, Site, Variable};
 use super::storage::{Instance, Leeways};
-use crate::analysis::calls::is_kernel;
-use crate::egraph::terms::{Signature, Term, TermGraph, Theory, Vocabulary};
+use crate::analysis::calls::graph::is_kernel;
+use crate::engine::structural::Structure;
+use crate::engine::terms::{Signature, Term, TermGraph, Theory, Vocabulary};
 use crate::ir::FuncId;
 
 /// The operator of an address that is yet to be lowered.
@@ -80,19 +81,6 @@ const PART_OF_PAIR: &[&str] = &["variable", "function", "part"];
 impl<'p> LdsTerms<'p> {
     pub fn new(program: &'p Program<'p>, cluster: &'p Cluster, leeways: &'p Leeways) -> Self {
         Self { program, cluster, leeways, most_shared: OnceCell::new() }
-    }
-
-    /// Adds a root for each site, and for each instance that could be kept in another way.
-    pub fn lift(&mut self, graph: &mut TermGraph<Self>) -> Vec<Id> {
-        let whole = graph.add(self, Term::apply(WHOLE, &[]));
-        let sites = self.cluster.sites.iter().map(|site| (UNLOWERED, site.variable, site.function, None));
-        let instances = self.leeways.keys().map(|instance| (STORED, instance.variable, instance.kernel, whole));
-        let root = |(operator, variable, function, part): (_, _, _, Option<Id>)| {
-            let variable = graph.add(self, Term::Atom(Atom::Variable(variable)))?;
-            let function = graph.add(self, Term::Atom(Atom::Function(function)))?;
-            graph.add(self, Term::Apply(operator, [variable, function].into_iter().chain(part).collect()))
-        };
-        sites.chain(instances).filter_map(root).collect()
     }
 
     fn can_find(&self, site: Site, form: Option<Form>) -> bool {
@@ -213,5 +201,31 @@ impl Theory for LdsTerms<'_> {
             }
             _ => false,
         }
+    }
+}
+
+impl Structure for LdsTerms<'_> {
+    /// Adds a root for each site, and for each instance that could be kept in another way.
+    fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Vec<Id>> {
+        let whole = graph.add(self, Term::apply(WHOLE, &[]));
+        let sites = self.cluster.sites.iter().map(|site| (UNLOWERED, site.variable, site.function, None));
+        let instances = self.leeways.keys().map(|instance| (STORED, instance.variable, instance.kernel, whole));
+        let root = |(operator, variable, function, part): (_, _, _, Option<Id>)| {
+            let variable = graph.add(self, Term::Atom(Atom::Variable(variable)))?;
+            let function = graph.add(self, Term::Atom(Atom::Function(function)))?;
+            graph.add(self, Term::Apply(operator, [variable, function].into_iter().chain(part).collect()))
+        };
+        Some(sites.chain(instances).filter_map(root).collect())
+    }
+
+    fn label(&self, atom: &Atom) -> String {
+        match *atom {
+            Atom::Variable(variable) => self.program.name(variable),
+            Atom::Function(function) => format!("@{}", self.program.module[function].name),
+        }
+    }
+
+    fn is_about(&self, atom: &Atom, function: &str) -> bool {
+        matches!(*atom, Atom::Function(id) if self.program.module[id].name == function)
     }
 }

@@ -17,8 +17,8 @@ use super::placement::{Map, bounds};
 use super::polyhedra::Polyhedra;
 use super::touches::{Place, Touch, Touches};
 use super::work::{Mask, PlacedId, Space, Work};
-use crate::analysis::polynomial::{Polynomial, Variable};
-use crate::isl::Schedule;
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::poly::isl::Schedule;
 
 /// The longest backward distance that is measured, and so the largest shift.
 const MAX_REACH: i32 = 8;

@@ -9,7 +9,7 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 
 /// An inequality past one of these limits is dropped, which can only add points.
 const MAX_ROWS: usize = 128;

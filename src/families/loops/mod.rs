@@ -25,78 +25,58 @@ mod work;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use crate::analysis::control::loops::LoopId;
+use crate::cost::Goal;
+use crate::engine::context::{Context, Outcome};
+use crate::engine::family::Family;
+use crate::engine::structural;
+use crate::engine::terms::TermRules;
+use crate::error::Error;
+use crate::ir::Module;
+use crate::poly::isl::Isl;
+use crate::report::{FunctionReport, Note, Round};
 use budget::Allowance;
 use cost::Machine;
 use lower::Editor;
 use nest::{Facts, Nest, Refusal, follower};
-use runtime::Runtime;
-use search::{Failure, ISL_OPERATIONS, Improvement, Search};
+use runtime::Support;
+use search::{Failure, ISL_OPERATIONS, Improvement, NestSearch};
 use terms::Schedules;
-
-use super::{Context, Family, Outcome};
-use crate::analysis::loops::LoopId;
-use crate::cost::Goal;
-use crate::egraph::terms::TermRules;
-use crate::error::Error;
-use crate::ir::Module;
-use crate::isl::Isl;
-use crate::report::{FunctionReport, Note, Round};
-use crate::rules::{Fault, Rule};
 
 /// The most consecutive nests that are taken as one.
 const MAX_RUN: usize = 3;
 
 const LEFT_ALONE: &str = "loop left alone";
 
-pub struct LoopFamily {
-    rules: TermRules<Schedules<'static>>,
-}
+pub const FAMILY: Family = Family {
+    name: "loops",
+    operators: TermRules::<Schedules<'_>>::operators,
+    concerns: |_| true,
+    new: || structural::rewriter::<Schedules<'_>>(run),
+};
 
-impl LoopFamily {
-    pub fn new() -> Self {
-        Self { rules: TermRules::new() }
-    }
-}
-
-impl Family for LoopFamily {
-    fn name(&self) -> &'static str {
-        "loops"
-    }
-
-    fn operators(&self) -> Vec<&'static str> {
-        TermRules::<Schedules<'_>>::operators()
-    }
-
-    fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
-        self.rules.add(rule)
-    }
-
-    fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
-        let (before, machine) = (module.functions.clone(), Machine::new(context.costs));
-        let runtime = Runtime::declare(module, context.options.trace_statements);
-        let selected = module.definitions().filter(|&(id, _)| context.selects(module, id));
-        let all_facts = selected.filter_map(|(_, function)| Facts::new(module, function));
-        let nested = all_facts.filter(|facts| facts.loops.loops.iter().any(|own| own.parent.is_some())).count();
-        let round = context.each_function(module, |module, function| {
-            let Some(facts) = Facts::new(module, function) else { return Ok(None) };
-            let report = FunctionReport::new(function);
-            let mut machine = match machine.running(module, function) {
-                Ok(machine) => machine,
-                Err(reason) => {
-                    let remarks = outermost(&facts).into_iter().map(|id| (id, format!("{LEFT_ALONE}: {reason}")));
-                    return Ok(Some(Outcome { function: None, report, notes: notes(&facts, remarks.collect()) }));
-                }
-            };
-            if runtime.heap_for(function).is_none() {
-                machine.buffer_bytes = machine.buffer_bytes.min(machine.stack_bytes);
+fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
+    let (machine, support) = (Machine::new(context.costs), Support::of(module, context.options.trace_statements));
+    let selected = module.definitions().filter(|&(id, _)| context.selects(module, id));
+    let all_facts = selected.filter_map(|(_, function)| Facts::new(module, function));
+    let nested = all_facts.filter(|facts| facts.loops.loops.iter().any(|own| own.parent.is_some())).count();
+    context.each_function(module, |module, function, requests| {
+        let Some(facts) = Facts::new(module, function) else { return Ok(None) };
+        let report = FunctionReport::new(function);
+        let mut machine = match machine.running(module, function) {
+            Ok(machine) => machine,
+            Err(reason) => {
+                let remarks = outermost(&facts).into_iter().map(|id| (id, format!("{LEFT_ALONE}: {reason}")));
+                return Ok(Some(Outcome { function: None, report, notes: notes(&facts, remarks.collect()) }));
             }
-            let (rules, runtime, allowance) = (&self.rules, &runtime, Allowance::new(&machine, function, nested));
-            Search { rules, runtime, context, facts: &facts, machine, allowance, report }.optimize().map(Some)
-        })?;
-        let changed: Vec<_> = before.indices().filter(|&id| module.has_changed(id, &before.raw)).collect();
-        runtime.finish(module, before.len(), &changed);
-        Ok(round)
-    }
+        };
+        let runtime = &support.request(function, requests);
+        if runtime.heap.is_none() {
+            machine.buffer_bytes = machine.buffer_bytes.min(machine.stack_bytes);
+        }
+        let allowance = Allowance::new(&machine, function, nested);
+        NestSearch { rules, runtime, context, facts: &facts, machine, allowance, report }.optimize().map(Some)
+    })
 }
 
 /// What the search made of a loop, or of a run of loops.
@@ -113,7 +93,7 @@ impl Attempt {
     }
 }
 
-impl Search<'_> {
+impl NestSearch<'_> {
     fn attempt(
         &mut self,
         isl: &Isl,
@@ -131,8 +111,9 @@ impl Search<'_> {
             },
             Err(reason) => Err(reason),
         };
-        if let Some(scribe) = self.context.scribe_for(self.facts.function) {
-            scribe.settle("loops", roots.iter().map(|root| root.index()).collect(), outcome.as_ref().err().copied());
+        if self.context.subject_among(&[&self.facts.function.name]).is_some() {
+            let parts = roots.iter().map(|root| root.index()).collect();
+            self.context.observer.settled(self.context.round, parts, outcome.as_ref().err().copied());
         }
         Ok(Attempt { roots, may_join, outcome })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::nest::{Nest, Scope};
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 
 pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
     parts.into_iter().collect::<Vec<_>>().join(separator)

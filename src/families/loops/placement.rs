@@ -2,7 +2,7 @@
 
 use super::inequalities::equation;
 use super::nest::Nest;
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 
 /// One coordinate of a statement's instances.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

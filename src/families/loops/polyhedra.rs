@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::nest::{Assumption, Facts, Grid, Nest, Scope, Stage};
 use super::notation::{self, affine, all, counters, domain, join};
 use crate::ir::eval::signed_limits;
-use crate::isl::{Expr, Isl, Set};
+use crate::poly::isl::{Expr, Isl, Set};
 
 /// Parameters are assumed to fit this many bits, so that arithmetic on them cannot overflow.
 pub const PARAMETER_BITS: u32 = 32;

@@ -6,7 +6,7 @@ use super::dependences::{Dependence, Dependences, Direction};
 use super::nest::{Item, MAX_DEPTH, Nest};
 use super::placement::{Axis, Map};
 use super::work::{PlacedId, SMALL_SIDE, Space, Work};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 
 const MAX_SKEW: i32 = 4;
 

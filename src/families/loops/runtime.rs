@@ -1,10 +1,12 @@
-//! What new code calls. Functions are optimized side by side and cannot add to the module, so these come first.
+//! What new code calls.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::cost::Target;
-use crate::ir::{ConstantKind, FuncId, Function, Global, Module, Type, Value};
+use crate::ir::{Contents, FuncId, Function, Global, Intrinsic, Module, Requests, Target, Type, Value};
 
+const BORROW: &str = "eqopt.borrow";
+const GIVE_BACK: &str = "eqopt.return";
+const PRINT: &str = "dprintf";
 const BUFFERS: &str = include_str!("buffers.ll");
 
 #[derive(Clone)]
@@ -13,7 +15,7 @@ pub struct Runtime {
     pub save_stack: FuncId,
     pub restore_stack: FuncId,
     pub object_size: FuncId,
-    heap: Option<Heap>,
+    pub heap: Option<Heap>,
     pub tracer: Option<Tracer>,
 }
 
@@ -38,59 +40,47 @@ pub struct Tracer {
     pub newline: Value,
 }
 
-impl Runtime {
-    pub fn declare(module: &mut Module, traced: bool) -> Self {
-        let space = module.layout.alloca_space;
-        Self {
-            save_stack: module.declare(&format!("llvm.stacksave.p{space}"), &[], Type::Ptr(space)),
-            restore_stack: module.declare(&format!("llvm.stackrestore.p{space}"), &[Type::Ptr(space)], Type::Void),
-            object_size: module.declare(
-                "llvm.objectsize.i64.p0",
-                &[Type::Ptr(0), Type::I1, Type::I1, Type::I1],
-                Type::I64,
-            ),
-            heap: Heap::declare(module),
-            tracer: traced.then(|| Tracer::declare(module)).flatten(),
-        }
+/// What a module lets new code call.
+pub struct Support {
+    alloca_space: u32,
+    /// The text that defines the heap's functions.
+    heap: Option<Arc<str>>,
+    traces: bool,
+}
+
+impl Support {
+    pub fn of(module: &Module, wants_trace: bool) -> Self {
+        let named = |name| module.function_named(name).map(|id| &module[id]);
+        // An earlier run's may since have been made local, and then rewritten for the calls that they had.
+        let is_local = |name| named(name).is_some_and(|function| function.linkage.is_local());
+        let heap = heap_source(module).filter(|_| !is_local(BORROW) && !is_local(GIVE_BACK));
+        let signature = |function: &Function| (function.variadic, function.params.clone(), function.result);
+        // The module may mean something else by the name.
+        let traces = wants_trace && named(PRINT).is_none_or(|own| signature(own) == signature(&print()));
+        Self { alloca_space: module.layout.alloca_space, heap: heap.map(Arc::from), traces }
     }
 
-    /// `None` where a system call is out of place, or would break a promise of the function's.
-    pub fn heap_for(&self, function: &Function) -> Option<Heap> {
-        let attributes = &function.attributes.function;
-        // Freestanding code and kernels are often built for a Linux triple, and a sanitizer keeps its own map of memory.
-        let forbids = |name: &str| {
-            ["no-builtins", "noredzone", "memory", "nosync"].contains(&name) || name.starts_with("sanitize_")
-        };
-        self.heap.filter(|_| !attributes.0.keys().any(|name| forbids(name)))
-    }
-
-    /// Takes back the declarations after the first `count` functions that nothing needs, and defines the others.
-    pub fn finish(&self, module: &mut Module, count: usize, changed: &[FuncId]) {
-        let calls =
-            changed.iter().flat_map(|&id| module[id].instructions()).filter_map(|(_, inst)| inst.direct_callee());
-        let called: BTreeSet<_> = calls.filter(|callee| callee.index() >= count).collect();
-        if self.heap.is_some_and(|heap| called.contains(&heap.borrow)) {
-            module.libraries.extend(heap_source(module));
-        }
-        if called.is_empty() {
-            module.functions.truncate(count);
-        }
-        for id in module.functions.indices().skip(count).filter(|id| !called.contains(id)) {
-            module[id].erased = true;
+    pub fn request(&self, function: &Function, requests: &mut Requests) -> Runtime {
+        let mut intrinsic = |intrinsic: Intrinsic, space| requests.intrinsic(intrinsic, space);
+        Runtime {
+            save_stack: intrinsic(Intrinsic::StackSave, self.alloca_space),
+            restore_stack: intrinsic(Intrinsic::StackRestore, self.alloca_space),
+            object_size: intrinsic(Intrinsic::ObjectSize, 0),
+            heap: self.heap.as_ref().filter(|_| may_map_memory(function)).map(|library| Heap {
+                borrow: requests.import(Function::declaration(BORROW, &[Type::I64], Type::Ptr(0)), library),
+                give_back: requests.import(Function::declaration(GIVE_BACK, &[Type::Ptr(0)], Type::Void), library),
+            }),
+            tracer: self.traces.then(|| Tracer::request(requests)),
         }
     }
 }
 
-impl Heap {
-    fn declare(module: &mut Module) -> Option<Self> {
-        let [borrow, give_back] = ["eqopt.borrow", "eqopt.return"];
-        // An earlier run's may since have been made local, and then rewritten for the calls that they had.
-        let is_local = |name| module.function_named(name).is_some_and(|id| module[id].linkage.is_local());
-        (heap_source(module).is_some() && !is_local(borrow) && !is_local(give_back)).then(|| Self {
-            borrow: module.declare(borrow, &[Type::I64], Type::Ptr(0)),
-            give_back: module.declare(give_back, &[Type::Ptr(0)], Type::Void),
-        })
-    }
+/// Not where a system call is out of place, or would break a promise of the function's.
+fn may_map_memory(function: &Function) -> bool {
+    // Freestanding code and kernels are often built for a Linux triple, and a sanitizer keeps its own map of memory.
+    let forbids =
+        |name: &str| ["no-builtins", "noredzone", "memory", "nosync"].contains(&name) || name.starts_with("sanitize_");
+    !function.attributes.function.0.keys().any(|name| forbids(name))
 }
 
 /// `buffers.ll` for a module's system, if that is one whose calls are known here.
@@ -111,28 +101,27 @@ fn heap_source(module: &Module) -> Option<String> {
     Some(BUFFERS.replace("SYSTEM_CALL", &call).replace("MMAP", mmap).replace("MUNMAP", munmap))
 }
 
-impl Tracer {
-    /// `None` if the module means something else by `dprintf`.
-    fn declare(module: &mut Module) -> Option<Self> {
-        let (params, count) = ([Type::I32, Type::Ptr(0)], module.functions.len());
-        let print = module.declare("dprintf", &params, Type::I32);
-        if print.index() >= count {
-            module[print].variadic = true;
-        }
-        (module[print].variadic && module[print].params == params && module[print].result == Type::I32).then_some(())?;
-        let [name, first, later, close, integer, float, pointer, newline] =
-            ["S%lld(", "%lld", ",%lld", ")", " %lld", " %.17g", " %p", "\n"].map(|text| string(module, text));
-        Some(Self { print, name, counters: [first, later], close, integer, float, pointer, newline })
-    }
+fn print() -> Function {
+    Function { variadic: true, ..Function::declaration(PRINT, &[Type::I32, Type::Ptr(0)], Type::I32) }
 }
 
-fn string(module: &mut Module, text: &str) -> Value {
-    let bytes: Vec<_> = text.bytes().chain([0]).map(|byte| Value::int(Type::I8, byte.into())).collect();
-    let ty = module.array_type(Type::I8, bytes.len() as u64);
-    let initializer = Some(module.add_constant(ty, ConstantKind::Aggregate(bytes)));
-    Value::Global(module.globals.push(Global {
-        constant: true,
-        initializer,
-        ..Global::variable("trace.format", 0, ty, 1)
-    }))
+impl Tracer {
+    fn request(requests: &mut Requests) -> Self {
+        let string = |text: &str| {
+            let template = Global { constant: true, ..Global::variable("trace.format", 0, Type::I8, 1) };
+            Value::Global(requests.global(template, Contents::Bytes(text.bytes().chain([0]).collect())))
+        };
+        let [name, first, later, close, integer, float, pointer, newline] =
+            ["S%lld(", "%lld", ",%lld", ")", " %lld", " %.17g", " %p", "\n"].map(string);
+        Self {
+            print: requests.function(print()),
+            name,
+            counters: [first, later],
+            close,
+            integer,
+            float,
+            pointer,
+            newline,
+        }
+    }
 }

@@ -8,18 +8,19 @@ use super::budget::{Allowance, steps_per_node};
 use super::cost::{Machine, Price, Pricer};
 use super::dependences::Dependences;
 use super::nest::{Facts, Level, Nest, Refusal};
-use super::plan::{self, Choice, Plan, spell_map};
+use super::plan::{self, Choice, Plan};
 use super::polyhedra::Polyhedra;
 use super::runtime::Runtime;
-use super::terms::{Atom, Graph, Node, Schedules};
+use super::terms::{Node, Schedules};
 use super::touches::Touches;
 use super::version;
 use super::work::Space;
-use crate::egraph::Budget;
-use crate::egraph::terms::{Term, TermGraph, TermRules};
+use crate::engine::context::Context;
+use crate::engine::graph::Budget;
+use crate::engine::structural::Search;
+use crate::engine::terms::TermRules;
 use crate::error::Error;
-use crate::families::Context;
-use crate::isl::Isl;
+use crate::poly::isl::Isl;
 use crate::report::{FunctionReport, Stop};
 
 /// The isl operations that one nest may spend on its run-time test and on the final check.
@@ -29,7 +30,7 @@ const MAX_STEEPNESS: u64 = 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
 /// The search in one function.
-pub struct Search<'a> {
+pub struct NestSearch<'a> {
     pub rules: &'a TermRules<Schedules<'static>>,
     pub runtime: &'a Runtime,
     pub context: &'a Context<'a>,
@@ -58,16 +59,9 @@ impl From<Refusal> for Failure {
     }
 }
 
-/// A nest's graph, whose first `original` nodes are the nest as it stands.
-struct Lifted<'a> {
-    theory: Schedules<'a>,
-    graph: Graph<'a>,
-    root: Id,
-    original: usize,
-    ran_out: bool,
-}
+type Lifted<'a> = Search<'a, Schedules<'a>>;
 
-impl Search<'_> {
+impl NestSearch<'_> {
     /// `rival` is what can be saved in another way, which a schedule must clearly beat.
     pub fn improve(&mut self, isl: &Isl, nest: &Nest, rival: f64) -> Result<Improvement, Failure> {
         let (facts, is_nested) = (self.facts, nest.levels.len() > 1);
@@ -81,14 +75,12 @@ impl Search<'_> {
             Polyhedra::new(isl, facts, nest).ok_or("its index arithmetic may wrap in a way that cannot be tested")?;
         let touches = Touches::new(facts, nest);
         let dependences = Dependences::new(nest, &touches);
-        let mut theory = Schedules::new(Space::new(nest, &touches), &dependences, self.machine.buffer_bytes);
-        let mut graph = TermGraph::new();
-        let root = theory.lift(&mut graph).ok_or("it has no effect")?;
-        let mut lifted = Lifted { theory, original: graph.size(), graph, root, ran_out: false };
+        let theory = Schedules::new(Space::new(nest, &touches), &dependences, self.machine.buffer_bytes);
+        let mut lifted = Search::lift(theory, vec![&facts.function.name], self.context).ok_or("it has no effect")?;
 
         let outcome = self.prospects(&lifted, rival).map_err(Failure::from).and_then(|(machine, nodes)| {
-            self.saturate(&mut lifted, nodes)?;
-            self.choose(&machine, &polyhedra, &lifted, rival)
+            let stop = self.saturate(&mut lifted, nodes)?;
+            self.choose(&machine, &polyhedra, &lifted, stop, rival)
         });
         self.allowance.spend(lifted.graph.size() * steps_per_node(&touches) + dependences.steps.get());
         outcome
@@ -96,7 +88,7 @@ impl Search<'_> {
 
     /// The prices to search with, and the nodes that the search is worth.
     fn prospects(&mut self, lifted: &Lifted<'_>, rival: f64) -> Result<(Machine, usize), Refusal> {
-        let (Lifted { theory, graph, .. }, mut machine) = (lifted, self.machine.clone());
+        let (Search { theory, graph, .. }, mut machine) = (lifted, self.machine.clone());
         let nest = theory.space.nest;
         if nest.levels.len() == 1 {
             return Ok((machine, BUDGET.nodes));
@@ -109,14 +101,14 @@ impl Search<'_> {
         } else if version::tests_its_subscripts(nest, theory.space.touches) {
             return Err("a test on its counters keeps an access inside its row");
         }
-        let whole = Node::added_as(graph, lifted.root).and_then(|root| graph.data(root.children()[0]).work());
+        let whole = Node::added_as(graph, lifted.roots[0]).and_then(|root| graph.data(root.children()[0]).work());
         let Some(whole) = whole.filter(|&whole| !theory.space.is_small(whole)) else {
             return Ok((machine, BUDGET.nodes));
         };
         let statements =
-            ids(0..lifted.original).filter(|&id| matches!(Node::added_as(graph, id), Some(Node::Statement)));
+            ids(0..lifted.input_nodes).filter(|&id| matches!(Node::added_as(graph, id), Some(Node::Statement)));
         let ideal = machine.cycle * pricer.ideal(whole, statements.filter_map(|id| graph.data(id).work()));
-        let before = machine.cost(lifted.after_llvm(&pricer, lifted.original));
+        let before = machine.cost(lifted.after_llvm(&pricer, lifted.input_nodes));
         let steps = self.allowance.for_gain(&machine, (before - rival) / ideal);
         let steps = steps.ok_or(nest.ordered.unwrap_or("no order could be much faster than its own"))?;
         // Without this, a nest of a billion cycles would take any amount of code for the smallest gain.
@@ -124,20 +116,15 @@ impl Search<'_> {
         Ok((machine, BUDGET.nodes.min(steps / steps_per_node(theory.space.touches))))
     }
 
-    fn saturate(&mut self, lifted: &mut Lifted<'_>, nodes: usize) -> Result<(), Refusal> {
-        let Lifted { theory, graph, .. } = lifted;
-        self.context.scribe_for(self.facts.function).inspect(|_| graph.start_journal(|_| true));
-        let budget = Budget { nodes, rewrites: self.context.max_rewrites(), ..BUDGET };
-        let saturation = graph.saturate(theory, self.rules, &budget);
-        lifted.ran_out = matches!(saturation.stop, Stop::NodeLimit | Stop::StepLimit);
+    fn saturate(&mut self, lifted: &mut Lifted<'_>, nodes: usize) -> Result<Stop, Refusal> {
+        let saturation = lifted.saturate(self.rules, Budget { nodes, ..BUDGET });
+        let stop = saturation.stop;
         self.report.saturation.absorb(saturation);
-        if graph.log.is_empty() {
-            self.context
-                .recorder
-                .inspect(|recorder| recorder.explain(&lifted.graph, None, |_, term| lifted.label(term)));
-            return Err(lifted.no_gain());
+        if lifted.graph.log.is_empty() {
+            lifted.abandon();
+            return Err(lifted.no_gain(stop));
         }
-        Ok(())
+        Ok(stop)
     }
 
     /// `frugal` has the prices to extract with.
@@ -146,17 +133,14 @@ impl Search<'_> {
         frugal: &Machine,
         polyhedra: &Polyhedra<'_>,
         lifted: &Lifted<'_>,
+        stop: Stop,
         rival: f64,
     ) -> Result<Improvement, Failure> {
-        let (Lifted { theory, graph, root, original, .. }, facts) = (lifted, self.facts);
+        let (Search { theory, graph, input_nodes: original, .. }, root, facts) = (lifted, &lifted.roots[0], self.facts);
         let machine = &self.machine;
         let mut pricer = Pricer::new(machine, facts, theory);
         let price = |id, _: &_| Some(frugal.cost(pricer.price(graph, id).unwrap_or_default()));
-        let extracted = graph.extract([*root], &*self.context.options.extractor, price);
-        let extracted = extracted.map_err(|error| Failure::Error(error.into()))?;
-        if let Some(recorder) = self.context.recorder {
-            recorder.record([&facts.function.name], &extracted, |_, term| lifted.label(term));
-        }
+        let extracted = lifted.extract(price).map_err(Failure::Error)?;
         let choice = Choice::new(graph, &theory.space, &extracted, *root);
         let chosen = extracted.postorder([*root]);
 
@@ -171,7 +155,7 @@ impl Search<'_> {
         let price: Price = chosen.iter().filter_map(|&id| pricer.price(graph, id)).sum();
         let mut after = machine.cost(price);
         if !machine.is_clear_gain(after, before - rival) {
-            Err(lifted.no_gain())?;
+            Err(lifted.no_gain(stop))?;
         }
         let mut plan = Plan::new(facts, machine, self.runtime, polyhedra, theory.dependences, &choice)?;
         self.allowance.spend_on_plan(price.instructions);
@@ -201,20 +185,13 @@ impl Lifted<'_> {
         ids(0..count).filter_map(|id| pricer.after_llvm(&self.graph, id)).sum()
     }
 
-    fn no_gain(&self) -> Refusal {
+    fn no_gain(&self, stop: Stop) -> Refusal {
         match (self.theory.space.nest.ordered, self.theory.met_dependence) {
             (Some(reason), _) => reason,
-            _ if self.ran_out => "no cheaper order was found within its budget",
+            _ if matches!(stop, Stop::NodeLimit | Stop::StepLimit) => "no cheaper order was found within its budget",
             (None, true) => "no order that keeps its dependences is cheaper",
             (None, false) => "no rule gives a cheaper form",
         }
-    }
-
-    fn label(&self, term: &Term<Atom>) -> String {
-        term.label(|atom| match *atom {
-            Atom::Statement(index) => format!("S{index}"),
-            Atom::Map(id) => spell_map(self.theory.space.nest, &self.theory.space.placed[id]),
-        })
     }
 }
 

@@ -11,7 +11,8 @@ use super::nest::{Cell, MAX_DEPTH};
 use super::placement::Map;
 use super::remap::Remapper;
 use super::work::{GroupId, Mask, PlacedId, SMALL_BLOCK, Space, WHOLE, Work};
-use crate::egraph::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
+use crate::engine::structural::Structure;
+use crate::engine::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
 
 const MAX_BLOCK: i64 = 1 << 20;
 const CODE: &str = "code";
@@ -119,14 +120,6 @@ impl<'a> Schedules<'a> {
         let nest = space.nest;
         let is_nested = nest.ordered.is_none() && nest.scheduled().any(|statement| nest.loops_of(statement).len() > 1);
         Self { space, dependences, buffer_bytes, is_nested, walks, classes, met_dependence: false }
-    }
-
-    /// Adds the nest as it stands. `None` if it does nothing.
-    pub fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Id> {
-        let nest = self.space.nest;
-        let maps: Vec<_> = nest.scheduled().map(|statement| Map::original(nest, statement)).collect();
-        let code = self.arrange(graph, &maps, 0)?;
-        graph.add(self, Term::apply("nest", &[code]))
     }
 
     /// The statements in the program's own arrangement of loops, from a coordinate inwards.
@@ -293,5 +286,22 @@ impl Theory for Schedules<'_> {
         };
         let results = Remapper::new(&self.space, self.dependences, work).apply(function);
         results.iter().filter_map(|maps| self.arrange(graph, maps, 0)).collect()
+    }
+}
+
+impl Structure for Schedules<'_> {
+    /// Adds the nest as it stands. `None` if it does nothing.
+    fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Vec<Id>> {
+        let nest = self.space.nest;
+        let maps: Vec<_> = nest.scheduled().map(|statement| Map::original(nest, statement)).collect();
+        let code = self.arrange(graph, &maps, 0)?;
+        Some(vec![graph.add(self, Term::apply("nest", &[code]))?])
+    }
+
+    fn label(&self, atom: &Atom) -> String {
+        match *atom {
+            Atom::Statement(index) => format!("S{index}"),
+            Atom::Map(id) => super::plan::spell_map(self.space.nest, &self.space.placed[id]),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::nest::{Cell, Facts, Input, Nest, Statement};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::ir::{Flags, Inst, InstId, IntPredicate, Op, Opcode, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

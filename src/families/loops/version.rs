@@ -3,9 +3,9 @@
 use super::nest::{Grid, Input, Nest};
 use super::polyhedra::Polyhedra;
 use super::touches::{Place, Touches};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::ir::{InstId, Value};
-use crate::isl::Expr;
+use crate::poly::isl::Expr;
 
 pub struct Test {
     /// What makes the new code worth running. These come first, so that a tiny nest pays for nothing else.

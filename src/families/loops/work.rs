@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use super::nest::{Cell, MAX_DEPTH, Nest};
 use super::placement::{Map, Placed};
 use super::touches::{Touch, Touches};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 
 /// The block size that stands for all of a coordinate.
 pub const WHOLE: i64 = 0;

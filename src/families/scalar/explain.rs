@@ -3,15 +3,16 @@
 use egg::Id;
 use rustc_hash::FxHashSet;
 
-use super::inherit::is_at_stake;
-use super::language::Node;
+use super::graph::language::Node;
 use super::lift::Lifted;
-use crate::explain::Scribe;
+use super::lower::inherit::is_at_stake;
+use crate::engine::context::Context;
 use crate::ir::Function;
+use crate::llvm::Listing;
 
 impl Lifted {
     /// Starts a journal in which values go by their names in the input.
-    pub fn start_journal(&mut self, scribe: &Scribe<'_>) {
+    pub fn start_journal(&mut self, listing: &Listing) {
         let egraph = &self.graph.egraph;
         let leaves = egraph.nodes().iter().enumerate().filter_map(|(id, node)| match *node {
             Node::Leaf(index) => Some((Id::from(id), egraph.analysis.leaves[index as usize].0)),
@@ -19,12 +20,12 @@ impl Lifted {
         });
         // Backwards, so that a node which several instructions compute is named after the first.
         let sites = self.sites.iter().rev().map(|site| (site.node, site.inst.into()));
-        let names = sites.chain(leaves).filter_map(|(id, value)| Some((id, scribe.listing.name(value)?))).collect();
+        let names = sites.chain(leaves).filter_map(|(id, value)| Some((id, listing.name(value)?))).collect();
         self.graph.start_journal(|_| true).names = names;
     }
 
     /// Lowering replaces a group of instructions only if it gets cheaper once placed.
-    pub fn tell_what_stayed(&self, scribe: &Scribe<'_>, input: &Function, result: &Function) {
+    pub fn tell_what_stayed(&self, context: &Context<'_>, input: &Function, result: &Function) {
         let left: FxHashSet<_> = result.instructions().map(|(id, _)| id).collect();
         let gone = self.sites.iter().filter(|site| !left.contains(&site.inst));
         let changed = self.uses.iter().filter(|it| input[it.user].operands != result[it.user].operands);
@@ -33,6 +34,6 @@ impl Lifted {
             true => "the other form is no cheaper once it is placed, or would lose !prof, !unpredictable or !fpmath",
             false => "the other form is no cheaper once it is placed",
         };
-        scribe.dismiss("scalar", reason, |node| !replaced.contains(&node));
+        context.observer.dismissed(context.round, reason, &|node| !replaced.contains(&node));
     }
 }

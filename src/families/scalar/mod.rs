@@ -2,81 +2,73 @@
 //!
 //! A function goes through `lift`, `saturate`, extraction, `place` and `lower`.
 
-mod compile;
-mod editor;
+mod egg_rewrites;
 mod explain;
-mod given;
-mod guests;
-mod inherit;
-mod instantiate;
-mod language;
+mod graph;
 mod lift;
 mod lower;
-mod matcher;
-mod number;
-mod pattern;
-mod place;
-mod prices;
-mod prove;
+pub mod prove;
+mod rules;
 mod saturate;
-mod scope;
-mod shared_addresses;
 mod stages;
-mod term;
-mod trial;
-mod typing;
-mod uses;
-mod view;
 
-pub use editor::{Binding, Editor, Refusal};
-pub use guests::outline;
-pub use language::{ClassFacts, Knowledge, Node, Operation};
-pub use pattern::SpellingError;
-pub use prices::Prices;
+pub use egg_rewrites::pattern::SpellingError;
+pub use egg_rewrites::sandbox::EggRewrite;
+pub use graph::language::{ClassFacts, Knowledge, Node, Operation};
+pub use lower::prices::Prices;
+pub use rules::typing::has_signature;
+pub use saturate::editor::{Binding, Editor};
 pub use stages::Stages;
-pub use trial::EggRewrite;
-pub use typing::has_signature;
 
-use matcher::Matcher;
+use std::sync::Arc;
 
-use super::{Context, Family};
+use crate::engine::context::Context;
+use crate::engine::family::{Family, Rewriter};
 use crate::error::Error;
 use crate::ir::Module;
-use crate::prove::Verdict;
 use crate::report::Round;
-use crate::rules::{Fault, Rule};
+use crate::rules::{Fault, Rule, RuleKind};
+use egg_rewrites::EggRule;
+use rules::compile;
+use saturate::matcher::Matcher;
+
+pub const FAMILY: Family = Family {
+    name: "scalar",
+    operators: || compile::operator_names().collect(),
+    concerns: |module| module.definitions().next().is_some(),
+    new: || Box::new(Scalar::default()),
+};
 
 #[derive(Default)]
 pub struct Scalar {
     matcher: Matcher,
-    guests: Vec<guests::Guest>,
+    egg_rules: Vec<EggRule>,
 }
 
-impl Family for Scalar {
-    fn name(&self) -> &'static str {
-        "scalar"
-    }
+pub fn rule_of_rewrite(kind: RuleKind, rewrite: EggRewrite) -> Rule {
+    let (name, case) = (rewrite.name, egg_rewrites::outline(&rewrite));
+    Rule::of_code(name.as_str(), kind, FAMILY.name, case, Arc::new(rewrite))
+}
 
-    fn operators(&self) -> Vec<&'static str> {
-        compile::operator_names().collect()
-    }
-
+impl Rewriter for Scalar {
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault> {
-        if let Some(rewrite) = &rule.egg {
-            return guests::Guest::new(rule, rewrite).map(|guest| self.guests.push(guest));
+        if let Some(rewrite) = rule.code.clone().and_then(|code| code.downcast().ok()) {
+            self.egg_rules.push(EggRule::new(rule, &rewrite)?);
+            return Ok(());
         }
-        rule.cases.iter().try_for_each(|case| compile::compile(rule, case).map(|rewrite| self.matcher.add(rewrite)))
-    }
-
-    fn prove(&self, rule: &Rule, steps: u32) -> Result<Verdict, Error> {
-        if rule.egg.is_some() { Ok(Verdict::Opaque) } else { prove::prove(rule, steps) }
+        for case in &rule.cases {
+            self.matcher.add(compile::compile(rule, case)?);
+        }
+        Ok(())
     }
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
         let prices = Prices::new(context.costs);
-        context.each_function(module, |module, function| {
+        context.each_function(module, |module, function, _| {
             let mut stages = Stages::lift(module, function);
-            context.scribe_for(function).inspect(|scribe| stages.lifted.start_journal(scribe));
+            if let Some(subject) = context.subject_among(&[&function.name]) {
+                stages.lifted.start_journal(&subject.listing);
+            }
             stages.saturate(self, module, context.max_rewrites());
             stages.lower(module, function, &prices, context).map(Some)
         })

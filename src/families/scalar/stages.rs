@@ -2,21 +2,21 @@
 
 use egg::Id;
 
-use super::editor::Editor;
-use super::language::{Node, ScalarGraph};
+use super::graph::language::{Node, ScalarGraph};
+use super::graph::scope::Scopes;
 use super::lift::Lifted;
 use super::lower::Lowering;
-use super::prices::Prices;
-use super::scope::Scopes;
-use super::view::View;
-use super::{Scalar, guests, saturate};
-use crate::analysis::cfg::Cfg;
-use crate::analysis::dominators::Dominators;
-use crate::analysis::known::Known;
-use crate::analysis::loops::Loops;
-use crate::egraph::Budget;
+use super::lower::prices::Prices;
+use super::saturate::editor::Editor;
+use super::saturate::view::View;
+use super::{Scalar, egg_rewrites, saturate};
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
+use crate::analysis::control::loops::Loops;
+use crate::analysis::values::known::Known;
+use crate::engine::context::{Context, Outcome};
+use crate::engine::graph::Budget;
 use crate::error::Error;
-use crate::families::{Context, Outcome};
 use crate::ir::{Function, Module};
 use crate::report::{FunctionReport, Saturation, Stop};
 
@@ -50,12 +50,12 @@ impl Stages {
     pub fn saturate(&mut self, rules: &Scalar, module: &Module, max_rewrites: usize) {
         self.budget = saturate::budget(self.lifted.graph.size(), max_rewrites);
         let (layout, budget) = (&module.layout, &self.budget);
-        let mut guest = |graph: &mut ScalarGraph, view: &View, steps: &mut usize| {
-            rules.guests.first()?;
-            guests::run(&rules.guests, Editor { graph, scopes: &mut self.scopes, layout }, view, budget, steps)
+        let mut run_egg_rules = |graph: &mut ScalarGraph, view: &View, steps: &mut usize| {
+            rules.egg_rules.first()?;
+            egg_rewrites::run(&rules.egg_rules, Editor { graph, scopes: &mut self.scopes, layout }, view, budget, steps)
         };
         saturate::link_equals(&mut self.lifted.graph, &self.lifted.uses, budget);
-        self.stop = saturate::saturate(&mut self.lifted.graph, &rules.matcher, layout, budget, &mut guest);
+        self.stop = saturate::saturate(&mut self.lifted.graph, &rules.matcher, layout, budget, &mut run_egg_rules);
     }
 
     pub fn summary(&self) -> Saturation {
@@ -70,7 +70,7 @@ impl Stages {
         prices: &Prices,
         context: &Context<'_>,
     ) -> Result<Outcome, Error> {
-        let (lifted, scribe) = (&self.lifted, context.scribe_for(function));
+        let (lifted, is_explained) = (&self.lifted, context.subject_among(&[&function.name]).is_some());
         let loops = prices.weighs_loops.then(|| Loops::new(&self.cfg, &self.dominators));
         let graph = &lifted.graph;
         let lowering = Lowering { function, lifted, prices, loops: loops.as_ref() };
@@ -88,14 +88,14 @@ impl Stages {
         let roots = lifted.roots(function);
         let classes = roots.iter().map(|&root| lifted.sites[root].node).chain(lifted.uses.iter().map(|it| it.node));
         let extracted = graph.extract(classes, &*context.options.extractor, price)?;
-        if let Some(recorder) = context.recorder {
-            recorder.record([&function.name], &extracted, |_, node| match node {
-                Node::Literal(literal) if scribe.is_some() => literal.to_string(),
-                _ => graph.label(module, function, node),
-            });
-        }
+        context.show(&[&function.name], graph, Some(&extracted), &|_, node| match node {
+            Node::Literal(literal) if is_explained => literal.to_string(),
+            _ => graph.label(module, function, node),
+        });
         let (edited, gain) = lowering.lower(&extracted).unzip();
-        scribe.inspect(|scribe| lifted.tell_what_stayed(scribe, function, edited.as_ref().unwrap_or(function)));
+        if is_explained {
+            lifted.tell_what_stayed(context, function, edited.as_ref().unwrap_or(function));
+        }
 
         let cost_before = lowering.cost();
         let cost_after = (cost_before - gain.unwrap_or(0.0)).max(0.0);

@@ -29,12 +29,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use eqopt::cli::{CostArgs, JobArgs, RuleArgs};
 use eqopt::{Error, Options};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use crate::clashes::Job;
-use crate::settings::{CostArgs, JobArgs, RuleArgs};
 use crate::terminal;
 use budget::{Budget, Halt, INTERRUPTED, STEP};
 use confirm::Proved;

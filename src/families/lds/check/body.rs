@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::calls::symbols_in;
+use crate::analysis::calls::graph::symbols_in;
 use crate::families::lds::SPACE;
 use crate::families::lds::program::Variable;
 use crate::ir::{BlockId, ConstantKind, FuncId, Function, GlobalId, Inst, InstId, Module, Op, Opcode, Value};

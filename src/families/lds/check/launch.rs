@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Bodies, Body, operation};
 use super::{Frame, is_aligned};
-use crate::analysis::reach::Reach;
+use crate::analysis::calls::reach::Reach;
 use crate::families::lds::program::Program;
 use crate::families::lds::{KERNEL_ID, NO_KERNEL_ID, SPACE};
 use crate::ir::{BlockId, FuncId, InstId, Module, Op, Opcode, Type, Value};

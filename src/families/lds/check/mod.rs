@@ -17,7 +17,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::program::{Program, Site, Variable};
-use crate::analysis::calls::is_kernel;
+use crate::analysis::calls::graph::is_kernel;
 use crate::ir::{FuncId, GlobalId, Module};
 use body::{Bodies, Body};
 use launch::Launch;

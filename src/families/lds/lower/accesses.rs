@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Found;
-use crate::analysis::cfg::reverse_postorder;
+use crate::analysis::control::cfg::reverse_postorder;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
 use crate::ir::{ConstantKind, Function, Inst, InstId, Metadata, MetadataNode, Module, Opcode, Value};

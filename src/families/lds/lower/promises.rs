@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Layout;
 use super::symbols::numbered;
-use crate::analysis::calls::is_kernel;
-use crate::analysis::pointers::{Object, PointerFlow};
+use crate::analysis::calls::graph::is_kernel;
+use crate::analysis::memory::points_to::{Object, PointerFlow};
 use crate::families::lds::SPACE;
 use crate::families::lds::boundary::NoRuntime;
 use crate::families::lds::frame::Cell;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::symbols::Symbols;
 use super::{Layout, at_start};
-use crate::analysis::calls::is_kernel;
+use crate::analysis::calls::graph::is_kernel;
 use crate::families::lds::SPACE;
 use crate::families::lds::frame::{Cell, Frame, SLOT_BYTES};
 use crate::families::lds::theory::Form;

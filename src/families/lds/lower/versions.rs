@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Layout;
 use super::slots::OTHER_MEMORY_SHIFT;
 use super::symbols::Symbols;
-use crate::analysis::calls::is_kernel;
+use crate::analysis::calls::graph::is_kernel;
 use crate::families::lds::SPACE;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::{Program, Variable};

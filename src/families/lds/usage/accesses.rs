@@ -9,7 +9,7 @@ use index_vec::{IndexVec, index_vec};
 use smallvec::{SmallVec, smallvec};
 
 use super::flatten::Flat;
-use crate::analysis::cfg::Cfg;
+use crate::analysis::control::cfg::Cfg;
 use crate::families::lds::program::Variable;
 use crate::ir::{BlockId, Function, Inst, InstId, Module, Op, Opcode, Type, Value};
 
@@ -104,7 +104,7 @@ fn footprint(module: &Module, body: &Function, inst: &Inst) -> SmallVec<[(Value,
     let (ty, reads, writes) = match inst.op {
         Op::Load(_) => (inst.ty, true, false),
         Op::Store(_) => (module.type_of(body, inst.operands[0]), false, true),
-        Op::AtomicRmw(_) | Op::CmpXchg(_) => (module.type_of(body, inst.operands[1]), true, true),
+        Op::AtomicRmw(..) | Op::CmpXchg(_) => (module.type_of(body, inst.operands[1]), true, true),
         _ => return SmallVec::new(),
     };
     let length = module.size_of(ty).map_or(Value::Undef(Type::I64), |size| Value::int(Type::I64, size.into()));
@@ -164,7 +164,7 @@ impl Flow<'_> {
                     }
                 }
             }
-            Op::Load(access) | Op::AtomicRmw(access) | Op::CmpXchg(access) if !access.volatile => {
+            Op::Load(access) | Op::AtomicRmw(access, _) | Op::CmpXchg(access) if !access.volatile => {
                 self.give_up(any_of(&operands[1..]));
                 self.give_up_contents(&self.objects(operands[0]));
             }

@@ -4,9 +4,9 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::{Meeting, meeting};
-use crate::analysis::calls::symbols_in;
-use crate::analysis::cfg::reverse_postorder;
-use crate::analysis::reach::Reach;
+use crate::analysis::calls::graph::symbols_in;
+use crate::analysis::calls::reach::Reach;
+use crate::analysis::control::cfg::reverse_postorder;
 use crate::families::lds::program::Variable;
 use crate::ir::{BlockId, ConstId, ConstantKind, FuncId, Function, Inst, InstId, Module, Op, Type, Value};
 

@@ -20,8 +20,8 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::{Program, Variable};
-use crate::analysis::cfg::Cfg;
-use crate::analysis::dominators::Dominators;
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
 use crate::analysis::uses::Uses;
 use crate::ir::{FuncId, Function, InstId, Module, Op, Ordering};
 use accesses::{Access, Accesses};
@@ -133,7 +133,7 @@ fn unread(kernel: &Kernel<'_>, flat: &Flat) -> BTreeMap<Variable, Vec<(FuncId, I
         let inst = &module[function][id];
         let orders_nothing = inst.op.access().is_none_or(|access| access.ordering <= Ordering::Monotonic);
         let is_write = match inst.op {
-            Op::AtomicRmw(_) => {
+            Op::AtomicRmw(..) => {
                 uses.entry(function).or_insert_with(|| Uses::new(&module[function])).of(id.into()).is_empty()
             }
             _ => !access.reads,

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use super::Kernel;
 use super::accesses::Access;
 use super::launch::id_dimension;
-use crate::analysis::bounds::Bounds;
-use crate::analysis::facts::Facts;
+use crate::analysis::values::bounds::Bounds;
+use crate::analysis::values::facts::Facts;
 use crate::ir::eval::{mask, signed_limits};
 use crate::ir::{BlockId, Flags, InstId, IntPredicate, Op, Opcode, Type, Value};
 
@@ -252,7 +252,7 @@ impl<'a> Ranges<'a> {
                 if disjoint { result.meet(&Bounds::of(Opcode::Add, Flags::NUW, bits, &first, &second)) } else { result }
             }
             _ => match id_dimension(module, inst) {
-                Some(dimension) => Bounds::arc(bits, 0, u128::from(launch.limits[dimension] - 1)),
+                Some(dimension) => Bounds::wrapping(bits, 0, u128::from(launch.limits[dimension] - 1)),
                 None => self.declared(id.into(), inst.ty),
             },
         })

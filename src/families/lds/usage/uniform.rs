@@ -63,11 +63,8 @@ fn follows_operands(kernel: &Kernel<'_>, inst: &Inst, loads: Loads) -> bool {
     let module = kernel.module;
     match inst.op {
         Op::Pure(Opcode::Freeze) => !matches!(inst.operands[0], Value::Undef(_) | Value::Poison(_)),
-        Op::Pure(_) | Op::Phi | Op::ExtractValue(_) | Op::Br | Op::Switch(_) => true,
-        Op::Other(name) => matches!(
-            name,
-            "dispatch" | "constant" | "extractelement" | "insertelement" | "shufflevector" | "insertvalue"
-        ),
+        Op::Pure(_) | Op::Phi | Op::Br | Op::Switch(_) | Op::Other("dispatch" | "constant") => true,
+        ref op if op.rearranges() => true,
         Op::Load(access) => access.is_plain() && (loads == Loads::Agree || is_unchanging(kernel, inst.operands[0])),
         Op::Call(_) => module.callee_name(inst).is_some_and(|name| match name.strip_prefix("llvm.amdgcn.") {
             Some(name) => SAME_IN_GROUP.iter().any(|start| name.starts_with(start)),

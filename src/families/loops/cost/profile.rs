@@ -7,7 +7,7 @@ use super::super::placement::Placed;
 use super::super::touches::{Place, Touch};
 use super::super::work::{Mask, Space, WHOLE, Work};
 use super::Machine;
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{Inst, InstId, Op, Opcode, Type, Value};
 
 const PAGE_BYTES: f64 = 4096.0;

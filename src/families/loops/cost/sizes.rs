@@ -1,7 +1,7 @@
 //! The trip counts for which a nest is priced.
 
 use super::super::nest::{Array, Facts, Nest};
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{Op, Value};
 
 /// A smaller multiple of a parameter is more likely an offset, as in `a[2 * n + j]`.

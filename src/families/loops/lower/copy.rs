@@ -6,7 +6,7 @@ use super::super::nest::{Cell, Closed, Input, Statement};
 use super::super::plan::{Instance, Plan, Site};
 use super::emit::Emitter;
 use super::loops::{BUFFER_ALIGN, Local};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 
 /// One copy in the making.

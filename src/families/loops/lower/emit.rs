@@ -8,10 +8,9 @@ use rustc_hash::FxHashMap;
 use super::super::nest::{Cell, Facts, Nest};
 use super::super::plan::affine_expr;
 use super::loops::Local;
-use crate::analysis::polynomial::{Polynomial, Variable};
-use crate::ir::eval::{Folded, fold};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{BlockId, Builder, Flags, InstId, IntPredicate, MetadataNode, Opcode, Type, Value};
-use crate::isl::{Expr, Operator};
+use crate::poly::isl::{Expr, Operator};
 
 pub struct Emitter<'a> {
     /// Of the function as it was. New code goes through `builder`.
@@ -59,20 +58,7 @@ impl<'a> Emitter<'a> {
 
     /// An integer operation, folded where that is plain.
     pub fn pure(&mut self, opcode: Opcode, flags: Flags, ty: Type, operands: &[Value]) -> Value {
-        let literals: Option<Vec<_>> = operands.iter().map(|operand| operand.as_literal()).collect();
-        if let Some(Folded::Value(result)) = literals.and_then(|literals| fold(opcode, flags, ty, &literals)) {
-            return Value::Literal(result);
-        }
-        let neutral = match opcode {
-            Opcode::Add => 0,
-            Opcode::Mul => 1,
-            Opcode::And => -1,
-            _ => return self.builder.pure(opcode, flags, ty, operands),
-        };
-        match operands.iter().position(|operand| operand.as_int() == Some(neutral)) {
-            Some(index) => operands[1 - index],
-            None => self.builder.pure(opcode, flags, ty, operands),
-        }
+        self.builder.folded(opcode, flags, ty, operands)
     }
 
     pub fn binary(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {

@@ -7,7 +7,7 @@ use super::super::plan::{Code, Finishing, Loop, Plan, Register, Site};
 use super::super::runtime::Heap;
 use super::emit::Emitter;
 use crate::ir::{Flags, IntPredicate, Metadata, MetadataNode, Opcode, Type, Value};
-use crate::isl::Expr;
+use crate::poly::isl::Expr;
 
 /// Buffers start on a cache line.
 pub const BUFFER_ALIGN: u64 = 64;

@@ -13,13 +13,13 @@ mod loops;
 mod test;
 mod trace;
 
-use emit::Emitter;
 use rustc_hash::{FxHashMap, FxHashSet};
-use test::Check;
 
-use super::nest::{Facts, LIFETIME_MARKER, Nest, Refusal, SCOPE_MARKER};
+use super::nest::{Facts, Nest, Refusal};
 use super::plan::Plan;
-use crate::ir::{BlockId, Builder, Function, Inst, InstId, Metadata, MetadataNode, Module, Op, Type, Value};
+use crate::ir::{BlockId, Builder, Function, Inst, InstId, Intrinsic, Metadata, MetadataNode, Op, Type, Value};
+use emit::Emitter;
+use test::Check;
 
 /// A function whose nests are being replaced, later ones first.
 pub struct Editor<'a> {
@@ -113,10 +113,10 @@ impl<'a> Editor<'a> {
     fn forget_markers(&mut self, nest: &Nest, first_new: usize) {
         let Facts { module, function, .. } = *self.facts;
         let insts = || nest.blocks.iter().flat_map(|&block| &function[block].insts).map(|&id| &function[id]);
-        let markers = insts().filter(|inst| is_call(module, inst, LIFETIME_MARKER));
+        let markers = insts().filter(|inst| module.marks_lifetime(inst));
         self.unmarked.extend(markers.flat_map(|marker| marker.arguments().last()));
         // Such a scope lasts for one iteration, and says nothing about accesses in different ones.
-        if insts().any(|inst| is_call(module, inst, SCOPE_MARKER)) {
+        if insts().any(|inst| module.intrinsic(inst) == Some(Intrinsic::ScopeDeclaration)) {
             for inst in self.function.insts.iter_mut().skip(first_new) {
                 inst.metadata.remove("alias.scope");
                 inst.metadata.remove("noalias");
@@ -131,17 +131,11 @@ impl<'a> Editor<'a> {
         let exit =
             *function[leaving].blocks.iter().find(|next| !nest.blocks.contains(next)).expect("a nest has an exit");
         let done = function.add_block("nest.done");
-        redirect(function, root.entering, root.header, start);
-        redirect(function, exiting, exit, done);
+        function.reroute(root.entering, root.header, start);
+        function.reroute(exiting, exit, done);
         // All failed checks meet first, or outlining would hide the values that the original starts from.
         let failed = keeps_original.then(|| function.add_block("nest.original"));
-        for id in function.phis(root.header).to_vec() {
-            function[id]
-                .blocks
-                .iter_mut()
-                .filter(|from| **from == start)
-                .for_each(|from| *from = failed.unwrap_or(start));
-        }
+        function.rename_predecessor(root.header, start, failed.unwrap_or(start));
 
         let mut builder = Builder::at(function, start, 0);
         builder.locate_at(leaving);
@@ -201,29 +195,12 @@ impl<'a> Editor<'a> {
             }
         }
         if !self.unmarked.is_empty() {
+            let Facts { module, function: original, .. } = *self.facts;
             let is_stale = |inst: &Inst| {
-                is_call(self.facts.module, inst, LIFETIME_MARKER)
-                    && inst.arguments().iter().any(|variable| self.unmarked.contains(variable))
+                module.marks_lifetime(inst) && inst.arguments().iter().any(|variable| self.unmarked.contains(variable))
             };
-            let stale: FxHashSet<_> =
-                function.instructions().filter(|(_, inst)| is_stale(inst)).map(|(id, _)| id).collect();
-            function.retain(|id| !stale.contains(&id));
+            function.retain(|id| !original.insts.get(id).is_some_and(is_stale));
         }
         (!self.additions.is_empty()).then_some(self.function)
-    }
-}
-
-fn is_call(module: &Module, inst: &Inst, prefix: &str) -> bool {
-    module.callee_name(inst).is_some_and(|name| name.starts_with(prefix))
-}
-
-/// Sends `from` to `via` instead of `to`, whose phis then expect one edge from `via` in place of those.
-fn redirect(function: &mut Function, from: BlockId, to: BlockId, via: BlockId) {
-    let branch = function.terminator(from);
-    function[branch].blocks.iter_mut().filter(|next| **next == to).for_each(|next| *next = via);
-    for id in function.phis(to).to_vec() {
-        let moved = function[id].incoming().find(|&(_, block)| block == from).map(|(value, _)| (value, via));
-        let incoming = function[id].incoming().filter(|&(_, block)| block != from).chain(moved).unzip();
-        (function[id].operands, function[id].blocks) = incoming;
     }
 }

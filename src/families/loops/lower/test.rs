@@ -10,9 +10,9 @@ use super::super::polyhedra::PARAMETER_BITS;
 use super::super::runtime::Runtime;
 use super::super::version::{Extent, Gate, Test};
 use super::emit::Emitter;
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
-use crate::isl::Expr;
+use crate::poly::isl::Expr;
 
 const I128: Type = Type::Int(128);
 /// Stands for a parameter that has not been computed yet.

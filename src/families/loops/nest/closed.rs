@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::guards::Guard;
 use super::invariants::{Control, Hoisting};
 use super::{Assumption, Distance, Facts, Nest, Scope};
-use crate::analysis::loops::LoopId;
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::control::loops::LoopId;
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 
 /// The longest chain of instructions that is followed.

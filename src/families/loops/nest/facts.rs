@@ -6,9 +6,9 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
 use super::follower;
-use crate::analysis::cfg::Cfg;
-use crate::analysis::dominators::Dominators;
-use crate::analysis::loops::{LoopId, Loops};
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
+use crate::analysis::control::loops::{LoopId, Loops};
 use crate::ir::{BlockId, Function, InstId, Module};
 
 pub const MUST_PROGRESS: &str = "llvm.loop.mustprogress";

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::closed::{HUGE, Reader};
 use super::memory::is_marker;
 use super::{Assumption, Facts};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::ir::{BlockId, Flags, InstId, Op, Value};
 
 /// A decided branch that goes its way if `margin` is not negative.

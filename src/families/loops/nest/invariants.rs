@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::aliasing::{are_apart, differ_in_type, is_dereferenceable};
 use super::closed::Reader;
 use super::{Assumption, Level, Refusal, Scope};
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{BlockId, Flags, InstId, MetadataNode, Op, Opcode, Type, Value};
 
 const MAX_HOISTED: usize = 128;

@@ -6,10 +6,8 @@ use super::aliasing::{are_apart, may_be_errno};
 use super::closed::Reader;
 use super::subscripts::Grid;
 use super::{Access, Array, Facts, Nest, Refusal};
-use crate::ir::{Inst, Op, Type, Value};
+use crate::ir::{Inst, Intrinsic, Op, Type, Value};
 
-pub const LIFETIME_MARKER: &str = "llvm.lifetime.";
-pub const SCOPE_MARKER: &str = "llvm.experimental.noalias.scope.decl";
 /// The run-time test grows with the square of this.
 const MAX_ARRAYS: usize = 16;
 
@@ -46,7 +44,7 @@ pub fn read(reader: &mut Reader<'_>) {
                     }
                     continue;
                 }
-                Op::Load(_) | Op::Store(_) | Op::AtomicRmw(_) | Op::CmpXchg(_) | Op::Fence { .. } => {
+                Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Fence { .. } => {
                     ordered = Some("it has a volatile or atomic operation");
                     continue;
                 }
@@ -102,22 +100,12 @@ fn keep_order(nest: &mut Nest, reason: Refusal) {
 
 /// Whether an instruction only tells the optimizer something, so that a copy can do without it.
 pub fn is_marker(facts: &Facts<'_>, inst: &Inst) -> bool {
-    const MARKERS: [&str; 3] = [LIFETIME_MARKER, SCOPE_MARKER, "llvm.assume"];
-    facts.module.callee_name(inst).is_some_and(|name| MARKERS.iter().any(|marker| name.starts_with(marker)))
+    facts.module.intrinsic(inst).is_some_and(Intrinsic::is_marker)
 }
 
 /// Whether an instruction must run even if nothing uses its value.
 pub fn has_effects(facts: &Facts<'_>, inst: &Inst) -> bool {
-    match inst.op {
-        Op::Load(access) => !access.is_plain(),
-        Op::Store(_) | Op::AtomicRmw(_) | Op::CmpXchg(_) | Op::Fence { .. } => true,
-        Op::Call(_) if is_marker(facts, inst) => false,
-        Op::Call(_) => {
-            !(facts.module.call_memory(inst).is_some_and(|memory| memory.is_none())
-                && ["nounwind", "willreturn"].iter().all(|name| facts.module.call_has(inst, name)))
-        }
-        _ => false,
-    }
+    facts.module.effects(facts.function, inst).are_observable()
 }
 
 /// How a call may fail, if it is to one of [`MATH`].

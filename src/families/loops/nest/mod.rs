@@ -20,19 +20,19 @@ mod subscripts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use closed::Closed;
-use closed::Reader;
-pub use facts::Facts;
-use invariants::Hoisting;
-pub use invariants::Stage;
-pub use memory::{LIFETIME_MARKER, SCOPE_MARKER};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::control::loops::LoopId;
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::ir::{BlockId, InstId, Value};
+use closed::Reader;
+use invariants::Hoisting;
+
+pub use closed::Closed;
+pub use facts::Facts;
+pub use invariants::Stage;
 pub use shape::follower;
 pub use subscripts::Grid;
-
-use crate::analysis::loops::LoopId;
-use crate::analysis::polynomial::{Polynomial, Variable};
-use crate::ir::{BlockId, InstId, Value};
 
 /// The deepest nest. Of a deeper one, the inner loops are taken.
 pub const MAX_DEPTH: usize = 6;

@@ -7,8 +7,8 @@ use super::guards::Guard;
 use super::invariants::Control;
 use super::memory::{has_effects, is_marker};
 use super::{Facts, Item, Level, MAX_DEPTH, Refusal, Scope, Statement};
-use crate::analysis::loops::LoopId;
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::control::loops::LoopId;
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::{BlockId, Inst, Op, Opcode, Type, Value};
 
 const MAX_INSTRUCTIONS: usize = 2000;
@@ -113,7 +113,10 @@ fn can_copy(facts: &Facts<'_>, inst: &Inst) -> bool {
                     // Inline assembly may define a label.
                     && !matches!(inst.callee(), Some(Value::Const(_)))
             }
-            Op::Other(name) => ["extractelement", "insertelement", "shufflevector", "insertvalue"].contains(name),
+            op
+            @ (Op::Other(_) | Op::InsertValue(_) | Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_)) => {
+                op.rearranges()
+            }
             Op::Alloca { .. } | Op::Ret | Op::Unreachable => false,
             _ => true,
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use num_integer::gcd;
 
 use super::Nest;
-use crate::analysis::polynomial::{Monomial, Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Monomial, Polynomial, Variable};
 
 /// A smaller constant stride is more likely a step within a row, as in `a[2 * i + j]`.
 const MIN_CONSTANT_ROW: i64 = 16;

@@ -2,8 +2,8 @@
 
 use super::super::inequalities::System;
 use super::code::affine_expr;
-use crate::analysis::polynomial::Polynomial;
-use crate::isl::{Expr, Operator};
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::poly::isl::{Expr, Operator};
 
 /// Which end of a loop a form bounds: the sign of the counter in it.
 pub const LOWER: i64 = 1;

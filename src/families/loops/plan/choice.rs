@@ -8,9 +8,9 @@ use super::super::notation::join;
 use super::super::placement::Placed;
 use super::super::terms::{Atom, Graph, Node};
 use super::super::work::{Space, Work};
-use crate::analysis::polynomial::{Polynomial, Variable};
-use crate::egraph::Extracted;
-use crate::egraph::terms::Term;
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::engine::extraction::Extracted;
+use crate::engine::terms::Term;
 
 /// The names of a statement's counters in notes, by depth.
 const COUNTERS: [char; 6] = ['i', 'j', 'k', 'l', 'm', 'n'];

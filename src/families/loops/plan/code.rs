@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::super::nest::Cell;
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::ir::InstId;
-use crate::isl::{Expr, Operator};
+use crate::poly::isl::{Expr, Operator};
 
 pub enum Code {
     For(Box<Loop>),

@@ -5,7 +5,7 @@ use super::super::nest::Nest;
 use super::super::terms::Node;
 use super::super::version::{Gate, greatest};
 use super::choice::Choice;
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 
 /// The trip counts that are tried. Most leave the longest remainder that a tile or a vector can have.
 const LADDER: [i64; 13] = [255, 127, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2, 1];

@@ -10,11 +10,7 @@ mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use choice::{Choice, spell_map};
-pub use code::{Code, Finishing, Instance, Loop, Register, Site, affine_expr};
-pub use gates::gates;
 use rustc_hash::FxHashSet;
-use scan::{Buffers, Scanner};
 
 use super::cost::Machine;
 use super::dependences::Dependences;
@@ -23,6 +19,11 @@ use super::polyhedra::Polyhedra;
 use super::runtime::{Heap, Runtime};
 use super::version::Test;
 use crate::ir::InstId;
+use scan::{Buffers, Scanner};
+
+pub use choice::{Choice, spell_map};
+pub use code::{Code, Finishing, Instance, Loop, Register, Site, affine_expr};
+pub use gates::gates;
 
 const OVER_BUDGET: Refusal = "its analysis ran over budget";
 
@@ -77,7 +78,7 @@ impl Plan {
             |(&cell, block): (&Cell, &Vec<i64>)| (cell, [block.iter().product::<i64>() as u64, scalars[&cell].bytes]);
         let fits_stack =
             buffers.iter().map(size).map(|(_, [count, bytes])| count * bytes).sum::<u64>() <= machine.stack_bytes;
-        let heap = runtime.heap_for(facts.function).ok_or("its buffers would not fit the stack");
+        let heap = runtime.heap.ok_or("its buffers would not fit the stack");
         Ok(Self {
             code,
             test,

@@ -7,7 +7,7 @@ use super::super::placement::Placed;
 use super::super::polyhedra::Polyhedra;
 use super::super::terms::Node;
 use super::choice::Choice;
-use crate::isl::Schedule;
+use crate::poly::isl::Schedule;
 
 pub fn schedule<'i>(polyhedra: &Polyhedra<'i>, choice: &Choice<'_>) -> Schedule<'i> {
     let nest = polyhedra.nest;

@@ -11,9 +11,9 @@ use super::super::inequalities::{System, equation, negated};
 use super::super::nest::{Facts, Nest};
 use super::super::touches::{Place, Touches};
 use super::code::{Code, Instance, Loop, Register, Site};
-use crate::analysis::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::ir::Type;
-use crate::isl::{Expr, Operator};
+use crate::poly::isl::{Expr, Operator};
 
 /// The test for clashes grows with the square of this.
 const MAX_REFERENCES: usize = 160;

@@ -27,7 +27,7 @@ use super::bounds::{Bounds, Clause, LOWER, UPPER, irredundant};
 use super::choice::Choice;
 use super::code::{Code, Finishing, Instance, Loop};
 use super::registers::Allocator;
-use crate::analysis::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 
 /// For each cell that needs a buffer, the block of its home's coordinates that the buffer holds.
 pub type Buffers = BTreeMap<Cell, Vec<i64>>;

@@ -1,10 +1,10 @@
 //! Where the model is narrower than a rule as it is written. A claim adds the conditions that it puts on values.
 
-use super::super::term::{Form, Rewrite, Term, TypeBound};
 use super::claim::Direction;
 use super::licence::rounds;
+use super::verdict::Assumption;
+use crate::families::scalar::rules::term::{Form, Rewrite, Term, TypeBound};
 use crate::ir::{Flags, Opcode};
-use crate::prove::Assumption;
 
 fn operations(term: &Term) -> impl Iterator<Item = (Opcode, Flags)> {
     term.parts().filter_map(|part| match part.form {

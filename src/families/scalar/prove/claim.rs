@@ -10,15 +10,13 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use super::super::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
-use super::assumptions;
-use super::float;
 use super::formula::{FALSE, Formula, Smt, Sort, TRUE, all, any, bit_is_set, equal, not, number, to_bit};
-use super::integer;
 use super::licence::{Licence, rounds};
 use super::semantics::{Chooser, FlagSet, Odometer, Semantics, Step, Value, width};
+use super::verdict::Assumption;
+use super::{assumptions, float, integer};
+use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
 use crate::ir::{Flags, FloatPredicate, Literal, Opcode, Type};
-use crate::prove::Assumption;
 
 /// The most combinations of choices that are written out for the source or for a guard.
 const MAX_COMBINATIONS: usize = 4096;

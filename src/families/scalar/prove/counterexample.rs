@@ -1,12 +1,12 @@
 //! From a model of a claim to values that a person can read.
 
-use super::super::term::Rewrite;
 use super::claim::Claim;
 use super::formula::{Smt, to_bit};
 use super::pointer;
 use super::semantics::{Value, width};
+use super::verdict::{Binding, Counterexample};
+use crate::families::scalar::rules::term::Rewrite;
 use crate::ir::{Flags, Literal, Type};
-use crate::prove::{Binding, Counterexample};
 
 /// The terms whose values [`describe`] needs.
 pub fn probes(rewrite: &Rewrite, claim: &Claim) -> Vec<Smt> {

@@ -1,7 +1,7 @@
 //! What the flags that permit rewriting allow a rule to do, each of its own kind.
 
-use super::super::term::{Form, Term};
 use super::semantics::{Semantics, Value};
+use crate::families::scalar::rules::term::{Form, Term};
 use crate::ir::{Flags, Opcode, Type};
 
 /// The fast-math flags that cover a rewrite: those on every rounding operation that it replaces.

@@ -21,20 +21,20 @@ mod solver;
 mod testing;
 #[cfg(test)]
 mod tests;
+pub mod verdict;
 mod widths;
 
 use std::collections::BTreeSet;
 
+use super::rules::compile::compile;
+use super::rules::term::{Kinds, Rewrite, TypeBound};
+use crate::error::Error;
+use crate::rules::{Rule, RuleKind};
 use claim::{Claim, Direction, Obstacle};
 use formula::{FALSE, Smt, TRUE};
 use solver::{Answer, Solver};
+use verdict::{Assumption, Counterexample, Coverage, Verdict};
 use widths::{assignments, ladder, unsupported_type};
-
-use super::compile::compile;
-use super::term::{Kinds, Rewrite, TypeBound};
-use crate::error::Error;
-use crate::prove::{Assumption, Counterexample, Coverage, Verdict};
-use crate::rules::{Rule, RuleKind};
 
 /// How many times the budget a case gets where it would otherwise be decided at no width.
 const PERSISTENCE: u32 = 200;

@@ -1,14 +1,14 @@
 //! Testing a case at the types that its proof did not reach.
 
-use super::super::term::Rewrite;
 use super::claim::{Claim, Direction, Obstacle};
 use super::sampler::Sampler;
 use super::solver::Answer;
+use super::verdict::Counterexample;
 use super::widths::{USUAL_WIDTHS, assignments, assignments_to_test, widths_to_test};
 use super::{Finding, Prover, Reach, counterexample};
 use crate::error::Error;
+use crate::families::scalar::rules::term::Rewrite;
 use crate::ir::Type;
-use crate::prove::Counterexample;
 
 /// The share of the work that an unusual width gets, and that a first look at a claim takes.
 const SMALL_SHARE: u64 = 8;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::super::term::{Form, Number, Rewrite, Term, TypeBound, is_well_typed};
 use super::semantics::{Odometer, width};
+use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, is_well_typed};
 use crate::ir::{FloatKind, Opcode, Type};
 
 const WIDTHS: [u32; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128];

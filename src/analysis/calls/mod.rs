@@ -1,0 +1,4 @@
+//! Which functions call which.
+
+pub mod graph;
+pub mod reach;

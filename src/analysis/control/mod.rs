@@ -1,0 +1,6 @@
+//! The shape of a function's control flow.
+
+pub mod cfg;
+pub mod dominators;
+pub mod loops;
+pub mod points;

@@ -1,0 +1,3 @@
+//! What pointers point to.
+
+pub mod points_to;

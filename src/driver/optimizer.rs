@@ -1,0 +1,139 @@
+//! Snapshot, rounds, apply.
+
+use std::any::Any;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use super::rounds::ROUNDS;
+use super::{RuleSet, hints, inspect};
+use crate::engine::context::Context;
+use crate::engine::family::{Family, Rewriter};
+use crate::engine::fault;
+use crate::engine::observer::Observer;
+use crate::engine::options::Options;
+use crate::error::Error;
+use crate::families::{self, globalize, scalar};
+use crate::ir::Module;
+use crate::llvm;
+use crate::report::{self, Report};
+
+/// Compiled rules and settings, for any number of modules.
+pub struct Optimizer {
+    rules: RuleSet,
+    /// By family, compiled when a module first needs them.
+    rewriters: [OnceLock<Box<dyn Rewriter>>; families::ALL.len()],
+    pub(crate) options: Options,
+}
+
+impl Optimizer {
+    /// An optimizer with these rules. Fails if `options` name a round that does not exist.
+    pub fn new(rules: &RuleSet, options: Options) -> Result<Self, Error> {
+        inspect::require_known_rounds(&options.inspection)?;
+        Ok(Self { rules: rules.clone(), rewriters: Default::default(), options })
+    }
+
+    /// Optimizes `module` in place, on the current rayon pool, and verifies the result.
+    ///
+    /// The module must be valid, as [`llvm::read`] ensures. The result does not depend on the number
+    /// of threads. After an [`Error::Internal`] the module may be half edited; other errors leave it as it was.
+    /// A panic in a round becomes such an error, which names the round and the function.
+    pub fn run(&self, module: &inkwell::module::Module<'_>) -> Result<Report, Error> {
+        self.run_announced(module, |_| ())
+    }
+
+    /// Like [`run`](Self::run), but calls `before_edit` just before `module` is first edited, if it is.
+    ///
+    /// A host that must survive an internal error can make its backup there. It may add to `module`, but no more.
+    pub fn run_announced(
+        &self,
+        module: &inkwell::module::Module<'_>,
+        before_edit: impl FnOnce(&Report),
+    ) -> Result<Report, Error> {
+        let snapshot = llvm::Snapshot::take(module);
+        let (copy, report) = self.run_rounds(module, &snapshot, &())?;
+        if snapshot.differs_from(&copy) {
+            before_edit(&report);
+            snapshot.apply(&copy)?;
+            llvm::verify(module)?;
+        }
+        Ok(report)
+    }
+
+    /// Returns the edited copy of the snapshot of `input`.
+    pub(crate) fn run_rounds(
+        &self,
+        input: &inkwell::module::Module<'_>,
+        snapshot: &llvm::Snapshot<'_>,
+        observer: &dyn Observer,
+    ) -> Result<(Module, Report), Error> {
+        let (options, mut module) = (&self.options, snapshot.module());
+        options.only_functions.iter().try_for_each(|name| require_definition(&module, name))?;
+        let rehearsal = llvm::Rehearsal::of_openmp_device(input);
+        let costs = options.costs.resolve(&module, options.cpu.as_deref());
+        let (target, hints) = (costs.target.name().to_owned(), hints::hints(&module));
+        let mut report =
+            Report { format: 1, target, functions: module.definitions().count(), hints, rounds: Vec::new() };
+        let (mut settled, mut undecided) = (families::ALL.map(|_| Vec::new()), Vec::new());
+        for (position, round) in ROUNDS.iter().enumerate().filter(|(_, round)| self.rules.has_family(round.family())) {
+            let (start, family) = (Instant::now(), round.family);
+            if rehearsal.is_some() && !round.rehearses {
+                undecided = globalize::undecided(&module);
+            }
+            let context = Context {
+                round: report.rounds.len(),
+                observer,
+                settled: &settled[families::index(family)],
+                rehearsal: rehearsal.as_ref(),
+                reserved: if round.rehearses { &[] } else { &undecided },
+                ..Context::new(options, &costs, family.name)
+            };
+            let account = fault::within(format_args!("round `{}`", round.name), || {
+                let account = match (family.concerns)(&module) {
+                    true => self.rewriter(family).run(&mut module, &context)?,
+                    false => report::Round::default(),
+                };
+                let ms = start.elapsed().as_secs_f64() * 1e3;
+                inspect::after_round(round, options, snapshot, &module)?;
+                Ok(report::Round { family: family.name.to_owned(), ms, ..account })
+            })?;
+            report.rounds.push(account);
+            if ROUNDS[position + 1..].iter().any(|later| later.family() == family.name) {
+                settled[families::index(family)] = module.functions.raw.clone();
+            }
+        }
+        if !undecided.is_empty() {
+            report.hints.push(hints::on_undecided(undecided.len()));
+        }
+        Ok((module, report))
+    }
+
+    fn rewriter(&self, family: &Family) -> &dyn Rewriter {
+        let compile = || {
+            let mut rewriter = (family.new)();
+            for rule in self.rules.of_family(family.name) {
+                rewriter.add_rule(rule).expect("a rule set holds only rules that compile");
+            }
+            rewriter
+        };
+        self.rewriters[families::index(family)].get_or_init(compile).as_ref()
+    }
+
+    pub(crate) fn scalar_rules(&self) -> &scalar::Scalar {
+        (self.rewriter(&scalar::FAMILY) as &dyn Any).downcast_ref().expect("the scalar family makes no other")
+    }
+}
+
+pub(crate) fn require_definition(module: &Module, wanted: &str) -> Result<(), Error> {
+    let names = || module.definitions().map(|(_, function)| function.name.as_str());
+    if names().any(|name| name == wanted) {
+        Ok(())
+    } else {
+        Err(Error::unknown("function definition", wanted, names()))
+    }
+}
+
+impl std::fmt::Debug for Optimizer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Optimizer").field("options", &self.options).finish_non_exhaustive()
+    }
+}

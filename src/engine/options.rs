@@ -1,0 +1,73 @@
+//! The settings of a run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::cost::CostModel;
+use crate::extract::{Extractor, default_extractor};
+
+/// How an [`Optimizer`](crate::Optimizer) works. Start from [`Options::default`] and set fields.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What to minimise.
+    pub costs: CostModel,
+    /// The processor to price for, in place of the module's own.
+    pub cpu: Option<String>,
+    /// What chooses among the forms that the rules find.
+    pub extractor: Arc<dyn Extractor>,
+    /// AMDGPU shared variables are not laid out, even in a module that looks complete.
+    pub relocatable: bool,
+    /// The bytes of shared memory that an OpenMP GPU kernel may use. By default the cost model's `shared-budget`.
+    pub shared_budget: Option<u64>,
+    /// Each statement of a rescheduled loop nest prints its counters and the scalars that it reads, on standard error.
+    pub trace_statements: bool,
+    /// If not empty, only the functions with these names are optimized.
+    pub only_functions: Vec<String>,
+    /// The most rule applications in one e-graph, for finding the one behind a wrong result.
+    pub max_rewrites: Option<usize>,
+    /// Told, from any thread, how many functions a round has finished and how many it has.
+    pub progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
+    /// What to check and show between rounds.
+    pub inspection: Inspection,
+}
+
+/// Aids for finding the round behind a wrong result. Start from [`Inspection::default`] and set fields.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// Verify the module after each round, and not only at the end.
+    pub verify_each: bool,
+    /// The names of the [rounds](crate::rounds::ROUNDS) after which `printer` is called, or `all`.
+    pub print_after: Vec<String>,
+    /// Given the module as LLVM's text or, if [`Options::only_functions`] names some, those functions.
+    pub printer: Option<Arc<Printer>>,
+}
+
+type Printer = dyn Fn(&str) + Send + Sync;
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            costs: CostModel::default(),
+            cpu: None,
+            extractor: default_extractor(),
+            relocatable: false,
+            shared_budget: None,
+            trace_statements: false,
+            only_functions: Vec::new(),
+            max_rewrites: None,
+            progress: None,
+            inspection: Inspection::default(),
+        }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("cpu", &self.cpu)
+            .field("extractor", &self.extractor.name())
+            .finish_non_exhaustive()
+    }
+}

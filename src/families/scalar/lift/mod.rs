@@ -1,0 +1,231 @@
+//! From a function to its e-graph. Control flow and effects stay behind as the skeleton.
+
+pub mod shared_addresses;
+pub mod uses;
+
+use egg::Id;
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::graph::given::{Given, Role};
+use super::graph::language::{Knowledge, Node, Operation, ScalarGraph, is_safe_divisor};
+use crate::analysis::control::dominators::Dominators;
+use crate::analysis::control::points::Scope;
+use crate::analysis::values::conditions::Claim;
+use crate::analysis::values::facts::Facts;
+use crate::analysis::values::known::{Known, Outcomes};
+use crate::ir::eval::signed_limits;
+use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Opcode, Type, Value};
+use uses::Use;
+
+pub struct Lifted {
+    pub graph: ScalarGraph,
+    /// The instructions that the graph holds, in preorder of the dominator tree.
+    pub sites: Vec<Site>,
+    /// The index in `sites` of each lifted instruction.
+    pub site_of: IndexVec<InstId, Option<u32>>,
+    pub uses: Vec<Use>,
+    results: IndexVec<InstId, Option<Id>>,
+    others: FxHashMap<Value, Id>,
+}
+
+pub struct Site {
+    pub inst: InstId,
+    pub block: BlockId,
+    /// The instruction's own e-node.
+    pub node: Id,
+    /// This site dominates those from itself up to, but not including, this index.
+    pub end: u32,
+}
+
+impl Lifted {
+    pub fn new(module: &Module, function: &Function, known: &Known<'_>, dominators: &Dominators) -> Self {
+        let mut lifter = Lifter {
+            module,
+            function,
+            known,
+            graph: ScalarGraph::new(Knowledge::default()),
+            results: index_vec![None; function.insts.len()],
+            others: FxHashMap::default(),
+            givens: FxHashMap::default(),
+        };
+        let (mut sites, mut site_of) = (Vec::new(), index_vec![None; function.insts.len()]);
+        let mut block_starts = Vec::with_capacity(dominators.preorder.len() + 1);
+        let kept = shared_addresses::find(module, function);
+        for &block in &dominators.preorder {
+            block_starts.push(sites.len() as u32);
+            for (inst, scope) in known.points.before_each(function, block) {
+                if !kept.contains(&inst)
+                    && let Some(node) = lifter.instruction(inst, scope)
+                {
+                    (lifter.results[inst], site_of[inst]) = (Some(node), Some(sites.len() as u32));
+                    sites.push(Site { inst, block, node, end: 0 });
+                }
+            }
+        }
+        block_starts.push(sites.len() as u32);
+        sites.iter_mut().for_each(|site| site.end = block_starts[dominators.subtree(site.block).end as usize]);
+        let uses = lifter.uses(dominators);
+        Self { graph: lifter.graph, sites, site_of, uses, results: lifter.results, others: lifter.others }
+    }
+
+    /// The instruction at `site`, as it was lifted.
+    pub fn operation(&self, site: usize) -> &Operation {
+        match self.graph.egraph.id_to_node(self.sites[site].node) {
+            Node::Op(operation) => operation,
+            _ => unreachable!("a site is lifted to an operation"),
+        }
+    }
+
+    /// An operand of a lifted operation as the instruction has it, without what is given.
+    pub fn as_written(&self, operand: Id) -> Id {
+        if let Node::Given(_, plain) = *self.graph.egraph.id_to_node(operand) { plain } else { operand }
+    }
+
+    /// The class that `value` was lifted to, unless it is a literal.
+    pub fn class_of(&self, value: Value) -> Option<Id> {
+        value.as_inst().map_or_else(|| self.others.get(&value).copied(), |id| self.results[id])
+    }
+
+    /// The sites whose values the skeleton uses, in order.
+    pub fn roots(&self, function: &Function) -> Vec<usize> {
+        let skeleton = function.instructions().filter(|&(id, _)| self.site(id.into()).is_none());
+        let mut roots: Vec<_> =
+            skeleton.flat_map(|(_, inst)| &inst.operands).filter_map(|&operand| self.site(operand)).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        roots
+    }
+
+    /// The index of the site that computes `value`.
+    pub fn site(&self, value: Value) -> Option<usize> {
+        self.site_of[value.as_inst()?].map(|site| site as usize)
+    }
+}
+
+pub struct Lifter<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub known: &'a Known<'a>,
+    pub graph: ScalarGraph,
+    results: IndexVec<InstId, Option<Id>>,
+    others: FxHashMap<Value, Id>,
+    /// By plain class, its given nodes whose scopes nest, innermost last.
+    givens: FxHashMap<Id, SmallVec<[Id; 2]>>,
+}
+
+impl Lifter<'_> {
+    fn instruction(&mut self, id: InstId, scope: Scope) -> Option<Id> {
+        let inst = &self.function[id];
+        let opcode = inst.opcode()?;
+        let operands = if opcode == Opcode::Gep { self.address(inst)? } else { inst.operands[..].into() };
+        let is_plain = |ty: Type| match ty.lane() {
+            Type::Ptr(space) => !opcode.is_cast() || self.module.layout.pointer(space).integral,
+            lane => lane.lane_bits().is_some(),
+        };
+        let mut types = operands.iter().map(|&operand| self.module.type_of(self.function, operand)).chain([inst.ty]);
+        if !types.all(|ty| is_plain(ty) && inst.ty.with_lane(ty.lane()) == ty) {
+            return None;
+        }
+        let mut classes: SmallVec<[Id; 3]> = operands.iter().map(|&operand| self.operand(operand, scope)).collect();
+        let result = self.beyond_operands(id, &mut classes, scope);
+        let may_trap = opcode.is_division() && !is_safe_divisor(opcode, operands[1].as_literal());
+        let mut operation = Operation::new(opcode, inst.flags, inst.ty, &classes);
+        operation.pinned =
+            (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
+        let class = self.graph.add_operation(operation);
+        self.graph.note_computed(class, scope);
+        result.inspect(|&facts| *self.graph.egraph[class].data.facts = facts);
+        Some(class)
+    }
+
+    /// The class of `value` with all that is known of it in `scope`.
+    fn operand(&mut self, value: Value, scope: Scope) -> Id {
+        let plain = self.value(value);
+        let own = *self.graph.facts(plain);
+        if own.bounds.is_none() || own.constant.is_some() {
+            return plain;
+        }
+        let facts = own.meet(&self.known.at(value, scope.start));
+        let mut orders = SmallVec::new();
+        for condition in self.known.conditions.at(value, scope.start) {
+            if let Claim::Compares(predicate, other) = condition.claim {
+                orders.push((self.value(other), Outcomes::of(predicate)));
+            }
+        }
+        if facts.bounds == own.bounds && orders.is_empty() {
+            return plain;
+        }
+        let (graph, nested) = (&mut self.graph, self.givens.entry(plain).or_default());
+        while nested.last().and_then(|&class| graph.given(class)).is_some_and(|given| !given.scope.contains(scope)) {
+            nested.pop();
+        }
+        let is_same =
+            |&class: &Id| graph.given(class).is_some_and(|given| given.facts == facts && given.orders == orders);
+        nested.last().copied().filter(is_same).unwrap_or_else(|| {
+            nested.push(graph.add_given(Given { plain, scope, facts, orders, role: Role::Operand }));
+            nested[nested.len() - 1]
+        })
+    }
+
+    /// The facts of an instruction, if conditions tell more of it than of its operands one by one, as `a < b` does
+    /// of `a - b`. One operand is then made a given node of its own, so that the class stays in this scope.
+    fn beyond_operands(&mut self, id: InstId, classes: &mut [Id], scope: Scope) -> Option<Facts> {
+        let inst = &self.function[id];
+        let opcode = inst.opcode().filter(|opcode| matches!(opcode, Opcode::ICmp(_) | Opcode::Sub))?;
+        let operands = [self.graph.facts(classes[0]), self.graph.facts(classes[1])];
+        let own = Facts::of_operation(opcode, inst.flags, inst.ty, &operands);
+        let facts = Some(own.meet(&self.known.everywhere(id.into()))).filter(|facts| facts.bounds != own.bounds)?;
+        let class = classes.iter_mut().find(|class| self.graph.literal(**class).is_none())?;
+        let orders = self.graph.given(*class).map(|given| given.orders.clone()).unwrap_or_default();
+        let (plain, role) = (self.graph.plain(*class), Role::Operand);
+        *class = self.graph.add_given(Given { plain, scope, facts: *self.graph.facts(*class), orders, role });
+        Some(facts)
+    }
+
+    /// A GEP as a base, one index and its scale, where that is poison in exactly the same cases.
+    fn address(&self, inst: &Inst) -> Option<SmallVec<[Value; 3]>> {
+        let Type::Ptr(space) = inst.ty else { return None };
+        let (index_type, base) = (self.module.layout.index_type(space), inst.operands[0]);
+        let (min, max) = signed_limits(index_type.int_bits()?);
+        let steps = || inst.operands[1..].chunks_exact(2).filter(|step| step[0].as_int() != Some(0));
+        if let (Some(&[index, scale]), None) = (steps().next(), steps().nth(1))
+            && index.as_literal().is_none()
+        {
+            let fits = self.module.type_of(self.function, index) == index_type && scale.as_int() > Some(0);
+            return fits.then(|| [base, index, scale].into());
+        }
+        // While all steps go one way, every address in between is in bounds if both ends are.
+        let mut total: i128 = 0;
+        for step in steps() {
+            let offset = step[0].as_int()?.checked_mul(step[1].as_int().filter(|&scale| scale > 0)?)?;
+            if offset.signum() * total.signum() < 0 || offset < 0 && inst.flags.contains(Flags::NUW) {
+                return None;
+            }
+            total = total.checked_add(offset).filter(|total| (min..=max).contains(total))?;
+        }
+        Some([base, Value::int(index_type, total), Value::int(index_type, 1)].into())
+    }
+
+    pub fn value(&mut self, value: Value) -> Id {
+        let known = match value {
+            Value::Literal(literal) => return self.graph.add_literal(literal),
+            Value::Inst(id) => self.results[id],
+            _ => self.others.get(&value).copied(),
+        };
+        known.unwrap_or_else(|| {
+            let leaf = self.graph.add_leaf(value, self.known.everywhere(value));
+            match value {
+                Value::Inst(id) => self.results[id] = Some(leaf),
+                _ => _ = self.others.insert(value, leaf),
+            }
+            leaf
+        })
+    }
+}
+
+/// The scales that a new GEP may have: those that every part of LLVM takes as the size of a type.
+pub fn is_valid_scale(scale: Literal) -> bool {
+    (1..1 << 31).contains(&scale.signed())
+}

@@ -1,0 +1,206 @@
+//! Pricing a placement against the code that it would replace, and editing the function where it wins.
+//!
+//! Old and new instructions that use one another form a group, which is replaced whole or not at
+//! all. So a gain in one part of a function never pays for a loss in another.
+
+pub mod inherit;
+pub mod place;
+pub mod prices;
+
+use std::borrow::Cow;
+
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+
+use super::graph::given::Role;
+use super::graph::language::{Knowledge, Node, Operation};
+use super::lift::Lifted;
+use super::lift::uses::Use;
+use crate::analysis::control::loops::Loops;
+use crate::engine::extraction::Extracted;
+use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Value};
+use inherit::Inheritance;
+use place::{Operand, Placement};
+use prices::Prices;
+
+/// A gain below this is rounding.
+const MIN_GAIN: f64 = 1e-6;
+
+pub struct Lowering<'a> {
+    pub function: &'a Function,
+    pub lifted: &'a Lifted,
+    pub prices: &'a Prices,
+    pub loops: Option<&'a Loops>,
+}
+
+impl Lowering<'_> {
+    /// The cost of the function's pure instructions, lifted or not, its tests, and the literals that its phis could spare.
+    pub fn cost(&self) -> f64 {
+        let blocks = self
+            .function
+            .layout
+            .iter()
+            .flat_map(|&block| self.function[block].insts.iter().map(move |&id| (block, id)));
+        let price = |(block, id): (_, InstId)| match (self.lifted.site(id.into()), &self.function[id]) {
+            (Some(site), _) => Some(self.old_cost(site)),
+            (None, Inst { op: Op::Br | Op::Switch(_), operands, .. }) => {
+                let is_open = operands.first()?.as_literal().is_none();
+                is_open.then(|| self.prices.of_use(Role::Test) * self.weight(block))
+            }
+            (None, inst) => {
+                Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| None) * self.weight(block))
+            }
+        };
+        let incoming = self.lifted.uses.iter().filter(|it| it.from.is_some());
+        blocks.filter_map(price).chain(incoming.map(|it| self.use_cost(it))).sum()
+    }
+
+    /// The edited function and its gain in cost, if there is one.
+    pub fn lower(&self, extracted: &Extracted<'_, Node, Knowledge>) -> Option<(Function, f64)> {
+        let (mut function, mut gain) = (Cow::Borrowed(self.function), 0.0);
+        for it in &self.lifted.uses {
+            let value = match (extracted.node(it.node), it.equal) {
+                ((id, _), _) if id == it.node => continue,
+                (_, Some((value, _))) => value,
+                ((_, &Node::Literal(literal)), _) => Value::Literal(literal),
+                _ => continue,
+            };
+            gain += self.use_cost(it);
+            let Inst { operands, blocks, .. } = &mut function.to_mut()[it.user];
+            let used = operands.iter_mut().zip(blocks).filter(|(_, block)| it.from.is_none_or(|from| from == **block));
+            used.for_each(|(operand, _)| *operand = value);
+        }
+        let roots = self.lifted.roots(&function);
+        let placement = Placement::new(self.lifted, extracted, &roots);
+        let edited = Lowering { function: &function, ..*self }.replace_groups(&placement, &roots);
+        let (edited, more) = edited.unzip();
+        gain += more.unwrap_or(0.0);
+        (gain > MIN_GAIN).then(|| (edited.unwrap_or_else(|| function.into_owned()), gain))
+    }
+
+    fn use_cost(&self, it: &Use) -> f64 {
+        self.lifted.graph.given(it.node).map_or(0.0, |given| self.prices.of_use(given.role)) * self.weight(it.block)
+    }
+
+    fn replace_groups(&self, placement: &Placement<'_>, roots: &[usize]) -> Option<(Function, f64)> {
+        let (sites, instances) = (&self.lifted.sites, &placement.instances);
+        let results: Vec<_> = roots.iter().map(|&root| (root, placement.value_at(sites[root].node, root))).collect();
+
+        // Sites, then instances.
+        let mut groups = UnionFind::<usize>::new(sites.len() + instances.len());
+        let mut join = |member: usize, operand: Operand| {
+            if let Operand::Instance(instance) = operand {
+                groups.union(member, sites.len() + instance);
+            }
+        };
+        results.iter().for_each(|&(root, result)| join(root, result));
+        for (index, instance) in instances.iter().enumerate() {
+            instance.operands.iter().for_each(|&operand| join(sites.len() + index, operand));
+            if instance.keeps_site {
+                join(instance.position, Operand::Instance(index));
+            }
+        }
+        for (index, site) in sites.iter().enumerate() {
+            for operand in self.function[site.inst].operands.iter().filter_map(|&operand| self.lifted.site(operand)) {
+                groups.union(index, operand);
+            }
+        }
+        let groups = groups.into_labeling();
+        let mut gains = vec![0.0; groups.len()];
+        (0..sites.len()).for_each(|site| gains[groups[site]] += self.old_cost(site));
+        for (instance, &group) in instances.iter().zip(&groups[sites.len()..]) {
+            let literal = |index: usize| match instance.operands[index] {
+                Operand::Value(value) => value.as_literal(),
+                Operand::Instance(_) => None,
+            };
+            gains[group] -= self.price(&instance.operation, literal) * self.weight(sites[instance.position].block);
+        }
+        let inheritance = Inheritance::new(self.function, self.lifted, placement, groups.split_at(sites.len()));
+        inheritance.losers.iter().for_each(|&group| gains[group] = 0.0);
+        let gain: f64 = gains.iter().filter(|&&gain| gain > MIN_GAIN).sum();
+        let wins: Vec<bool> = groups.iter().map(|&group| gains[group] > MIN_GAIN).collect();
+        (gain > 0.0).then(|| (self.edit(placement, &results, wins.split_at(sites.len()), &inheritance), gain))
+    }
+
+    fn edit(
+        &self,
+        placement: &Placement<'_>,
+        results: &[(usize, Operand)],
+        wins: (&[bool], &[bool]),
+        inheritance: &Inheritance,
+    ) -> Function {
+        let (sites, (site_wins, instance_wins)) = (&self.lifted.sites, wins);
+        let mut function = self.function.clone();
+        let mut erased = site_wins.to_vec();
+        let mut inserted: FxHashMap<InstId, Vec<InstId>> = FxHashMap::default();
+        let mut values: Vec<Value> = Vec::with_capacity(placement.instances.len());
+        let value = |values: &[Value], operand: Operand| match operand {
+            Operand::Instance(index) => values[index],
+            Operand::Value(value) => value,
+        };
+        for (index, instance) in placement.instances.iter().enumerate() {
+            let (position, Operation { opcode, flags, ty, .. }) = (instance.position, instance.operation);
+            let mut id = sites[position].inst;
+            if instance_wins[index] && instance.keeps_site {
+                (function[id].flags, erased[position]) = (flags, false);
+                for operand in &mut function[id].operands {
+                    let Some(old) = self.lifted.class_of(*operand) else { continue };
+                    let mut chosen = instance.operation.operands().iter().zip(&instance.operands);
+                    if let Some((_, &new)) = chosen.find(|&(&class, _)| self.lifted.graph.stands_for(class, old)) {
+                        *operand = value(&values, new);
+                    }
+                }
+            } else if instance_wins[index] {
+                let operands: Vec<_> = instance.operands.iter().map(|&operand| value(&values, operand)).collect();
+                let mut inst = Inst { flags, ..Inst::new(Op::Pure(opcode), ty, operands) };
+                inst.locate_like(&function[id]);
+                let before = std::mem::replace(&mut id, function.insts.push(inst));
+                inserted.entry(before).or_default().push(id);
+            }
+            let inherited = inheritance.metadata.get(&index).filter(|_| instance_wins[index]);
+            for (kind, node) in inherited.iter().flat_map(|metadata| metadata.iter()) {
+                if function[id].metadata.get(kind).is_none() {
+                    function[id].metadata.set(kind, node.clone());
+                }
+            }
+            values.push(id.into());
+        }
+
+        let results = results.iter().filter(|&&(root, _)| site_wins[root]);
+        let replaced: FxHashMap<_, _> =
+            results.map(|&(root, result)| (sites[root].inst, value(&values, result))).collect();
+        for &block in &self.function.layout {
+            function[block].insts.clear();
+            for &id in &self.function[block].insts {
+                function[block].insts.extend(inserted.get(&id).into_iter().flatten());
+                match self.lifted.site(id.into()) {
+                    Some(site) if erased[site] => function.replaced.extend(replaced.get(&id).map(|&value| (id, value))),
+                    Some(_) => function[block].insts.push(id),
+                    None => {
+                        function[block].insts.push(id);
+                        for operand in &mut function[id].operands {
+                            *operand =
+                                operand.as_inst().and_then(|old| replaced.get(&old).copied()).unwrap_or(*operand);
+                        }
+                    }
+                }
+            }
+        }
+        function
+    }
+
+    fn old_cost(&self, site: usize) -> f64 {
+        let operation = self.lifted.operation(site);
+        let literal = |index: usize| self.lifted.graph.literal(operation.operands()[index]);
+        self.price(operation, literal) * self.weight(self.lifted.sites[site].block)
+    }
+
+    pub fn price(&self, operation: &Operation, literal: impl Fn(usize) -> Option<Literal>) -> f64 {
+        let first = operation.operands()[0];
+        self.prices.of(operation.opcode, operation.flags, operation.ty, self.lifted.graph.facts(first).ty, literal)
+    }
+
+    fn weight(&self, block: BlockId) -> f64 {
+        self.loops.map_or(1.0, |loops| loops.frequency(block))
+    }
+}

@@ -1,0 +1,6 @@
+//! Scalar rules, from their syntax to a typed form.
+
+pub mod compile;
+pub mod number;
+pub mod term;
+pub mod typing;

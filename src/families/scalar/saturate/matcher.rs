@@ -1,0 +1,305 @@
+//! Finding the left sides of rules. The search looks through flags and refinement edges, and tries
+//! both orders of commutative operands. Below a `freeze` it overlooks nothing: the frozen value
+//! is fixed for all its users, and need not be what a refinement of the operand would give.
+
+use std::time::{Duration, Instant};
+
+use egg::Id;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::view::{ANY_LITERAL, Mask, OPEN_VALUE, View, has_open_value, opcode_mask, small_int_mask};
+use crate::engine::journal::MatchRecord;
+use crate::families::scalar::graph::language::{Node, Operation, ScalarGraph};
+use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
+use crate::ir::{Flags, Opcode, Type};
+use crate::rules::RuleKind;
+
+/// The most matches at one class in one iteration.
+const MAX_MATCHES: usize = 1024;
+
+/// The loaded rules, indexed by the operation at their root.
+#[derive(Default)]
+pub struct Matcher {
+    programs: Vec<Program>,
+    by_root: FxHashMap<Opcode, Vec<Candidate>>,
+    /// The most levels of operations in a left side.
+    pub depth: usize,
+}
+
+/// A left side in the order in which it is tested. Each term has a register for the class that it faces.
+struct Program {
+    rewrite: Rewrite,
+    /// Which of the rule's `:for` cases.
+    case: usize,
+    steps: Vec<Step>,
+    /// An exact match may merge the two sides. If the right side lost a variable it may not, since
+    /// the left could then be extracted where that variable does not exist.
+    merges: bool,
+}
+
+struct Step {
+    form: Form,
+    ty: TypeSlot,
+    mask: Mask,
+    /// The register of the first operand; the others follow it.
+    operands: usize,
+    /// For a variable, whether an earlier step binds it.
+    repeats: bool,
+    /// The term is below a `freeze`, or is a variable that also occurs below one.
+    is_frozen: bool,
+}
+
+struct Candidate {
+    /// What the root's operands must show.
+    masks: [Mask; 3],
+    flags: Flags,
+    program: usize,
+}
+
+pub struct Match<'m> {
+    pub rewrite: &'m Rewrite,
+    pub bindings: SmallVec<[Id; 8]>,
+    /// By slot, with the lanes of the root.
+    pub types: SmallVec<[Type; 4]>,
+    /// The optional flags that some operation lacks.
+    pub missing: Flags,
+    /// The two sides are true equals.
+    pub merges: bool,
+    /// For the journal, if the graph keeps one.
+    pub record: Option<Box<MatchRecord<Node>>>,
+}
+
+/// What a search tells the journal beside its matches.
+#[derive(Default)]
+pub struct MatchLog<'m> {
+    /// Each with the index of the guard that failed.
+    pub rejected: Vec<(Match<'m>, usize)>,
+    pub times: Vec<(&'m Rewrite, Duration)>,
+    /// By step, the operation that it last entered.
+    entered: FxHashMap<usize, Operation>,
+}
+
+/// What the search has had to overlook so far.
+#[derive(Clone, Copy, Default)]
+struct Slack {
+    /// It ignored a flag, crossed an edge or entered a pinned operation.
+    inexact: bool,
+    present: Flags,
+    missing: Flags,
+}
+
+impl Matcher {
+    pub fn add(&mut self, rewrite: Rewrite) {
+        let Form::Op { opcode, flags, .. } = rewrite.left.form else { return };
+        // Breadth first, so that a step's index is its register.
+        let mut terms: SmallVec<[_; 16]> = smallvec![(&rewrite.left, 0)];
+        let (mut steps, frozen) = (Vec::<Step>::with_capacity(8), Vec::from_iter(rewrite.left.frozen_parts()));
+        while let Some(&(term, depth)) = terms.get(steps.len()) {
+            let repeats = steps.iter().any(|step| step.form == term.form);
+            let is_same = |part: &Term| std::ptr::eq(part, term) || matches!(term.form, Form::Var(_)) && part == term;
+            steps.push(Step {
+                form: term.form,
+                ty: term.ty,
+                mask: required_mask(&rewrite, term),
+                operands: terms.len(),
+                repeats,
+                is_frozen: frozen.iter().copied().any(is_same),
+            });
+            terms.extend(term.operands.iter().map(|operand| (operand, depth + 1)));
+            self.depth = self.depth.max(depth);
+        }
+        drop(terms);
+        let masks = std::array::from_fn(|index| if index < opcode.arity() { steps[1 + index].mask } else { 0 });
+        self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
+        let is_kept = |index: usize| {
+            rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index))
+        };
+        let merges = rewrite.kind == RuleKind::Equal && (0..rewrite.variables.len()).all(is_kept);
+        let previous = self.programs.last().filter(|previous| previous.rewrite.name == rewrite.name);
+        let case = previous.map_or(0, |previous| previous.case + 1);
+        self.programs.push(Program { rewrite, case, steps, merges });
+    }
+
+    /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
+    pub fn search<'m>(
+        &'m self,
+        graph: &ScalarGraph,
+        view: &View,
+        root: Id,
+        steps: &mut usize,
+        log: Option<&mut MatchLog<'m>>,
+    ) -> Vec<Match<'m>> {
+        let mut search = Backtracker {
+            graph,
+            view,
+            registers: smallvec![root],
+            bindings: SmallVec::new(),
+            is_strict: true,
+            steps,
+            log,
+            found: Vec::new(),
+        };
+        let operations = view.operations(root).iter().flat_map(|&operation| [Some(operation), operation.commuted()]);
+        for operation in operations.flatten() {
+            search.is_strict = !has_open_value(&operation);
+            let mut shown = [0; 3];
+            shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
+            for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
+                let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
+                if lacking == 0 && operation.flags.contains(candidate.flags) {
+                    let program = &self.programs[candidate.program];
+                    search.registers.resize(program.steps.len(), root);
+                    search.bindings.resize(program.rewrite.variables.len(), root);
+                    let start = search.log.is_some().then(Instant::now);
+                    search.enter(program, 0, operation, Slack::default());
+                    if let (Some(log), Some(start)) = (&mut search.log, start) {
+                        log.times.push((&program.rewrite, start.elapsed()));
+                    }
+                }
+            }
+        }
+        search.found
+    }
+}
+
+fn required_mask(rewrite: &Rewrite, term: &Term) -> Mask {
+    match term.form {
+        Form::Op { opcode, .. } => opcode_mask(opcode),
+        Form::Number(Number::Int(value)) => small_int_mask(value),
+        Form::Var(index) if !rewrite.variables[index].constant => 0,
+        _ => ANY_LITERAL,
+    }
+}
+
+struct Backtracker<'a, 'm> {
+    graph: &'a ScalarGraph,
+    view: &'a View,
+    registers: SmallVec<[Id; 16]>,
+    bindings: SmallVec<[Id; 8]>,
+    /// The root has no flags that leave its value open.
+    is_strict: bool,
+    steps: &'a mut usize,
+    log: Option<&'a mut MatchLog<'m>>,
+    found: Vec<Match<'m>>,
+}
+
+impl<'m> Backtracker<'_, 'm> {
+    /// Runs the steps from `index` on, backtracking over every choice.
+    fn run(&mut self, program: &'m Program, index: usize, slack: Slack) {
+        let Some(step) = program.steps.get(index) else { return self.finish(program, slack) };
+        let (view, class) = (self.view, self.registers[index]);
+        let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
+        let literal = view[class].literal.filter(|&id| !step.is_frozen || self.graph.find(id) == class);
+        let is_closed = self.is_strict && view[class].mask & OPEN_VALUE != 0;
+        match step.form {
+            _ if is_closed && step.mask != 0 => {}
+            Form::Op { opcode, .. } => {
+                for &shown in view[class].refinements.iter().filter(|&&shown| !step.is_frozen || shown == class) {
+                    for &operation in view.operations(shown) {
+                        for operation in [Some(operation), operation.commuted()].into_iter().flatten() {
+                            if operation.opcode == opcode {
+                                self.enter(program, index, operation, crossing_to(shown));
+                            }
+                        }
+                    }
+                }
+            }
+            Form::Number(number) => {
+                if let Some(id) = literal.filter(|&id| self.graph.literal(id) == number.literal(view[class].ty)) {
+                    self.run(program, index + 1, crossing_to(id));
+                }
+            }
+            Form::Var(variable) if step.mask == ANY_LITERAL => {
+                if let Some(id) = literal.filter(|&id| !step.repeats || self.bindings[variable] == id) {
+                    self.bindings[variable] = id;
+                    self.run(program, index + 1, crossing_to(id));
+                }
+            }
+            Form::Var(variable) if !step.repeats => {
+                self.bindings[variable] = class;
+                self.run(program, index + 1, slack);
+            }
+            // Two classes count as one if something may replace both. The variable then stands for that.
+            Form::Var(variable) => {
+                let bound = self.bindings[variable];
+                if bound != class
+                    && (step.is_frozen || is_closed || self.is_strict && view[bound].mask & OPEN_VALUE != 0)
+                {
+                    return;
+                }
+                if let Some(&common) =
+                    view[bound].refinements.iter().find(|common| view[class].refinements.contains(common))
+                {
+                    self.bindings[variable] = common;
+                    self.run(program, index + 1, Slack { inexact: slack.inexact || bound != class, ..slack });
+                    self.bindings[variable] = bound;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Matches the step at `index` with `operation`, which has its opcode, and goes on.
+    fn enter(&mut self, program: &'m Program, index: usize, operation: Operation, slack: Slack) {
+        let step = &program.steps[index];
+        let Form::Op { flags, optional, .. } = step.form else { return };
+        let Some(steps) = self.steps.checked_sub(1).filter(|_| self.found.len() < MAX_MATCHES) else { return };
+        *self.steps = steps;
+        let mut operands = operation.operands().iter().zip(&program.steps[step.operands..]);
+        if !operation.flags.contains(flags) || operands.any(|(&class, step)| step.mask & !self.view[class].mask != 0) {
+            return;
+        }
+        let overlooks = operation.pinned.is_some() || !(flags | optional).contains(operation.flags);
+        if overlooks && step.is_frozen {
+            return;
+        }
+        if let Some(log) = &mut self.log {
+            log.entered.insert(index, operation);
+        }
+        self.registers[step.operands..][..operation.operands().len()].copy_from_slice(operation.operands());
+        let slack = Slack {
+            inexact: slack.inexact || overlooks,
+            present: slack.present | optional & operation.flags,
+            missing: slack.missing | optional & !operation.flags,
+        };
+        self.run(program, index + 1, slack);
+    }
+
+    fn finish(&mut self, program: &'m Program, slack: Slack) {
+        let (rewrite, root) = (&program.rewrite, self.registers[0]);
+        let fixed = |bound: &TypeBound| {
+            if let TypeBound::Exactly(lane) = *bound { self.view[root].ty.with_lane(lane) } else { Type::Void }
+        };
+        let mut types: SmallVec<[Type; 4]> = rewrite.types.iter().map(fixed).collect();
+        for (step, &class) in program.steps.iter().zip(&self.registers) {
+            let ty = self.view[class].ty;
+            if types[step.ty] != ty && (types[step.ty] != Type::Void || !rewrite.types[step.ty].admits(ty.lane())) {
+                return;
+            }
+            types[step.ty] = ty;
+        }
+        let merges = program.merges && !slack.inexact && !slack.present.intersects(slack.missing);
+        let record = self.log.as_ref().map(|log| Box::new(self.record(program, log)));
+        let found = Match { rewrite, bindings: self.bindings.clone(), types, missing: slack.missing, merges, record };
+        match (found.failed_guard(self.graph), &mut self.log) {
+            (None, _) => self.found.push(found),
+            (Some(guard), Some(log)) => log.rejected.push((found, guard)),
+            (Some(_), None) => {}
+        }
+    }
+
+    #[cold]
+    fn record(&self, program: &Program, log: &MatchLog<'_>) -> MatchRecord<Node> {
+        let node = |id: Id| *self.graph.egraph.id_to_node(id);
+        let repeats = |form: Form| program.steps.iter().any(|step| step.repeats && step.form == form);
+        let taken = |(index, (step, &class)): (usize, (&Step, &Id))| match step.form {
+            Form::Op { .. } => Some((class, Node::Op(*log.entered.get(&index)?))),
+            _ if step.mask != 0 => Some((class, node(self.view[class].literal?))),
+            Form::Var(variable) if repeats(step.form) => Some((class, node(self.bindings[variable]))),
+            _ => None,
+        };
+        let trail = program.steps.iter().zip(&self.registers).enumerate().filter_map(taken).collect();
+        MatchRecord { case: program.case, trail, bindings: self.bindings.to_vec() }
+    }
+}

@@ -1,0 +1,189 @@
+//! Growing a function's graph with the rules, until nothing is new or a budget ends.
+
+pub mod editor;
+pub mod instantiate;
+pub mod matcher;
+pub mod view;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::graph::language::{Node, ScalarGraph};
+use super::lift::uses::Use;
+use crate::engine::graph::{Budget, Link};
+use crate::engine::journal::{MatchRecord, Miss};
+use crate::ir::eval::{Folded, fold};
+use crate::ir::{Layout, Literal, Opcode};
+use crate::report::Stop;
+use matcher::{Match, MatchLog, Matcher};
+use view::{Class, OPEN_VALUE, View};
+
+/// The name under which the analysis's constants are reported. It is no rule, and is always on.
+const KNOWN_CONSTANT: &str = "known-constant";
+/// Likewise for a value that a branch shows to equal a literal.
+const KNOWN_EQUAL: &str = "known-equal";
+
+/// Larger budgets slow the few functions that never saturate, and gain next to nothing in them.
+pub fn budget(input_nodes: usize, rewrites: usize) -> Budget {
+    let nodes = 3 * input_nodes + 600;
+    Budget { nodes, iterations: 12, steps: 400 * nodes, rewrites }
+}
+
+/// Runs first in each iteration, with the steps that are left, and may end saturation.
+type Guests<'a> = dyn FnMut(&mut ScalarGraph, &View, &mut usize) -> Option<Stop> + 'a;
+
+pub fn saturate(
+    graph: &mut ScalarGraph,
+    matcher: &Matcher,
+    layout: &Layout,
+    budget: &Budget,
+    run_egg_rules: &mut Guests<'_>,
+) -> Stop {
+    link_twins(graph);
+    let stop = grow(graph, matcher, layout, budget, run_egg_rules);
+    graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
+    if !graph.log.is_empty() {
+        graph.rebuild();
+        link_twins(graph);
+    }
+    stop
+}
+
+fn grow(
+    graph: &mut ScalarGraph,
+    matcher: &Matcher,
+    layout: &Layout,
+    budget: &Budget,
+    run_egg_rules: &mut Guests<'_>,
+) -> Stop {
+    let (mut earlier, mut steps, known_constant) = (None, budget.steps, Arc::from(KNOWN_CONSTANT));
+    for _ in 0..budget.iterations {
+        graph.rebuild();
+        let view = View::new(graph);
+        let changed = earlier.map(|earlier| view.changed_since(&earlier, matcher.depth.max(1)));
+        let is_open =
+            |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
+        let links = graph.log.len();
+        if let Some(stop) = run_egg_rules(graph, &view, &mut steps) {
+            return stop;
+        }
+        for root in view.ids().filter(is_open) {
+            if let Some(literal) = constant_of(graph, &view, root) {
+                if let Some(stop) = graph.exhausted(budget) {
+                    return stop;
+                }
+                let (size, literal) = (graph.size(), graph.add_literal(literal));
+                let is_new = graph.link(root, literal, Link::Edge, &known_constant);
+                graph.blame(&known_constant, size);
+                if graph.journal.is_some() {
+                    let record = folded(graph, root);
+                    note(graph, &known_constant, record, if is_new { Ok(literal) } else { Err(Miss::Known) });
+                }
+                continue;
+            }
+            let mut log = graph.journal.is_some().then(MatchLog::default);
+            let mut matches = matcher.search(graph, &view, root, &mut steps, log.as_mut()).into_iter();
+            log.into_iter().for_each(|log| note_search(graph, log));
+            while let Some(found) = matches.next() {
+                if let Some(stop) = graph.exhausted(budget) {
+                    [found].into_iter().chain(matches).for_each(|found| note_match(graph, found, Err(Miss::Starved)));
+                    return stop;
+                }
+                apply(graph, layout, root, found);
+            }
+        }
+        if steps == 0 {
+            return Stop::StepLimit;
+        } else if graph.log.len() == links {
+            return Stop::Saturated;
+        }
+        earlier = Some(view);
+    }
+    Stop::IterationLimit
+}
+
+fn apply(graph: &mut ScalarGraph, layout: &Layout, root: Id, found: Match<'_>) {
+    let (rule, size, start) = (&found.rewrite.name, graph.size(), graph.journal.is_some().then(Instant::now));
+    let link = if found.merges { Link::Union } else { Link::Edge };
+    let right = found.build_right(graph, layout).ok_or(Miss::Refused);
+    let outcome = right.and_then(|right| graph.link(root, right, link, rule).then_some(right).ok_or(Miss::Known));
+    graph.blame(rule, size);
+    if let (Some(journal), Some(start)) = (&mut graph.journal, start) {
+        journal.tally(rule).time += start.elapsed();
+        note_match(graph, found, outcome);
+    }
+}
+
+pub fn note(graph: &mut ScalarGraph, rule: &Arc<str>, record: MatchRecord<Node>, outcome: Result<Id, Miss>) {
+    let size = graph.size();
+    if let Some(journal) = &mut graph.journal {
+        journal.note(rule, record, size, outcome.map(|right| vec![right]));
+    }
+}
+
+fn note_match(graph: &mut ScalarGraph, found: Match<'_>, outcome: Result<Id, Miss>) {
+    if let Some(record) = found.record {
+        note(graph, &found.rewrite.name, *record, outcome);
+    }
+}
+
+fn note_search(graph: &mut ScalarGraph, log: MatchLog<'_>) {
+    log.rejected.into_iter().for_each(|(found, guard)| note_match(graph, found, Err(Miss::Guard(guard))));
+    if let Some(journal) = &mut graph.journal {
+        log.times.into_iter().for_each(|(rewrite, time)| journal.tally(&rewrite.name).time += time);
+    }
+}
+
+/// A class that is known to be constant, as a match of its operation and of those operands that are literals.
+fn folded(graph: &ScalarGraph, class: Id) -> MatchRecord<Node> {
+    let node = |id: Id| *graph.egraph.id_to_node(id);
+    let mut trail = vec![(class, node(class))];
+    if let Node::Op(operation) = node(class) {
+        let literal =
+            |&operand: &Id| graph.refinements(operand, usize::MAX).into_iter().find(|&id| graph.literal(id).is_some());
+        trail.extend(operation.operands().iter().filter_map(|operand| Some((*operand, node(literal(operand)?)))));
+    }
+    MatchRecord { case: 0, trail, bindings: Vec::new() }
+}
+
+/// A literal that may replace `class`: by its facts, or by folding literals that may replace its operands.
+fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
+    graph.facts(class).constant.or_else(|| {
+        // All users of a `freeze` must see one value, so it cannot follow what its operand might become.
+        view.operations(class).iter().filter(|operation| operation.opcode != Opcode::Freeze).find_map(|operation| {
+            let literal = |operand: &Class| graph.literal(operand.literal.filter(|_| operand.mask & OPEN_VALUE == 0)?);
+            let literals = operation.operands().iter().map(|&operand| literal(&view[operand]));
+            let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
+            match fold(operation.opcode, operation.flags, operation.ty, &literals)? {
+                Folded::Value(literal) => Some(literal),
+                _ => None,
+            }
+        })
+    })
+}
+
+fn link_twins(graph: &mut ScalarGraph) {
+    for id in (0..graph.size()).map(Id::from) {
+        for twin in graph.twins(*graph.egraph.id_to_node(id)) {
+            if graph.add_edge(id, twin)
+                && let Some(journal) = &mut graph.journal
+            {
+                journal.links.push((id, twin, Link::Edge, None));
+            }
+        }
+    }
+}
+
+/// Offers each literal that enters a phi the value that it is known to equal.
+pub fn link_equals(graph: &mut ScalarGraph, uses: &[Use], budget: &Budget) {
+    let name = Arc::from(KNOWN_EQUAL);
+    for (node, (_, equal)) in uses.iter().filter_map(|it| Some((it.node, it.equal?))) {
+        if graph.exhausted(budget).is_none() && graph.link(node, equal, Link::Edge, &name) {
+            graph.blame(&name, graph.size());
+            note(graph, &name, folded(graph, node), Ok(equal));
+        }
+    }
+}

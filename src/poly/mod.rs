@@ -1,0 +1,3 @@
+//! Integer sets and schedules.
+
+pub mod isl;
