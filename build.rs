@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{env, fs};
 
 const SHIMS: [&str; 2] = ["shim", "calls"];
@@ -12,6 +12,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     embed("rules", "rules")?;
     embed("costs", "toml")?;
     compile_shim()?;
+    if env::var_os(PREFIX).is_some() {
+        // The loader does not search a prefix of the user's.
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", llvm_config(&["--libdir"])?.trim());
+    }
     find_isl()
 }
 
@@ -27,19 +31,27 @@ fn llvm_config(arguments: &[&str]) -> Result<String, Box<dyn Error>> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Links a small program against isl, so that its absence is not a page of undefined symbols later.
+/// libLLVM exports isl where Polly is linked in, as on Debian. Elsewhere, as on conda-forge, isl is a library of its own.
 fn find_isl() -> Result<(), Box<dyn Error>> {
+    let llvm = llvm_config(&["--link-shared", "--ldflags", "--libs"])?;
+    if link_isl_probe(&llvm)?.status.success() {
+        return Ok(());
+    }
+    let linked = link_isl_probe(&format!("{llvm} -lisl"))?;
+    if !linked.status.success() {
+        eprintln!("{}", String::from_utf8_lossy(&linked.stderr));
+        return Err("isl is neither in libLLVM nor installed: install libisl-dev, or conda-forge's isl".into());
+    }
+    println!("cargo::rustc-link-lib=isl");
+    Ok(())
+}
+
+/// Links a small program, so that the absence of isl is not a page of undefined symbols later.
+fn link_isl_probe(flags: &str) -> Result<Output, Box<dyn Error>> {
     let probe = PathBuf::from(env::var("OUT_DIR")?).join("isl-probe.c");
     fs::write(&probe, "void *isl_ctx_alloc(void);\nint main(void) { return !isl_ctx_alloc(); }\n")?;
     let mut linker = cc::Build::new().try_get_compiler()?.to_command();
-    linker.arg(&probe).arg("-o").arg(probe.with_extension("out"));
-    let linked = linker.args(llvm_config(&["--link-shared", "--ldflags", "--libs"])?.split_whitespace()).output()?;
-    if !linked.status.success() {
-        eprintln!("{}", String::from_utf8_lossy(&linked.stderr));
-        let advice = "isl was not found in libLLVM: use an LLVM 22 with Polly linked in, such as Debian's llvm-22-dev";
-        return Err(advice.into());
-    }
-    Ok(())
+    Ok(linker.arg(&probe).arg("-o").arg(probe.with_extension("out")).args(flags.split_whitespace()).output()?)
 }
 
 /// Writes `<folder>.rs`: the path and the text of each file under `folder`, sorted.

@@ -15,4 +15,5 @@ mod loops;
 mod plugin;
 mod prove;
 mod refinement;
+mod released;
 mod support;

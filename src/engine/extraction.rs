@@ -52,7 +52,9 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
             }
         }
         let roots = Vec::from_iter(roots);
-        roots.iter().for_each(|&root| problem.add_root(class(root)));
+        for &root in roots.iter() {
+            problem.add_root(class(root));
+        }
         let problem = problem.build()?;
         let solution = extract::solve(extractor, &problem)?;
         let choice = |index: usize| solution.choice(ClassId::new(index)).map(|node| options[node.index()]);
@@ -73,7 +75,9 @@ fn follow_edges(class_count: usize, choice: impl Fn(usize) -> Option<Choice>) ->
                 (known, _) => break known,
             }
         };
-        chain.drain(..).for_each(|class| chosen[class] = end);
+        for class in chain.drain(..) {
+            chosen[class] = end;
+        }
     }
     chosen
 }

@@ -41,8 +41,13 @@ pub struct Budget {
 
 impl<L: Language, N: Analysis<L>> Graph<L, N> {
     pub fn new(analysis: N) -> Self {
-        let (edges, growth) = Default::default();
-        Self { egraph: EGraph::new(analysis), edges, log: Vec::new(), growth, journal: None }
+        Self {
+            egraph: EGraph::new(analysis),
+            edges: FxHashMap::default(),
+            log: Vec::new(),
+            growth: FxHashMap::default(),
+            journal: None,
+        }
     }
 
     pub fn find(&self, id: Id) -> Id {
@@ -135,7 +140,9 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         quanta::with_clock(&quanta::Clock::mock().0, || self.egraph.rebuild());
         let mut stale: Vec<Id> = self.edges.keys().copied().filter(|&class| self.find(class) != class).collect();
         stale.sort_unstable();
-        stale.into_iter().for_each(|class| self.move_edges(class));
+        for class in stale {
+            self.move_edges(class);
+        }
     }
 
     /// The limit on growth that has been reached, if any.
@@ -150,7 +157,9 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
     pub fn summary(&self, stop: Stop, budget: &Budget) -> Saturation {
         let stop = if self.log.len() >= budget.rewrites { Stop::RewriteLimit } else { stop };
         let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
-        self.log.iter().for_each(|rule| *counts.entry(rule).or_default() += 1);
+        for rule in &self.log {
+            *counts.entry(rule).or_default() += 1;
+        }
         let grew = self.growth.iter().filter(|(_, growth)| growth.nodes > 0);
         Saturation {
             growth: grew.map(|(rule, &growth)| (rule.to_string(), growth)).collect(),

@@ -68,7 +68,9 @@ impl Bound {
             let nodes = paths.cut(root, &self.left, &mut in_zone);
             let cost = nodes.iter().map(|&node| self.left[node]).fold(BANNED, f64::min);
             self.value += cost;
-            nodes.iter().for_each(|&node| self.left[node] -= cost);
+            for &node in nodes.iter() {
+                self.left[node] -= cost;
+            }
             paths.shorten(&nodes, &self.left);
             self.landmarks.push(Landmark { nodes, cost });
         }
@@ -77,11 +79,15 @@ impl Bound {
     /// Narrows the bound to the answers that contain `node`, which is then paid for in full.
     pub fn require(&mut self, problem: &Problem, node: NodeId) {
         for landmark in self.landmarks.extract_if(.., |landmark| landmark.nodes.contains(&node)) {
-            landmark.nodes.iter().for_each(|&other| self.left[other] += landmark.cost);
+            for &other in landmark.nodes.iter() {
+                self.left[other] += landmark.cost;
+            }
             self.value -= landmark.cost;
         }
         self.value += self.left[node];
-        problem.members(problem.class_of(node)).iter().for_each(|&sibling| self.left[sibling] = BANNED);
+        for &sibling in problem.members(problem.class_of(node)) {
+            self.left[sibling] = BANNED;
+        }
         self.left[node] = 0.0;
         self.roots.push(problem.class_of(node));
     }
@@ -98,7 +104,9 @@ impl<'a> Paths<'a> {
         let (lengths, dearest) = (index_vec![BANNED; problem.class_count()], index_vec![None; problem.node_count()]);
         let mut paths = Self { problem, lengths, dearest, queue: BinaryHeap::new(), steps: problem.node_count() };
         let mut waiting: IndexVec<NodeId, _> = problem.nodes().map(|node| problem.children(node).len()).collect();
-        problem.nodes().filter(|&node| waiting[node] == 0).for_each(|node| paths.offer(node, costs[node]));
+        for node in problem.nodes().filter(|&node| waiting[node] == 0) {
+            paths.offer(node, costs[node]);
+        }
         while let Some(class) = paths.next() {
             for &user in problem.users(class) {
                 waiting[user] -= 1;
@@ -132,7 +140,9 @@ impl<'a> Paths<'a> {
 
     /// After some nodes have become cheaper.
     fn shorten(&mut self, nodes: &[NodeId], costs: &IndexVec<NodeId, f64>) {
-        nodes.iter().for_each(|&node| self.revisit(node, costs));
+        for &node in nodes.iter() {
+            self.revisit(node, costs);
+        }
         while let Some(class) = self.next() {
             for &user in self.problem.users(class) {
                 if self.dearest[user] == Some(class) && costs[user] < BANNED {
@@ -175,7 +185,9 @@ impl<'a> Paths<'a> {
             }
         }
         nodes.retain(|&node| !problem.children(node).iter().any(|&child| in_zone[child]));
-        zone.into_iter().for_each(|class| in_zone[class] = false);
+        for class in zone {
+            in_zone[class] = false;
+        }
         nodes.into()
     }
 }

@@ -77,7 +77,9 @@ impl Progress {
         }
         let room = self.target() - bound.value;
         let Some(node) = node.filter(|_| room > 0.0) else { return Ok(None) };
-        bound.left.iter_mut().filter(|left| **left >= room).for_each(|left| *left = BANNED);
+        for left in bound.left.iter_mut().filter(|left| **left >= room) {
+            *left = BANNED;
+        }
         let mut with = bound.clone();
         with.require(problem, node);
         bound.left[node] = BANNED;
@@ -90,7 +92,9 @@ fn overpaid(problem: &Problem, bound: &Bound, answer: &Solution) -> Option<NodeI
     let is_chosen = |&&node: &&NodeId| answer.choice(problem.class_of(node)) == Some(node);
     let mut blame: IndexVec<NodeId, f64> = index_vec![0.0; problem.node_count()];
     for landmark in bound.landmarks.iter().filter(|landmark| landmark.nodes.iter().filter(is_chosen).nth(1).is_some()) {
-        landmark.nodes.iter().filter(is_chosen).for_each(|&node| blame[node] += landmark.cost);
+        for &node in landmark.nodes.iter().filter(is_chosen) {
+            blame[node] += landmark.cost;
+        }
     }
     problem.nodes().filter(|&node| blame[node] > 0.0).max_by(|&a, &b| blame[a].total_cmp(&blame[b]))
 }

@@ -9,8 +9,6 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-#[cfg(not(feature = "highs"))]
-use good_lp::solvers::microlp::microlp as solver;
 use good_lp::solvers::{SolutionStatus, WithTimeLimit};
 use good_lp::{Expression, ProblemVariables, ResolutionError, Solution as _, SolverModel, Variable, variable};
 use index_vec::IndexVec;
@@ -19,6 +17,9 @@ use super::branch::Progress;
 use super::reduce::components;
 use super::search::search_and;
 use super::{ClassId, ExtractError, Extractor, NodeId, Problem, Selection, check};
+
+#[cfg(not(feature = "highs"))]
+use good_lp::solvers::microlp::microlp as solver;
 
 /// What the first answer costs in the program.
 const SCALED_COST: f64 = 1e5;
@@ -110,7 +111,9 @@ fn solve(
     for class in problem.classes() {
         model.add_constraint(sum(problem.members(class)).leq(1));
         let mut users: BTreeMap<ClassId, Vec<NodeId>> = BTreeMap::new();
-        problem.users(class).iter().for_each(|&user| users.entry(problem.class_of(user)).or_default().push(user));
+        for &user in problem.users(class) {
+            users.entry(problem.class_of(user)).or_default().push(user);
+        }
         for mut users in users.into_values() {
             users.dedup();
             model.add_constraint(sum(&users).leq(sum(problem.members(class))));

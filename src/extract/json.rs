@@ -195,7 +195,9 @@ impl File<'_> {
         for (id, node, cost) in usable() {
             builder.add_node(classes.by_node[id], cost, node.children.iter().map(|child| children[&*child.text]));
         }
-        roots.iter().for_each(|&(root, _)| builder.add_root(root));
+        for &(root, _) in roots.iter() {
+            builder.add_root(root);
+        }
         let describe = |error| match error {
             ExtractError::InvalidCost { node, cost } => {
                 let id = usable().nth(node.index()).map_or("", |(id, ..)| id);

@@ -71,7 +71,9 @@ impl LabelledGraph {
 /// The classes that the roots reach through any nodes, each with whether it is a root.
 fn reached(problem: &Problem) -> Vec<(ClassId, bool)> {
     let mut seen: IndexVec<ClassId, bool> = index_vec![false; problem.class_count()];
-    problem.roots().iter().for_each(|&root| seen[root] = true);
+    for &root in problem.roots() {
+        seen[root] = true;
+    }
     let mut classes: Vec<_> = problem.roots().iter().map(|&root| (root, true)).collect();
     let mut next = 0;
     while let Some(&(class, _)) = classes.get(next) {

@@ -175,17 +175,19 @@ impl NodesByClass {
     /// A stable counting sort.
     fn new(class_count: usize, pairs: impl DoubleEndedIterator<Item = (ClassId, NodeId)> + Clone) -> Self {
         let mut starts = vec![0; class_count + 1];
-        pairs.clone().for_each(|(class, _)| starts[class.index()] += 1);
+        for (class, _) in pairs.clone() {
+            starts[class.index()] += 1;
+        }
         let mut end = 0;
         for start in &mut starts {
             end += *start;
             *start = end;
         }
         let mut nodes = vec![NodeId::new(0); end];
-        pairs.rev().for_each(|(class, node)| {
+        for (class, node) in pairs.rev() {
             starts[class.index()] -= 1;
             nodes[starts[class.index()]] = node;
-        });
+        }
         Self { starts, nodes }
     }
 

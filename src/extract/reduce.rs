@@ -165,12 +165,16 @@ impl Graph {
             (index_vec![None; count], IndexVec::<ClassId, _>::new());
         let mut number =
             |class: ClassId, found: &mut IndexVec<ClassId, _>| *numbers[class].get_or_insert_with(|| found.push(class));
-        roots.into_iter().for_each(|root| _ = number(root, &mut found));
+        for root in roots {
+            number(root, &mut found);
+        }
         let (root_count, mut classes) = (found.len(), IndexVec::new());
         while let Some(&class) = found.get(classes.len()) {
             let mut own = bundles(class);
             for bundle in &mut own {
-                bundle.children.iter_mut().for_each(|child| *child = number(*child, &mut found));
+                for child in bundle.children.iter_mut() {
+                    *child = number(*child, &mut found);
+                }
                 bundle.children.sort_unstable();
             }
             classes.push(own);
@@ -208,7 +212,9 @@ impl Graph {
     fn bottom_up(&self) -> (Vec<ClassId>, IndexVec<ClassId, usize>) {
         let (mut order, mut numbers) = (Vec::new(), index_vec![0; self.classes.len()]);
         for (number, component) in components(self.classes.len(), self.edges()).into_iter().enumerate() {
-            component.iter().for_each(|&class| numbers[class] = number);
+            for &class in component.iter() {
+                numbers[class] = number;
+            }
             order.extend(component.into_iter().rev());
         }
         (order, numbers)
@@ -224,12 +230,16 @@ impl Graph {
 
     fn split(&self) -> Vec<Part> {
         let mut linked = UnionFind::new(self.classes.len());
-        self.edges().for_each(|(class, child)| _ = linked.union(class.index(), child.index()));
+        for (class, child) in self.edges() {
+            linked.union(class.index(), child.index());
+        }
         let (labels, mut classes) = (linked.into_labeling(), Vec::from_iter(self.classes.indices()));
         classes.sort_by_key(|class| labels[class.index()]);
         let mut numbers: IndexVec<ClassId, _> = index_vec![ClassId::new(0); classes.len()];
         let part = |classes: &[ClassId]| {
-            classes.iter().enumerate().for_each(|(index, &class)| numbers[class] = ClassId::new(index));
+            for (index, &class) in classes.iter().enumerate() {
+                numbers[class] = ClassId::new(index);
+            }
             let (mut builder, mut origins) = (Problem::builder(classes.len()), IndexVec::new());
             for &class in classes {
                 for bundle in &self.classes[class] {
@@ -251,7 +261,9 @@ impl Graph {
 /// The strongly connected components of a graph of classes, each after those that it leads to.
 pub(super) fn components(count: usize, edges: impl Iterator<Item = (ClassId, ClassId)>) -> Vec<Vec<ClassId>> {
     let mut graph = DiGraph::<(), ()>::with_capacity(count, count);
-    (0..count).for_each(|_| _ = graph.add_node(()));
+    for _ in 0..count {
+        graph.add_node(());
+    }
     graph.extend_with_edges(edges.map(|(from, to)| (from.raw(), to.raw())));
     let class = |node: petgraph::graph::NodeIndex| ClassId::new(node.index());
     kosaraju_scc(&graph).into_iter().map(|component| component.into_iter().map(class).collect()).collect()

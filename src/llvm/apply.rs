@@ -250,7 +250,9 @@ impl Writer<'_, '_> {
         // SAFETY: `global` is alive, and what only variables have is set only on variables.
         unsafe {
             if after.kind != GlobalKind::Variable {
-                initializer.inspect(|&target| LLVMSetOperand(global, 0, self.constant(target)));
+                if let Some(target) = initializer {
+                    LLVMSetOperand(global, 0, self.constant(target));
+                }
                 return;
             }
             if let Some(initializer) = initializer {

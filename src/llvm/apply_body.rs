@@ -66,7 +66,9 @@ impl Writer<'_, '_> {
         // In this order an operand exists before its user, unless that is a phi or unreachable.
         let mut order = reverse_postorder(after);
         let mut reached = index_vec![false; after.blocks.len()];
-        order.iter().for_each(|&block| reached[block] = true);
+        for &block in &order {
+            reached[block] = true;
+        }
         order.extend(after.layout.iter().filter(|&&block| !reached[block]));
         let mut templated = Vec::new();
         for block in order {
@@ -231,7 +233,9 @@ impl Writer<'_, '_> {
                         }
                     }
                 }
-                (0..).zip(&inst.blocks).for_each(|(index, &block)| LLVMSetSuccessor(handle, index, body.blocks[block]));
+                for (index, &block) in (0..).zip(&inst.blocks) {
+                    LLVMSetSuccessor(handle, index, body.blocks[block]);
+                }
             }
             shim::eqopt_set_flags(handle, inst.flags.bits());
             if let Some(flag) = inst.opcode().and_then(flag_argument) {
@@ -240,7 +244,9 @@ impl Writer<'_, '_> {
             if let Op::Alloca { align, .. } = inst.op {
                 LLVMSetAlignment(handle, align as u32);
             }
-            inst.op.access().inspect(|access| LLVMSetAlignment(handle, access.align as u32));
+            if let Some(access) = inst.op.access() {
+                LLVMSetAlignment(handle, access.align as u32);
+            }
             if let Some(call) = inst.as_call() {
                 let blank = Call::default();
                 let old = template.and_then(Inst::as_call).unwrap_or(&blank);
@@ -266,7 +272,9 @@ impl Writer<'_, '_> {
             chain.take(successors.len() + 1).map(|value| self.operand(body, value)).find(|handle| !handle.is_null())
         };
         let mut laid_out = index_vec![false; after.blocks.len()];
-        after.layout.iter().for_each(|&block| laid_out[block] = true);
+        for &block in &after.layout {
+            laid_out[block] = true;
+        }
         let mut doomed = Vec::new();
         // SAFETY: each instruction and block is alive until it is erased, once, with no use left.
         unsafe {
@@ -292,10 +300,9 @@ impl Writer<'_, '_> {
             for &(old, _) in doomed.iter().filter(|(old, _)| !LLVMGetFirstUse(*old).is_null()) {
                 LLVMReplaceAllUsesWith(old, LLVMGetPoison(LLVMTypeOf(old)));
             }
-            doomed
-                .iter()
-                .filter(|(_, block_stays)| *block_stays)
-                .for_each(|&(old, _)| LLVMInstructionEraseFromParent(old));
+            for &(old, _) in doomed.iter().filter(|(_, block_stays)| *block_stays) {
+                LLVMInstructionEraseFromParent(old);
+            }
             let mut blocks: Vec<_> =
                 body.blocks.iter_enumerated().filter(|&(id, _)| !laid_out[id]).map(|(_, &block)| block).collect();
             shim::eqopt_erase_blocks(blocks.as_mut_ptr(), blocks.len());

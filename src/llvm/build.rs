@@ -77,9 +77,9 @@ impl Writer<'_, '_> {
                 (Op::Br, &[condition]) => LLVMBuildCondBr(builder, condition, block(0), block(1)),
                 (Op::Switch(cases), &[value]) => {
                     let switch = LLVMBuildSwitch(builder, value, block(0), cases.len() as u32);
-                    (1..)
-                        .zip(cases.iter())
-                        .for_each(|(index, &case)| LLVMAddCase(switch, self.constant(case), block(index)));
+                    for (index, &case) in (1..).zip(cases.iter()) {
+                        LLVMAddCase(switch, self.constant(case), block(index));
+                    }
                     switch
                 }
                 (Op::Ret, []) => LLVMBuildRetVoid(builder),
@@ -214,12 +214,15 @@ impl Writer<'_, '_> {
                         counts.1,
                         c"".as_ptr(),
                     );
-                    inst.direct_callee()
-                        .inspect(|&callee| LLVMSetInstructionCallConv(call, self.after[callee].convention));
+                    if let Some(callee) = inst.direct_callee() {
+                        LLVMSetInstructionCallConv(call, self.after[callee].convention);
+                    }
                     call
                 }
             };
-            bundles.into_iter().for_each(|bundle| LLVMDisposeOperandBundle(bundle));
+            for bundle in bundles {
+                LLVMDisposeOperandBundle(bundle);
+            }
             call
         }
     }

@@ -71,7 +71,9 @@ impl<'m> Snapshot<'m> {
         reader.snapshot.taken.triple = module.get_triple().as_str().to_string_lossy().into_owned();
         // SAFETY: the module is alive.
         reader.snapshot.taken.awaits_gcov = unsafe { shim::eqopt_awaits_gcov(module.as_mut_ptr()) };
-        (0..=COMMON_ADDRESS_SPACES).for_each(|space| reader.note_address_space(space));
+        for space in 0..=COMMON_ADDRESS_SPACES {
+            reader.note_address_space(space);
+        }
         reader.read_symbols();
         reader.snapshot
     }

@@ -46,16 +46,29 @@ impl<'a, T: Theory> Matcher<'a, T> {
     /// No pattern has more than `depth` operators, one inside another.
     pub fn new(graph: &'a TermGraph<T>, fresh_from: usize, depth: usize, steps: &'a mut usize) -> Self {
         let mut members = vec![Vec::new(); graph.size()];
-        (0..graph.size()).map(Id::from).for_each(|id| members[usize::from(graph.find(id))].push(id));
+        for id in (0..graph.size()).map(Id::from) {
+            members[usize::from(graph.find(id))].push(id);
+        }
         let trail = graph.journal.is_some().then(Vec::new);
         let mut is_stirred = vec![graph.has_edges(); graph.size()];
-        (fresh_from..graph.size()).for_each(|id| is_stirred[usize::from(graph.find(id.into()))] = true);
+        for id in fresh_from..graph.size() {
+            is_stirred[usize::from(graph.find(id.into()))] = true;
+        }
         for (id, node) in (2..depth).flat_map(|_| graph.egraph.nodes().iter().enumerate()) {
             let is_above = node.children().iter().any(|&child| is_stirred[usize::from(graph.find(child))]);
             is_stirred[usize::from(graph.find(id.into()))] |= is_above;
         }
-        let (pending, bindings, found) = Default::default();
-        Self { graph, members, fresh_from, is_stirred, steps, pending, bindings, trail, found }
+        Self {
+            graph,
+            members,
+            fresh_from,
+            is_stirred,
+            steps,
+            pending: Default::default(),
+            bindings: Default::default(),
+            trail,
+            found: Vec::new(),
+        }
     }
 
     pub fn search(&mut self, pattern: &'a Pattern, root: Id) -> Vec<(Match, Trail)> {
@@ -84,7 +97,9 @@ impl<'a, T: Theory> Matcher<'a, T> {
             }
             let outside = self.pending.len();
             self.pending.extend(patterns.iter().zip(operands.iter().map(|&operand| graph.find(operand))).rev());
-            self.trail.iter_mut().for_each(|trail| trail.push((faced, id)));
+            if let Some(trail) = &mut self.trail {
+                trail.push((faced, id));
+            }
             self.go_on(Path { is_fresh, ..path });
             self.trail.as_mut().and_then(Vec::pop);
             self.pending.truncate(outside);

@@ -23,7 +23,9 @@ impl<T: Theory> TermGraph<T> {
     {
         let stop = self.grow(theory, &rules.rewrites, budget);
         self.graph.rebuild();
-        self.graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
+        if let Some(journal) = &mut self.graph.journal {
+            journal.stop = stop;
+        }
         self.summary(stop, budget)
     }
 
@@ -40,18 +42,24 @@ impl<T: Theory> TermGraph<T> {
                     let found = matcher.search(&rewrite.left, root).into_iter();
                     let fresh = found.filter(|(found, _)| fresh_from > 0 || tried.insert((index, root, found.clone())));
                     matches.extend(fresh.map(|(found, trail)| (rewrite, root, found, trail)));
-                    start.inspect(|start| times[index] += start.elapsed());
+                    if let Some(start) = start {
+                        times[index] += start.elapsed();
+                    }
                 }
             }
             if let Some(journal) = &mut self.graph.journal {
-                rewrites.iter().zip(times).for_each(|(rewrite, time)| journal.tally(&rewrite.name).time += time);
+                for (rewrite, time) in rewrites.iter().zip(times) {
+                    journal.tally(&rewrite.name).time += time;
+                }
             }
             let (size, applied, mut linked) = (self.size(), self.log.len(), false);
             let mut matches = matches.into_iter().peekable();
             while let Some((rewrite, root, found, trail)) = matches.next_if(|_| self.exhausted(budget).is_none()) {
                 let start = self.journal.is_some().then(Instant::now);
                 let outcome = self.apply(theory, rewrite, root, &found, budget, &mut linked);
-                start.inspect(|start| self.note(rewrite, &found, &trail, outcome, start.elapsed()));
+                if let Some(start) = start {
+                    self.note(rewrite, &found, &trail, outcome, start.elapsed());
+                }
             }
             if let Some(stop) = matches.peek().and(self.exhausted(budget)) {
                 for (rewrite, _, found, trail) in matches.filter(|(.., trail)| !trail.is_empty()) {
@@ -144,7 +152,11 @@ impl<T: Theory> TermGraph<T> {
         let mut choices: SmallVec<[Ids; 1]> = smallvec![Ids::new()];
         for pattern in patterns {
             match self.build(theory, pattern, bindings, budget)[..] {
-                [term] => choices.iter_mut().for_each(|start| start.push(term)),
+                [term] => {
+                    for start in &mut choices {
+                        start.push(term);
+                    }
+                }
                 ref terms => {
                     let extend = |start: &Ids, term: Id| start.iter().copied().chain([term]).collect();
                     let extended = choices.iter().flat_map(|start| terms.iter().map(move |&term| extend(start, term)));

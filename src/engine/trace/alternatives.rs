@@ -67,7 +67,10 @@ impl<'a, L: Language, N: Analysis<L>> Alternatives<'a, L, N> {
         let class = self.extracted.problem.class_of(node);
         let is_open = self.extracted.solution.choice(class).is_none_or(|chosen| chosen == node);
         let better = self.tree_cost(node).filter(|&cost| is_open && self.best[class].is_none_or(|(_, old)| cost < old));
-        better.inspect(|&cost| self.best[class] = Some((node, cost))).is_some()
+        if let Some(cost) = better {
+            self.best[class] = Some((node, cost));
+        }
+        better.is_some()
     }
 
     fn enter_through(&mut self, node: NodeId) -> bool {
@@ -102,7 +105,9 @@ impl<'a, L: Language, N: Analysis<L>> Alternatives<'a, L, N> {
         while self.extracted.solution.choice(top).is_none() {
             let (user, _) = self.entries[top]?;
             top = problem.class_of(user);
-            changes.insert(top, user).is_none().then_some(())?;
+            if changes.insert(top, user).is_some() {
+                return None;
+            }
         }
         Some(Variant { price: self.price(&changes)?, top, changes })
     }
@@ -157,7 +162,8 @@ impl<'a, L: Language, N: Analysis<L>> Alternatives<'a, L, N> {
         while let Some((class, is_leaving)) = pending.pop() {
             match is_done[class] {
                 _ if is_leaving => is_done[class] = Some(true),
-                Some(done) => done.then_some(())?,
+                Some(true) => {}
+                Some(false) => return None,
                 None => {
                     let node = self.pick(changes, class)?;
                     let is_excluded = problem.cost(node) >= self.extracted.surcharge;

@@ -149,9 +149,9 @@ struct Judge<'a, L: Language, N: Analysis<L>> {
 impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
     fn new(speller: &'a Speller<'a, L, N>, extracted: &'a Extracted<'a, L, N>) -> Self {
         let mut members: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
-        (0..speller.graph.size())
-            .map(Id::from)
-            .for_each(|id| members.entry(speller.graph.find(id)).or_default().push(id));
+        for id in (0..speller.graph.size()).map(Id::from) {
+            members.entry(speller.graph.find(id)).or_default().push(id);
+        }
         Self { speller, extracted, others: Alternatives::new(extracted), links: Links::new(speller), members }
     }
 
@@ -171,9 +171,13 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
                 if used.insert(chosen) {
                     let is_apart =
                         |operand: Id| speller.is_input(chosen) || speller.journal.names.contains_key(&operand);
-                    node.for_each(
-                        |operand| if is_apart(operand) { pending.push(operand) } else { parts.push(operand) },
-                    );
+                    for operand in node.children().iter().copied() {
+                        if is_apart(operand) {
+                            pending.push(operand)
+                        } else {
+                            parts.push(operand)
+                        };
+                    }
                 }
             }
             let needed = self.links.justify(goals);

@@ -11,6 +11,8 @@ pub mod prove;
 mod rules;
 mod saturate;
 mod stages;
+#[cfg(test)]
+mod tests;
 
 pub use egg_rewrites::pattern::SpellingError;
 pub use egg_rewrites::sandbox::EggRewrite;

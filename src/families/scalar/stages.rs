@@ -97,7 +97,8 @@ impl Stages {
             lifted.tell_what_stayed(context, function, edited.as_ref().unwrap_or(function));
         }
 
-        let cost_before = lowering.cost();
+        // An empty sum is -0.0, whose sign `max` may or may not keep.
+        let cost_before = lowering.cost() + 0.0;
         let cost_after = (cost_before - gain.unwrap_or(0.0)).max(0.0);
         let report =
             FunctionReport { cost_before, cost_after, saturation: self.summary(), ..FunctionReport::new(function) };

@@ -73,7 +73,9 @@ impl EggRule {
             let mut log = graph.journal.is_some().then(MatchLog::default);
             let matches = matcher.search(graph, view, root, steps, log.as_mut()).into_iter().map(|found| {
                 let mut subst = Subst::default();
-                variables.iter().zip(&found.bindings).for_each(|(&variable, &class)| _ = subst.insert(variable, class));
+                for (&variable, &class) in variables.iter().zip(&found.bindings) {
+                    subst.insert(variable, class);
+                }
                 Found { egg_rule, root, subst, merges: found.merges, record: found.record }
             });
             return matches.collect();
@@ -94,13 +96,17 @@ impl EggRule {
 pub fn run(rules: &[EggRule], mut editor: Editor<'_>, view: &View, budget: &Budget, steps: &mut usize) -> Option<Stop> {
     let mut matches = Vec::new();
     for root in view.ids().filter(|&id| view[id].literal.is_none()) {
-        rules.iter().for_each(|egg_rule| matches.extend(egg_rule.search(&editor, view, root, steps)));
+        for egg_rule in rules.iter() {
+            matches.extend(egg_rule.search(&editor, view, root, steps));
+        }
     }
     let mut sandbox = matches.first().map(|_| Sandbox::new(&editor.graph.egraph))?;
     for found in matches {
         let EggRule { name, rewrite, pattern } = found.egg_rule;
         let tell = |editor: &mut Editor<'_>, outcome| {
-            found.record.iter().for_each(|record| note(editor.graph, name, (**record).clone(), outcome));
+            if let Some(record) = &found.record {
+                note(editor.graph, name, (**record).clone(), outcome);
+            }
         };
         if let Some(stop) = editor.graph.exhausted(budget) {
             tell(&mut editor, Err(Miss::Starved));

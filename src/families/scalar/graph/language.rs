@@ -67,7 +67,9 @@ impl Operation {
 
     /// The same operation on other classes.
     pub fn map_operands(mut self, map: impl Fn(Id) -> Id) -> Self {
-        self.operands[..self.opcode.arity()].iter_mut().for_each(|operand| *operand = map(*operand));
+        for operand in self.operands[..self.opcode.arity()].iter_mut() {
+            *operand = map(*operand);
+        }
         self
     }
 

@@ -65,7 +65,9 @@ impl Lifted {
             }
         }
         block_starts.push(sites.len() as u32);
-        sites.iter_mut().for_each(|site| site.end = block_starts[dominators.subtree(site.block).end as usize]);
+        for site in sites.iter_mut() {
+            site.end = block_starts[dominators.subtree(site.block).end as usize];
+        }
         let uses = lifter.uses(dominators);
         Self { graph: lifter.graph, sites, site_of, uses, results: lifter.results, others: lifter.others }
     }
@@ -136,7 +138,9 @@ impl Lifter<'_> {
             (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
         let class = self.graph.add_operation(operation);
         self.graph.note_computed(class, scope);
-        result.inspect(|&facts| *self.graph.egraph[class].data.facts = facts);
+        if let Some(facts) = result {
+            *self.graph.egraph[class].data.facts = facts;
+        }
         Some(class)
     }
 

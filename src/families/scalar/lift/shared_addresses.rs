@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::walk::reachable;
 use crate::ir::{Function, InstId, Module, Op, Opcode, Target, Type};
 
 const SHARED: Type = Type::Ptr(3);
@@ -12,18 +13,13 @@ const SHARED: Type = Type::Ptr(3);
 /// The instructions through which llc looks for the constant part of such an address.
 pub fn find(module: &Module, function: &Function) -> FxHashSet<InstId> {
     use Opcode::*;
-    let mut found = FxHashSet::default();
     if Target::of_module(module) != Target::AmdGpu {
-        return found;
+        return FxHashSet::default();
     }
-    let mut pending = Vec::from_iter(function.instructions().filter(|(_, inst)| inst.ty == SHARED).map(|(id, _)| id));
-    while let Some(id) = pending.pop() {
-        let inst = &function[id];
-        let is_linear =
-            matches!(inst.op, Op::Phi | Op::Pure(Gep | Add | Sub | Or | Xor | Mul | Shl | ZExt | SExt | Trunc));
-        if is_linear && found.insert(id) {
-            pending.extend(inst.operands.iter().filter_map(|operand| operand.as_inst()));
-        }
-    }
-    found
+    let is_linear = |&id: &InstId| {
+        matches!(function[id].op, Op::Phi | Op::Pure(Gep | Add | Sub | Or | Xor | Mul | Shl | ZExt | SExt | Trunc))
+    };
+    let addresses = function.instructions().filter(|(_, inst)| inst.ty == SHARED).map(|(id, _)| id);
+    let operands = |id: InstId| function[id].operands.iter().filter_map(|operand| operand.as_inst()).filter(is_linear);
+    reachable(addresses.filter(is_linear), operands).into_iter().collect()
 }

@@ -68,7 +68,9 @@ impl Lowering<'_> {
             gain += self.use_cost(it);
             let Inst { operands, blocks, .. } = &mut function.to_mut()[it.user];
             let used = operands.iter_mut().zip(blocks).filter(|(_, block)| it.from.is_none_or(|from| from == **block));
-            used.for_each(|(operand, _)| *operand = value);
+            for (operand, _) in used {
+                *operand = value;
+            }
         }
         let roots = self.lifted.roots(&function);
         let placement = Placement::new(self.lifted, extracted, &roots);
@@ -93,9 +95,13 @@ impl Lowering<'_> {
                 groups.union(member, sites.len() + instance);
             }
         };
-        results.iter().for_each(|&(root, result)| join(root, result));
+        for &(root, result) in results.iter() {
+            join(root, result);
+        }
         for (index, instance) in instances.iter().enumerate() {
-            instance.operands.iter().for_each(|&operand| join(sites.len() + index, operand));
+            for &operand in &instance.operands {
+                join(sites.len() + index, operand);
+            }
             if instance.keeps_site {
                 join(instance.position, Operand::Instance(index));
             }
@@ -107,7 +113,9 @@ impl Lowering<'_> {
         }
         let groups = groups.into_labeling();
         let mut gains = vec![0.0; groups.len()];
-        (0..sites.len()).for_each(|site| gains[groups[site]] += self.old_cost(site));
+        for site in 0..sites.len() {
+            gains[groups[site]] += self.old_cost(site);
+        }
         for (instance, &group) in instances.iter().zip(&groups[sites.len()..]) {
             let literal = |index: usize| match instance.operands[index] {
                 Operand::Value(value) => value.as_literal(),
@@ -116,7 +124,9 @@ impl Lowering<'_> {
             gains[group] -= self.price(&instance.operation, literal) * self.weight(sites[instance.position].block);
         }
         let inheritance = Inheritance::new(self.function, self.lifted, placement, groups.split_at(sites.len()));
-        inheritance.losers.iter().for_each(|&group| gains[group] = 0.0);
+        for &group in &inheritance.losers {
+            gains[group] = 0.0;
+        }
         let gain: f64 = gains.iter().filter(|&&gain| gain > MIN_GAIN).sum();
         let wins: Vec<bool> = groups.iter().map(|&group| gains[group] > MIN_GAIN).collect();
         (gain > 0.0).then(|| (self.edit(placement, &results, wins.split_at(sites.len()), &inheritance), gain))

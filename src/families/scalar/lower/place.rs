@@ -134,7 +134,9 @@ impl<'a> Placement<'a> {
             let id = if self.extracted.covers(site.node) { chosen(site.node) } else { continue };
             candidates[id].push((position as u32, false));
         }
-        roots.iter().for_each(|&position| candidates[chosen(sites[position].node)].push((position as u32, true)));
+        for &position in roots.iter() {
+            candidates[chosen(sites[position].node)].push((position as u32, true));
+        }
 
         let mut wanted = Vec::new();
         for (rank, id) in
@@ -150,7 +152,9 @@ impl<'a> Placement<'a> {
                 highest = Some((top, placed || needed));
                 if needed && !placed {
                     wanted.push((top, rank, id));
-                    operation.operands().iter().for_each(|&class| candidates[chosen(class)].push((top as u32, true)));
+                    for &class in operation.operands() {
+                        candidates[chosen(class)].push((top as u32, true));
+                    }
                 }
             }
         }

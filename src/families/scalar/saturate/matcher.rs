@@ -144,7 +144,9 @@ impl Matcher {
         for operation in operations.flatten() {
             search.is_strict = !has_open_value(&operation);
             let mut shown = [0; 3];
-            shown.iter_mut().zip(operation.operands()).for_each(|(mask, &operand)| *mask = view[operand].mask);
+            for (mask, &operand) in shown.iter_mut().zip(operation.operands()) {
+                *mask = view[operand].mask;
+            }
             for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
                 let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
                 if lacking == 0 && operation.flags.contains(candidate.flags) {

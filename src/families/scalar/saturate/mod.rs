@@ -44,7 +44,9 @@ pub fn saturate(
 ) -> Stop {
     link_twins(graph);
     let stop = grow(graph, matcher, layout, budget, run_egg_rules);
-    graph.journal.iter_mut().for_each(|journal| journal.stop = stop);
+    if let Some(journal) = &mut graph.journal {
+        journal.stop = stop;
+    }
     if !graph.log.is_empty() {
         graph.rebuild();
         link_twins(graph);
@@ -86,10 +88,14 @@ fn grow(
             }
             let mut log = graph.journal.is_some().then(MatchLog::default);
             let mut matches = matcher.search(graph, &view, root, &mut steps, log.as_mut()).into_iter();
-            log.into_iter().for_each(|log| note_search(graph, log));
+            if let Some(log) = log {
+                note_search(graph, log);
+            }
             while let Some(found) = matches.next() {
                 if let Some(stop) = graph.exhausted(budget) {
-                    [found].into_iter().chain(matches).for_each(|found| note_match(graph, found, Err(Miss::Starved)));
+                    for found in [found].into_iter().chain(matches) {
+                        note_match(graph, found, Err(Miss::Starved));
+                    }
                     return stop;
                 }
                 apply(graph, layout, root, found);
@@ -131,9 +137,13 @@ fn note_match(graph: &mut ScalarGraph, found: Match<'_>, outcome: Result<Id, Mis
 }
 
 fn note_search(graph: &mut ScalarGraph, log: MatchLog<'_>) {
-    log.rejected.into_iter().for_each(|(found, guard)| note_match(graph, found, Err(Miss::Guard(guard))));
+    for (found, guard) in log.rejected {
+        note_match(graph, found, Err(Miss::Guard(guard)));
+    }
     if let Some(journal) = &mut graph.journal {
-        log.times.into_iter().for_each(|(rewrite, time)| journal.tally(&rewrite.name).time += time);
+        for (rewrite, time) in log.times {
+            journal.tally(&rewrite.name).time += time;
+        }
     }
 }
 

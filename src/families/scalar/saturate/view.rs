@@ -138,7 +138,9 @@ impl View {
             if parents.is_empty() {
                 break;
             }
-            parents.into_iter().for_each(|id| changed[usize::from(id)] = true);
+            for id in parents {
+                changed[usize::from(id)] = true;
+            }
         }
         changed
     }
