@@ -19,9 +19,11 @@ pub struct Dominators {
 impl Dominators {
     pub fn new(cfg: &Cfg) -> Self {
         let parents = immediate_dominators(cfg);
-        let mut sizes = index_vec![1; cfg.block_count()];
+        let mut sizes: IndexVec<BlockId, u32> = index_vec![1; cfg.block_count()];
         for &block in cfg.order.iter().rev() {
-            parents[block].inspect(|&parent| sizes[parent] += sizes[block]);
+            if let Some(parent) = parents[block] {
+                sizes[parent] += sizes[block];
+            }
         }
         let mut subtrees = index_vec![0..0; cfg.block_count()];
         let mut next_free = index_vec![0; cfg.block_count()];

@@ -8,12 +8,14 @@ use crate::ir::BlockId;
 
 index_vec::define_index_type! { pub struct LoopId = u32; }
 
+#[derive(Clone)]
 pub struct Loops {
     /// Inner loops come before those around them.
     pub loops: IndexVec<LoopId, Loop>,
     innermost: IndexVec<BlockId, Option<LoopId>>,
 }
 
+#[derive(Clone)]
 pub struct Loop {
     pub header: BlockId,
     pub parent: Option<LoopId>,

@@ -4,3 +4,4 @@ pub mod cfg;
 pub mod dominators;
 pub mod loops;
 pub mod points;
+pub mod post_dominators;

@@ -100,6 +100,20 @@ impl Bounds {
         (!empty).then_some(self)
     }
 
+    /// Moves the ends of the ranges inwards until they have the known low bits: a multiple of 4 below 40 is at most 36.
+    pub fn aligned(self) -> Option<Self> {
+        let low = mask((self.zeros | self.ones).trailing_ones());
+        if low == 0 {
+            return Some(self);
+        }
+        let up = |end: u128| self.ones.wrapping_sub(end) & low;
+        let down = |end: u128| end.wrapping_sub(self.ones) & low;
+        let ((least, greatest), (min, max)) = (self.unsigned, self.signed);
+        let unsigned = (least.checked_add(up(least))?, greatest.checked_sub(down(greatest))?);
+        let signed = (min.checked_add_unsigned(up(min as u128))?, max.checked_sub_unsigned(down(max as u128))?);
+        Self { unsigned, signed, ..self }.consistent()
+    }
+
     fn possible_ones(&self) -> u128 {
         !self.zeros & mask(self.width)
     }
@@ -171,6 +185,10 @@ impl Bounds {
                 Self { signed: ((ai.0 >> least).min(ai.0 >> most), (ai.1 >> least).max(ai.1 >> most)), ..known }
             }
             And => Self { unsigned: (0, au.1.min(bu.1)), ..bits(a.zeros | b.zeros, a.ones & b.ones) },
+            Or if flags.contains(Flags::DISJOINT) => Self {
+                unsigned: (au.0.saturating_add(bu.0).min(all), au.1.saturating_add(bu.1).min(all)),
+                ..bits(a.zeros & b.zeros, a.ones | b.ones)
+            },
             Or => Self { unsigned: (au.0.max(bu.0), all), ..bits(a.zeros & b.zeros, a.ones | b.ones) },
             Xor => bits(a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros),
             ICmp(predicate) => a.compare(predicate, b).map_or(any, |outcome| Self::exactly(1, outcome.into())),

@@ -6,12 +6,14 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::bounds::Bounds;
+use super::implied::{Form, implied};
 use super::wrapped_range::WrappedRange;
 use crate::analysis::control::cfg::Cfg;
 use crate::analysis::control::dominators::Dominators;
 use crate::analysis::control::points::{Point, Points, Scope};
 use crate::ir::eval::mask;
-use crate::ir::{BlockId, Flags, Function, Inst, IntPredicate, Module, Op, Opcode, Type, Value};
+use crate::ir::{BlockId, Flags, Function, Inst, IntPredicate, Intrinsic, Module, Op, Opcode, Type, Value};
 
 /// How many values one branch can tell of.
 const MAX_SUBJECTS: usize = 16;
@@ -27,6 +29,31 @@ pub enum Claim {
     },
     /// The subject is the left operand. The right one is a pointer, or no literal.
     Compares(IntPredicate, Value),
+}
+
+impl Claim {
+    /// The part of `bounds` of which the claim may hold, if there is one. `bounds_of` is asked of a compared value.
+    pub fn narrow(self, bounds: Bounds, bounds_of: impl FnOnce(Value) -> Option<Bounds>) -> Option<Bounds> {
+        let narrowed = match self {
+            Self::Within(range) => range.narrow(&bounds)?,
+            Self::Bits { zeros, ones } => {
+                Bounds { zeros: bounds.zeros | zeros, ones: bounds.ones | ones, ..bounds }.consistent()?
+            }
+            Self::Compares(predicate, other) => match (predicate, bounds_of(other)?) {
+                (IntPredicate::Eq, other) => bounds.meet(&other),
+                (IntPredicate::Ne, other) if other.value().is_none() => bounds,
+                (_, other) => WrappedRange::satisfying_some(predicate, &other)?.narrow(&bounds)?,
+            },
+        };
+        narrowed.aligned()
+    }
+}
+
+/// What holds of which values if `condition`, an `i1`, is `holds`.
+pub fn claims(module: &Module, function: &Function, condition: Value, holds: bool) -> Vec<(Value, Claim)> {
+    let mut finder = ClaimFinder { module, function, claims: Vec::new() };
+    finder.truth(condition, holds);
+    finder.claims
 }
 
 pub struct Condition {
@@ -55,12 +82,14 @@ impl Conditions {
             arguments,
             on_edges: FxHashMap::default(),
         };
-        let mut reader = Reader { module, function, claims: Vec::new() };
+        let mut finder = ClaimFinder { module, function, claims: Vec::new() };
         for &block in &dominators.preorder {
             for (id, before) in points.before_each(function, block) {
-                if module.callee_name(&function[id]) == Some("llvm.assume") {
-                    function[id].arguments().iter().for_each(|&condition| reader.truth(condition, true));
-                    found.add(&mut reader.claims, Scope { start: before.start + 1, ..before });
+                if module.intrinsic(&function[id]) == Some(Intrinsic::Assume)
+                    && let &[condition] = function[id].arguments()
+                {
+                    finder.truth(condition, true);
+                    found.add(&mut finder.claims, Scope { start: before.start + 1, ..before });
                 }
             }
             for (index, successor, cases) in edges(function, block) {
@@ -72,8 +101,8 @@ impl Conditions {
                 let on_edge = has_phis.then(|| Scope::only(points.on_edge(function, block, index)));
                 found.on_edges.extend(on_edge.map(|scope| ((block, successor), scope.start)));
                 for scope in dominates.then(|| points.of_block(successor)).into_iter().chain(on_edge) {
-                    reader.edge(&function[function.terminator(block)], &cases);
-                    found.add(&mut reader.claims, scope);
+                    finder.edge(&function[function.terminator(block)], &cases);
+                    found.add(&mut finder.claims, scope);
                 }
             }
         }
@@ -83,13 +112,16 @@ impl Conditions {
 
     /// The conditions on `value` that hold at `point`, innermost first.
     pub fn at(&self, value: Value, point: Point) -> impl Iterator<Item = &Condition> {
-        let latest = self.subject(value).and_then(|subject| {
-            let (start, end) = (self.starts[subject as usize], self.starts[subject as usize + 1]);
-            let begun = self.all[start as usize..end as usize].partition_point(|it| it.scope.start <= point);
-            Some(&self.all[start as usize + begun.checked_sub(1)?])
-        });
+        let conditions = self.on(value);
+        let latest = conditions[..conditions.partition_point(|it| it.scope.start <= point)].last();
         let chain = std::iter::successors(latest, |condition| Some(&self.all[condition.outer? as usize]));
         chain.take(MAX_VISITS).filter(move |condition| condition.scope.has(point))
+    }
+
+    /// The conditions on `value`, wherever they hold.
+    pub fn on(&self, value: Value) -> &[Condition] {
+        let Some(subject) = self.subject(value) else { return &[] };
+        &self.all[self.starts[subject as usize] as usize..self.starts[subject as usize + 1] as usize]
     }
 
     /// The point at which the phis of `to` read their values from `from`, if that block is reachable.
@@ -120,7 +152,9 @@ impl Conditions {
             self.all[index].outer = chain.find(|&outer| self.all[outer as usize].scope.contains(scope));
             self.starts[subject as usize + 1] += 1;
         }
-        (1..self.starts.len()).for_each(|subject| self.starts[subject] += self.starts[subject - 1]);
+        for subject in 1..self.starts.len() {
+            self.starts[subject] += self.starts[subject - 1];
+        }
     }
 }
 
@@ -139,13 +173,13 @@ fn edges(function: &Function, block: BlockId) -> impl Iterator<Item = (usize, Bl
 type Positions = SmallVec<[usize; 2]>;
 
 /// Follows one condition back to the values that it was computed from.
-struct Reader<'a> {
+struct ClaimFinder<'a> {
     module: &'a Module,
     function: &'a Function,
     claims: Vec<(Value, Claim)>,
 }
 
-impl Reader<'_> {
+impl ClaimFinder<'_> {
     fn edge(&mut self, terminator: &Inst, positions: &[usize]) {
         match (&terminator.op, &terminator.operands[..], positions) {
             (Op::Br, &[condition], &[position]) => self.truth(condition, position == 0),
@@ -174,15 +208,44 @@ impl Reader<'_> {
         }
     }
 
+    fn is_full(&self) -> bool {
+        self.claims.len() >= MAX_SUBJECTS
+    }
+
     fn truth(&mut self, condition: Value, holds: bool) {
-        self.within(condition, Some(WrappedRange::new(1, holds.into(), holds.into())));
+        let function = self.function;
+        for part in implied(condition, holds, |value| function.definition(value)) {
+            if self.is_full() {
+                return;
+            }
+            let range = WrappedRange::new(1, part.holds.into(), part.holds.into());
+            self.claims.push((part.value, Claim::Within(range)));
+            match part.form {
+                Form::Compound => {}
+                Form::Comparison(it) => {
+                    self.compares(it.predicate, it.left, it.right);
+                    if it.same_sign && it.predicate != it.predicate.other_sign() {
+                        self.compares(it.predicate.other_sign(), it.left, it.right);
+                    }
+                }
+                Form::Opaque => self.operands_within(part.value, range),
+            }
+        }
     }
 
     /// An empty range is a path that is never taken, where nothing is worth knowing.
     fn within(&mut self, value: Value, range: Option<WrappedRange>) {
-        use Opcode::*;
-        let Some(range) = range.filter(|_| self.claims.len() < MAX_SUBJECTS) else { return };
+        let Some(range) = range.filter(|_| !self.is_full()) else { return };
+        if let (1, Some(bit)) = (range.width(), range.value()) {
+            return self.truth(value, bit == 1);
+        }
         self.claims.push((value, Claim::Within(range)));
+        self.operands_within(value, range);
+    }
+
+    /// Undoes the arithmetic that gave `value`, which is within `range`.
+    fn operands_within(&mut self, value: Value, range: WrappedRange) {
+        use Opcode::*;
         let Some((inst, opcode)) = self.function.definition(value).and_then(|inst| Some((inst, inst.opcode()?))) else {
             return;
         };
@@ -190,13 +253,6 @@ impl Reader<'_> {
         let Some(width) = self.width(value) else { return };
         let (all, constant) = (mask(width), b.as_literal().map(|literal| literal.bits()));
         match (opcode, range.value(), constant) {
-            (ICmp(predicate), Some(truth), _) => {
-                let predicate = if truth == 1 { predicate } else { predicate.inverse() };
-                self.compares(predicate, a, b);
-                if inst.flags.contains(Flags::SAMESIGN) && predicate != predicate.other_sign() {
-                    self.compares(predicate.other_sign(), a, b);
-                }
-            }
             (Add, _, Some(offset)) => self.within(a, Some(range.minus(offset))),
             (ZExt | SExt, ..) => {
                 self.within(a, self.width(a).and_then(|from| range.before_extension(from, opcode == SExt)))
@@ -211,7 +267,8 @@ impl Reader<'_> {
             (And, Some(result), Some(kept)) => self.bits(a, kept, result),
             (And, _, Some(bit)) if bit.is_power_of_two() && !range.has(0) => self.bits(a, bit, bit),
             (And | Or, Some(result), _) if result == if opcode == And { all } else { 0 } => {
-                [a, b].into_iter().for_each(|operand| self.within(operand, Some(range)));
+                self.within(a, Some(range));
+                self.within(b, Some(range));
             }
             // The result is not one arm, so it is the other.
             (Select, ..) => {
@@ -226,7 +283,7 @@ impl Reader<'_> {
     }
 
     fn bits(&mut self, value: Value, known: u128, bits: u128) {
-        let Some(width) = self.width(value).filter(|_| self.claims.len() < MAX_SUBJECTS) else { return };
+        let Some(width) = self.width(value).filter(|_| !self.is_full()) else { return };
         let known = known & mask(width);
         self.claims.push((value, Claim::Bits { zeros: known & !bits, ones: known & bits }));
         if let Some(inst) = self.function.definition(value)

@@ -28,10 +28,35 @@ impl WrappedRange {
             Ne => (above, below),
             Ule | Sle => (least, limit),
             Uge | Sge => (limit, greatest),
-            Ult | Slt => (limit != least).then_some((least, below))?,
-            Ugt | Sgt => (limit != greatest).then_some((above, greatest))?,
+            Ult | Slt if limit != least => (least, below),
+            Ugt | Sgt if limit != greatest => (above, greatest),
+            _ => return None,
         };
         Some(Self::new(width, first, last))
+    }
+
+    /// The values that stand in the relation `predicate` to some value within `other`, if there are any.
+    pub fn satisfying_some(predicate: IntPredicate, other: &Bounds) -> Option<Self> {
+        use IntPredicate::*;
+        let width = other.width;
+        let limit = match predicate {
+            Eq => return Some(Self::new(width, other.unsigned.0, other.unsigned.1)),
+            Ne if other.value().is_none() => return Some(Self::new(width, 0, mask(width))),
+            Ne | Ugt | Uge => other.unsigned.0,
+            Ult | Ule => other.unsigned.1,
+            Sgt | Sge => other.signed.0 as u128,
+            Slt | Sle => other.signed.1 as u128,
+        };
+        Self::satisfying(predicate, limit & mask(width), width)
+    }
+
+    pub fn width(self) -> u32 {
+        self.width
+    }
+
+    /// The first value and the last.
+    pub fn ends(self) -> (u128, u128) {
+        (self.first, self.last)
     }
 
     pub fn value(self) -> Option<u128> {
@@ -92,7 +117,7 @@ mod tests {
     use crate::ir::eval::compare;
 
     #[test]
-    fn arcs_agree_with_every_comparison_of_four_bits() {
+    fn ranges_agree_with_every_comparison_of_four_bits() {
         for (predicate, limit) in IntPredicate::ALL.into_iter().flat_map(|p| (0..16).map(move |limit| (p, limit))) {
             let holds = |value: u128| compare(predicate, value & 15, limit, 4);
             let range = WrappedRange::satisfying(predicate, limit, 4);

@@ -10,10 +10,8 @@ use super::lower::prices::Prices;
 use super::saturate::editor::Editor;
 use super::saturate::view::View;
 use super::{Scalar, egg_rewrites, saturate};
-use crate::analysis::control::cfg::Cfg;
-use crate::analysis::control::dominators::Dominators;
+use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::Loops;
-use crate::analysis::values::known::Known;
 use crate::engine::context::{Context, Outcome};
 use crate::engine::graph::Budget;
 use crate::error::Error;
@@ -22,8 +20,7 @@ use crate::report::{FunctionReport, Saturation, Stop};
 
 pub struct Stages {
     pub lifted: Lifted,
-    cfg: Cfg,
-    dominators: Dominators,
+    loops: Loops,
     scopes: Scopes,
     /// Ids below this are the function's own.
     input_nodes: usize,
@@ -34,13 +31,12 @@ pub struct Stages {
 
 impl Stages {
     pub fn lift(module: &Module, function: &Function) -> Self {
-        let cfg = Cfg::new(function);
-        let dominators = Dominators::new(&cfg);
-        let known = Known::new(module, function, &cfg, &dominators);
-        let lifted = Lifted::new(module, function, &known, &dominators);
+        let analyses = FunctionAnalyses::new(module, function);
+        let lifted = Lifted::new(module, function, &analyses.known(), analyses.dominators());
+        let (loops, scopes) = (analyses.loops().clone(), Scopes::new(analyses.points().clone()));
         let input_nodes = lifted.graph.size();
         let budget = saturate::budget(input_nodes, usize::MAX);
-        Self { lifted, cfg, dominators, scopes: Scopes::new(known.points), input_nodes, stop: Stop::Saturated, budget }
+        Self { lifted, loops, scopes, input_nodes, stop: Stop::Saturated, budget }
     }
 
     pub fn editor<'a>(&'a mut self, module: &'a Module) -> Editor<'a> {
@@ -71,9 +67,8 @@ impl Stages {
         context: &Context<'_>,
     ) -> Result<Outcome, Error> {
         let (lifted, is_explained) = (&self.lifted, context.subject_among(&[&function.name]).is_some());
-        let loops = prices.weighs_loops.then(|| Loops::new(&self.cfg, &self.dominators));
         let graph = &lifted.graph;
-        let lowering = Lowering { function, lifted, prices, loops: loops.as_ref() };
+        let lowering = Lowering { function, lifted, prices, loops: prices.weighs_loops.then_some(&self.loops) };
         let literal =
             |class: Id| graph.literal(class).or_else(|| graph.edges_from(class).find_map(|to| graph.literal(to)));
         // A call in such a function would need the attribute too.

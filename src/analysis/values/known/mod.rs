@@ -1,58 +1,156 @@
 //! What is known of a value at a point: its own [`Facts`], narrowed by the [`Conditions`] that hold there.
+//!
+//! ```text
+//! n = and x, 63            n is in 0..=63 everywhere
+//! m = add n, 1             m is in 1..=64 everywhere
+//! br (n < 8), small, large
+//! small:                   n is in 0..=7 here, and so m is in 1..=8
+//! ```
 
 mod order;
 mod phis;
+mod selects;
+#[cfg(test)]
+mod tests;
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bounds::Bounds;
 use super::conditions::{Claim, Conditions};
 use super::facts::Facts;
 use super::wrapped_range::WrappedRange;
-use crate::analysis::control::cfg::Cfg;
 use crate::analysis::control::dominators::Dominators;
 use crate::analysis::control::points::{Point, Points};
-use crate::ir::eval::mask;
 use crate::ir::{Flags, Function, Inst, InstId, IntPredicate, Literal, Module, Opcode, Type, Value};
 
 pub use order::Outcomes;
 
-/// A condition on `x` also tells of what was computed from `x` before the branch, up to this many steps away.
-const DEPTH: u32 = 2;
 /// How many comparisons with other values narrow one value. Each looks at the conditions on that other value too.
 const MAX_COMPARISONS: usize = 3;
 
-pub struct Known<'a> {
-    module: &'a Module,
-    function: &'a Function,
-    pub points: Points,
-    pub conditions: Conditions,
+/// How hard the analysis tries.
+#[derive(Clone, Copy)]
+struct Effort {
+    /// A condition on `x` also tells of what was computed from `x` before it, up to this many steps away.
+    depth: u32,
+    /// The trips around a loop that are followed exactly, before anything is widened.
+    exact_trips: usize,
+    /// The passes for each stage of widening.
+    patience: usize,
+    /// The passes that win back what widening lost.
+    narrowings: usize,
+}
+
+impl Effort {
+    /// For every value of every function.
+    const QUICK: Self = Self { depth: 2, exact_trips: 0, patience: 2, narrowings: 1 };
+    /// For a few values on which much depends.
+    const THOROUGH: Self = Self { depth: 5, exact_trips: 2, patience: 4, narrowings: 3 };
+}
+
+/// What a caller knows beyond the function's own instructions.
+#[derive(Clone, Default)]
+pub struct Seeds {
+    /// Bounds on the results of calls and loads, such as work-item ids.
+    pub bounds: Vec<(InstId, Bounds)>,
+    /// Calls and loads that give a value of their own type which dominates them, such as a load of what was just stored.
+    pub copies: FxHashMap<InstId, Value>,
+    /// Whether the values that are asked about are used where an undef would be undefined behaviour.
+    pub ignores_undef: bool,
+}
+
+/// The part of [`Known`] that takes time to find. It borrows nothing, so that a cache can hold it.
+#[derive(Clone)]
+pub struct Solution {
+    arguments: Vec<Facts>,
     /// What holds wherever each result is available.
     results: IndexVec<InstId, Facts>,
+    seeds: Seeds,
+    effort: Effort,
+    /// The searches that solving left over.
+    searches: usize,
+}
+
+/// What [`Known`] reads.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub dominators: &'a Dominators,
+    pub points: &'a Points,
+    pub conditions: &'a Conditions,
+}
+
+pub struct Known<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub points: &'a Points,
+    pub conditions: &'a Conditions,
+    solution: Cow<'a, Solution>,
     /// How many more searches for a chain of comparisons may be made.
     searches: Cell<usize>,
 }
 
+impl Solution {
+    /// Of all values.
+    pub fn new(inputs: Inputs<'_>) -> Self {
+        let mut known = Known::unsolved(inputs, Seeds::default(), Effort::QUICK);
+        known.solve(inputs.dominators, None);
+        Self { searches: known.searches.get(), ..known.solution.into_owned() }
+    }
+}
+
 impl<'a> Known<'a> {
-    pub fn new(module: &'a Module, function: &'a Function, cfg: &Cfg, dominators: &Dominators) -> Self {
-        let points = Points::new(function, cfg, dominators);
-        let conditions = Conditions::new(module, function, cfg, dominators, &points);
-        let results = function.insts.indices().map(|id| Facts::of_opaque(module, function, id.into())).collect();
-        let mut known = Self { module, function, points, conditions, results, searches: Cell::new(0) };
-        known.solve(dominators);
+    pub fn new(inputs: Inputs<'a>, solution: &'a Solution) -> Self {
+        Self::with(inputs, Cow::Borrowed(solution))
+    }
+
+    /// Looks harder, but only at `wanted` and what those depend on. Of other values it knows little.
+    pub fn of_values(inputs: Inputs<'a>, wanted: impl IntoIterator<Item = Value>, seeds: Seeds) -> Self {
+        let mut known = Self::unsolved(inputs, seeds, Effort::THOROUGH);
+        known.solve(inputs.dominators, Some(Vec::from_iter(wanted)));
         known
+    }
+
+    fn with(inputs: Inputs<'a>, solution: Cow<'a, Solution>) -> Self {
+        let Inputs { module, function, points, conditions, .. } = inputs;
+        Self { module, function, points, conditions, searches: Cell::new(solution.searches), solution }
+    }
+
+    fn unsolved(inputs: Inputs<'a>, seeds: Seeds, effort: Effort) -> Self {
+        let Inputs { module, function, .. } = inputs;
+        let declared = |value| Facts::of_opaque(module, function, value);
+        let arguments = (0..function.params.len() as u32).map(Value::Arg).map(declared).collect();
+        let mut results: IndexVec<InstId, _> = function.insts.indices().map(Value::Inst).map(declared).collect();
+        for &(id, seed) in &seeds.bounds {
+            if let Some(own) = results[id].bounds {
+                results[id] = results[id].with_bounds(own.meet(&seed));
+            }
+        }
+        Self::with(inputs, Cow::Owned(Solution { arguments, results, seeds, effort, searches: 0 }))
     }
 
     /// What holds wherever `value` is available.
     pub fn everywhere(&self, value: Value) -> Facts {
-        value.as_inst().map_or_else(|| Facts::of_opaque(self.module, self.function, value), |id| self.results[id])
+        match value {
+            Value::Inst(id) => self.solution.results[id],
+            Value::Arg(index) => self.solution.arguments[index as usize],
+            _ => Facts::of_opaque(self.module, self.function, value),
+        }
     }
 
     pub fn at(&self, value: Value, point: Point) -> Facts {
-        self.narrowed(value, point, DEPTH).unwrap_or_else(|| self.everywhere(value))
+        self.narrowed(value, point, self.solution.effort.depth).unwrap_or_else(|| self.everywhere(value))
+    }
+
+    /// The value that the [seeds](Seeds::copies) say `value` is a copy of.
+    fn original(&self, value: Value) -> Option<Value> {
+        self.solution.seeds.copies.get(&value.as_inst()?).copied()
     }
 
     /// `None` if the conditions contradict the facts, so that `point` is never reached.
@@ -74,16 +172,9 @@ impl<'a> Known<'a> {
         }
         // Outermost first, since a later `x != 0` can only trim the range that an earlier test gave.
         for condition in conditions.into_iter().rev() {
-            bounds = match condition.claim {
-                Claim::Within(range) => range.narrow(&bounds)?,
-                Claim::Bits { zeros, ones } => {
-                    Bounds { zeros: bounds.zeros | zeros, ones: bounds.ones | ones, ..bounds }.consistent()?
-                }
-                Claim::Compares(predicate, other) => {
-                    let other = if depth > 0 { self.narrowed(other, point, 0)? } else { self.everywhere(other) };
-                    other.bounds.map_or(Some(bounds), |other| compared(&bounds, predicate, &other))?
-                }
-            };
+            bounds = condition.claim.narrow(bounds, |other| {
+                if depth > 0 { self.narrowed(other, point, 0)?.bounds } else { self.everywhere(other).bounds }
+            })?;
         }
         Some(facts.with_bounds(bounds))
     }
@@ -110,36 +201,30 @@ impl<'a> Known<'a> {
         let operands: SmallVec<[Facts; 3]> = inst.operands.iter().map(facts).collect();
         let operands: SmallVec<[&Facts; 3]> = operands.iter().collect();
         let facts = Facts::of_operation(opcode, inst.flags, inst.ty, &operands);
-        let outcomes = |predicate| self.decide(predicate, inst.operands[0], inst.operands[1], point);
-        match opcode {
-            Opcode::ICmp(predicate) if facts.constant.is_none() => {
-                outcomes(predicate).map_or(facts, |truth| facts.with_bounds(Bounds::exactly(1, truth.into())))
+        let Some(bounds) = facts.bounds.filter(|_| facts.constant.is_none()) else { return facts };
+        let better = match (opcode, &inst.operands[..]) {
+            (Opcode::ICmp(predicate), &[a, b]) => {
+                self.decide(predicate, a, b, point).map(|truth| Bounds::exactly(1, truth.into()))
             }
-            Opcode::Sub
-                if let (Some(a), Some(b), Some(bounds)) = (&operands[0].bounds, &operands[1].bounds, facts.bounds) =>
-            {
-                facts.with_bounds(difference(
-                    bounds,
-                    inst.flags,
-                    a,
-                    b,
-                    self.stated(inst.operands[0], inst.operands[1], point),
-                ))
+            (Opcode::Sub, &[a, b]) if let (Some(left), Some(right)) = (&operands[0].bounds, &operands[1].bounds) => {
+                Some(difference(bounds, inst.flags, left, right, self.stated(a, b, point)))
             }
-            _ => facts,
-        }
+            (Opcode::Select, _) => self.selected(inst, point).map(|arms| bounds.meet(&arms)),
+            _ => None,
+        };
+        better.map_or(facts, |bounds| facts.with_bounds(bounds))
     }
 
     /// The result of comparing `a` with `b`, where conditions decide it and their bounds may not.
     fn decide(&self, predicate: IntPredicate, a: Value, b: Value, point: Point) -> Option<bool> {
         match b {
-            Value::Literal(limit) if limit.ty.int_bits().is_some() => self.decide_by_arcs(predicate, a, limit, point),
+            Value::Literal(limit) if limit.ty.int_bits().is_some() => self.decide_by_ranges(predicate, a, limit, point),
             _ => self.stated(a, b, point).decide(predicate).or_else(|| self.chained(a, b, point).decide(predicate)),
         }
     }
 
     /// Bounds cannot hold a range with a hole, such as `x != 7`, so the conditions themselves are asked.
-    fn decide_by_arcs(&self, predicate: IntPredicate, a: Value, limit: Literal, point: Point) -> Option<bool> {
+    fn decide_by_ranges(&self, predicate: IntPredicate, a: Value, limit: Literal, point: Point) -> Option<bool> {
         let Type::Int(width @ ..=128) = limit.ty else { return None };
         let sum = self.transparent(a).filter(|inst| inst.opcode() == Some(Opcode::Add));
         let addends = sum.and_then(|sum| Some((sum.operands[0], sum.operands[1].as_literal()?.bits())));
@@ -152,20 +237,6 @@ impl<'a> Known<'a> {
         };
         [(predicate, false), (predicate.inverse(), true)].into_iter().find(|it| is_impossible(it.0)).map(|it| it.1)
     }
-}
-
-/// The part of `bounds` that stands in the relation `predicate` to some value within `other`.
-fn compared(bounds: &Bounds, predicate: IntPredicate, other: &Bounds) -> Option<Bounds> {
-    use IntPredicate::*;
-    let limit = match predicate {
-        Eq => return Some(bounds.meet(other)),
-        Ne if other.value().is_none() => return Some(*bounds),
-        Ne | Ugt | Uge => other.unsigned.0,
-        Ult | Ule => other.unsigned.1,
-        Sgt | Sge => other.signed.0 as u128,
-        Slt | Sle => other.signed.1 as u128,
-    };
-    WrappedRange::satisfying(predicate, limit & mask(bounds.width), bounds.width)?.narrow(bounds)
 }
 
 /// Improves the `bounds` of `a - b` by the order of the two.

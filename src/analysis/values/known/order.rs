@@ -164,8 +164,12 @@ impl Known<'_> {
         use Opcode::*;
         let (is_signed, operands) = (from.is_signed, &inst.operands[..]);
         let Some(opcode) = inst.opcode() else {
-            let start = (inst.op == Op::Phi).then(|| self.start_of_count(from.value, inst, is_signed, upwards, point));
-            return start.flatten().into_iter().for_each(|start| add(start, is_signed, 0));
+            if inst.op == Op::Phi
+                && let Some(start) = self.start_of_count(from.value, inst, is_signed, upwards, point)
+            {
+                add(start, is_signed, 0);
+            }
+            return;
         };
         match (opcode, is_signed, upwards) {
             (ZExt, ..) => add(operands[0], false, 0),
@@ -178,11 +182,13 @@ impl Known<'_> {
                 }
             }
             (UMin | And, false, true) | (UMax | Or, false, false) | (SMin, true, true) | (SMax, true, false) => {
-                operands.iter().for_each(|&operand| add(operand, is_signed, 0));
+                add(operands[0], is_signed, 0);
+                add(operands[1], is_signed, 0);
             }
             (LShr | UDiv, false, true) => add(operands[0], false, 0),
             (URem, false, true) => {
-                [(operands[0], 0), (operands[1], -1)].into_iter().for_each(|(it, step)| add(it, false, step))
+                add(operands[0], false, 0);
+                add(operands[1], false, -1);
             }
             _ => {}
         }

@@ -1,109 +1,239 @@
 //! The facts of every result, through phis and around loops.
 //!
 //! A phi in a loop is first assumed to have only the values that enter the loop. The assumption is widened until
-//! one more trip keeps it, and it then holds by induction.
+//! one more trip keeps it, and it then holds by induction. For `i = phi [0, j]; j = i + 4; repeat if j != 40`:
+//!
+//! ```text
+//! pass 1   i is 0, so j is 4. That is new, and i is widened: to the multiples of 4 that stop short of the exit test.
+//! pass 2   i is in 0..=36, so j is in 4..=40, and in 4..=36 on the back edge. Nothing is new.
+//! ```
+//!
+//! The exit test is only a guess at a threshold. Had it been `j != 41`, pass 2 would have widened `i` all the way.
 
-use super::{DEPTH, Known};
+use smallvec::SmallVec;
+
+use super::{Effort, Known};
 use crate::analysis::control::dominators::Dominators;
+use crate::analysis::control::points::Point;
 use crate::analysis::values::bounds::Bounds;
+use crate::analysis::values::conditions::Claim;
 use crate::analysis::values::facts::Facts;
-use crate::ir::eval::mask;
-use crate::ir::{BlockId, Inst, InstId, Op};
+use crate::analysis::values::wrapped_range::WrappedRange;
+use crate::analysis::walk::reachable;
+use crate::ir::eval::{mask, signed};
+use crate::ir::{BlockId, InstId, Op, Opcode, Value};
 
-/// After this many passes, a phi that is still growing is given up. After twice as many, all are.
-const PATIENCE: usize = 3;
+/// A pass visits every instruction, so it looks no deeper than this whatever the effort.
+const DEPTH: u32 = Effort::QUICK.depth;
+
+/// An instruction whose facts follow from those of other values.
+#[derive(Clone, Copy)]
+struct Step {
+    id: InstId,
+    block: BlockId,
+    point: Point,
+}
 
 /// A phi that has values from blocks after its own.
 struct Cycle {
-    phi: InstId,
-    block: BlockId,
+    phi: Step,
     /// What is assumed of those values; `None` is that there are none.
     late: Option<Facts>,
 }
 
 impl Known<'_> {
-    pub(super) fn solve(&mut self, dominators: &Dominators) {
-        let (function, mut cycles) = (self.function, Vec::new());
-        for &block in &dominators.preorder {
-            for &phi in function.phis(block).iter().filter(|&&phi| self.is_cyclic(&function[phi], block)) {
-                let unknown = Facts::unknown(function[phi].ty);
-                cycles.push(Cycle { phi, block, late: unknown.bounds.is_none().then_some(unknown) });
-            }
+    /// Finds the facts of `wanted`, or else of all values.
+    pub(super) fn solve(&mut self, dominators: &Dominators, wanted: Option<Vec<Value>>) {
+        let mut steps = self.steps_in_order(dominators);
+        if let Some(wanted) = wanted {
+            steps = self.slice(&steps, wanted);
+        }
+        let mut cycles = Vec::new();
+        for &phi in steps.iter().filter(|&&step| self.is_cyclic(step)) {
+            let unknown = Facts::unknown(self.function[phi.id].ty);
+            cycles.push(Cycle { phi, late: unknown.bounds.is_none().then_some(unknown) });
         }
         if cycles.iter().any(|cycle| cycle.late.is_none()) {
-            self.widen(dominators, &mut cycles);
-            // Widening overshoots a loop's exit test, which one pass from true facts brings back.
-            cycles.iter_mut().for_each(|cycle| cycle.late = self.join(cycle.phi, cycle.block, true));
+            let looping = self.slice(&steps, cycles.iter().map(|cycle| cycle.phi.id.into()));
+            self.widen(&looping, &mut cycles);
+            // Widening may overshoot a loop's exit test, which a pass from true facts brings back.
+            for narrowing in 0..self.solution.effort.narrowings {
+                if narrowing > 0 {
+                    self.pass(&looping, &cycles);
+                }
+                for cycle in &mut cycles {
+                    cycle.late = self.join(cycle.phi, true);
+                }
+            }
         }
         self.allow_searches();
-        self.pass(dominators, &cycles);
+        self.pass(&steps, &cycles);
     }
 
-    fn widen(&mut self, dominators: &Dominators, cycles: &mut [Cycle]) {
-        for round in 0.. {
-            self.pass(dominators, cycles);
+    /// Each after those that dominate it.
+    fn steps_in_order(&self, dominators: &Dominators) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for &block in &dominators.preorder {
+            for (id, before) in self.points.before_each(self.function, block) {
+                let value = id.into();
+                if self.function[id].op == Op::Phi
+                    || self.transparent(value).is_some()
+                    || self.original(value).is_some()
+                {
+                    steps.push(Step { id, block, point: before.start });
+                }
+            }
+        }
+        steps
+    }
+
+    /// Those of `steps` that the facts of `roots` depend on.
+    fn slice(&self, steps: &[Step], roots: impl IntoIterator<Item = Value>) -> Vec<Step> {
+        let sources = |id: InstId| {
+            let inst = &self.function[id];
+            let operands = if matches!(inst.op, Op::Pure(_) | Op::Phi) { &inst.operands[..] } else { &[] };
+            // An argument is no step, but it may be compared with one.
+            let subjects =
+                operands.iter().copied().filter(|operand| matches!(operand, Value::Arg(_))).chain([id.into()]);
+            let compared = subjects.flat_map(|subject| self.compared_with(subject));
+            operands.iter().copied().chain(compared).chain(self.original(id.into())).filter_map(Value::as_inst)
+        };
+        let roots = roots.into_iter().flat_map(|root| self.compared_with(root).chain([root]));
+        let needed = reachable(roots.filter_map(Value::as_inst), sources);
+        steps.iter().copied().filter(|step| needed.contains(&step.id)).collect()
+    }
+
+    fn compared_with(&self, value: Value) -> impl Iterator<Item = Value> {
+        self.conditions.on(value).iter().filter_map(|condition| match condition.claim {
+            Claim::Compares(_, other) => Some(other),
+            _ => None,
+        })
+    }
+
+    /// A phi that keeps growing is widened to a threshold, then to the end of its range, and is then given up.
+    fn widen(&mut self, steps: &[Step], cycles: &mut [Cycle]) {
+        let Effort { exact_trips, patience, .. } = self.solution.effort;
+        for round in 0usize.. {
+            self.pass(steps, cycles);
+            let stage = round.checked_sub(exact_trips).map(|round| round / patience);
             let mut is_stable = true;
             for cycle in cycles.iter_mut() {
-                let (old, late) = (self.results[cycle.phi], self.join(cycle.phi, cycle.block, true));
-                let new = late.map_or(old, |late| old.join(&late));
+                let old = self.solution.results[cycle.phi.id];
+                let new = self.join(cycle.phi, true).map_or(old, |late| old.join(&late));
                 if new != old {
                     is_stable = false;
-                    cycle.late = Some(if round < PATIENCE { widened(&old, &new) } else { Facts::unknown(old.ty) });
+                    cycle.late = Some(match stage {
+                        None => new,
+                        Some(0) => widened(&old, &new, &self.thresholds(cycle.phi)),
+                        Some(1) => widened(&old, &new, &[]),
+                        Some(_) => Facts::unknown(old.ty),
+                    });
                 }
             }
             if is_stable {
                 return;
-            } else if round == 2 * PATIENCE {
-                cycles.iter_mut().for_each(|cycle| cycle.late = Some(Facts::unknown(self.function[cycle.phi].ty)));
+            }
+            // A chain of phis would else be given up one in each pass.
+            if stage == Some(4) {
+                for cycle in cycles.iter_mut() {
+                    cycle.late = Some(Facts::unknown(self.function[cycle.phi.id].ty));
+                }
             }
         }
     }
 
-    fn is_cyclic(&self, phi: &Inst, block: BlockId) -> bool {
-        phi.blocks.iter().any(|&from| self.is_late(from, block))
+    /// The ranges in which the tests on the way round a loop would keep the next value of `phi`.
+    fn thresholds(&self, phi: Step) -> SmallVec<[WrappedRange; 4]> {
+        let mut ranges = SmallVec::new();
+        for (next, point) in self.incoming(phi, true) {
+            ranges.extend(self.tested_ranges(next, point));
+            if let Some(sum) = self.transparent(next).filter(|inst| inst.opcode() == Some(Opcode::Add))
+                && let &[counter, Value::Literal(step)] = &sum.operands[..]
+            {
+                ranges.extend(self.tested_ranges(counter, point).map(|range| range.minus(step.bits().wrapping_neg())));
+            }
+        }
+        ranges
+    }
+
+    fn tested_ranges(&self, value: Value, point: Point) -> impl Iterator<Item = WrappedRange> {
+        self.conditions.at(value, point).filter_map(|condition| match condition.claim {
+            Claim::Within(range) => Some(range),
+            Claim::Compares(predicate, other) => {
+                WrappedRange::satisfying_some(predicate, &self.everywhere(other).bounds?)
+            }
+            Claim::Bits { .. } => None,
+        })
+    }
+
+    fn is_cyclic(&self, step: Step) -> bool {
+        let inst = &self.function[step.id];
+        inst.op == Op::Phi && inst.blocks.iter().any(|&from| self.is_late(from, step.block))
     }
 
     fn is_late(&self, from: BlockId, to: BlockId) -> bool {
         self.points.of_block(from).start >= self.points.of_block(to).start
     }
 
-    fn pass(&mut self, dominators: &Dominators, cycles: &[Cycle]) {
-        let (function, mut cycles) = (self.function, cycles.iter().peekable());
-        for &block in &dominators.preorder {
-            for (id, before) in self.points.before_each(function, block) {
-                if function[id].op == Op::Phi {
-                    let late = cycles.next_if(|cycle| cycle.phi == id).and_then(|cycle| cycle.late);
-                    let values = self.join(id, block, false).into_iter().chain(late);
-                    // Fast-math flags on a phi can make it poison.
-                    let joined = values.reduce(|a, b| a.join(&b)).filter(|_| function[id].flags.is_empty());
-                    self.results[id] = joined.unwrap_or(Facts::unknown(function[id].ty));
-                } else if let Some(inst) = self.transparent(id.into()) {
-                    self.results[id] = self.compute(inst, before.start, DEPTH);
-                }
-            }
+    /// The phis of all `cycles` are among `steps`, in the same order.
+    fn pass(&mut self, steps: &[Step], cycles: &[Cycle]) {
+        let mut cycles = cycles.iter().peekable();
+        for &step in steps {
+            let inst = &self.function[step.id];
+            let facts = if inst.op == Op::Phi {
+                let late = cycles.next_if(|cycle| cycle.phi.id == step.id).and_then(|cycle| cycle.late);
+                let joined = self.join(step, false).into_iter().chain(late).reduce(|a, b| a.join(&b));
+                // Fast-math flags on a phi can make it poison.
+                joined.filter(|_| inst.flags.is_empty()).unwrap_or(Facts::unknown(inst.ty))
+            } else if let Some(original) = self.original(step.id.into()) {
+                self.at(original, step.point)
+            } else {
+                self.compute(inst, step.point, DEPTH)
+            };
+            self.solution.to_mut().results[step.id] = facts;
         }
     }
 
-    /// What the late or the other values of a phi have in common, or `None` if none of their edges can be taken.
-    fn join(&self, phi: InstId, block: BlockId, late: bool) -> Option<Facts> {
-        let incoming = self.function[phi].incoming().filter(|&(_, from)| self.is_late(from, block) == late);
-        let facts =
-            incoming.filter_map(|(value, from)| self.narrowed(value, self.conditions.on_edge(from, block)?, DEPTH));
+    /// The late or the other values of a phi, each with the point on its edge.
+    fn incoming(&self, phi: Step, late: bool) -> impl Iterator<Item = (Value, Point)> {
+        let edges = self.function[phi.id].incoming().filter(move |&(_, from)| self.is_late(from, phi.block) == late);
+        edges.filter_map(move |(value, from)| Some((value, self.conditions.on_edge(from, phi.block)?)))
+    }
+
+    /// What those values have in common, or `None` if none of their edges can be taken.
+    fn join(&self, phi: Step, late: bool) -> Option<Facts> {
+        let facts = self.incoming(phi, late).filter_map(|(value, point)| self.narrowed(value, point, DEPTH));
         facts.reduce(|a, b| a.join(&b))
     }
 }
 
-/// `new`, with whatever has moved since `old` moved all the way.
-fn widened(old: &Facts, new: &Facts) -> Facts {
-    fn stretch<T: PartialEq>(old: (T, T), new: (T, T), any: (T, T)) -> (T, T) {
-        (if old.0 == new.0 { new.0 } else { any.0 }, if old.1 == new.1 { new.1 } else { any.1 })
-    }
+/// `new`, with each end that has moved since `old` moved on to the nearest end of a threshold, or else all the way.
+fn widened(old: &Facts, new: &Facts, thresholds: &[WrappedRange]) -> Facts {
     let (Some(was), Some(now)) = (old.bounds, new.bounds) else { return *new };
     let any = Bounds::any(now.width);
     // Carries run upwards, so only the bits below the lowest that changed are likely to stay.
     let steady = mask((was.zeros ^ now.zeros | was.ones ^ now.ones).trailing_zeros());
-    let (unsigned, signed) =
-        (stretch(was.unsigned, now.unsigned, any.unsigned), stretch(was.signed, now.signed, any.signed));
-    let bounds = Bounds { zeros: now.zeros & steady, ones: now.ones & steady, unsigned, signed, ..any };
-    Facts { bounds: Some(bounds.consistent().unwrap_or(any)), ..*new }
+    let ends = || thresholds.iter().map(|range| range.ends());
+    let signed_ends = ends().map(|(first, last)| (signed(first, now.width), signed(last, now.width)));
+    let bounds = Bounds {
+        zeros: now.zeros & steady,
+        ones: now.ones & steady,
+        unsigned: stretch(was.unsigned, now.unsigned, any.unsigned, ends()),
+        signed: stretch(was.signed, now.signed, any.signed, signed_ends),
+        width: now.width,
+    };
+    Facts { bounds: Some(bounds.consistent().and_then(Bounds::aligned).unwrap_or(any)), ..*new }
+}
+
+fn stretch<T: Ord + Copy>(old: (T, T), new: (T, T), any: (T, T), thresholds: impl Iterator<Item = (T, T)>) -> (T, T) {
+    let (mut low, mut high) = (if old.0 == new.0 { new.0 } else { any.0 }, if old.1 == new.1 { new.1 } else { any.1 });
+    for (first, last) in thresholds {
+        if first <= new.0 {
+            low = low.max(first);
+        }
+        if last >= new.1 {
+            high = high.min(last);
+        }
+    }
+    (low, high)
 }
