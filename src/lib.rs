@@ -31,6 +31,7 @@
 //! | Optimize it | [`Optimizer::run`], which gives a [`Report`] | `optimize` |
 //! | Lift one function and look at its e-graph | [`scalar::Snapshot`], [`scalar::FunctionGraph`] | `inspect` |
 //! | Add rules from text, and prove them | [`RuleSet::add_text`], [`prove`] | `text_rules` |
+//! | Find the rules that some modules lack | [`discover::Discovery`] | `discover` |
 //! | Add an [`egg::Rewrite`] | [`RuleSet::add_rewrite`] | `egg_rewrites` |
 //! | Offer a candidate, or ask what was shown equal | [`scalar::FunctionGraph::add`] and what follows it | `candidates` |
 //! | Bring prices | [`CostModel::from_text`], [`CostModel::with_prices`] | `cost_model` |
@@ -49,12 +50,14 @@ pub mod capture;
 pub mod cli;
 pub mod compare;
 mod cost;
+pub mod discover;
 mod driver;
 mod engine;
 mod error;
 pub mod explain;
 pub mod extract;
 mod families;
+mod gpu;
 mod ir;
 pub mod llvm;
 mod poly;

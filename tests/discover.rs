@@ -1,8 +1,13 @@
-//! `eqopt discover`, on small modules of its own.
+//! `eqopt discover` and the library behind it, on small modules of its own.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
+
+use eqopt::discover::{Discovery, Ending, Event, Limits};
+use eqopt::inkwell::context::Context;
+use eqopt::{Error, Options, RuleSet, llvm};
 
 use crate::support::{Run, Scratch, compile_and_run, eqopt, tool};
 
@@ -217,4 +222,44 @@ fn an_existing_output_outlasts_bad_input_and_an_empty_search() {
         );
     }
     assert_eq!(scratch.read("found.rules"), OLD);
+}
+
+/// With no known rules. The module's context is gone by the time of the run.
+fn discovery_of(ir: &str) -> Discovery {
+    tool("z3");
+    let (context, mut discovery) = (Context::create(), Discovery::new(&RuleSet::new(), Options::default()).unwrap());
+    discovery.add_module("mine", llvm::read(&context, "in.ll", ir.as_bytes()).unwrap().module).unwrap();
+    discovery
+}
+
+#[test]
+fn the_callback_sees_each_rule_and_can_stop_the_run() {
+    let twice = SELF_CANCEL.replace("ret i8 %r", "%s = or i8 %r, %r\nret i8 %s");
+    let (limits, mut seen) = (Limits::default(), Vec::new());
+    let findings = discovery_of(&twice).run_with(&limits, |event, so_far| {
+        if let Event::Found(rule) = event {
+            assert!(so_far.ending.is_none() && so_far.to_text().contains(&rule.text));
+            seen.push(rule.name.clone());
+            limits.stop.store(true, Relaxed);
+        }
+        Ok(())
+    });
+    let findings = findings.unwrap();
+    let [rule] = &findings.rules[..] else { panic!("{findings:?}") };
+    assert_eq!((&*rule.function, &*rule.module, rule.gain.functions), ("self_cancel", "mine", 1));
+    assert_eq!((seen, findings.ending), (vec![rule.name.clone()], Some(Ending::Interrupted)));
+    assert!(findings.examined < findings.expressions);
+}
+
+#[test]
+fn a_failing_callback_fails_the_run() {
+    let full = || Error::io("log", std::io::ErrorKind::StorageFull.into());
+    let error = discovery_of(SELF_CANCEL).run_with(&Limits::default(), |_, _| Err(full())).unwrap_err();
+    assert_eq!(error.to_string(), full().to_string());
+}
+
+#[test]
+fn without_modules_nothing_is_found() {
+    let findings = Discovery::new(&RuleSet::new(), Options::default()).unwrap().run(&Limits::default()).unwrap();
+    assert_eq!((findings.rules.len(), findings.expressions, findings.ending), (0, 0, Some(Ending::Finished)));
 }

@@ -13,7 +13,10 @@
 //! ```
 
 mod html;
+mod lineup;
 mod sheet;
+
+pub use lineup::{Lineup, ModuleCases};
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -186,7 +189,9 @@ impl Comparison {
             }
         }
         let best = comparison.rows.iter().map(|row| row.dag_cost).fold(f64::MAX, f64::min);
-        comparison.rows.iter_mut().for_each(|row| row.best_cost = best);
+        for row in &mut comparison.rows {
+            row.best_cost = best;
+        }
         comparison
     }
 

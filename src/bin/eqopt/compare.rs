@@ -1,6 +1,5 @@
 //! `eqopt compare`.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -9,11 +8,10 @@ use std::{fs, io};
 
 use clap::builder::PossibleValuesParser;
 use eqopt::cli::{self, JobArgs};
-use eqopt::compare::{Case, Comparison, Setting};
+use eqopt::compare::{Case, Comparison, Lineup};
 use eqopt::extract::{self, Exact, Extractor, LabelledGraph};
 use eqopt::inkwell::context::Context;
-use eqopt::inkwell::module::Module;
-use eqopt::{Error, Optimizer, Options, RuleSet, llvm};
+use eqopt::{Error, Options, RuleSet, llvm};
 use indexmap::{IndexMap, IndexSet};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -82,67 +80,15 @@ impl Args {
         IndexSet::<_>::from_iter(&self.extractors).into_iter().filter_map(extractor).collect()
     }
 
-    fn trials(&self, rule_sets: &IndexMap<&String, RuleSet>) -> Result<Vec<Trial>, Error> {
-        let trial = |cost_model: &String| {
+    fn lineup(&self, rule_sets: &IndexMap<&String, RuleSet>) -> Result<Lineup, Error> {
+        let mut lineup = Lineup::default();
+        for cost_model in IndexSet::<_>::from_iter(&self.cost) {
             let mut options = Options::default();
             options.costs = cli::cost_model(cost_model)?;
             options.cpu = self.mcpu.clone();
-            let mut optimizers = Vec::new();
-            for (&name, rules) in rule_sets {
-                let setting = Setting { cost_model: cost_model.clone(), rules: name.clone() };
-                optimizers.push((setting, rules.iter().len(), Optimizer::new(rules, options.clone())?));
-            }
-            options.max_rewrites = Some(0);
-            Ok(Trial { optimizers, idle: Optimizer::new(&RuleSet::select(["scalar"])?, options)? })
-        };
-        IndexSet::<_>::from_iter(&self.cost).into_iter().map(trial).collect()
-    }
-}
-
-/// The rule sets under one cost model.
-struct Trial {
-    /// Each with its number of rules.
-    optimizers: Vec<(Setting, usize, Optimizer)>,
-    /// Applies no rule, so that its scalar graphs are the module's own code.
-    idle: Optimizer,
-}
-
-impl Trial {
-    /// A family without rules makes no graph. So that rule sets can be compared, such a set gets the graphs of the
-    /// unchanged code for those that another has.
-    fn cases(
-        &self,
-        module: &Module<'_>,
-        name: &str,
-        suite: &str,
-        hints: &mut IndexSet<String>,
-    ) -> Result<Vec<Case>, Error> {
-        let mut sets = Vec::new();
-        for (setting, _, optimizer) in &self.optimizers {
-            let capture = optimizer.capture(module, None)?;
-            hints.extend(capture.report.hints.iter().cloned());
-            sets.push(Case::from_capture(name, suite, setting, capture));
+            lineup.add(cost_model, &options, rule_sets.iter().map(|(name, rules)| (name.as_str(), rules)))?;
         }
-        let all: IndexSet<_> = sets.iter().flatten().map(|case| case.name.clone()).collect();
-        for ((setting, rule_count, _), cases) in self.optimizers.iter().zip(&mut sets) {
-            let mut missing = all.clone();
-            cases.iter().for_each(|case| _ = missing.swap_remove(&case.name));
-            if *rule_count == 0 || !missing.is_empty() {
-                let unchanged = Case::from_capture(name, suite, setting, self.idle.capture(module, None)?);
-                cases.extend(unchanged.into_iter().filter(|case| missing.swap_remove(&case.name) || *rule_count == 0));
-            }
-            let families = missing.iter().filter_map(|case| case.rsplit(':').next()?.split('#').next());
-            for family in families.collect::<BTreeSet<_>>() {
-                hints.insert(format!(
-                    "the rules `{}` make fewer `{family}` graphs than others, so they have fewer rows",
-                    setting.rules
-                ));
-            }
-            if cases.is_empty() {
-                hints.insert(format!("the rules `{}` make no graph of this module", setting.rules));
-            }
-        }
-        Ok(sets.into_iter().flatten().collect())
+        Ok(lineup)
     }
 }
 
@@ -150,7 +96,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     args.jobs.start_threads()?;
     let rule_sets = args.rules.iter().map(|list| Ok((list, RuleSet::select(list.split(','))?)));
     let rule_sets: IndexMap<_, _> = rule_sets.collect::<Result<_, Error>>()?;
-    let (extractors, trials) = (args.extractors(), args.trials(&rule_sets)?);
+    let (extractors, lineup) = (args.extractors(), args.lineup(&rule_sets)?);
     let extractors: Vec<_> = extractors.iter().map(Arc::as_ref).collect();
     let paths: Vec<_> = args.inputs.iter().flat_map(|input| files_in(input, &args.output)).collect();
     Job::default()
@@ -163,7 +109,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let bar = terminal::progress(paths.len(), "comparing");
     bar.enable_steady_tick(Duration::from_millis(250));
     let compare = |path: Result<PathBuf, Error>| {
-        let cases = path.and_then(|path| read_cases(&path, args, &trials, &bar));
+        let cases = path.and_then(|path| read_cases(&path, args, &lineup, &bar));
         bar.inc_length(cases.as_ref().map_or(0, Vec::len) as u64);
         bar.dec_length(1);
         let mut comparison = Comparison::run(cases.as_deref().unwrap_or_default(), &extractors, || bar.inc(1));
@@ -184,7 +130,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         };
         Pending::new(&args.output, text.into())?.commit()?;
     }
-    comparison.failures.iter().for_each(terminal::error);
+    for failure in &comparison.failures {
+        terminal::error(failure);
+    }
     Ok(if comparison.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -216,7 +164,7 @@ fn files_in(input: &Path, output: &Path) -> Vec<Result<PathBuf, Error>> {
     }
 }
 
-fn read_cases(path: &Path, args: &Args, trials: &[Trial], bar: &ProgressBar) -> Result<Vec<Case>, Error> {
+fn read_cases(path: &Path, args: &Args, lineup: &Lineup, bar: &ProgressBar) -> Result<Vec<Case>, Error> {
     let name = path.to_string_lossy();
     let whole_path = std::path::absolute(path).unwrap_or_default();
     let suite = whole_path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
@@ -238,10 +186,9 @@ fn read_cases(path: &Path, args: &Args, trials: &[Trial], bar: &ProgressBar) -> 
     if args.prepare {
         llvm::prepare(&module).map_err(in_file)?;
     }
-    let (mut cases, mut hints) = (Vec::new(), IndexSet::new());
-    for trial in trials {
-        cases.extend(trial.cases(&module, &name, &suite, &mut hints).map_err(in_file)?);
+    let made = lineup.cases(&module, &name, &suite).map_err(in_file)?;
+    for hint in made.hints {
+        bar.suspend(|| terminal::hint(format_args!("{name}: {hint}")));
     }
-    hints.iter().for_each(|hint| bar.suspend(|| terminal::hint(format_args!("{name}: {hint}"))));
-    Ok(cases)
+    Ok(made.cases)
 }

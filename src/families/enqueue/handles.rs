@@ -4,12 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MARK;
 use crate::analysis::calls::graph::is_used_list;
+use crate::gpu::GLOBAL_SPACE;
 use crate::ir::*;
 
 /// llc exports the globals in this section, and the kernels that are associated with them.
 const SECTION: &str = ".amdgpu.kernel.runtime.handle";
 const ASSOCIATED: &str = "associated";
-const GLOBAL_SPACE: u32 = 1;
 /// The kernel's descriptor, then the sizes of its private and group segments.
 const FIELDS: [Type; 3] = [Type::Ptr(GLOBAL_SPACE), Type::I32, Type::I32];
 
@@ -62,11 +62,10 @@ fn create(module: &mut Module, name: &str) -> GlobalId {
         Type::Other(module.types.push(TypeInfo { shape: Shape::Struct { fields: FIELDS.into() }, size: Some(16) }));
     let initializer = Some(module.add_constant(ty, ConstantKind::Zero));
     // The runtime fills it in, so no load from it may be folded.
-    let (constant, externally_initialized, section) = (true, true, SECTION.to_owned());
     module.globals.push(Global {
-        constant,
-        externally_initialized,
-        section,
+        constant: true,
+        externally_initialized: true,
+        section: SECTION.to_owned(),
         initializer,
         ..Global::variable(name, GLOBAL_SPACE, ty, 8)
     })

@@ -121,7 +121,9 @@ fn run(rules: &TermRules<Names<'_>>, module: &mut Module, context: &Context<'_>)
             round.notes.push(Note::in_function(function, 0, why.to_owned()).missed(true));
         } else if only.is_empty() || only.contains(&function.name) {
             let report = choose(rules, module, id, context)?;
-            blocks.extend(report.changed.then_some(id));
+            if report.changed {
+                blocks.push(id);
+            }
             round.functions.push(report);
         }
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::is_handle;
 use crate::analysis::calls::graph::{CallGraph, is_kernel, is_used_list, symbols_in};
+use crate::analysis::walk::reachable;
 use crate::ir::{Attributes, FuncId, Function, Module, Op, Value};
 
 /// With any of these on the way from a kernel to the runtime, the arguments are left out or not passed on.
@@ -25,7 +26,11 @@ pub fn keep_hidden_arguments(module: &mut Module) -> Vec<FuncId> {
     let users = module.definitions().filter(|(_, function)| uses_clue(function)).map(|(id, _)| id);
     let mut parents = CallGraph::new(module).reaching(users);
     let denies = |attributes: &Attributes| DENIALS.iter().any(|name| attributes.function.has(name));
-    let allow = |attributes: &mut Attributes| DENIALS.iter().for_each(|name| attributes.function.remove(name));
+    let allow = |attributes: &mut Attributes| {
+        for name in DENIALS {
+            attributes.function.remove(name);
+        }
+    };
     for &id in &parents {
         let function = module.functions[id].clone();
         if denies(&function.attributes) {
@@ -48,13 +53,15 @@ fn clues(module: &Module) -> FxHashSet<Value> {
     let entries = module.functions().filter(|(_, function)| function.name.starts_with(RUNTIME_PREFIX));
     let mut clues: FxHashSet<_> = entries.map(|(id, _)| Value::Function(id)).collect();
     let globals = || module.globals.iter_enumerated().filter(|(_, global)| !global.erased && !is_used_list(global));
-    let mut found: FxHashSet<_> =
-        globals().filter(|(_, global)| is_handle(global)).map(|(id, _)| Value::Global(id)).collect();
-    while !found.is_empty() {
-        clues.extend(&found);
-        let holders = globals()
-            .filter(|(_, global)| symbols_in(module, global.initializer).iter().any(|symbol| found.contains(symbol)));
-        found = holders.map(|(id, _)| Value::Global(id)).filter(|holder| !clues.contains(holder)).collect();
+    let handles = Vec::from_iter(globals().filter(|(_, global)| is_handle(global)).map(|(id, _)| Value::Global(id)));
+    if !handles.is_empty() {
+        let mut holders: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        for (id, global) in globals() {
+            for symbol in symbols_in(module, global.initializer) {
+                holders.entry(symbol).or_default().push(Value::Global(id));
+            }
+        }
+        clues.extend(reachable(handles, |symbol| holders.remove(&symbol).unwrap_or_default()));
     }
     clues
 }

@@ -1,9 +1,9 @@
 //! Where the module meets code that it does not show. A frame can be planned only if such code has no part in it.
 
-use super::SPACE;
 use super::program::{Program, Variable};
 use crate::analysis::calls::graph::{CallGraph, is_kernel};
 use crate::analysis::memory::points_to::{Effect, Object, PointerFlow, Runtime};
+use crate::gpu::SHARED_SPACE;
 use crate::ir::{FuncId, Inst, Linkage, Module, Value};
 
 /// clang exports a copy of each OpenCL kernel's body under this prefix, for other kernels to call.
@@ -46,7 +46,7 @@ fn undefined_function(program: &Program<'_>) -> Option<String> {
     let is_used = |id| !program.calls.sites(id).is_empty() || program.calls.is_address_taken(id);
     program.module.functions().find_map(|(id, function)| {
         let is_replaceable = function.linkage.is_interposable() || function.linkage == Linkage::AvailableExternally;
-        let is_missing = function.is_declaration() && !function.name.starts_with("llvm.");
+        let is_missing = function.is_declaration() && function.intrinsic().is_none();
         ((is_missing || is_replaceable) && is_used(id))
             .then(|| format!("code linked later may define `{}`, and bring its own", function.name))
     })
@@ -54,7 +54,7 @@ fn undefined_function(program: &Program<'_>) -> Option<String> {
 
 fn undefined_variable(module: &Module) -> Option<String> {
     let (_, global) = module.globals.iter_enumerated().find(|&(id, global)| {
-        let is_declared = global.space == SPACE && !global.erased && global.initializer.is_none();
+        let is_declared = global.space == SHARED_SPACE && !global.erased && global.initializer.is_none();
         is_declared && Variable::of(module, Value::Global(id)) != Some(Variable::Dynamic)
     })?;
     Some(format!("`{}` is defined in another module", global.name))

@@ -5,17 +5,17 @@
 //! plan picks among them, and a packer lays out the frames. Each kernel is left with one variable,
 //! its frame, which llc must not add to. So any obstacle leaves all of LDS as it was.
 
-mod account;
 mod boundary;
 mod check;
 mod choose;
+mod contract;
 mod frame;
 mod lower;
 mod obstacles;
-mod occupancy;
-mod pack;
+mod price_list;
 mod prices;
 mod program;
+mod report;
 mod storage;
 mod theory;
 mod usage;
@@ -28,20 +28,12 @@ use crate::engine::family::Family;
 use crate::engine::terms::TermRules;
 use crate::engine::{fault, structural};
 use crate::error::Error;
+use crate::gpu::SHARED_SPACE;
 use crate::ir::{Module, Target};
 use crate::report::{Note, Round};
+use price_list::PriceList;
 use program::{Cluster, Program};
 use theory::LdsTerms;
-
-/// The address space of LDS.
-const SPACE: u32 = 3;
-
-// The words of the contract with llc.
-/// The operand bundle by which a kernel claims a variable that it need not access.
-const EXPLICIT_USE: &str = "ExplicitUse";
-/// Both the intrinsic that reads a kernel's id and the metadata that sets it.
-const KERNEL_ID: &str = "llvm.amdgcn.lds.kernel.id";
-const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 
 pub const FAMILY: Family = Family {
     name: "lds",
@@ -51,14 +43,15 @@ pub const FAMILY: Family = Family {
 };
 
 fn has_lds(module: &Module) -> bool {
-    Target::of_module(module) == Target::AmdGpu && module.globals.iter().any(|global| global.space == SPACE)
+    Target::of_module(module) == Target::AmdGpu && module.globals.iter().any(|global| global.space == SHARED_SPACE)
 }
 
 fn run(rules: &TermRules<LdsTerms<'_>>, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
     let left_alone = |why: String| {
         Ok(Round { notes: vec![Note::on_module(format!("LDS is left alone: {why}")).missed(true)], ..Round::default() })
     };
-    if let Some(why) = obstacles::find(module, context.options, context.costs) {
+    let list: PriceList = context.costs.table(FAMILY.name);
+    if let Some(why) = obstacles::find(module, context.options, &list) {
         return left_alone(why);
     }
     if context.reserved.iter().any(|&id| is_kernel(&module[id])) {
@@ -72,16 +65,16 @@ fn run(rules: &TermRules<LdsTerms<'_>>, module: &mut Module, context: &Context<'
     let clusters = program.clusters();
     let choose = |cluster: &Cluster| {
         let kernel = cluster.contents.keys().next().map_or("", |&kernel| &input[kernel].name);
-        fault::within(format_args!("function `{kernel}`"), || choose::choose(&program, cluster, rules, context))
+        fault::within(format_args!("function `{kernel}`"), || choose::choose(&program, cluster, rules, &list, context))
     };
     let outcomes: Vec<_> = clusters.par_iter().map(choose).collect();
-    let mut choices = match outcomes.into_iter().collect::<Result<Result<Vec<_>, _>, _>>()? {
-        Ok(choices) if choices.is_empty() => return Ok(Round::default()),
-        Ok(choices) => choices,
+    let mut plans = match outcomes.into_iter().collect::<Result<Result<Vec<_>, _>, _>>()? {
+        Ok(plans) if plans.is_empty() => return Ok(Round::default()),
+        Ok(plans) => plans,
         Err(why) => return left_alone(why),
     };
-    lower::lower(module, &program, &choices);
-    let claims = choices.iter_mut().flat_map(|choice| std::mem::take(&mut choice.claims)).collect();
+    lower::lower(module, &program, &plans);
+    let claims = plans.iter_mut().flat_map(|plan| std::mem::take(&mut plan.claims)).collect();
     check::check(&program, module, &claims).map_err(|why| Error::Internal(format!("wrong LDS layout: {why}")))?;
-    Ok(account::round(&program, module, context.costs, &clusters, choices))
+    Ok(report::round(&program, module, &list, &clusters, plans))
 }

@@ -1,27 +1,29 @@
 //! The reasons to leave a module's LDS to llc.
 
-use super::{EXPLICIT_USE, KERNEL_ID, SPACE};
+use super::contract::{EXPLICIT_USE, KERNEL_ID};
+use super::price_list::PriceList;
 use crate::analysis::calls::graph::{is_kernel, is_used_list, symbols_in};
-use crate::cost::Costs;
+use crate::analysis::walk::reachable;
 use crate::engine::options::Options;
+use crate::gpu::SHARED_SPACE;
 use crate::ir::{ConstantKind, Function, Global, GlobalKind, Module, Shape, Type, Value};
 
 /// LLVM's numbers for the graphics and chain conventions, whose LDS is not laid out by kernel.
 const SHADER_CONVENTIONS: [u32; 9] = [87, 88, 89, 90, 93, 95, 96, 104, 105];
 
 /// Why the module cannot be lowered, whatever the rules.
-pub fn find(module: &Module, options: &Options, costs: &Costs) -> Option<String> {
+pub fn find(module: &Module, options: &Options, list: &PriceList) -> Option<String> {
     let reason = if is_lowered(module) {
         "the module is already lowered"
     } else if options.relocatable {
         "the module is relocatable, so code linked later may bring its own"
     } else if !module.definitions().any(|(_, function)| is_kernel(function)) {
         "the module has no kernel, so code linked later may bring its own"
-    } else if costs.get("lds.frame-limit") == 0.0 {
+    } else if list.frame_limit == 0.0 {
         "the processor is not named, or the cost model does not know how much it has"
     } else if options.cpu.is_none() && names_several_processors(module) {
         "the module is for several processors"
-    } else if module.layout.pointer(SPACE).bits != 32 {
+    } else if module.layout.pointer(SHARED_SPACE).bits != 32 {
         "the data layout is not the target's"
     } else if !options.only_functions.is_empty() {
         "it cannot be lowered for only some functions"
@@ -38,7 +40,7 @@ pub fn find(module: &Module, options: &Options, costs: &Costs) -> Option<String>
 }
 
 fn variables(module: &Module) -> impl Iterator<Item = &Global> {
-    module.globals.iter().filter(|global| global.space == SPACE && !global.erased)
+    module.globals.iter().filter(|global| global.space == SHARED_SPACE && !global.erased)
 }
 
 fn is_lowered(module: &Module) -> bool {
@@ -79,16 +81,13 @@ fn unplaceable(module: &Module, global: &Global) -> Option<String> {
 }
 
 fn has_target_type(module: &Module, ty: Type) -> bool {
-    let mut pending = vec![ty];
-    while let Some(ty) = pending.pop() {
-        let Type::Other(id) = ty else { continue };
-        match &module.types[id].shape {
-            Shape::Array { element, .. } => pending.push(*element),
-            Shape::Struct { fields } => pending.extend(fields.iter().collect::<std::collections::BTreeSet<_>>()),
-            Shape::Opaque => return true,
-        }
-    }
-    false
+    let shape = |ty: Type| if let Type::Other(id) = ty { Some(&module.types[id].shape) } else { None };
+    let members = |ty: Type| match shape(ty) {
+        Some(Shape::Array { element, .. }) => std::slice::from_ref(element),
+        Some(Shape::Struct { fields }) => fields,
+        _ => &[],
+    };
+    reachable([ty], |ty| members(ty).iter().copied()).into_iter().any(|ty| shape(ty) == Some(&Shape::Opaque))
 }
 
 /// An address that sits where no kernel's own can be put in its place.
@@ -99,7 +98,7 @@ fn hidden_use(module: &Module) -> Option<String> {
         .chain(opaque.flat_map(|constant| constant.operands().iter().copied()))
         .chain(module.definitions().flat_map(|(_, function)| function.mentioned.iter().copied()));
     symbols_in(module, holders).into_iter().find_map(|symbol| match symbol {
-        Value::Global(id) if module[id].space == SPACE => {
+        Value::Global(id) if module[id].space == SHARED_SPACE => {
             Some(format!("the address of `{}` is in an initializer or an opaque constant", module[id].name))
         }
         _ => None,

@@ -7,14 +7,14 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::frame::{Cell, Frame, Frames, SLOT_BYTES};
-use super::occupancy::Occupancy;
-use super::pack::{self, Need, Sharing, Tie};
+use super::frame::{self, Cell, Frame, Frames, SLOT_BYTES};
+use super::price_list::PriceList;
 use super::program::{Cluster, Extent, Program, Site, Variable};
-use super::storage::{Instance, Leeways};
+use super::storage::{OptionsByInstance, VariableInstance};
 use super::theory::{Form, Storage};
-use crate::cost::Costs;
 use crate::engine::plan::{Candidate, Kind, Pricing};
+use crate::gpu::occupancy::Occupancy;
+use crate::gpu::pack::{self, Need, Tie};
 use crate::ir::FuncId;
 
 /// Far beyond any frame, and small enough that sums of sizes cannot overflow.
@@ -31,9 +31,9 @@ pub enum Decision {
     KernelIds(FuncId),
     /// The function is copied once, to lose writes.
     Clone(FuncId),
-    Overlay(Instance),
-    Trim(Instance),
-    Drop(Instance),
+    Overlay(VariableInstance),
+    Trim(VariableInstance),
+    Drop(VariableInstance),
 }
 
 /// A function, and those between it and the kernels.
@@ -47,8 +47,8 @@ struct Chain {
 pub struct Prices<'a> {
     program: &'a Program<'a>,
     cluster: &'a Cluster,
-    leeways: &'a Leeways,
-    costs: &'a Costs,
+    storage_options: &'a OptionsByInstance,
+    list: &'a PriceList,
     /// Each kernel's frame with every variable whole and alone, which LLVM's is no smaller than.
     plain: BTreeMap<FuncId, (u64, Occupancy)>,
     chains: RefCell<FxHashMap<FuncId, Rc<Chain>>>,
@@ -56,19 +56,27 @@ pub struct Prices<'a> {
 }
 
 impl<'a> Prices<'a> {
-    pub fn new(program: &'a Program<'a>, cluster: &'a Cluster, leeways: &'a Leeways, costs: &'a Costs) -> Self {
-        let (plain, chains, steps) = Default::default();
-        let prices = Self { program, cluster, leeways, costs, plain, chains, steps };
-        let plain = |(kernel, frame): (_, Frame)| (kernel, (frame.size, Occupancy::of(&program.module[kernel], costs)));
+    pub fn new(
+        program: &'a Program<'a>,
+        cluster: &'a Cluster,
+        storage_options: &'a OptionsByInstance,
+        list: &'a PriceList,
+    ) -> Self {
+        let prices = Self {
+            program,
+            cluster,
+            storage_options,
+            list,
+            plain: BTreeMap::new(),
+            chains: RefCell::default(),
+            steps: Counter::new(0),
+        };
+        let plain = |(kernel, frame): (_, Frame)| (kernel, (frame.size, list.occupancy(&program.module[kernel])));
         Self { plain: prices.frames(&BTreeSet::new()).into_iter().map(plain).collect(), ..prices }
     }
 
     pub fn limit(&self) -> u64 {
-        (self.costs.get("lds.frame-limit") as u64).min(i32::MAX as u64)
-    }
-
-    fn times(&self, key: &str, count: usize) -> f64 {
-        self.costs.get(key) * count as f64
+        (self.list.frame_limit as u64).min(i32::MAX as u64)
     }
 
     fn length(&self, function: FuncId) -> usize {
@@ -87,26 +95,30 @@ impl<'a> Prices<'a> {
 
     pub fn address(&self, site: Site, form: Form) -> Candidate<Decision> {
         let (function, users) = (site.function, self.program.kernels_of(site).len());
-        let (extra, needs) = match form {
-            Form::Fixed if users <= 1 => (0.0, Vec::new()),
-            Form::Fixed => (0.0, vec![Decision::CommonAddress(Reverse(users), site)]),
-            Form::Table => (0.0, vec![Decision::KernelIds(function)]),
+        let list = self.list;
+        let (cost, need) = match form {
+            Form::Fixed => (list.fixed, (users > 1).then_some(Decision::CommonAddress(Reverse(users), site))),
+            Form::Table => (list.table, Some(Decision::KernelIds(function))),
             Form::Slot => {
-                (self.times("lds.slot-store", self.program.kernels(function).len()), vec![Decision::Slot(site)])
+                let stores = self.program.kernels(function).len();
+                (list.slot + list.slot_store * stores as f64, Some(Decision::Slot(site)))
             }
-            Form::Cloned => (self.times("lds.cloned-instruction", self.chain(function).copied), Vec::new()),
-            Form::Argument => (self.times("lds.passed-address", self.chain(function).calls), Vec::new()),
+            Form::Cloned => (list.cloned + list.cloned_instruction * self.chain(function).copied as f64, None),
+            Form::Argument => (list.argument + list.passed_address * self.chain(function).calls as f64, None),
         };
-        Candidate { cost: self.costs.get(&format!("lds.{}", form.name())) + extra, needs }
+        Candidate { cost, needs: Vec::from_iter(need) }
     }
 
-    pub fn storage(&self, instance: Instance, storage: Storage) -> Candidate<Decision> {
-        let leeway = &self.leeways[&instance];
+    pub fn storage(&self, instance: VariableInstance, storage: Storage) -> Candidate<Decision> {
+        let options = &self.storage_options[&instance];
         let Storage::Kept { overlaid, trimmed } = storage else {
             let also_drops = |&kernel: &FuncId| {
-                self.leeways.get(&Instance { kernel, ..instance }).is_some_and(|leeway| leeway.dead_writes.is_some())
+                self.storage_options
+                    .get(&VariableInstance { kernel, ..instance })
+                    .is_some_and(|options| options.dead_writes.is_some())
             };
-            let mut writers: BTreeSet<_> = leeway.dead_writes.iter().flatten().map(|&(function, _)| function).collect();
+            let mut writers: BTreeSet<_> =
+                options.dead_writes.iter().flatten().map(|&(function, _)| function).collect();
             writers.retain(|&function| !self.program.kernels(function).iter().all(also_drops));
             let copied = writers.into_iter().flat_map(|function| self.chain(function).functions.clone());
             let shared = copied.filter(|&function| self.program.kernels(function).len() > 1);
@@ -116,22 +128,21 @@ impl<'a> Prices<'a> {
             };
         };
         let whole = 0..self.cluster.contents[&instance.kernel][&instance.variable].size;
-        let bytes = leeway.touched.clone().filter(|_| trimmed).unwrap_or(whole);
-        let key = if overlaid { "lds.overlaid-byte" } else { "lds.stored-byte" };
+        let bytes = options.touched.clone().filter(|_| trimmed).unwrap_or(whole);
+        let per_byte = if overlaid { self.list.overlaid_byte } else { self.list.stored_byte };
         let needs = [overlaid.then_some(Decision::Overlay(instance)), trimmed.then_some(Decision::Trim(instance))];
-        let cost = self.times(key, (bytes.end - bytes.start).min(LARGEST_SIZE) as usize);
+        let cost = per_byte * (bytes.end - bytes.start).min(LARGEST_SIZE) as f64;
         Candidate { cost, needs: needs.into_iter().flatten().collect() }
     }
 
-    fn need(&self, instance: Instance, extent: Extent, decisions: &FxHashSet<Decision>) -> Option<Need> {
-        let (cell, bytes) = (Cell::Variable(instance.variable), 0..extent.size.min(LARGEST_SIZE));
-        let mut need = Need { cell, bytes, align: extent.align, sharing: Sharing::default() };
+    fn need(&self, instance: VariableInstance, extent: Extent, decisions: &FxHashSet<Decision>) -> Option<Need<Cell>> {
+        let mut need = frame::whole(instance.variable, Extent { size: extent.size.min(LARGEST_SIZE), ..extent });
         if decisions.contains(&Decision::Trim(instance)) {
-            let touched = self.leeways[&instance].touched.clone();
+            let touched = self.storage_options[&instance].touched.clone();
             need.bytes = touched.filter(|touched| touched.end <= LARGEST_SIZE).unwrap_or(need.bytes);
         }
         if decisions.contains(&Decision::Overlay(instance)) {
-            need.sharing = self.leeways[&instance].sharing;
+            need.sharing = self.storage_options[&instance].sharing;
         }
         (!decisions.contains(&Decision::Drop(instance))).then_some(need)
     }
@@ -139,10 +150,11 @@ impl<'a> Prices<'a> {
     pub fn frames(&self, decisions: &BTreeSet<Decision>) -> Frames {
         let taken = decisions.iter().copied().collect();
         let list = |(&kernel, contents): (&FuncId, &BTreeMap<Variable, Extent>)| {
-            let need = |(&variable, &extent): (_, &Extent)| self.need(Instance { kernel, variable }, extent, &taken);
+            let need =
+                |(&variable, &extent): (_, &Extent)| self.need(VariableInstance { kernel, variable }, extent, &taken);
             (kernel, contents.iter().filter_map(need).collect())
         };
-        let mut needs: BTreeMap<FuncId, Vec<Need>> = self.cluster.contents.iter().map(list).collect();
+        let mut needs: BTreeMap<FuncId, Vec<Need<Cell>>> = self.cluster.contents.iter().map(list).collect();
         let (mut ties, mut slots) = (Vec::new(), BTreeSet::new());
         for &decision in decisions {
             match decision {
@@ -158,8 +170,7 @@ impl<'a> Prices<'a> {
             }
         }
         for (kernel, cell) in slots {
-            let slot = Need { cell, bytes: 0..SLOT_BYTES, align: SLOT_BYTES, sharing: Sharing::default() };
-            needs.entry(kernel).or_default().push(slot);
+            needs.entry(kernel).or_default().push(Need::new(cell, SLOT_BYTES, SLOT_BYTES));
         }
         let mut frames = self.pack(&needs, &ties);
         for (&kernel, frame) in &mut frames {
@@ -172,27 +183,29 @@ impl<'a> Prices<'a> {
 
     /// Moving a variable, or aligning it less, can part two accesses that llc would merge. So unless `tight` gains a
     /// wave or enough bytes, a kernel that names all its variables itself keeps LLVM's layout, or else its alignments.
-    fn roomier(&self, kernel: FuncId, needs: &[Need], tight: &Frame) -> Option<Frame> {
+    fn roomier(&self, kernel: FuncId, needs: &[Need<Cell>], tight: &Frame) -> Option<Frame> {
         if self.cluster.sites.iter().any(|site| site.function != kernel) {
             return None;
         }
-        let occupancy = Occupancy::of(&self.program.module[kernel], self.costs);
+        let occupancy = self.list.occupancy(&self.program.module[kernel]);
         let is_as_good = |frame: &Frame| {
             frame.size <= self.limit()
                 && occupancy.waves(frame.size) >= occupancy.waves(tight.size)
-                && (frame.size as f64) < tight.size as f64 + self.costs.get("lds.least-saving")
+                && (frame.size as f64) < tight.size as f64 + self.list.least_saving
         };
         let kept = self.cluster.contents[&kernel].iter().filter(|&(&variable, _)| tight.place(variable).is_some());
-        let mut variables = Vec::from_iter(kept.map(|(&variable, &extent)| (variable, extent)));
-        variables.sort_by_cached_key(|&(variable, _)| Cell::Variable(variable).label(self.program));
-        Some(pack::usual(variables.into_iter())).filter(is_as_good).or_else(|| {
-            let widen = |need: &Need| Need { align: pack::useful_alignment(need.size(), need.align), ..need.clone() };
-            let needs = BTreeMap::from([(kernel, needs.iter().map(widen).collect())]);
-            self.pack(&needs, &[]).into_values().find(is_as_good)
-        })
+        let mut whole = Vec::from_iter(kept.map(|(&variable, &extent)| frame::whole(variable, extent)));
+        whole.sort_by_cached_key(|need| need.cell.label(self.program));
+        let as_in_llvm = pack::llvm_layout(whole.into_iter());
+        if is_as_good(&as_in_llvm) {
+            return Some(as_in_llvm);
+        }
+        let widen = |need: &Need<Cell>| Need { align: pack::useful_alignment(need.size(), need.align), ..need.clone() };
+        let widened = BTreeMap::from([(kernel, needs.iter().map(widen).collect())]);
+        self.pack(&widened, &[]).into_values().find(is_as_good)
     }
 
-    fn pack(&self, needs: &BTreeMap<FuncId, Vec<Need>>, ties: &[Tie<'_>]) -> Frames {
+    fn pack(&self, needs: &BTreeMap<FuncId, Vec<Need<Cell>>>, ties: &[Tie<'_, FuncId, Cell>]) -> Frames {
         let mut steps = self.steps.get();
         let frames = pack::pack(needs, ties, &mut steps);
         self.steps.set(steps);
@@ -205,7 +218,7 @@ impl<'a> Prices<'a> {
         let whole = Storage::Kept { overlaid: false, trimmed: false };
         let decisions = addresses.iter().flat_map(|candidate| candidate.needs.iter().copied()).collect();
         addresses.iter().map(|candidate| candidate.cost).sum::<f64>()
-            + self.leeways.keys().map(|&instance| self.storage(instance, whole).cost).sum::<f64>()
+            + self.storage_options.keys().map(|&instance| self.storage(instance, whole).cost).sum::<f64>()
             + self.plain.iter().map(|(&kernel, &(size, _))| self.frame_price(kernel, size)).sum::<f64>()
             + self.code_price(&decisions)
     }
@@ -213,9 +226,9 @@ impl<'a> Prices<'a> {
     fn frame_price(&self, kernel: FuncId, size: u64) -> f64 {
         let (plain, occupancy) = self.plain[&kernel];
         let lost = 1.0 - occupancy.waves(size) as f64 / occupancy.most_waves as f64;
-        self.times("lds.frame-byte", size as usize)
-            + self.times("lds.frame-growth", size.saturating_sub(plain) as usize)
-            + self.costs.get("lds.lost-occupancy") * lost
+        self.list.frame_byte * size as f64
+            + self.list.frame_growth * size.saturating_sub(plain) as f64
+            + self.list.lost_occupancy * lost
     }
 
     fn code_price(&self, decisions: &BTreeSet<Decision>) -> f64 {
@@ -227,7 +240,7 @@ impl<'a> Prices<'a> {
                 _ => {}
             }
         }
-        self.times("lds.kernel-id", numbered.len()) + self.times("lds.cloned-instruction", copied)
+        self.list.kernel_id * numbered.len() as f64 + self.list.cloned_instruction * copied as f64
     }
 }
 

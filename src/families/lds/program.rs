@@ -6,9 +6,11 @@ use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{SPACE, boundary};
-use crate::analysis::calls::graph::{CallGraph, closure, is_kernel};
+use super::boundary;
+use crate::analysis::calls::graph::{CallGraph, is_kernel};
 use crate::analysis::calls::reach::Reach;
+use crate::analysis::walk::reachable;
+use crate::gpu::SHARED_SPACE;
 use crate::ir::{ConstantKind, FuncId, Function, GlobalId, Module, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +53,7 @@ pub struct Program<'m> {
     users: FxHashMap<Site, Vec<FuncId>>,
     reaches: BTreeMap<FuncId, Reach>,
     /// The functions at or below one whose signature has to stay.
-    sealed: Vec<FuncId>,
+    sealed: FxHashSet<FuncId>,
     open: Vec<FuncId>,
 }
 
@@ -59,31 +61,43 @@ impl Variable {
     pub fn of(module: &Module, value: Value) -> Option<Self> {
         let Value::Global(id) = value else { return None };
         let is_dynamic = || module.size_of(module[id].value_type) == Some(0);
-        (module[id].space == SPACE).then(|| if is_dynamic() { Self::Dynamic } else { Self::Static(id) })
+        (module[id].space == SHARED_SPACE).then(|| if is_dynamic() { Self::Dynamic } else { Self::Static(id) })
     }
 }
 
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module) -> Self {
         let calls = CallGraph::new(module);
-        let mut kernels = index_vec![Vec::new(); module.functions.len()];
+        let mut kernels: IndexVec<FuncId, _> = index_vec![Vec::new(); module.functions.len()];
         let reaches = BTreeMap::from_iter(Reach::of_kernels(module, &calls));
         for (&kernel, reach) in &reaches {
-            reach.functions().for_each(|function| kernels[function].push(kernel));
+            for function in reach.functions() {
+                kernels[function].push(kernel);
+            }
         }
         let rigid = module.definitions().filter(|&(id, function)| {
             !kernels[id].is_empty() && !is_kernel(function) && !can_gain_parameter(module, &calls, id)
         });
-        let sealed = closure(rigid.map(|(id, _)| id), |id, pending| {
-            pending.extend(calls.callees(id).iter().filter(|&&callee| !kernels[callee].is_empty()));
-        });
+        let running_callees = |id| calls.callees(id).iter().copied().filter(|&callee| !kernels[callee].is_empty());
+        let sealed = reachable(rigid.map(|(id, _)| id), running_callees).into_iter().collect();
         let open = boundary::open_functions(module, &calls);
-        let (sites, in_aggregate, users) = Default::default();
-        let mut program = Self { module, calls, sites, in_aggregate, kernels, users, reaches, sealed, open };
+        let mut program = Self {
+            module,
+            calls,
+            sites: BTreeMap::new(),
+            in_aggregate: FxHashSet::default(),
+            kernels,
+            users: FxHashMap::default(),
+            reaches,
+            sealed,
+            open,
+        };
         for (id, function) in module.definitions() {
             let operands = function.instructions().flat_map(|(_, inst)| &inst.operands);
             let mentions = mentions(module, operands.copied());
-            mentions.iter().for_each(|&(global, in_aggregate)| program.add_site(id, global, in_aggregate));
+            for &(global, in_aggregate) in &mentions {
+                program.add_site(id, global, in_aggregate);
+            }
             // llc checks that a kernel's frame holds all that its own body names, dead or not.
             if !mentions.is_empty() && !is_kernel(function) {
                 program.find_users(id, function);
@@ -103,7 +117,9 @@ impl<'m> Program<'m> {
             size
         };
         include(&mut self.sites, site, Extent { size: padded, align: global.align });
-        self.in_aggregate.extend(in_aggregate.then_some(site));
+        if in_aggregate {
+            self.in_aggregate.insert(site);
+        }
     }
 
     fn find_users(&mut self, id: FuncId, function: &Function) {
@@ -124,7 +140,9 @@ impl<'m> Program<'m> {
         for kernel in &self.kernels[id] {
             for &site in blocks(kernel).iter().flat_map(|&block| &named[block]) {
                 let users = self.users.entry(site).or_default();
-                users.extend((users.last() != Some(kernel)).then_some(kernel));
+                if users.last() != Some(kernel) {
+                    users.push(*kernel);
+                }
             }
         }
     }
@@ -149,7 +167,7 @@ impl<'m> Program<'m> {
 
     /// Whether every way from a kernel to `function` is a chain of calls that can pass one more argument.
     pub fn is_called_directly(&self, function: FuncId) -> bool {
-        !is_kernel(&self.module[function]) && self.sealed.binary_search(&function).is_err()
+        !is_kernel(&self.module[function]) && !self.sealed.contains(&function)
     }
 
     /// Whether `function` may run under a kernel that the module does not show.
@@ -160,9 +178,10 @@ impl<'m> Program<'m> {
     /// A function that is called directly, and those between it and the kernels.
     pub fn call_chain(&self, function: FuncId) -> Vec<FuncId> {
         let is_between = |&id: &FuncId| !self.kernels(id).is_empty() && !is_kernel(&self.module[id]);
-        closure(Some(function).filter(is_between), |id, pending| {
-            pending.extend(self.calls.sites(id).iter().map(|site| site.caller).filter(is_between));
-        })
+        let callers = |id| self.calls.sites(id).iter().map(|site| site.caller).filter(is_between);
+        let mut chain = Vec::from_iter(reachable(Some(function).filter(is_between), callers));
+        chain.sort_unstable();
+        chain
     }
 
     pub fn clusters(&self) -> Vec<Cluster> {
@@ -178,7 +197,9 @@ impl<'m> Program<'m> {
             let Some(first) = kernels.first() else { continue };
             let cluster = clusters.entry(linked.find_mut(first.index())).or_default();
             if cluster.sites.last().is_none_or(|last| last.function != site.function) {
-                kernels.iter().for_each(|&kernel| _ = cluster.contents.entry(kernel).or_default());
+                for &kernel in kernels {
+                    cluster.contents.entry(kernel).or_default();
+                }
             }
             cluster.sites.push(site);
             for &kernel in self.kernels_of(site) {
@@ -199,19 +220,18 @@ impl<'m> Program<'m> {
 /// The LDS globals among `operands` or inside their constants, and whether each is in an aggregate.
 fn mentions(module: &Module, operands: impl Iterator<Item = Value>) -> Vec<(GlobalId, bool)> {
     let constants = operands.filter(|operand| matches!(operand, Value::Global(_) | Value::Const(_)));
-    let mut pending = Vec::from_iter(constants.map(|operand| (operand, false)));
-    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
-    while let Some((value, in_aggregate)) = pending.pop() {
-        match value {
-            Value::Const(id) if seen.insert((id, in_aggregate)) => {
-                let in_aggregate = in_aggregate || matches!(module[id].kind, ConstantKind::Aggregate(_));
-                pending.extend(module[id].operands().iter().map(|&operand| (operand, in_aggregate)));
-            }
-            Value::Global(id) if module[id].space == SPACE => found.push((id, in_aggregate)),
-            _ => {}
-        }
-    }
-    found
+    let parts = |(value, in_aggregate): (Value, bool)| {
+        let (parts, is_aggregate) = match value {
+            Value::Const(id) => (module[id].operands(), matches!(module[id].kind, ConstantKind::Aggregate(_))),
+            _ => (&[][..], false),
+        };
+        parts.iter().map(move |&part| (part, in_aggregate || is_aggregate))
+    };
+    let in_lds = |(value, in_aggregate)| match value {
+        Value::Global(id) if module[id].space == SHARED_SPACE => Some((id, in_aggregate)),
+        _ => None,
+    };
+    reachable(constants.map(|operand| (operand, false)), parts).into_iter().filter_map(in_lds).collect()
 }
 
 /// Dynamic LDS goes by several names, and takes the largest of their alignments.
@@ -230,7 +250,7 @@ fn can_gain_parameter(module: &Module, calls: &CallGraph, id: FuncId) -> bool {
     };
     let is_kept_as_written = function.is_optnone() || function.attributes.function.has("naked");
     !(calls.is_address_taken(id) || function.variadic || function.linkage.is_interposable() || is_kept_as_written)
-        && function.blocks.iter().all(|block| !block.address_taken)
+        && function.can_be_cloned()
         && function.instructions().all(|(_, inst)| inst.as_call().is_none_or(|call| !call.must_tail))
         && calls.sites(id).iter().all(|site| is_plain_call(&module[site.caller], &module[site.caller][site.inst]))
 }

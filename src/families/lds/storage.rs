@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::pack::Sharing;
 use super::program::{Cluster, Extent, Program, Variable};
 use super::usage::Usage;
+use crate::gpu::pack::Sharing;
 use crate::ir::{FuncId, InstId};
 
 /// The largest variables of a kernel that are considered for overlays. Each gets a bit.
@@ -16,14 +16,14 @@ const MOST_OVERLAID: usize = u128::BITS as usize;
 
 /// A variable in one kernel's frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Instance {
+pub struct VariableInstance {
     pub kernel: FuncId,
     pub variable: Variable,
 }
 
 /// What is legal for an instance.
 #[derive(Default, PartialEq)]
-pub struct Leeway {
+pub struct StorageOptions {
     /// If it can be dropped, the writes that go with it.
     pub dead_writes: Option<Vec<(FuncId, InstId)>>,
     /// If it can be trimmed, the bytes that stay.
@@ -31,14 +31,18 @@ pub struct Leeway {
     pub sharing: Sharing,
 }
 
-/// Only the instances that have some leeway are listed.
-pub type Leeways = BTreeMap<Instance, Leeway>;
+/// An instance that can only be kept whole and alone is not listed.
+pub type OptionsByInstance = BTreeMap<VariableInstance, StorageOptions>;
 
-pub fn leeways(program: &Program<'_>, cluster: &Cluster) -> Leeways {
+pub fn options(program: &Program<'_>, cluster: &Cluster) -> OptionsByInstance {
     cluster.contents.par_iter().flat_map_iter(|(&kernel, contents)| in_kernel(program, kernel, contents)).collect()
 }
 
-fn in_kernel(program: &Program<'_>, kernel: FuncId, contents: &BTreeMap<Variable, Extent>) -> Vec<(Instance, Leeway)> {
+fn in_kernel(
+    program: &Program<'_>,
+    kernel: FuncId,
+    contents: &BTreeMap<Variable, Extent>,
+) -> Vec<(VariableInstance, StorageOptions)> {
     let usage = Usage::new(program, kernel);
     let mut variables: Vec<_> = contents.keys().copied().filter(|&variable| variable != Variable::Dynamic).collect();
     variables.sort_by_key(|variable| Reverse(contents[variable].size));
@@ -55,11 +59,16 @@ fn in_kernel(program: &Program<'_>, kernel: FuncId, contents: &BTreeMap<Variable
             && !program.is_open(function)
             && (program.kernels(function).len() == 1 || program.is_called_directly(function))
     };
-    let leeway = |(variable, sharing): (Variable, Sharing)| {
+    let options = |(variable, sharing): (Variable, Sharing)| {
         let can_drop = usage.is_unread(variable) && usage.writes(variable).iter().all(can_go);
         let dead_writes = can_drop.then(|| usage.writes(variable).to_vec());
         let touched = usage.touched(variable).filter(|bytes| !bytes.is_empty());
-        (Instance { kernel, variable }, Leeway { dead_writes, touched, sharing })
+        (VariableInstance { kernel, variable }, StorageOptions { dead_writes, touched, sharing })
     };
-    variables.into_iter().zip(sharing).map(leeway).filter(|(_, leeway)| *leeway != Leeway::default()).collect()
+    variables
+        .into_iter()
+        .zip(sharing)
+        .map(options)
+        .filter(|(_, options)| *options != StorageOptions::default())
+        .collect()
 }

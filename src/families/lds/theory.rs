@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use egg::Id;
 
 use super::program::{Cluster, Program, Site, Variable};
-use super::storage::{Instance, Leeways};
+use super::storage::{OptionsByInstance, VariableInstance};
 use crate::analysis::calls::graph::is_kernel;
 use crate::engine::structural::Structure;
 use crate::engine::terms::{Signature, Term, TermGraph, Theory, Vocabulary};
@@ -32,7 +32,7 @@ pub enum Form {
 }
 
 impl Form {
-    /// Both its operator and the name of its cost.
+    /// Its operator.
     pub const fn name(self) -> &'static str {
         ["fixed", "table", "argument", "slot", "cloned"][self as usize]
     }
@@ -65,13 +65,13 @@ pub enum Meaning {
     },
     /// Without a form, it is not lowered.
     Address(Site, Option<Form>),
-    Storage(Instance, Storage),
+    Storage(VariableInstance, Storage),
 }
 
 pub struct LdsTerms<'p> {
     program: &'p Program<'p>,
     cluster: &'p Cluster,
-    leeways: &'p Leeways,
+    storage_options: &'p OptionsByInstance,
     most_shared: OnceCell<BTreeSet<Variable>>,
 }
 
@@ -79,8 +79,8 @@ const PAIR: &[&str] = &["variable", "function"];
 const PART_OF_PAIR: &[&str] = &["variable", "function", "part"];
 
 impl<'p> LdsTerms<'p> {
-    pub fn new(program: &'p Program<'p>, cluster: &'p Cluster, leeways: &'p Leeways) -> Self {
-        Self { program, cluster, leeways, most_shared: OnceCell::new() }
+    pub fn new(program: &'p Program<'p>, cluster: &'p Cluster, storage_options: &'p OptionsByInstance) -> Self {
+        Self { program, cluster, storage_options, most_shared: OnceCell::new() }
     }
 
     fn can_find(&self, site: Site, form: Option<Form>) -> bool {
@@ -95,11 +95,11 @@ impl<'p> LdsTerms<'p> {
         }
     }
 
-    fn can_keep(&self, instance: Instance, storage: Storage) -> bool {
-        self.leeways.get(&instance).is_some_and(|leeway| match storage {
-            Storage::Dropped => leeway.dead_writes.is_some(),
+    fn can_keep(&self, instance: VariableInstance, storage: Storage) -> bool {
+        self.storage_options.get(&instance).is_some_and(|options| match storage {
+            Storage::Dropped => options.dead_writes.is_some(),
             Storage::Kept { overlaid, trimmed } => {
-                (!overlaid || leeway.sharing.mates != 0) && (!trimmed || leeway.touched.is_some())
+                (!overlaid || options.sharing.mates != 0) && (!trimmed || options.touched.is_some())
             }
         })
     }
@@ -170,7 +170,7 @@ impl Theory for LdsTerms<'_> {
                 return self.can_find(site, form).then_some(Meaning::Address(site, form));
             }
         };
-        let instance = Instance { kernel: function, variable };
+        let instance = VariableInstance { kernel: function, variable };
         self.can_keep(instance, storage).then_some(Meaning::Storage(instance, storage))
     }
 
@@ -197,7 +197,7 @@ impl Theory for LdsTerms<'_> {
                     "unread" => Storage::Dropped,
                     _ => Storage::Kept { overlaid: guard == "takes-turns", trimmed: guard == "partly-touched" },
                 };
-                self.can_keep(Instance { kernel, variable }, storage)
+                self.can_keep(VariableInstance { kernel, variable }, storage)
             }
             _ => false,
         }
@@ -209,7 +209,7 @@ impl Structure for LdsTerms<'_> {
     fn lift(&mut self, graph: &mut TermGraph<Self>) -> Option<Vec<Id>> {
         let whole = graph.add(self, Term::apply(WHOLE, &[]));
         let sites = self.cluster.sites.iter().map(|site| (UNLOWERED, site.variable, site.function, None));
-        let instances = self.leeways.keys().map(|instance| (STORED, instance.variable, instance.kernel, whole));
+        let instances = self.storage_options.keys().map(|instance| (STORED, instance.variable, instance.kernel, whole));
         let root = |(operator, variable, function, part): (_, _, _, Option<Id>)| {
             let variable = graph.add(self, Term::Atom(Atom::Variable(variable)))?;
             let function = graph.add(self, Term::Atom(Atom::Function(function)))?;

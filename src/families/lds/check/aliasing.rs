@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::body::variable_behind;
-use super::launch::Launch;
+use super::run::KernelRun;
 use crate::families::lds::program::{Program, Variable};
 use crate::ir::{Inst, Metadata, MetadataNode};
 
@@ -21,7 +21,7 @@ struct Promises<'a> {
 
 pub(super) fn check(
     program: &Program<'_>,
-    launch: &Launch<'_>,
+    run: &KernelRun<'_>,
     overlays: &[(Variable, Variable)],
 ) -> Result<(), String> {
     if overlays.is_empty() {
@@ -30,23 +30,23 @@ pub(super) fn check(
     let mut promises: BTreeMap<Variable, Vec<Promises<'_>>> = BTreeMap::new();
     // The pairs that one call receives, the first in a `noalias` parameter.
     let mut restricted = BTreeSet::new();
-    for (id, body) in launch.running() {
-        let (before, after) = (&program.module[body.origin], &launch.output[id]);
-        for access in body.accesses.iter().filter(|access| launch.runs_block(body, access.block)) {
+    for (id, body) in run.running() {
+        let (before, after) = (&program.module[body.origin], &run.output[id]);
+        for access in body.accesses.iter().filter(|access| run.runs_block(body, access.block)) {
             let (new, known) = (Promises::of(&after[access.inst]), promises.entry(access.variable).or_default());
             if !known.contains(&new) {
                 known.push(new);
             }
         }
         let mut known = FxHashMap::default();
-        for &(_, call) in body.calls.iter().filter(|&&(block, _)| launch.runs_block(body, block)) {
-            let Some(callee) = after[call].direct_callee().filter(|id| launch.bodies.contains_key(id)) else {
+        for &(_, call) in body.calls.iter().filter(|&&(block, _)| run.runs_block(body, block)) {
+            let Some(callee) = after[call].direct_callee().filter(|id| run.bodies.contains_key(id)) else {
                 continue;
             };
             let variable = |(index, &value)| Some((index, variable_behind(program.module, before, value, &mut known)?));
             let passed: Vec<_> = before[call].arguments().iter().enumerate().filter_map(variable).collect();
             for &(_, first) in
-                passed.iter().filter(|(index, _)| launch.output[callee].attributes.param(*index).has("noalias"))
+                passed.iter().filter(|(index, _)| run.output[callee].attributes.param(*index).has("noalias"))
             {
                 restricted.extend(passed.iter().map(|&(_, second)| (first, second)));
             }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::calls::graph::symbols_in;
-use crate::families::lds::SPACE;
 use crate::families::lds::program::Variable;
-use crate::ir::{BlockId, ConstantKind, FuncId, Function, GlobalId, Inst, InstId, Module, Op, Opcode, Value};
+use crate::gpu::SHARED_SPACE;
+use crate::ir::{BlockId, FuncId, Function, GlobalId, Inst, InstId, Module, Op, Opcode, Value};
 
 pub type Bodies = FxHashMap<FuncId, Body>;
 
@@ -45,10 +45,16 @@ impl Body {
         let origin = after.origin.filter(|_| id.index() >= input.functions.len()).unwrap_or(id);
         let operands = after.instructions().flat_map(|(_, inst)| inst.operands.iter().copied());
         let in_lds =
-            |value| if let Value::Global(id) = value { (output[id].space == SPACE).then_some(id) } else { None };
+            |value| if let Value::Global(id) = value { (output[id].space == SHARED_SPACE).then_some(id) } else { None };
         let globals = symbols_in(output, operands).into_iter().filter_map(in_lds).collect();
-        let (uses, accesses, calls, new_stores) = Default::default();
-        let mut body = Self { origin, globals, uses, accesses, calls, new_stores };
+        let mut body = Self {
+            origin,
+            globals,
+            uses: BTreeSet::new(),
+            accesses: Vec::new(),
+            calls: Vec::new(),
+            new_stores: Vec::new(),
+        };
         let Some(before) = input.functions.get(origin) else { return body };
 
         let blocks: FxHashMap<InstId, BlockId> =
@@ -56,15 +62,18 @@ impl Body {
         let mut variables = FxHashMap::default();
         for (id, new) in after.instructions() {
             let Some(&block) = blocks.get(&id) else {
-                body.new_stores.extend(matches!(new.op, Op::Store(_)).then_some(id));
+                if let Op::Store(_) = new.op {
+                    body.new_stores.push(id);
+                }
                 continue;
             };
             let old = &before[id];
             body.pair_operands(input, output, after, block, old, new);
-            body.calls.extend(new.as_call().map(|_| (block, id)));
-            let is_transfer = input.callee_name(old).is_some_and(|name| name.starts_with("llvm.mem"));
-            for address in old.address().into_iter().chain(old.arguments().iter().copied().filter(|_| is_transfer)) {
-                let variable = variable_behind(input, before, address, &mut variables);
+            if new.as_call().is_some() {
+                body.calls.push((block, id));
+            }
+            for location in input.effects(before, old).locations() {
+                let variable = variable_behind(input, before, location.address, &mut variables);
                 body.accesses.extend(variable.map(|variable| Access { variable, block, inst: id }));
             }
         }
@@ -119,23 +128,11 @@ pub fn variable_behind(
         // Entered at once, since in unreachable code a pointer can derive from itself.
         known.insert(pointer, None);
         chain.push(pointer);
-        match operation(module, function, pointer) {
-            Some((Opcode::Gep | Opcode::AddrSpaceCast, operands)) => pointer = operands[0],
+        match module.operation(function, pointer) {
+            Some((Opcode::Gep | Opcode::AddrSpaceCast, _, operands)) => pointer = operands[0],
             _ => break Variable::of(module, pointer),
         }
     };
     known.extend(chain.into_iter().map(|pointer| (pointer, variable)));
     variable
-}
-
-/// What a pure instruction or a constant expression computes.
-pub fn operation<'m>(module: &'m Module, function: &'m Function, value: Value) -> Option<(Opcode, &'m [Value])> {
-    match value {
-        Value::Inst(id) => Some((function[id].opcode()?, &function[id].operands)),
-        Value::Const(id) => match &module[id].kind {
-            ConstantKind::Expr(opcode, _, operands) => Some((*opcode, operands)),
-            _ => None,
-        },
-        _ => None,
-    }
 }

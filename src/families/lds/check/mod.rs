@@ -7,7 +7,7 @@
 
 mod aliasing;
 mod body;
-mod launch;
+mod run;
 #[cfg(test)]
 mod tests;
 
@@ -20,7 +20,7 @@ use super::program::{Program, Site, Variable};
 use crate::analysis::calls::graph::is_kernel;
 use crate::ir::{FuncId, GlobalId, Module};
 use body::{Bodies, Body};
-use launch::Launch;
+use run::KernelRun;
 
 /// Where one kernel's frame departs from giving each variable all its bytes to itself.
 #[derive(Default)]
@@ -45,10 +45,9 @@ pub fn check(program: &Program<'_>, output: &Module, claims: &BTreeMap<FuncId, C
     let kernels: Vec<_> = input.definitions().filter(|(_, function)| is_kernel(function)).collect();
     let nothing = Claims::default();
     let complaint = kernels.par_iter().find_map_first(|&(kernel, function)| {
-        let launch =
-            Frame::of(output, &bodies[&kernel]).map(|frame| Launch::new(program, output, &bodies, kernel, frame));
-        let why =
-            launch.and_then(|launch| check_kernel(program, launch, claims.get(&kernel).unwrap_or(&nothing))).err()?;
+        let run = AllocatedFrame::of(output, &bodies[&kernel])
+            .map(|frame| KernelRun::new(program, output, &bodies, kernel, frame));
+        let why = run.and_then(|run| check_kernel(program, run, claims.get(&kernel).unwrap_or(&nothing))).err()?;
         Some(format!("in `{}`, {why}", function.name))
     });
     complaint.map_or(Ok(()), Err)
@@ -60,11 +59,11 @@ struct Tenant {
     variable: Option<Variable>,
 }
 
-fn check_kernel(program: &Program<'_>, mut launch: Launch<'_>, claims: &Claims) -> Result<(), String> {
-    let frame = launch.frame;
-    let mut tenants: Vec<_> = launch.set_slots()?.into_iter().map(|bytes| Tenant { bytes, variable: None }).collect();
-    let locations = locate(program, &mut launch, claims)?;
-    launch.check_kernel_id()?;
+fn check_kernel(program: &Program<'_>, mut run: KernelRun<'_>, claims: &Claims) -> Result<(), String> {
+    let frame = run.frame;
+    let mut tenants: Vec<_> = run.set_slots()?.into_iter().map(|bytes| Tenant { bytes, variable: None }).collect();
+    let locations = locate(program, &mut run, claims)?;
+    run.check_kernel_id()?;
 
     for (&variable, &address) in &locations {
         let size = if let Variable::Static(id) = variable {
@@ -91,26 +90,24 @@ fn check_kernel(program: &Program<'_>, mut launch: Launch<'_>, claims: &Claims) 
             overlays.push(pair.ok_or_else(|| format!("{} overlaps {}", name(first), name(second)))?);
         }
     }
-    aliasing::check(program, &launch, &overlays)
+    aliasing::check(program, &run, &overlays)
 }
 
 /// Evaluates every use of a variable that the kernel may execute, to the address of its first byte.
-fn locate(program: &Program<'_>, launch: &mut Launch<'_>, claims: &Claims) -> Result<BTreeMap<Variable, i64>, String> {
+fn locate(program: &Program<'_>, run: &mut KernelRun<'_>, claims: &Claims) -> Result<BTreeMap<Variable, i64>, String> {
     let (mut locations, mut from_global) = (BTreeMap::new(), None);
-    for (function, body) in launch.running() {
-        let mut accesses = body.accesses.iter().filter(|access| launch.runs_block(body, access.block));
+    for (function, body) in run.running() {
+        let mut accesses = body.accesses.iter().filter(|access| run.runs_block(body, access.block));
         if let Some(access) = accesses.find(|access| claims.dropped.contains(&access.variable)) {
             return Err(format!("{} is dropped and still accessed", program.name(access.variable)));
         }
         for usage in body.uses.iter().filter(|usage| !claims.dropped.contains(&usage.variable)) {
             let site = Site { function: body.origin, variable: usage.variable };
-            if !launch.runs_block(body, usage.block) || program.kernels_of(site).binary_search(&launch.kernel).is_err()
-            {
+            if !run.runs_block(body, usage.block) || program.kernels_of(site).binary_search(&run.kernel).is_err() {
                 continue;
             }
             let complain = |why: String| format!("{} {why}", program.name(usage.variable));
-            let found =
-                launch.evaluate(function, usage.value).map_err(|why| complain(format!("has no place: {why}")))?;
+            let found = run.evaluate(function, usage.value).map_err(|why| complain(format!("has no place: {why}")))?;
             let address = i64::from(found.bits as i32);
             is_aligned(address, usage.align).map_err(complain)?;
             if *locations.entry(usage.variable).or_insert(address) != address {
@@ -127,13 +124,13 @@ fn locate(program: &Program<'_>, launch: &mut Launch<'_>, claims: &Claims) -> Re
 
 /// What llc makes of the globals that a kernel names.
 #[derive(Clone, Copy)]
-struct Frame {
+struct AllocatedFrame {
     size: i64,
     /// Whether llc is barred from adding to it.
     is_closed: bool,
 }
 
-impl Frame {
+impl AllocatedFrame {
     fn of(output: &Module, kernel: &Body) -> Result<Self, String> {
         let size = |id: GlobalId| output.size_of(output[id].value_type).unwrap_or_default() as i64;
         let (dynamic, fixed): (Vec<GlobalId>, _) = kernel.globals.iter().partition(|&&id| size(id) == 0);

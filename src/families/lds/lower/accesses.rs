@@ -9,7 +9,7 @@ use super::Found;
 use crate::analysis::control::cfg::reverse_postorder;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
-use crate::ir::{ConstantKind, Function, Inst, InstId, Metadata, MetadataNode, Module, Opcode, Value};
+use crate::ir::{ConstantKind, Flags, Function, Gep, Inst, InstId, Metadata, MetadataNode, Module, Opcode, Value};
 
 /// Each variable's accesses list all the other scopes, so their size is quadratic in this.
 const MOST_SCOPES: usize = 64;
@@ -36,7 +36,7 @@ pub(super) fn annotate(
     for id in order {
         let inst = &mut function[id];
         if let Some(opcode) = inst.opcode() {
-            let derived = step(opcode, &inst.operands)
+            let derived = step(opcode, inst.flags, &inst.operands)
                 .and_then(|(base, align)| Some(trace(module, &pointers, base)?.moved_by(align)));
             pointers.extend(derived.map(|pointer| (Value::Inst(id), pointer)));
         } else if let Some(pointer) = inst.address().and_then(|address| trace(module, &pointers, address)) {
@@ -58,18 +58,23 @@ impl Pointer {
 }
 
 /// The pointer that an operation starts from, and a power of two that divides the distance it moves.
-fn step(opcode: Opcode, operands: &[Value]) -> Option<(Value, u64)> {
-    let zeros = |value: Value| value.as_int().map_or(0, i128::trailing_zeros);
-    let least = || operands[1..].chunks(2).map(|pair| pair.iter().copied().map(zeros).sum::<u32>()).fold(31, u32::min);
-    matches!(opcode, Opcode::Gep | Opcode::AddrSpaceCast).then(|| (operands[0], 1 << least()))
+fn step(opcode: Opcode, flags: Flags, operands: &[Value]) -> Option<(Value, u64)> {
+    const MOST_ZEROS: u32 = 31;
+    if opcode == Opcode::AddrSpaceCast {
+        return Some((operands[0], 1 << MOST_ZEROS));
+    }
+    let gep = Gep::new(opcode, flags, operands)?;
+    let zeros =
+        gep.steps().map(|step| step.index.as_int().map_or(0, i128::trailing_zeros) + step.scale.trailing_zeros());
+    Some((gep.base, 1 << zeros.fold(MOST_ZEROS, u32::min)))
 }
 
 fn trace(module: &Module, pointers: &FxHashMap<Value, Pointer>, mut value: Value) -> Option<Pointer> {
     let mut align = u64::MAX;
     while !pointers.contains_key(&value) {
         let Value::Const(id) = value else { return None };
-        let ConstantKind::Expr(opcode, _, operands) = &module[id].kind else { return None };
-        let (base, multiple_of) = step(*opcode, operands)?;
+        let ConstantKind::Expr(opcode, flags, operands) = &module[id].kind else { return None };
+        let (base, multiple_of) = step(*opcode, *flags, operands)?;
         (value, align) = (base, align.min(multiple_of));
     }
     Some(pointers[&value].moved_by(align))

@@ -1,4 +1,4 @@
-//! Editing the module to match the choices.
+//! Editing the module to match the plans.
 //!
 //! Instructions keep their ids, in copies too. The checker relies on that.
 
@@ -15,18 +15,21 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::EXPLICIT_USE;
-use super::choose::Choice;
+use super::choose::ClusterPlan;
+use super::contract::EXPLICIT_USE;
 use super::frame::{Cell, Frame};
 use super::program::{Program, Site, Variable};
 use super::theory::Form;
-use crate::ir::{AttributeValue, Builder, Bundle, Call, FuncId, Function, Inst, InstId, Module, Op, Type, Value};
+use crate::gpu::SHARED_SPACE;
+use crate::ir::{
+    AttributeValue, Builder, Bundle, Call, FuncId, Function, Inst, InstId, Intrinsic, Module, Op, Type, Value,
+};
 use symbols::Symbols;
 use tables::Tables;
 use versions::{Version, Versions};
 
-/// The choices of all clusters.
-struct Layout<'a> {
+/// The plans of all clusters.
+struct ModuleLayout<'a> {
     program: &'a Program<'a>,
     forms: BTreeMap<Site, Form>,
     frames: BTreeMap<FuncId, &'a Frame>,
@@ -44,15 +47,15 @@ struct Found {
     align: u64,
 }
 
-pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
-    let layout = Layout::new(program, choices);
+pub fn lower(module: &mut Module, program: &Program<'_>, plans: &[ClusterPlan]) {
+    let layout = ModuleLayout::new(program, plans);
     let symbols = Symbols::new(module, &layout);
     // Before any function is copied, so that the copies have these changes too.
     promises::withdraw(module, &layout);
     promises::allow_null(module);
     promises::allow_flat_null(module, &layout);
     slots::allow_accesses(module, &layout);
-    let tables = Tables::new(module, &layout, choices, &symbols);
+    let tables = Tables::new(module, &layout, plans, &symbols);
     let versions = Versions::new(module, &layout);
 
     for sites in Vec::from_iter(program.sites.keys().copied()).chunk_by(|a, b| a.function == b.function) {
@@ -87,26 +90,26 @@ pub fn lower(module: &mut Module, program: &Program<'_>, choices: &[Choice]) {
         }
     }
     versions.redirect_calls(module, program, &symbols);
-    let nothing = module.declare("llvm.donothing", &[], Type::Void);
+    let nothing = module.declare_intrinsic(Intrinsic::DoNothing, 0);
     for (&kernel, frame) in &layout.frames {
         slots::fill(&mut module[kernel], kernel, frame, &symbols);
         reserve(&mut module[kernel], symbols.globals(kernel), nothing);
     }
 }
 
-impl<'a> Layout<'a> {
-    fn new(program: &'a Program<'a>, choices: &'a [Choice]) -> Self {
+impl<'a> ModuleLayout<'a> {
+    fn new(program: &'a Program<'a>, plans: &'a [ClusterPlan]) -> Self {
         let frames: BTreeMap<_, _> =
-            choices.iter().flat_map(|choice| &choice.frames).map(|(&kernel, frame)| (kernel, frame)).collect();
+            plans.iter().flat_map(|plan| &plan.frames).map(|(&kernel, frame)| (kernel, frame)).collect();
         let mut dead_writes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for &(kernel, write) in choices.iter().flat_map(|choice| &choice.dead_writes) {
+        for &(kernel, write) in plans.iter().flat_map(|plan| &plan.dead_writes) {
             dead_writes.entry(write).or_default().push(kernel);
         }
         for kernels in dead_writes.values_mut() {
             kernels.sort_unstable();
             kernels.dedup();
         }
-        let forms = choices.iter().flat_map(|choice| &choice.forms).map(|(&site, &form)| (site, form)).collect();
+        let forms = plans.iter().flat_map(|plan| &plan.forms).map(|(&site, &form)| (site, form)).collect();
         let overlays = frames.values().flat_map(|frame| frame.overlays()).collect();
         Self { program, forms, frames, dead_writes, overlays }
     }
@@ -127,9 +130,9 @@ impl<'a> Layout<'a> {
 
 /// A function that no kernel runs has no frame. As under llc's own lowering, it traps where it names a variable.
 fn trap_on_use(module: &mut Module, id: FuncId) {
-    let (trap, before) = (module.declare("llvm.trap", &[], Type::Void), module.functions[id].clone());
+    let (trap, before) = (module.declare_intrinsic(Intrinsic::Trap, 0), module.functions[id].clone());
     edit(module, id, |module, builder| {
-        substitute::substitute(module, builder, |_| Value::Poison(Type::Ptr(super::SPACE)));
+        substitute::substitute(module, builder, |_| Value::Poison(Type::Ptr(SHARED_SPACE)));
         for &block in &before.layout {
             let has_changed = |&inst: &InstId| builder.function[inst] != before[inst];
             if let Some(index) = before[block].insts.iter().position(has_changed) {

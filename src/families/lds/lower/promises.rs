@@ -3,21 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Layout;
+use super::ModuleLayout;
 use super::symbols::numbered;
 use crate::analysis::calls::graph::is_kernel;
 use crate::analysis::memory::points_to::{Object, PointerFlow};
-use crate::families::lds::SPACE;
 use crate::families::lds::boundary::NoRuntime;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
+use crate::gpu::{FLAT_SPACE, SHARED_SPACE};
 use crate::ir::{AttributeValue, Attributes, FuncId, Function, GlobalId, Inst, Module, Op, Type, Value};
 
-const FLAT_SPACE: u32 = 0;
 const PROMISES: [&str; 6] = ["tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load", "invariant.group"];
 
 /// Where a pointer may lead to an overlaid variable.
-pub(super) fn withdraw(module: &mut Module, layout: &Layout<'_>) {
+pub(super) fn withdraw(module: &mut Module, layout: &ModuleLayout<'_>) {
     if layout.overlays.is_empty() {
         return;
     }
@@ -32,7 +31,9 @@ pub(super) fn withdraw(module: &mut Module, layout: &Layout<'_>) {
     let flow = PointerFlow::new(input, &NoRuntime);
     let (mut instances, mut exposed) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     if let Some(flow) = &flow {
-        flow.instances().iter().for_each(|instance| instances.entry(instance.function).or_default().push(instance));
+        for instance in flow.instances() {
+            instances.entry(instance.function).or_default().push(instance);
+        }
         exposed.extend(flow.objects().filter_map(|(id, object)| match object {
             Object::Global(global) => flow.exposure(id).map(|_| global),
             _ => None,
@@ -42,7 +43,9 @@ pub(super) fn withdraw(module: &mut Module, layout: &Layout<'_>) {
         let (function, is_exposed) = (&input[id], !globals.is_disjoint(&exposed));
         let leads_there = |value: Value| {
             let is_launch_argument = is_kernel(function) && matches!(value, Value::Arg(_));
-            if is_launch_argument || !matches!(input.type_of(function, value).lane(), Type::Ptr(FLAT_SPACE | SPACE)) {
+            if is_launch_argument
+                || !matches!(input.type_of(function, value).lane(), Type::Ptr(FLAT_SPACE | SHARED_SPACE))
+            {
                 return false;
             }
             let Some((flow, instances)) = flow.as_ref().zip(instances.get(&id)) else { return true };
@@ -70,7 +73,9 @@ fn corrected(module: &Module, function: &Function, leads_there: impl Fn(Value) -
         // Metadata on a call speaks for all that the callee does.
         let runs_code = inst.callee().is_some() && inst.direct_callee().is_none_or(|id| !module[id].is_declaration());
         if runs_code || inst.address().iter().chain(inst.arguments()).any(|&pointer| leads_there(pointer)) {
-            PROMISES.iter().for_each(|kind| new[id].metadata.remove(kind));
+            for kind in PROMISES {
+                new[id].metadata.remove(kind);
+            }
         }
         remove_at_call("noalias", &mut new[id], inst.as_call().is_some() && leads_there(id.into()), &leads_there);
     }
@@ -81,10 +86,10 @@ fn corrected(module: &Module, function: &Function, leads_there: impl Fn(Value) -
 pub(super) fn allow_null(module: &mut Module) {
     for id in module.functions.indices() {
         let function = module.functions[id].clone();
-        let is_lds = |value: Value| module.type_of(&function, value).lane() == Type::Ptr(SPACE);
+        let is_lds = |value: Value| module.type_of(&function, value).lane() == Type::Ptr(SHARED_SPACE);
         let mut new = (*function).clone();
         let parameters = (0..function.params.len() as u32).map(Value::Arg);
-        remove("nonnull", &mut new.attributes, parameters, function.result.lane() == Type::Ptr(SPACE), is_lds);
+        remove("nonnull", &mut new.attributes, parameters, function.result.lane() == Type::Ptr(SHARED_SPACE), is_lds);
         for (id, _) in function.instructions() {
             if is_lds(id.into()) {
                 new[id].metadata.remove("nonnull");
@@ -99,7 +104,7 @@ pub(super) fn allow_null(module: &mut Module) {
 
 /// LLVM's Attributor looks through a cast of LDS address 0 to a flat pointer, and takes an access to it for none at
 /// all, unless the function says that `null` is valid.
-pub(super) fn allow_flat_null(module: &mut Module, layout: &Layout<'_>) {
+pub(super) fn allow_flat_null(module: &mut Module, layout: &ModuleLayout<'_>) {
     let input = layout.program.module;
     let reached = numbered(layout).into_iter().flat_map(|kernel| layout.program.reach(kernel).functions());
     for id in BTreeSet::from_iter(reached) {

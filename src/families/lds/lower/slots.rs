@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use super::symbols::Symbols;
-use super::{Layout, at_start};
+use super::{ModuleLayout, at_start};
 use crate::analysis::calls::graph::is_kernel;
-use crate::families::lds::SPACE;
 use crate::families::lds::frame::{Cell, Frame, SLOT_BYTES};
 use crate::families::lds::theory::Form;
+use crate::gpu::SHARED_SPACE;
 use crate::ir::*;
 
 const CONTENT: Type = Type::Int(16);
@@ -22,7 +22,7 @@ pub const OTHER_MEMORY_SHIFT: u64 = 6;
 pub fn load(builder: &mut Builder<'_>, slot: Value) -> Value {
     let content = builder.load(CONTENT, slot, ACCESS);
     let address = builder.pure(Opcode::ZExt, Flags::empty(), Type::I32, &[content]);
-    builder.pure(Opcode::IntToPtr, Flags::empty(), Type::Ptr(SPACE), &[address])
+    builder.pure(Opcode::IntToPtr, Flags::empty(), Type::Ptr(SHARED_SPACE), &[address])
 }
 
 pub fn fill(function: &mut Function, kernel: FuncId, frame: &Frame, symbols: &Symbols) {
@@ -30,12 +30,12 @@ pub fn fill(function: &mut Function, kernel: FuncId, frame: &Frame, symbols: &Sy
     for &cell in frame.places.keys() {
         let Cell::Slot(variable) = cell else { continue };
         let content = Value::int(CONTENT, symbols.origin(kernel, variable).unwrap_or(0).into());
-        builder.insert(Inst::new(Op::Store(ACCESS), Type::Void, [content, symbols.address(kernel, cell)]));
+        builder.store(content, symbols.address(kernel, cell), ACCESS);
     }
 }
 
 /// A function that only wrote its variable, or only took its address, now reads memory too.
-pub(super) fn allow_accesses(module: &mut Module, layout: &Layout<'_>) {
+pub(super) fn allow_accesses(module: &mut Module, layout: &ModuleLayout<'_>) {
     let allow = |attributes: &mut Attributes, accesses: u64| {
         if let Some(effects) = attributes.function.number("memory") {
             attributes.function.set("memory", AttributeValue::Builtin(effects | accesses << OTHER_MEMORY_SHIFT));

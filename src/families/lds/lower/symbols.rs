@@ -6,11 +6,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Layout;
-use crate::families::lds::SPACE;
+use super::ModuleLayout;
+use crate::families::lds::contract::dynamic_name;
 use crate::families::lds::frame::{Cell, Frame};
 use crate::families::lds::program::Variable;
 use crate::families::lds::theory::Form;
+use crate::gpu::SHARED_SPACE;
 use crate::ir::*;
 
 pub struct Symbols {
@@ -23,9 +24,9 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub(super) fn new(module: &mut Module, layout: &Layout<'_>) -> Self {
+    pub(super) fn new(module: &mut Module, layout: &ModuleLayout<'_>) -> Self {
         let cast = ConstantKind::Expr(Opcode::IntToPtr, Flags::empty(), vec![Value::int(Type::I32, 0)]);
-        let zero = module.add_constant(Type::Ptr(SPACE), cast);
+        let zero = module.add_constant(Type::Ptr(SHARED_SPACE), cast);
         let mut symbols = Self { addresses: FxHashMap::default(), globals: FxHashMap::default(), nowhere: zero };
         let numbered = numbered(layout);
         for (&kernel, frame) in &layout.frames {
@@ -63,7 +64,7 @@ impl Symbols {
 
 /// The kernels whose addresses count from 0: those with a callee or a table that must know one, and those with a
 /// trimmed variable that hangs over the end, where a pointer would be out of the global's bounds.
-pub(super) fn numbered(layout: &Layout<'_>) -> FxHashSet<FuncId> {
+pub(super) fn numbered(layout: &ModuleLayout<'_>) -> FxHashSet<FuncId> {
     let (program, mut kernels) = (layout.program, FxHashSet::default());
     for (site, &form) in &layout.forms {
         let users = program.kernels(site.function);
@@ -80,20 +81,20 @@ pub(super) fn numbered(layout: &Layout<'_>) -> FxHashSet<FuncId> {
 /// Each call makes a constant of its own, so an access can be traced to its variable even where two have one origin.
 fn offset(module: &mut Module, base: Value, bytes: u64, flags: Flags) -> Value {
     let operands = vec![base, Value::int(Type::I32, bytes.into()), Value::int(Type::I32, 1)];
-    module.add_constant(Type::Ptr(SPACE), ConstantKind::Expr(Opcode::Gep, flags, operands))
+    module.add_constant(Type::Ptr(SHARED_SPACE), ConstantKind::Expr(Opcode::Gep, flags, operands))
 }
 
 fn frame_global(module: &mut Module, kernel: &str, frame: &Frame) -> Value {
     let ty = module.array_type(Type::I8, frame.size);
     let align = frame.places.values().map(|place| place.align).max().unwrap_or(1);
-    Value::Global(module.globals.push(Global::variable(&format!("{kernel}.frame"), SPACE, ty, align)))
+    Value::Global(module.globals.push(Global::variable(&format!("{kernel}.frame"), SHARED_SPACE, ty, align)))
 }
 
 /// llc moves no alloca into the LDS of a kernel that mentions such a global. If no code accesses it, only llc's own
 /// name for it gives the kernel the hidden argument with the size.
 fn dynamic_global(module: &mut Module, kernel: &str, align: u64, is_numbered: bool) -> Value {
-    let name = if is_numbered { format!("llvm.amdgcn.{kernel}.dynlds") } else { format!("{kernel}.dynamic") };
+    let name = if is_numbered { dynamic_name(kernel) } else { format!("{kernel}.dynamic") };
     let empty = module.array_type(Type::I8, 0);
-    let global = Global::variable(&name, SPACE, empty, align);
+    let global = Global::variable(&name, SHARED_SPACE, empty, align);
     Value::Global(module.globals.push(Global { linkage: Linkage::External, initializer: None, ..global }))
 }

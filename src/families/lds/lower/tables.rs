@@ -3,32 +3,39 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Layout;
+use super::ModuleLayout;
 use super::symbols::Symbols;
-use crate::families::lds::choose::Choice;
+use crate::families::lds::choose::ClusterPlan;
+use crate::families::lds::contract::{KERNEL_ID, NO_KERNEL_ID};
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Site;
 use crate::families::lds::theory::Form;
-use crate::families::lds::{KERNEL_ID, NO_KERNEL_ID, SPACE};
+use crate::gpu::{CONSTANT_SPACE, SHARED_SPACE};
 use crate::ir::*;
 
-const CONSTANT_SPACE: u32 = 4;
 const ENTRY_BYTES: u64 = 4;
 
 /// For each site that looks its variable up, the table and the intrinsic that gives the index.
 pub struct Tables(BTreeMap<Site, (GlobalId, FuncId)>);
 
 impl Tables {
-    pub(super) fn new(module: &mut Module, layout: &Layout<'_>, choices: &[Choice], symbols: &Symbols) -> Self {
+    pub(super) fn new(
+        module: &mut Module,
+        layout: &ModuleLayout<'_>,
+        plans: &[ClusterPlan],
+        symbols: &Symbols,
+    ) -> Self {
         let (program, mut tables) = (layout.program, BTreeMap::new());
         let readers: BTreeSet<_> = layout.sites_with(Form::Table).map(|site| site.function).collect();
         if readers.is_empty() {
             return Self(tables);
         }
-        program.calls.reaching(readers).into_iter().for_each(|id| let_kernel_id_through(&mut module[id]));
+        for id in program.calls.reaching(readers) {
+            let_kernel_id_through(&mut module[id]);
+        }
         let index = module.declare(KERNEL_ID, &[], Type::I32);
-        for choice in choices {
-            let sites = || choice.forms.iter().filter(|(_, form)| **form == Form::Table).map(|(&site, _)| site);
+        for plan in plans {
+            let sites = || plan.forms.iter().filter(|(_, form)| **form == Form::Table).map(|(&site, _)| site);
             let readers: BTreeSet<_> = sites().map(|site| site.function).collect();
             let kernels: BTreeSet<_> = readers.into_iter().flat_map(|id| program.kernels(id)).copied().collect();
             for (id, &kernel) in (0..).zip(&kernels) {
@@ -49,10 +56,10 @@ impl Tables {
     pub fn look_up(&self, builder: &mut Builder<'_>, site: Site) -> Value {
         let (table, index) = self.0[&site];
         let id = builder.call(index, Type::I32, &[]).into();
-        let step = [Value::Global(table), id, Value::int(Type::I64, ENTRY_BYTES.into())];
-        let entry = builder.pure(Opcode::Gep, Flags::INBOUNDS | Flags::NUSW, Type::Ptr(CONSTANT_SPACE), &step);
+        let (flags, step) = (Flags::INBOUNDS | Flags::NUSW, Step { index: id, scale: ENTRY_BYTES.into() });
+        let entry = builder.gep(flags, Type::Ptr(CONSTANT_SPACE), Value::Global(table), Type::I64, step);
         let address = builder.load(Type::I32, entry, Access::plain(ENTRY_BYTES));
-        builder.pure(Opcode::IntToPtr, Flags::empty(), Type::Ptr(SPACE), &[address])
+        builder.pure(Opcode::IntToPtr, Flags::empty(), Type::Ptr(SHARED_SPACE), &[address])
     }
 }
 

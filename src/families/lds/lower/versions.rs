@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Layout;
+use super::ModuleLayout;
 use super::slots::OTHER_MEMORY_SHIFT;
 use super::symbols::Symbols;
 use crate::analysis::calls::graph::is_kernel;
-use crate::families::lds::SPACE;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::{Program, Variable};
 use crate::families::lds::theory::Form;
-use crate::ir::{AttributeSet, AttributeValue, FuncId, Function, Inst, Linkage, Module, Op, Type, Value};
+use crate::gpu::SHARED_SPACE;
+use crate::ir::{AttributeSet, AttributeValue, FuncId, Inst, Module, Op, Type, Value};
 
 /// By the function of the input. One that is not listed is its own only version.
 pub struct Versions(BTreeMap<FuncId, Reshaped>);
@@ -38,14 +38,13 @@ type Differences = BTreeMap<FuncId, FxHashMap<FuncId, Vec<usize>>>;
 
 impl Versions {
     /// Makes the copies, changes signatures and erases dead writes. The calls are left to [`Self::redirect_calls`].
-    pub(super) fn new(module: &mut Module, layout: &Layout<'_>) -> Self {
+    pub(super) fn new(module: &mut Module, layout: &ModuleLayout<'_>) -> Self {
         let (program, differences) = (layout.program, differences(layout));
         let mut passed: BTreeMap<FuncId, BTreeSet<Variable>> = BTreeMap::new();
         for site in layout.sites_with(Form::Argument) {
-            program
-                .call_chain(site.function)
-                .into_iter()
-                .for_each(|id| _ = passed.entry(id).or_default().insert(site.variable));
+            for id in program.call_chain(site.function) {
+                passed.entry(id).or_default().insert(site.variable);
+            }
         }
         let reshape = |id: FuncId| {
             let mut alike: BTreeMap<Option<&Vec<usize>>, Vec<FuncId>> = BTreeMap::new();
@@ -104,7 +103,7 @@ impl Versions {
     }
 }
 
-fn differences(layout: &Layout<'_>) -> Differences {
+fn differences(layout: &ModuleLayout<'_>) -> Differences {
     let program = layout.program;
     let partial = layout.dead_writes.iter().filter(|&(&(id, _), kernels)| kernels.len() < program.kernels(id).len());
     let mut changes: BTreeSet<(FuncId, Vec<FuncId>)> =
@@ -122,7 +121,9 @@ fn differences(layout: &Layout<'_>) -> Differences {
     for (number, (function, kernels)) in changes.iter().enumerate() {
         for id in program.call_chain(*function) {
             let by_kernel = differences.entry(id).or_default();
-            kernels.iter().for_each(|&kernel| by_kernel.entry(kernel).or_default().push(number));
+            for &kernel in kernels {
+                by_kernel.entry(kernel).or_default().push(number);
+            }
         }
     }
     differences
@@ -135,22 +136,18 @@ impl Reshaped {
         groups: impl Iterator<Item = Vec<FuncId>>,
         variables: Vec<Variable>,
     ) -> Self {
-        let original = module.functions[id].clone();
-        let version = |(index, kernels): (usize, Vec<FuncId>)| {
-            let copy = || Function {
-                name: format!("{}.lds", original.name),
-                linkage: Linkage::Internal,
-                ..(*original).clone()
-            };
-            let id = if index == 0 { id } else { module.add_function(copy()) };
-            if !variables.is_empty() {
-                module[id].params.extend(variables.iter().map(|_| Type::Ptr(SPACE)));
-                allow_argument_memory(&mut module[id].attributes_mut().function);
-            }
-            Version { id, kernels }
-        };
-        let versions = groups.enumerate().map(version).collect();
-        Self { versions, first_parameter: original.params.len(), variables }
+        let first_parameter = module[id].params.len();
+        if !variables.is_empty() {
+            module[id].params.extend(variables.iter().map(|_| Type::Ptr(SHARED_SPACE)));
+            allow_argument_memory(&mut module[id].attributes_mut().function);
+        }
+        let mut versions = Vec::new();
+        for kernels in groups {
+            let id =
+                if versions.is_empty() { id } else { module.clone_function(id, format!("{}.lds", module[id].name)) };
+            versions.push(Version { id, kernels });
+        }
+        Self { versions, first_parameter, variables }
     }
 }
 

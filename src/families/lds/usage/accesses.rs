@@ -4,22 +4,40 @@
 //! alone, and any use of an address other than to reach memory gives the variable up.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::{SmallVec, smallvec};
 
-use super::flatten::Flat;
-use crate::analysis::control::cfg::Cfg;
+use crate::analysis::cache::FunctionAnalyses;
 use crate::families::lds::program::Variable;
-use crate::ir::{BlockId, Function, Inst, InstId, Module, Op, Opcode, Type, Value};
+use crate::gpu::inlined::InlinedKernel;
+use crate::gpu::launch::Launch;
+use crate::ir::{BlockId, Function, Inst, InstId, Location, Module, Op, Opcode, Type, Value};
 
-#[derive(Clone, Copy, Debug)]
+/// What all the analyses of one kernel start from.
+#[derive(Clone, Copy)]
+pub struct Kernel<'a> {
+    pub module: &'a Module,
+    pub view: &'a InlinedKernel,
+    /// That of `view`, which `analyses` are of too.
+    pub body: &'a Function,
+    pub analyses: &'a FunctionAnalyses<'a>,
+    pub launch: &'a Launch,
+    pub accesses: &'a Accesses,
+}
+
+#[derive(Clone, Debug)]
 pub struct Access {
     pub block: BlockId,
+    /// The index of the instruction in its block.
+    pub place: usize,
     pub inst: InstId,
     pub address: Value,
-    /// In bytes.
-    pub length: Value,
+    /// In bytes. `None` for a scalable vector.
+    pub length: Option<Value>,
+    /// The bytes of the variable that it may touch.
+    pub bytes: Range<u64>,
     pub reads: bool,
     pub writes: bool,
     /// The address points into this variable and nowhere else.
@@ -39,7 +57,7 @@ enum Object {
 
 type Objects = SmallVec<[Object; 2]>;
 
-struct Flow<'a> {
+struct AddressFlow<'a> {
     module: &'a Module,
     targets: IndexVec<InstId, Objects>,
     /// The objects whose addresses are stored in each one.
@@ -48,11 +66,13 @@ struct Flow<'a> {
     changed: bool,
 }
 
-pub fn find(module: &Module, flat: &Flat, cfg: &Cfg) -> Accesses {
-    let body = &flat.body;
-    let insts = || cfg.order.iter().flat_map(|&block| body[block].insts.iter().map(move |&id| (block, id)));
-    let hidden = flat.hidden_variables.iter().copied().chain([Variable::Dynamic]).map(Object::Shared);
-    let mut flow = Flow {
+pub fn find(view: &InlinedKernel, analyses: &FunctionAnalyses<'_>) -> Accesses {
+    let (module, body) = (analyses.module, &view.body);
+    let in_block = |&block: &BlockId| body[block].insts.iter().enumerate().map(move |(place, &id)| (block, place, id));
+    let insts = || analyses.cfg().order.iter().flat_map(in_block);
+    let hidden = view.hidden_globals.iter().filter_map(|&id| Variable::of(module, Value::Global(id)));
+    let hidden = hidden.chain([Variable::Dynamic]).map(Object::Shared);
+    let mut flow = AddressFlow {
         module,
         targets: index_vec![Objects::new(); body.insts.len()],
         contents: BTreeMap::new(),
@@ -60,20 +80,32 @@ pub fn find(module: &Module, flat: &Flat, cfg: &Cfg) -> Accesses {
         changed: true,
     };
     while std::mem::take(&mut flow.changed) {
-        insts().for_each(|(_, id)| flow.visit(id, &body[id]));
+        for (_, _, id) in insts() {
+            flow.visit(id, &body[id]);
+        }
         flow.give_up_contents(&Vec::from_iter(flow.given_up.iter().copied()));
     }
     let mut accesses = Accesses::new();
-    for (block, inst) in insts() {
+    for (block, place, inst) in insts() {
         for variable in body[inst].operands.iter().filter_map(|&operand| Variable::of(module, operand)) {
             accesses.entry(variable).or_default();
         }
-        for (address, length, reads, writes) in footprint(module, body, &body[inst]) {
+        for &Location { address, length, reads, writes } in module.effects(body, &body[inst]).locations() {
             let objects = flow.objects(address);
-            let access = Access { block, inst, address, length, reads, writes, certain: objects.len() == 1 };
+            let access = Access {
+                block,
+                place,
+                inst,
+                address,
+                length,
+                bytes: 0..u64::MAX,
+                reads,
+                writes,
+                certain: objects.len() == 1,
+            };
             for object in objects {
                 if let Object::Shared(variable) = object {
-                    accesses.entry(variable).or_default().push(access);
+                    accesses.entry(variable).or_default().push(access.clone());
                 }
             }
         }
@@ -82,36 +114,7 @@ pub fn find(module: &Module, flat: &Flat, cfg: &Cfg) -> Accesses {
     accesses
 }
 
-/// For a `memset`, `memcpy` or `memmove` that is not volatile: the destination, the source if any, and the length.
-fn transfer(module: &Module, inst: &Inst) -> Option<(Value, Option<Value>, Value)> {
-    let name = module.callee_name(inst)?.strip_prefix("llvm.")?;
-    let (kind, rest) = name.split_once('.')?;
-    let &[destination, source, length, volatile, _callee] = &inst.operands[..] else { return None };
-    let is_plain = volatile.as_int() == Some(0) && !rest.starts_with("element");
-    (is_plain && matches!(kind, "memset" | "memcpy" | "memmove")).then_some((
-        destination,
-        (kind != "memset").then_some(source),
-        length,
-    ))
-}
-
-/// Each address that `inst` accesses, with the length and whether it reads and writes there.
-fn footprint(module: &Module, body: &Function, inst: &Inst) -> SmallVec<[(Value, Value, bool, bool); 2]> {
-    if let Some((destination, source, length)) = transfer(module, inst) {
-        let read = source.map(|source| (source, length, true, false));
-        return read.into_iter().chain([(destination, length, false, true)]).collect();
-    }
-    let (ty, reads, writes) = match inst.op {
-        Op::Load(_) => (inst.ty, true, false),
-        Op::Store(_) => (module.type_of(body, inst.operands[0]), false, true),
-        Op::AtomicRmw(..) | Op::CmpXchg(_) => (module.type_of(body, inst.operands[1]), true, true),
-        _ => return SmallVec::new(),
-    };
-    let length = module.size_of(ty).map_or(Value::Undef(Type::I64), |size| Value::int(Type::I64, size.into()));
-    inst.address().map(|address| (address, length, reads, writes)).into_iter().collect()
-}
-
-impl Flow<'_> {
+impl AddressFlow<'_> {
     fn objects(&self, value: Value) -> Objects {
         match value {
             Value::Inst(id) => self.targets[id].clone(),
@@ -168,9 +171,9 @@ impl Flow<'_> {
                 self.give_up(any_of(&operands[1..]));
                 self.give_up_contents(&self.objects(operands[0]));
             }
-            _ if self.module.callee_name(inst).is_some_and(|name| name.starts_with("llvm.lifetime.")) => {}
-            _ => match transfer(self.module, inst) {
-                Some((_, source, _)) => self.give_up_contents(&any_of(source.as_slice())),
+            _ if self.module.marks_lifetime(inst) => {}
+            _ => match self.module.transfer(inst).filter(|transfer| transfer.is_plain) {
+                Some(transfer) => self.give_up_contents(&any_of(transfer.source.as_slice())),
                 None => self.give_up(any_of(operands)),
             },
         }

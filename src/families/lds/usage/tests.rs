@@ -12,7 +12,7 @@ const RELEASE: &str = "fence syncscope(\"workgroup\") release\n";
 const ACQUIRE: &str = "fence syncscope(\"workgroup\") acquire\n";
 const BARRIER: &str = "call void @llvm.amdgcn.s.barrier()\n";
 
-struct Facts {
+struct Findings {
     share: bool,
     /// The number of writes, if `@a` is unread.
     unread: Option<usize>,
@@ -21,7 +21,7 @@ struct Facts {
 
 /// The facts of `@a`, and of `@a` with `@b`, in a kernel with this body. Statements end with `;`. `wa` and `ra` write
 /// and read `@a` at the work-item's own index, `wb` and `rb` do so in `@b`, and `sync` is a barrier with its fences.
-fn analyse(attributes: &str, body: &str, rest: &str) -> Facts {
+fn analyse(attributes: &str, body: &str, rest: &str) -> Findings {
     let expand = |text: &str| -> String {
         let statement = |text: &str| match text.trim() {
             "sync" => [RELEASE, BARRIER, ACQUIRE].concat(),
@@ -47,7 +47,7 @@ fn analyse(attributes: &str, body: &str, rest: &str) -> Facts {
     let module = snapshot.module();
     let usage = Usage::new(&Program::new(&module), module.function_named("k").unwrap());
     let [a, b] = [0, 1].map(|index: usize| Variable::Static(index.into()));
-    Facts {
+    Findings {
         share: usage.may_share(a, b),
         unread: usage.is_unread(a).then(|| usage.writes(a).len()),
         touched: usage.touched(a),
@@ -184,7 +184,7 @@ fn pointers_keep_their_variable_live() {
 }
 
 #[test]
-fn a_loop_needs_a_complete_rewrite() {
+fn a_loop_needs_a_complete_overwrite() {
     let trips = |attributes: &str, fill: &str, update: &str| {
         let any = "%any = getelementptr i32, LDS @a, i32 %n";
         let trip = format!("{fill}; sync; {update}; sync; load i32, LDS %any; sync; wb; sync; rb; sync");

@@ -4,13 +4,13 @@
 //! what it reads, and if it cannot fault or the original is known, by then, to make it too.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use super::aliasing::{are_apart, differ_in_type, is_dereferenceable};
 use super::closed::Reader;
 use super::{Assumption, Level, Refusal, Scope};
+use crate::analysis::memory::alias::{Alias, alias, is_dereferenceable};
+use crate::analysis::memory::tbaa::differ_in_type;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::ir::{BlockId, Flags, InstId, MetadataNode, Op, Opcode, Type, Value};
+use crate::ir::{BlockId, Flags, InstId, Op, Opcode, Type, Value};
 
 const MAX_HOISTED: usize = 128;
 const SANITIZERS: [&str; 4] = ["sanitize_address", "sanitize_hwaddress", "sanitize_memtag", "sanitize_thread"];
@@ -139,13 +139,14 @@ pub fn settle(reader: &mut Reader<'_>) -> Result<(), Refusal> {
 /// The hoisted loads that a store may change, each with the base of that store.
 fn watched(reader: &Reader<'_>) -> Result<BTreeSet<(InstId, Value)>, Refusal> {
     let (facts, function) = (reader.facts, reader.facts.function);
-    let tag = |id: InstId| -> Option<&Arc<MetadataNode>> { function[id].metadata.get("tbaa") };
     let mut watched = BTreeSet::new();
     for (&load, &first) in &reader.nest.hoisted {
         let Some(address) = function[load].address() else { continue };
         for (_, store, base) in reader.stores() {
             let base = base.ok_or("an address has no base")?;
-            if are_apart(facts, address, base) || tag(load).zip(tag(store)).is_some_and(|(a, b)| differ_in_type(a, b)) {
+            if alias(facts.module, function, address, base) == Alias::No
+                || differ_in_type(&function[load], &function[store])
+            {
                 continue;
             } else if facts.module.type_of(function, address) != facts.module.type_of(function, base) {
                 return Err("pointers into different address spaces may overlap");
@@ -162,7 +163,13 @@ fn prerequisite(reader: &Reader<'_>, id: InstId, waiting: &BTreeSet<InstId>) -> 
     let inst = &facts.function[id];
     // A sanitizer reports a load of memory that is raced on, poisoned or out of its scope, though it cannot fault.
     let is_sanitized = SANITIZERS.iter().any(|name| facts.function.attributes.function.has(name));
-    if inst.address().is_none_or(|address| !is_sanitized && is_dereferenceable(facts, address, inst.ty)) {
+    let cannot_fault = |address| {
+        facts
+            .module
+            .size_of(inst.ty)
+            .is_some_and(|bytes| is_dereferenceable(facts.module, facts.function, address, bytes))
+    };
+    if inst.address().is_none_or(|address| !is_sanitized && cannot_fault(address)) {
         return Some(Stage::default());
     }
     let is_known = |value: &Polynomial| {

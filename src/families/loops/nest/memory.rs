@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::aliasing::{are_apart, may_be_errno};
 use super::closed::Reader;
 use super::subscripts::Grid;
 use super::{Access, Array, Facts, Nest, Refusal};
+use crate::analysis::memory::alias::{Alias, alias, is_function_local, underlying_object};
+use crate::analysis::memory::tbaa;
 use crate::ir::{Inst, Intrinsic, Op, Type, Value};
 
 /// The run-time test grows with the square of this.
@@ -108,6 +109,15 @@ pub fn has_effects(facts: &Facts<'_>, inst: &Inst) -> bool {
     facts.module.effects(facts.function, inst).are_observable()
 }
 
+/// Whether `inst` is a load or store of a `ty` that may be C's `errno`, a lone `int` that the library owns.
+fn may_be_errno(facts: &Facts<'_>, inst: &Inst, ty: Type) -> bool {
+    let is_other = |address| match underlying_object(facts.module, facts.function, address) {
+        Value::Global(id) => matches!(facts.module[id].value_type, Type::Other(_)),
+        object => is_function_local(facts.function, object),
+    };
+    ty == Type::I32 && !tbaa::is_field(inst) && inst.address().is_some_and(|address| !is_other(address))
+}
+
 /// How a call may fail, if it is to one of [`MATH`].
 fn math_errors(facts: &Facts<'_>, inst: &Inst) -> Option<Errors> {
     let callee = &facts.module[inst.direct_callee()?];
@@ -136,8 +146,10 @@ fn arrays(facts: &Facts<'_>, nest: &Nest) -> Result<Vec<Array>, Refusal> {
         let is_written = |sites: &[_]| sites.iter().any(|site| access(site).writes);
         let references: Vec<_> = sites.iter().map(|site| (&access(site).address.value, access(site).bytes)).collect();
         let grid = Grid::recover(nest, &references).ok_or("an address does not split into affine subscripts")?;
-        let may_clash =
-            |other: &Array| (is_written(&sites) || is_written(&other.sites)) && !are_apart(facts, base, other.base);
+        let may_clash = |other: &Array| {
+            (is_written(&sites) || is_written(&other.sites))
+                && alias(facts.module, facts.function, base, other.base) == Alias::May
+        };
         let rivals: Vec<_> = (0..arrays.len()).filter(|&other| may_clash(&arrays[other])).collect();
         let ty = |value| facts.module.type_of(facts.function, value);
         if rivals.iter().any(|&other| ty(arrays[other].base) != ty(base)) {

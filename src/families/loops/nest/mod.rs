@@ -5,7 +5,6 @@
 //! [`scalars`] how values pass between statements. What cannot be proved becomes an [`Assumption`], to
 //! be tested at run time.
 
-mod aliasing;
 mod closed;
 mod coalesce;
 mod exits;
