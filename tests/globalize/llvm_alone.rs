@@ -52,6 +52,14 @@ fn a_kernel_still_becomes_spmd_at_the_link() {
 }
 
 #[test]
+fn taking_the_room_of_llvms_buffer_is_no_repair() {
+    let program = Program::named("displaced_buffer.c");
+    let input = program.device(AMDGPU);
+    let [ours, _] = run_both_stages(&input, &input.optimized(&["--shared-budget", "48"]));
+    assert!(!ours.is_repaired);
+}
+
+#[test]
 fn a_vector_in_a_recursion_needs_no_allocation() {
     let program = Program::named("recursive_vector.c");
     for target in [NVPTX, AMDGPU] {

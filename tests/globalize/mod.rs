@@ -132,6 +132,22 @@ fn a_region_whose_clause_is_false_runs_once_in_spmd_mode() {
 }
 
 #[test]
+fn false_deductions_of_llvm_are_fenced_in() {
+    for name in ["inner_result.c", "kept_address.c", "late_constant.c"] {
+        let program = Program::named(name);
+        for target in [NVPTX, AMDGPU] {
+            let input = program.device(target);
+            let [ours, llvms] = run_both_stages(&input, &input.optimized(&[]));
+            assert!(!llvms.mistakes().is_empty() && !ours.is_repaired, "{name}");
+            program.device_with_plugin(target).runs_right();
+            if target == AMDGPU {
+                ours.compiles_for_amdgpu();
+            }
+        }
+    }
+}
+
+#[test]
 fn a_site_that_must_stay_survives_a_second_run_of_llvm() {
     let program = Program::named("recursive_levels.c");
     program.device(NVPTX).optimized(&[]).after_llvm_without_spmd().after_llvm().runs_right();

@@ -32,6 +32,10 @@ impl Advice {
         Self { alone: Some(alone), ..Self::default() }
     }
 
+    pub fn alone(&self) -> Option<&Forecast> {
+        self.alone.as_ref()
+    }
+
     pub fn expects_llvm(&self) -> bool {
         self.alone.is_some()
     }

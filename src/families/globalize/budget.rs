@@ -76,15 +76,26 @@ pub struct SharedMemory<'f> {
     room: Vec<u64>,
     /// For each kernel, whether it could not grant every claim.
     contested: Vec<bool>,
+    /// For each kernel, whether even the buffers that LLVM would make do not fit.
+    overrun: Vec<bool>,
     steps: Cell<usize>,
 }
 
 impl<'f> SharedMemory<'f> {
     pub fn new(facts: &'f Facts, budget: u64, claims: impl Iterator<Item = Claim>) -> Self {
         let room: Vec<_> = facts.kernels.all.iter().map(|kernel| budget.saturating_sub(kernel.shared_bytes)).collect();
-        let mut memory = Self { facts, room, contested: Vec::new(), steps: Cell::new(0) };
+        let mut memory = Self { facts, room, contested: Vec::new(), overrun: Vec::new(), steps: Cell::new(0) };
         memory.contested = memory.overflows(claims.map(|claim| memory.alone(claim)));
+        let llvms = facts.variables.iter().enumerate().filter(|(_, variable)| variable.fate == Fate::Shared);
+        let llvms = llvms.map(|(index, it)| Claim::new(it, Part { variable: index, side: Side::Whole }, Home::Shared));
+        memory.overrun = memory.overflows(llvms.map(|claim| memory.alone(claim)));
         memory
+    }
+
+    /// Whether room is short in the kernels of `variable` only because of homes that LLVM would not make.
+    pub fn is_short_by_choice(&self, variable: &Variable) -> bool {
+        let any = |flags: &[bool]| self.facts.kernels.reaching(variable.function).iter().any(|&kernel| flags[kernel]);
+        any(&self.contested) && !any(&self.overrun)
     }
 
     /// Largest first, each overlaid variable joins the first buffer whose members it never meets.

@@ -36,6 +36,8 @@ pub struct Decision {
     pub offered: BTreeSet<Home>,
     /// Smaller variables leave no room for it on the stack.
     pub crowded_out: bool,
+    /// A shared buffer would be right, and would fit but for other homes of this plan.
+    displaced: bool,
 }
 
 pub struct Choice {
@@ -89,7 +91,7 @@ impl Decision {
     pub fn is_repair(&self, variable: &Variable) -> bool {
         variable.is_alloca && self.is(Home::Runtime)
             || variable.is_mishandled && !self.is_private()
-            || variable.fate == Fate::Shared && self.must_stay(variable)
+            || variable.fate == Fate::Shared && self.must_stay(variable) && !self.displaced
     }
 }
 
@@ -171,7 +173,8 @@ pub fn choose(
             Meaning::Housed(_, home) => Placement::One(home),
             _ => Placement::ByLevel { main: side(index, Side::Main), regions: side(index, Side::Regions) },
         };
-        Decision { placement, offered, crowded_out: crowded_out[index] }
+        let displaced = offered.contains(&Home::Shared) && memory.is_short_by_choice(&variables[index]);
+        Decision { placement, offered, crowded_out: crowded_out[index], displaced }
     };
     let decisions = offered.into_iter().enumerate().map(decide).collect();
     Ok(Choice { decisions, buffers: memory.layout(&plan.decisions), saturation })

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::SHARED_SPACE;
+use super::fences::Symptoms;
 use super::kernels::named_from;
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
 use crate::analysis::calls::{is_kernel, symbols_in};
@@ -44,6 +45,7 @@ pub struct Forecast {
     /// By name, each with all that it reaches.
     pub kernels: BTreeMap<String, Footprint>,
     pub whole: Footprint,
+    pub symptoms: Symptoms,
 }
 
 impl Forecast {
@@ -67,14 +69,25 @@ impl Forecast {
     /// Takes stock of a module that LLVM has optimized.
     pub fn read(module: &Module) -> Self {
         let Some(runtime) = DeviceRuntime::of(module) else {
-            return Self { kernels: BTreeMap::new(), whole: Footprint::default() };
+            return Self { kernels: BTreeMap::new(), whole: Footprint::default(), symptoms: Symptoms::default() };
         };
         let kernels = module.definitions().filter(|(_, function)| is_kernel(function)).map(|(id, kernel)| {
             let is_spmd = runtime.entry_context(id) != Threads::Main;
             (kernel.name.clone(), Footprint { is_spmd, ..Footprint::of(module, &runtime, [id]) })
         });
         let whole = Footprint::of(module, &runtime, module.definitions().map(|(id, _)| id));
-        Self { kernels: kernels.collect(), whole }
+        Self { kernels: kernels.collect(), whole, symptoms: Symptoms::read(module) }
+    }
+
+    /// Whether each kernel has the mode that it has in `other`, and nothing is larger.
+    pub fn is_as_good_as(&self, other: &Self) -> bool {
+        let matches =
+            |ours: &Footprint, theirs: &Footprint| ours.is_spmd == theirs.is_spmd && !ours.is_larger_than(theirs);
+        matches(&self.whole, &other.whole)
+            && self
+                .kernels
+                .iter()
+                .all(|(name, ours)| other.kernels.get(name).is_none_or(|theirs| matches(ours, theirs)))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::ir::{
 const FLAT: Type = Type::Ptr(0);
 /// It is weak, so no back end renames it, and PTX allows no dot in a name.
 const ZERO: &str = "__eqopt_zero";
-const VOLATILE: Access = Access { align: 8, volatile: true, ordering: Ordering::NotAtomic };
+pub const VOLATILE: Access = Access { align: 8, volatile: true, ordering: Ordering::NotAtomic };
 
 pub fn lower(module: &mut Module, facts: &Facts, choice: &Choice) {
     let mut addresses = FxHashMap::default();
@@ -103,7 +103,7 @@ fn zero_cell(module: &mut Module) -> Value {
 }
 
 /// A copy of an address in `space`, which emits no code. `openmp-opt` forwards no store to memory that has one.
-fn declare_opaque_copy(module: &mut Module, space: u32) -> FuncId {
+pub fn declare_opaque_copy(module: &mut Module, space: u32) -> FuncId {
     module.declare(&format!("llvm.launder.invariant.group.p{space}"), &[Type::Ptr(space)], Type::Ptr(space))
 }
 

@@ -18,6 +18,7 @@ mod choose;
 mod copies;
 mod escape;
 mod facts;
+mod fences;
 mod forecast;
 mod frames;
 mod guarded;
@@ -39,12 +40,14 @@ use crate::analysis::pointers::Place;
 use crate::egraph::terms::TermRules;
 use crate::error::Error;
 use crate::ir::{FuncId, Function, Module};
+use crate::llvm::Rehearsal;
 use crate::report::{FunctionReport, Round};
 use crate::rules::{Fault, Rule};
 use advice::{Advice, Names};
 use budget::price;
 use choose::{Choice, Decision, choose};
 use facts::Facts;
+use fences::Symptoms;
 use forecast::Forecast;
 use runtime::DeviceRuntime;
 use theory::{Home, Homes};
@@ -76,32 +79,60 @@ impl Globalize {
         Self { rules: TermRules::new() }
     }
 
-    /// Rehearses plans until one leaves no kernel worse than LLVM alone does.
+    /// Rehearses plans until one leaves no kernel worse than LLVM alone does. Also returns the symptoms that are to
+    /// be fenced in.
     fn consult_llvm(
         &self,
         module: &Module,
         runtime: &DeviceRuntime<'_>,
         context: &Context<'_>,
-    ) -> Result<Advice, Error> {
+    ) -> Result<(Advice, Option<Symptoms>), Error> {
         let has_work = |_: &_| {
             let facts = Facts::gather(module, runtime, context, &Advice::default(), Pending::all(context));
             facts.is_some_and(|facts| !facts.variables.is_empty() || !facts.lone.is_empty())
+                || !fences::find(module, context, &Advice::default(), None).is_empty()
         };
-        let Some(rehearsal) = context.rehearsal.filter(has_work) else { return Ok(Advice::default()) };
+        let Some(rehearsal) = context.rehearsal.filter(has_work) else { return Ok((Advice::default(), None)) };
         let (mut advice, quiet) =
             (Advice::new(Forecast::of_input(rehearsal)?), Context { recorder: None, settled: &[], ..*context });
-        loop {
+        let (plan, outcome) = loop {
             let decide = |module: &mut Module| self.decide(module, &quiet, &advice, &mut Round::default());
             let mut plan = module.clone();
             let repaired = decide(&mut plan)?;
             if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
-                return Ok(advice);
+                break (plan, None);
             }
-            let outcome = rehearsal.run(|module| decide(module).map(drop))?.module()?;
-            if !advice.revise(&Forecast::read(&outcome), &repaired) {
-                return Ok(advice);
+            let outcome = Forecast::read(&rehearsal.run(|module| decide(module).map(drop))?.module()?);
+            if !advice.revise(&outcome, &repaired) {
+                break (plan, Some(outcome));
             }
+        };
+        let symptoms = match outcome.as_ref().or(advice.alone()) {
+            Some(outcome) => self.try_fences(&plan, outcome, rehearsal, &quiet, &advice)?,
+            None => None,
+        };
+        Ok((advice, symptoms))
+    }
+
+    /// Returns the symptoms in the `outcome` of `plan`, if there are fences against them that make no kernel worse.
+    fn try_fences(
+        &self,
+        plan: &Module,
+        outcome: &Forecast,
+        rehearsal: &Rehearsal,
+        context: &Context<'_>,
+        advice: &Advice,
+    ) -> Result<Option<Symptoms>, Error> {
+        let find = |module: &Module| fences::find(module, context, advice, Some(&outcome.symptoms));
+        if find(plan).is_empty() {
+            return Ok(None);
         }
+        let fenced = rehearsal.run(|module| {
+            self.decide(module, context, advice, &mut Round::default())?;
+            fences::build(module, &find(module));
+            Ok(())
+        })?;
+        Ok(Forecast::read(&fenced.module()?).is_as_good_as(outcome).then(|| outcome.symptoms.clone()))
     }
 
     /// Returns the kernels in which it mends what LLVM alone would get wrong.
@@ -191,10 +222,15 @@ impl Family for Globalize {
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
         let Some(runtime) = DeviceRuntime::of(module) else { return Ok(Round::default()) };
         let mut round = Round { notes: notes::on_unknown_shapes(module, &runtime), ..Round::default() };
-        let advice = self.consult_llvm(module, &runtime, context)?;
+        let (advice, symptoms) = self.consult_llvm(module, &runtime, context)?;
         let before = module.functions.clone();
         let repaired = self.decide(module, context, &advice, &mut round)?;
         round.notes.extend(repaired.iter().map(|kernel| notes::on_repair(kernel)));
+        if let Some(symptoms) = symptoms {
+            let fences = fences::find(module, context, &advice, Some(&symptoms));
+            round.notes.extend(fences.iter().map(|fence| notes::on_fence(module, fence)));
+            fences::build(module, &fences);
+        }
         for (id, function) in module.functions.iter_enumerated() {
             if module.has_changed(id, &before.raw) {
                 report_on(&mut round, function).changed = true;

@@ -3,6 +3,7 @@
 use super::choose::{Choice, Decision};
 use super::escape::Step;
 use super::facts::Facts;
+use super::fences::{Fault, Fence};
 use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
 use super::theory::Home;
 use super::variable::{Obstacle, Part, Side, Variable, Yield};
@@ -114,6 +115,15 @@ pub fn on_lone_region(module: &Module, region: Place) -> Note {
     let message =
         "a region gets a team of one thread if its `if` clause is false, so that SPMD mode does not repeat it";
     Note::in_function(&module[region.function], inst(module, region).line, message.to_owned())
+}
+
+pub fn on_fence(module: &Module, fence: &Fence) -> Note {
+    let message = match fence.fault {
+        Fault::InnerResult => "the result is hidden from LLVM, which may confuse it with that of a recursive call",
+        Fault::KeptAddress => "an address is copied before a call, since LLVM overlooks that the callee keeps it",
+        Fault::LateConstant => "an address is hidden from LLVM, which may overlook that the callee uses it",
+    };
+    Note::in_function(&module[fence.place.function], inst(module, fence.place).line, message.to_owned())
 }
 
 pub fn on_budget() -> Note {
