@@ -6,11 +6,10 @@ use super::control::cfg::Cfg;
 use super::control::dominators::Dominators;
 use super::control::loops::Loops;
 use super::control::points::Points;
-use super::control::post_dominators::PostDominators;
 use super::uses::Uses;
 use super::values::conditions::Conditions;
-use super::values::known::{Inputs, Known, Seeds, Solution};
-use crate::ir::{Function, Module, Value};
+use super::values::known::{Fixpoint, Known, Prerequisites, Seeds};
+use crate::ir::{Function, InstId, Module, Value};
 
 /// It borrows the function, so that no edit can leave it stale.
 pub struct FunctionAnalyses<'a> {
@@ -18,11 +17,10 @@ pub struct FunctionAnalyses<'a> {
     pub function: &'a Function,
     cfg: OnceLock<Cfg>,
     dominators: OnceLock<Dominators>,
-    post_dominators: OnceLock<PostDominators>,
     loops: OnceLock<Loops>,
     points: OnceLock<Points>,
     conditions: OnceLock<Conditions>,
-    known: OnceLock<Solution>,
+    known: OnceLock<Fixpoint>,
     uses: OnceLock<Uses>,
 }
 
@@ -33,7 +31,6 @@ impl<'a> FunctionAnalyses<'a> {
             function,
             cfg: OnceLock::new(),
             dominators: OnceLock::new(),
-            post_dominators: OnceLock::new(),
             loops: OnceLock::new(),
             points: OnceLock::new(),
             conditions: OnceLock::new(),
@@ -48,11 +45,6 @@ impl<'a> FunctionAnalyses<'a> {
 
     pub fn dominators(&self) -> &Dominators {
         self.dominators.get_or_init(|| Dominators::new(self.cfg()))
-    }
-
-    #[cfg_attr(not(test), allow(dead_code, reason = "the GPU analyses ask of a part of the graph"))]
-    pub fn post_dominators(&self) -> &PostDominators {
-        self.post_dominators.get_or_init(|| PostDominators::new(self.cfg()))
     }
 
     pub fn loops(&self) -> &Loops {
@@ -70,17 +62,29 @@ impl<'a> FunctionAnalyses<'a> {
 
     /// The ranges and known bits of all values.
     pub fn known(&self) -> Known<'_> {
-        Known::new(self.inputs(), self.known.get_or_init(|| Solution::new(self.inputs())))
+        Known::new(self.prerequisites(), self.known.get_or_init(|| Fixpoint::new(self.prerequisites())))
     }
 
     /// Closer ones of a few values, given `seeds`. They are found anew on each call.
     pub fn known_of(&self, wanted: impl IntoIterator<Item = Value>, seeds: Seeds) -> Known<'_> {
-        Known::of_values(self.inputs(), wanted, seeds)
+        Known::of_values(self.prerequisites(), wanted, seeds)
     }
 
-    fn inputs(&self) -> Inputs<'_> {
+    fn prerequisites(&self) -> Prerequisites<'_> {
         let Self { module, function, .. } = *self;
-        Inputs { module, function, dominators: self.dominators(), points: self.points(), conditions: self.conditions() }
+        Prerequisites {
+            module,
+            function,
+            dominators: self.dominators(),
+            points: self.points(),
+            conditions: self.conditions(),
+        }
+    }
+
+    /// Whether both are reachable, and `first` is `second` or is on every path to it.
+    pub fn runs_before(&self, first: InstId, second: InstId) -> bool {
+        let positions = self.uses().position(first).zip(self.uses().position(second));
+        positions.is_some_and(|(a, b)| self.dominators().dominates(a.0, b.0) && (a.0 != b.0 || a.1 <= b.1))
     }
 
     pub fn uses(&self) -> &Uses {

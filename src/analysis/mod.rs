@@ -5,6 +5,8 @@ pub mod calls;
 pub mod control;
 pub mod memory;
 pub mod recurrence;
+#[cfg(test)]
+pub mod samples;
 pub mod uses;
 pub mod values;
 pub mod walk;

@@ -2,8 +2,8 @@
 //!
 //! The words are OpenCL's. A work-item is CUDA's thread, a group its block, and a wave its warp.
 //!
-//! An analysis of a kernel starts from its [inlined view](inlined). The [launch](launch) says which work-items there
-//! are, and [divergence](divergence) where they part and at which barriers they all meet.
+//! An analysis of a kernel starts from its [inlined view](inlined). The [launch] says which work-items there
+//! are, and [divergence] where they part and at which barriers they all meet.
 
 pub mod barriers;
 pub mod divergence;

@@ -33,7 +33,7 @@ impl Paths {
                 successors[before].push(block);
             }
         }
-        let post_dominators = PostDominators::within(cfg, |block| active.contains(&block));
+        let post_dominators = PostDominators::new(cfg, |block| active.contains(&block));
         Self { active, successors, post_dominators }
     }
 

@@ -10,9 +10,6 @@ use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::memory::alias::underlying_object;
 use crate::ir::{Function, Inst, InstId, Module, Op, Opcode, Type, Value};
 
-/// How many casts between address spaces are looked through.
-const MAX_CASTS: usize = 4;
-
 /// What to assume of a plain load from one address in memory that can change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Loads {
@@ -35,7 +32,8 @@ pub fn can_take_turns(analyses: &FunctionAnalyses<'_>) -> bool {
     })
 }
 
-/// The instructions of a kernel whose result or choice of successor may differ, or that only some work-items run.
+/// The instructions of an inlined kernel whose result or choice of successor may differ, or that only some work-items
+/// run.
 pub fn divergent(analyses: &FunctionAnalyses<'_>, paths: &Paths, loads: Loads) -> IndexVec<InstId, bool> {
     let (module, body, uses) = (analyses.module, analyses.function, analyses.uses());
     let mut is_divergent = index_vec![false; body.insts.len()];
@@ -64,6 +62,7 @@ pub fn divergent(analyses: &FunctionAnalyses<'_>, paths: &Paths, loads: Loads) -
 /// Whether work-items that agree on the operands agree on the outcome.
 fn follows_operands(module: &Module, body: &Function, inst: &Inst, loads: Loads) -> bool {
     match inst.op {
+        _ if inst.operands.iter().any(|&operand| is_own_copy(body, operand)) => false,
         Op::Pure(Opcode::Freeze) => !matches!(inst.operands[0], Value::Undef(_) | Value::Poison(_)),
         Op::Pure(_) | Op::Phi | Op::Br | Op::Switch(_) | Op::Other(DISPATCH | CONSTANT) => true,
         ref op if op.rearranges() => true,
@@ -78,18 +77,26 @@ fn follows_operands(module: &Module, body: &Function, inst: &Inst, loads: Loads)
     }
 }
 
+/// Whether `value` points to a parameter of which each work-item has a copy that it may change.
+fn is_own_copy(body: &Function, value: Value) -> bool {
+    let Value::Arg(index) = value else { return false };
+    let promises = body.attributes.param(index as usize);
+    promises.has("byval") && !promises.has("readonly")
+}
+
 /// Whether nothing writes to `address` while the kernel runs.
 fn is_unchanging(module: &Module, body: &Function, address: Value) -> bool {
-    let mut object = underlying_object(module, body, address);
-    for _ in 0..MAX_CASTS {
-        let Some((Opcode::AddrSpaceCast, _, &[source])) = module.operation(body, object) else { break };
+    let mut object = address;
+    // The view has no unreachable code, so no pointer derives from itself.
+    while let Some((Opcode::Gep | Opcode::AddrSpaceCast, _, &[source, ..])) = module.operation(body, object) {
         object = underlying_object(module, body, source);
     }
     module.type_of(body, object) == Type::Ptr(CONSTANT_SPACE)
         || match object {
             Value::Global(id) => module[id].constant,
             Value::Arg(index) => {
-                ["noalias", "readonly"].iter().all(|name| body.attributes.param(index as usize).has(name))
+                let promises = body.attributes.param(index as usize);
+                promises.has("readonly") && (promises.has("noalias") || promises.has("byval"))
             }
             _ => false,
         }

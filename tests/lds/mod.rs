@@ -6,6 +6,7 @@ mod generator;
 mod model;
 mod processors;
 mod random;
+mod rules;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -5,3 +5,5 @@ pub mod dominators;
 pub mod loops;
 pub mod points;
 pub mod post_dominators;
+#[cfg(test)]
+mod tests;

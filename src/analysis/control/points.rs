@@ -82,6 +82,11 @@ impl Points {
         value.as_inst().map_or(Scope::FUNCTION, |id| self.results[id])
     }
 
+    /// The point before instruction number `index` of a reachable block.
+    pub fn before(&self, block: BlockId, index: usize) -> Point {
+        self.blocks[block].start + index as Point
+    }
+
     /// The instructions of a reachable block, each with what the point before it dominates.
     pub fn before_each<'f>(
         &self,

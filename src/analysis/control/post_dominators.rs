@@ -14,12 +14,8 @@ pub struct PostDominators {
 }
 
 impl PostDominators {
-    pub fn new(cfg: &Cfg) -> Self {
-        Self::within(cfg, |_| true)
-    }
-
     /// In the graph of the blocks that `is_kept` accepts, which must include the predecessors of each.
-    pub fn within(cfg: &Cfg, is_kept: impl Fn(BlockId) -> bool) -> Self {
+    pub fn new(cfg: &Cfg, is_kept: impl Fn(BlockId) -> bool) -> Self {
         let count = cfg.block_count();
         let node = |block: BlockId| NodeIndex::new(block.index());
         let last_first = || cfg.order.iter().rev().copied().filter(|&block| is_kept(block));

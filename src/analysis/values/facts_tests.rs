@@ -59,7 +59,7 @@ fn facts_allow_every_result() {
 }
 
 #[test]
-fn a_meet_and_an_arc_keep_their_values() {
+fn a_meet_and_a_wrapping_range_keep_their_values() {
     check(10_000, (1..=128u32, bits(), vec(bits(), 2), vec(bits(), 2)), |(width, shared, a, b)| {
         let [a, b] = [a, b].map(|others| literals(width, &[&[shared][..], &others].concat()));
         prop_assert!(hull(&a).meet(&hull(&b)).bounds.unwrap().contains(a[0].bits()));

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use super::frame::useful_alignment;
-use super::problem::{Item, Part, Problem, Solution};
+use super::problem::{Item, Packing, Part, Problem};
 
 /// A larger problem keeps the heuristic's layout.
 const MOST_ITEMS: usize = 48;
@@ -55,7 +55,7 @@ fn by_kernel(problem: &Problem) -> Vec<Vec<(usize, &Part)>> {
     lists
 }
 
-pub(super) fn improve(problem: &Problem, start: Solution, bound: u64, steps: &mut usize) -> Solution {
+pub(super) fn improve(problem: &Problem, start: Packing, bound: u64, steps: &mut usize) -> Packing {
     let count = problem.items.len();
     if start.total <= bound || count > MOST_ITEMS {
         return start;
@@ -78,7 +78,7 @@ struct BranchAndBound<'p> {
     parts: Vec<Vec<(usize, &'p Part)>>,
     order: Vec<usize>,
     origins: Vec<Option<u64>>,
-    best: Solution,
+    best: Packing,
     bound: u64,
     steps: usize,
 }
@@ -91,7 +91,7 @@ impl BranchAndBound<'_> {
             return;
         }
         if let Some(origins) = self.origins.iter().copied().collect() {
-            self.best = Solution { origins, total: least };
+            self.best = Packing { origins, total: least };
             return;
         }
         let mut tried: Option<&Item> = None;

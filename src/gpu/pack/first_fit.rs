@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::frame::{WIDEST_ACCESS, useful_alignment};
 use super::need::Sharing;
-use super::problem::{Item, Part, Problem, Solution};
+use super::problem::{Item, Packing, Part, Problem};
 
 /// Obstacles that an item steps over in one frame before it goes on top, which keeps packing near linear.
 const MOST_OBSTACLES: usize = 48;
@@ -77,7 +77,7 @@ impl Attempt {
 }
 
 /// Stops early at `bound`.
-pub(super) fn solve(problem: &Problem, bound: u64, steps: &mut usize) -> Solution {
+pub(super) fn solve(problem: &Problem, bound: u64, steps: &mut usize) -> Packing {
     let items = &problem.items;
     let (mut shared, mut private) = (Vec::new(), vec![Vec::new(); problem.kernels.len()]);
     let mut bytes = vec![0; problem.kernels.len()];
@@ -91,7 +91,7 @@ pub(super) fn solve(problem: &Problem, bound: u64, steps: &mut usize) -> Solutio
         }
     }
 
-    let mut best = Solution { origins: Vec::new(), total: u64::MAX };
+    let mut best = Packing { origins: Vec::new(), total: u64::MAX };
     for attempt in attempts(can_overlay(items, &shared)).take(if shared.is_empty() { 1 } else { usize::MAX }) {
         let (mut spaces, mut origins) = (vec![Space::default(); problem.kernels.len()], vec![0; items.len()]);
         // What a small frame holds must lie low, or that frame grows.
@@ -109,7 +109,7 @@ pub(super) fn solve(problem: &Problem, bound: u64, steps: &mut usize) -> Solutio
             total += rest.fill(space, bytes[kernel], &mut origins, steps);
         }
         if total < best.total {
-            best = Solution { origins, total };
+            best = Packing { origins, total };
         }
         if best.total <= bound {
             break;

@@ -35,8 +35,8 @@ pub fn pack<K: Copy + Ord, C: Copy + Ord>(
     for problem in problem::problems(&kernels, &lists, ties) {
         let bound = exact::lower_bound(&problem);
         let start = first_fit::solve(&problem, bound, steps);
-        let solution = exact::improve(&problem, start, bound, steps);
-        frames.extend(problem.kernels.iter().map(|&index| kernels[index]).zip(problem.frames(&lists, &solution)));
+        let packing = exact::improve(&problem, start, bound, steps);
+        frames.extend(problem.kernels.iter().map(|&index| kernels[index]).zip(problem.frames(&lists, &packing)));
     }
     frames
 }

@@ -36,7 +36,7 @@ pub struct Part {
 }
 
 /// An origin for each item, and the sum of the frames.
-pub struct Solution {
+pub struct Packing {
     pub origins: Vec<u64>,
     pub total: u64,
 }
@@ -100,7 +100,7 @@ impl Problem {
         tops.into_iter().zip(&self.granules).map(|(top, &granule)| top.next_multiple_of(granule)).sum()
     }
 
-    pub fn frames<C: Copy + Ord>(&self, lists: &[&[Need<C>]], solution: &Solution) -> Vec<Frame<C>> {
+    pub fn frames<C: Copy + Ord>(&self, lists: &[&[Need<C>]], packing: &Packing) -> Vec<Frame<C>> {
         let mut frames = vec![Frame::default(); self.kernels.len()];
         let occupy = |frames: &mut [Frame<C>], item: &Item, origin: u64| {
             for part in &item.parts {
@@ -108,7 +108,7 @@ impl Problem {
                 frames[part.kernel].insert(cell, origin, part.at(origin), item.align);
             }
         };
-        for (item, &origin) in self.items.iter().zip(&solution.origins) {
+        for (item, &origin) in self.items.iter().zip(&packing.origins) {
             occupy(&mut frames, item, origin);
         }
         for item in &self.dynamic {

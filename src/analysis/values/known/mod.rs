@@ -66,7 +66,7 @@ pub struct Seeds {
 
 /// The part of [`Known`] that takes time to find. It borrows nothing, so that a cache can hold it.
 #[derive(Clone)]
-pub struct Solution {
+pub struct Fixpoint {
     arguments: Vec<Facts>,
     /// What holds wherever each result is available.
     results: IndexVec<InstId, Facts>,
@@ -78,7 +78,7 @@ pub struct Solution {
 
 /// What [`Known`] reads.
 #[derive(Clone, Copy)]
-pub struct Inputs<'a> {
+pub struct Prerequisites<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
     pub dominators: &'a Dominators,
@@ -91,39 +91,39 @@ pub struct Known<'a> {
     pub function: &'a Function,
     pub points: &'a Points,
     pub conditions: &'a Conditions,
-    solution: Cow<'a, Solution>,
+    fixpoint: Cow<'a, Fixpoint>,
     /// How many more searches for a chain of comparisons may be made.
     searches: Cell<usize>,
 }
 
-impl Solution {
+impl Fixpoint {
     /// Of all values.
-    pub fn new(inputs: Inputs<'_>) -> Self {
-        let mut known = Known::unsolved(inputs, Seeds::default(), Effort::QUICK);
-        known.solve(inputs.dominators, None);
-        Self { searches: known.searches.get(), ..known.solution.into_owned() }
+    pub fn new(given: Prerequisites<'_>) -> Self {
+        let mut known = Known::unsolved(given, Seeds::default(), Effort::QUICK);
+        known.solve(given.dominators, None);
+        Self { searches: known.searches.get(), ..known.fixpoint.into_owned() }
     }
 }
 
 impl<'a> Known<'a> {
-    pub fn new(inputs: Inputs<'a>, solution: &'a Solution) -> Self {
-        Self::with(inputs, Cow::Borrowed(solution))
+    pub fn new(given: Prerequisites<'a>, fixpoint: &'a Fixpoint) -> Self {
+        Self::with(given, Cow::Borrowed(fixpoint))
     }
 
     /// Looks harder, but only at `wanted` and what those depend on. Of other values it knows little.
-    pub fn of_values(inputs: Inputs<'a>, wanted: impl IntoIterator<Item = Value>, seeds: Seeds) -> Self {
-        let mut known = Self::unsolved(inputs, seeds, Effort::THOROUGH);
-        known.solve(inputs.dominators, Some(Vec::from_iter(wanted)));
+    pub fn of_values(given: Prerequisites<'a>, wanted: impl IntoIterator<Item = Value>, seeds: Seeds) -> Self {
+        let mut known = Self::unsolved(given, seeds, Effort::THOROUGH);
+        known.solve(given.dominators, Some(Vec::from_iter(wanted)));
         known
     }
 
-    fn with(inputs: Inputs<'a>, solution: Cow<'a, Solution>) -> Self {
-        let Inputs { module, function, points, conditions, .. } = inputs;
-        Self { module, function, points, conditions, searches: Cell::new(solution.searches), solution }
+    fn with(given: Prerequisites<'a>, fixpoint: Cow<'a, Fixpoint>) -> Self {
+        let Prerequisites { module, function, points, conditions, .. } = given;
+        Self { module, function, points, conditions, searches: Cell::new(fixpoint.searches), fixpoint }
     }
 
-    fn unsolved(inputs: Inputs<'a>, seeds: Seeds, effort: Effort) -> Self {
-        let Inputs { module, function, .. } = inputs;
+    fn unsolved(given: Prerequisites<'a>, seeds: Seeds, effort: Effort) -> Self {
+        let Prerequisites { module, function, .. } = given;
         let declared = |value| Facts::of_opaque(module, function, value);
         let arguments = (0..function.params.len() as u32).map(Value::Arg).map(declared).collect();
         let mut results: IndexVec<InstId, _> = function.insts.indices().map(Value::Inst).map(declared).collect();
@@ -132,25 +132,25 @@ impl<'a> Known<'a> {
                 results[id] = results[id].with_bounds(own.meet(&seed));
             }
         }
-        Self::with(inputs, Cow::Owned(Solution { arguments, results, seeds, effort, searches: 0 }))
+        Self::with(given, Cow::Owned(Fixpoint { arguments, results, seeds, effort, searches: 0 }))
     }
 
     /// What holds wherever `value` is available.
     pub fn everywhere(&self, value: Value) -> Facts {
         match value {
-            Value::Inst(id) => self.solution.results[id],
-            Value::Arg(index) => self.solution.arguments[index as usize],
+            Value::Inst(id) => self.fixpoint.results[id],
+            Value::Arg(index) => self.fixpoint.arguments[index as usize],
             _ => Facts::of_opaque(self.module, self.function, value),
         }
     }
 
     pub fn at(&self, value: Value, point: Point) -> Facts {
-        self.narrowed(value, point, self.solution.effort.depth).unwrap_or_else(|| self.everywhere(value))
+        self.narrowed(value, point, self.fixpoint.effort.depth).unwrap_or_else(|| self.everywhere(value))
     }
 
     /// The value that the [seeds](Seeds::copies) say `value` is a copy of.
     fn original(&self, value: Value) -> Option<Value> {
-        self.solution.seeds.copies.get(&value.as_inst()?).copied()
+        self.fixpoint.seeds.copies.get(&value.as_inst()?).copied()
     }
 
     /// `None` if the conditions contradict the facts, so that `point` is never reached.
@@ -209,7 +209,7 @@ impl<'a> Known<'a> {
             (Opcode::Sub, &[a, b]) if let (Some(left), Some(right)) = (&operands[0].bounds, &operands[1].bounds) => {
                 Some(difference(bounds, inst.flags, left, right, self.stated(a, b, point)))
             }
-            (Opcode::Select, _) => self.selected(inst, point).map(|arms| bounds.meet(&arms)),
+            (Opcode::Select, _) => self.selected(inst, point, depth).map(|arms| bounds.meet(&arms)),
             _ => None,
         };
         better.map_or(facts, |bounds| facts.with_bounds(bounds))

@@ -23,12 +23,12 @@ use crate::analysis::walk::reachable;
 use crate::ir::eval::{mask, signed};
 use crate::ir::{BlockId, InstId, Op, Opcode, Value};
 
-/// A pass visits every instruction, so it looks no deeper than this whatever the effort.
-const DEPTH: u32 = Effort::QUICK.depth;
+/// The passes around loops are many, so they look no deeper than this whatever the effort.
+const LOOP_DEPTH: u32 = Effort::QUICK.depth;
 
 /// An instruction whose facts follow from those of other values.
 #[derive(Clone, Copy)]
-struct Step {
+struct Equation {
     id: InstId,
     block: BlockId,
     point: Point,
@@ -36,7 +36,7 @@ struct Step {
 
 /// A phi that has values from blocks after its own.
 struct Cycle {
-    phi: Step,
+    phi: Equation,
     /// What is assumed of those values; `None` is that there are none.
     late: Option<Facts>,
 }
@@ -44,22 +44,22 @@ struct Cycle {
 impl Known<'_> {
     /// Finds the facts of `wanted`, or else of all values.
     pub(super) fn solve(&mut self, dominators: &Dominators, wanted: Option<Vec<Value>>) {
-        let mut steps = self.steps_in_order(dominators);
+        let mut equations = self.equations(dominators);
         if let Some(wanted) = wanted {
-            steps = self.slice(&steps, wanted);
+            equations = self.slice(&equations, wanted);
         }
         let mut cycles = Vec::new();
-        for &phi in steps.iter().filter(|&&step| self.is_cyclic(step)) {
+        for &phi in equations.iter().filter(|&&equation| self.is_cyclic(equation)) {
             let unknown = Facts::unknown(self.function[phi.id].ty);
             cycles.push(Cycle { phi, late: unknown.bounds.is_none().then_some(unknown) });
         }
         if cycles.iter().any(|cycle| cycle.late.is_none()) {
-            let looping = self.slice(&steps, cycles.iter().map(|cycle| cycle.phi.id.into()));
+            let looping = self.slice(&equations, cycles.iter().map(|cycle| cycle.phi.id.into()));
             self.widen(&looping, &mut cycles);
             // Widening may overshoot a loop's exit test, which a pass from true facts brings back.
-            for narrowing in 0..self.solution.effort.narrowings {
+            for narrowing in 0..self.fixpoint.effort.narrowings {
                 if narrowing > 0 {
-                    self.pass(&looping, &cycles);
+                    self.pass(&looping, &cycles, LOOP_DEPTH);
                 }
                 for cycle in &mut cycles {
                     cycle.late = self.join(cycle.phi, true);
@@ -67,12 +67,12 @@ impl Known<'_> {
             }
         }
         self.allow_searches();
-        self.pass(&steps, &cycles);
+        self.pass(&equations, &cycles, self.fixpoint.effort.depth);
     }
 
     /// Each after those that dominate it.
-    fn steps_in_order(&self, dominators: &Dominators) -> Vec<Step> {
-        let mut steps = Vec::new();
+    fn equations(&self, dominators: &Dominators) -> Vec<Equation> {
+        let mut equations = Vec::new();
         for &block in &dominators.preorder {
             for (id, before) in self.points.before_each(self.function, block) {
                 let value = id.into();
@@ -80,19 +80,19 @@ impl Known<'_> {
                     || self.transparent(value).is_some()
                     || self.original(value).is_some()
                 {
-                    steps.push(Step { id, block, point: before.start });
+                    equations.push(Equation { id, block, point: before.start });
                 }
             }
         }
-        steps
+        equations
     }
 
-    /// Those of `steps` that the facts of `roots` depend on.
-    fn slice(&self, steps: &[Step], roots: impl IntoIterator<Item = Value>) -> Vec<Step> {
+    /// Those of `equations` that the facts of `roots` depend on.
+    fn slice(&self, equations: &[Equation], roots: impl IntoIterator<Item = Value>) -> Vec<Equation> {
         let sources = |id: InstId| {
             let inst = &self.function[id];
             let operands = if matches!(inst.op, Op::Pure(_) | Op::Phi) { &inst.operands[..] } else { &[] };
-            // An argument is no step, but it may be compared with one.
+            // An argument has no equation, but it may be compared with a value that has.
             let subjects =
                 operands.iter().copied().filter(|operand| matches!(operand, Value::Arg(_))).chain([id.into()]);
             let compared = subjects.flat_map(|subject| self.compared_with(subject));
@@ -100,7 +100,7 @@ impl Known<'_> {
         };
         let roots = roots.into_iter().flat_map(|root| self.compared_with(root).chain([root]));
         let needed = reachable(roots.filter_map(Value::as_inst), sources);
-        steps.iter().copied().filter(|step| needed.contains(&step.id)).collect()
+        equations.iter().copied().filter(|equation| needed.contains(&equation.id)).collect()
     }
 
     fn compared_with(&self, value: Value) -> impl Iterator<Item = Value> {
@@ -111,14 +111,14 @@ impl Known<'_> {
     }
 
     /// A phi that keeps growing is widened to a threshold, then to the end of its range, and is then given up.
-    fn widen(&mut self, steps: &[Step], cycles: &mut [Cycle]) {
-        let Effort { exact_trips, patience, .. } = self.solution.effort;
+    fn widen(&mut self, equations: &[Equation], cycles: &mut [Cycle]) {
+        let Effort { exact_trips, patience, .. } = self.fixpoint.effort;
         for round in 0usize.. {
-            self.pass(steps, cycles);
+            self.pass(equations, cycles, LOOP_DEPTH);
             let stage = round.checked_sub(exact_trips).map(|round| round / patience);
             let mut is_stable = true;
             for cycle in cycles.iter_mut() {
-                let old = self.solution.results[cycle.phi.id];
+                let old = self.fixpoint.results[cycle.phi.id];
                 let new = self.join(cycle.phi, true).map_or(old, |late| old.join(&late));
                 if new != old {
                     is_stable = false;
@@ -143,14 +143,15 @@ impl Known<'_> {
     }
 
     /// The ranges in which the tests on the way round a loop would keep the next value of `phi`.
-    fn thresholds(&self, phi: Step) -> SmallVec<[WrappedRange; 4]> {
+    fn thresholds(&self, phi: Equation) -> SmallVec<[WrappedRange; 4]> {
         let mut ranges = SmallVec::new();
         for (next, point) in self.incoming(phi, true) {
             ranges.extend(self.tested_ranges(next, point));
             if let Some(sum) = self.transparent(next).filter(|inst| inst.opcode() == Some(Opcode::Add))
-                && let &[counter, Value::Literal(step)] = &sum.operands[..]
+                && let &[counter, Value::Literal(stride)] = &sum.operands[..]
             {
-                ranges.extend(self.tested_ranges(counter, point).map(|range| range.minus(step.bits().wrapping_neg())));
+                ranges
+                    .extend(self.tested_ranges(counter, point).map(|range| range.minus(stride.bits().wrapping_neg())));
             }
         }
         ranges
@@ -166,43 +167,43 @@ impl Known<'_> {
         })
     }
 
-    fn is_cyclic(&self, step: Step) -> bool {
-        let inst = &self.function[step.id];
-        inst.op == Op::Phi && inst.blocks.iter().any(|&from| self.is_late(from, step.block))
+    fn is_cyclic(&self, equation: Equation) -> bool {
+        let inst = &self.function[equation.id];
+        inst.op == Op::Phi && inst.blocks.iter().any(|&from| self.is_late(from, equation.block))
     }
 
     fn is_late(&self, from: BlockId, to: BlockId) -> bool {
         self.points.of_block(from).start >= self.points.of_block(to).start
     }
 
-    /// The phis of all `cycles` are among `steps`, in the same order.
-    fn pass(&mut self, steps: &[Step], cycles: &[Cycle]) {
+    /// The phis of all `cycles` are among `equations`, in the same order.
+    fn pass(&mut self, equations: &[Equation], cycles: &[Cycle], depth: u32) {
         let mut cycles = cycles.iter().peekable();
-        for &step in steps {
-            let inst = &self.function[step.id];
+        for &equation in equations {
+            let inst = &self.function[equation.id];
             let facts = if inst.op == Op::Phi {
-                let late = cycles.next_if(|cycle| cycle.phi.id == step.id).and_then(|cycle| cycle.late);
-                let joined = self.join(step, false).into_iter().chain(late).reduce(|a, b| a.join(&b));
+                let late = cycles.next_if(|cycle| cycle.phi.id == equation.id).and_then(|cycle| cycle.late);
+                let joined = self.join(equation, false).into_iter().chain(late).reduce(|a, b| a.join(&b));
                 // Fast-math flags on a phi can make it poison.
                 joined.filter(|_| inst.flags.is_empty()).unwrap_or(Facts::unknown(inst.ty))
-            } else if let Some(original) = self.original(step.id.into()) {
-                self.at(original, step.point)
+            } else if let Some(original) = self.original(equation.id.into()) {
+                self.at(original, equation.point)
             } else {
-                self.compute(inst, step.point, DEPTH)
+                self.compute(inst, equation.point, depth)
             };
-            self.solution.to_mut().results[step.id] = facts;
+            self.fixpoint.to_mut().results[equation.id] = facts;
         }
     }
 
     /// The late or the other values of a phi, each with the point on its edge.
-    fn incoming(&self, phi: Step, late: bool) -> impl Iterator<Item = (Value, Point)> {
+    fn incoming(&self, phi: Equation, late: bool) -> impl Iterator<Item = (Value, Point)> {
         let edges = self.function[phi.id].incoming().filter(move |&(_, from)| self.is_late(from, phi.block) == late);
         edges.filter_map(move |(value, from)| Some((value, self.conditions.on_edge(from, phi.block)?)))
     }
 
     /// What those values have in common, or `None` if none of their edges can be taken.
-    fn join(&self, phi: Step, late: bool) -> Option<Facts> {
-        let facts = self.incoming(phi, late).filter_map(|(value, point)| self.narrowed(value, point, DEPTH));
+    fn join(&self, phi: Equation, late: bool) -> Option<Facts> {
+        let facts = self.incoming(phi, late).filter_map(|(value, point)| self.narrowed(value, point, LOOP_DEPTH));
         facts.reduce(|a, b| a.join(&b))
     }
 }

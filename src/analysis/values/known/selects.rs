@@ -11,11 +11,11 @@ use crate::ir::{Inst, Type, Value};
 
 impl Known<'_> {
     /// Bounds on the arms, each where it is chosen.
-    pub(super) fn selected(&self, select: &Inst, point: Point) -> Option<Bounds> {
+    pub(super) fn selected(&self, select: &Inst, point: Point, depth: u32) -> Option<Bounds> {
         let &[condition, yes, no] = &select.operands[..] else { return None };
         // Unlike a branch, a select may test an undef, which can then be another value in the arm.
         let test = self.everywhere(condition);
-        if test.ty != Type::I1 || !(test.not_undef || self.solution.seeds.ignores_undef) {
+        if test.ty != Type::I1 || !(test.not_undef || self.fixpoint.seeds.ignores_undef) {
             return None;
         }
         let chosen = |(arm, holds): (Value, bool)| {
@@ -23,7 +23,7 @@ impl Known<'_> {
                 return self.everywhere(arm).bounds;
             }
             let assumed = claims(self.module, self.function, condition, holds);
-            self.assuming(&assumed, arm, point, self.solution.effort.depth)?.bounds
+            self.assuming(&assumed, arm, point, depth)?.bounds
         };
         [(yes, true), (no, false)].into_iter().filter_map(chosen).reduce(|a, b| a.join(&b))
     }

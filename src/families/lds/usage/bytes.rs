@@ -32,7 +32,7 @@ pub fn narrow(analyses: &FunctionAnalyses<'_>, launch: &Launch, accesses: &mut A
         let Some(size) = size(analyses.module, variable) else { continue };
         let clamp = |offset: i128| offset.clamp(0, size.into()) as u64;
         for access in accesses {
-            let point = analyses.points().of_block(access.block).start;
+            let point = analyses.points().before(access.block, access.place);
             let (first, last) = offsets.at(access.address, point).signed;
             let length = access.length.and_then(|length| offsets.known().at(length, point).bounds);
             let longest = length.map_or(size.into(), |length| length.unsigned.1.min(size.into()));

@@ -71,7 +71,7 @@ impl<'a> Overwrites<'a> {
 
     fn spend(&mut self, steps: usize) -> Option<()> {
         self.budget = self.budget.saturating_sub(steps);
-        (self.budget > 0).then_some(())
+        if self.budget > 0 { Some(()) } else { None }
     }
 
     fn prove(&mut self, variable: Variable, barrier: BlockId) -> Option<()> {
