@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use egg::{Analysis, Id, Language};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extraction::Extracted;
 use super::graph::Graph;
@@ -53,6 +53,8 @@ pub trait Pricing {
 pub struct Plan<D> {
     /// For each root, the id under which its chosen node was added.
     pub nodes: Vec<Id>,
+    /// The same for each operand of a chosen node, at any depth.
+    pub operands: FxHashMap<Id, Id>,
     /// What the chosen nodes and their operands need.
     pub decisions: BTreeSet<D>,
     pub price: f64,
@@ -153,19 +155,20 @@ impl<L: Language, N: Analysis<L>, P: Pricing> Planner<'_, L, N, P> {
         let candidate = |id: Id| self.candidates[usize::from(id)].as_ref();
         let extracted = extract(self.graph, self.roots, self.candidates, &excluded, self.extractor)?;
         let (mut pending, mut seen) = (self.roots.to_vec(), FxHashSet::default());
-        let (mut cost, mut decisions) = (0.0, BTreeSet::new());
+        let (mut cost, mut decisions, mut operands) = (0.0, BTreeSet::new(), FxHashMap::default());
         while let Some(class) = pending.pop() {
             let (id, node) = extracted.node(class);
             if let Some(chosen) = candidate(id).filter(|_| seen.insert(id)) {
                 cost += chosen.cost;
                 decisions.extend(chosen.needs.iter().cloned());
                 pending.extend(node.children());
+                operands.extend(node.children().iter().map(|&operand| (operand, extracted.node(operand).0)));
             }
         }
         self.steps += self.graph.size();
         let shared_price = self.pricing.price(&decisions);
         let price = cost + shared_price.unwrap_or(f64::INFINITY);
         let nodes = self.roots.iter().map(|&root| extracted.node(root).0).collect();
-        Ok(Plan { nodes, decisions, price, cut_short: false, excluded, shared_price })
+        Ok(Plan { nodes, operands, decisions, price, cut_short: false, excluded, shared_price })
     }
 }

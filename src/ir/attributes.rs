@@ -85,6 +85,7 @@ impl MemoryEffects {
     pub const ANY: Self = Self(u64::MAX);
     const WRITES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
     const ARGUMENTS: u64 = 0b11;
+    const OTHER: u64 = 0b11 << 6;
 
     /// What both allow, as for a call and its callee.
     pub fn and(self, other: Self) -> Self {
@@ -97,6 +98,11 @@ impl MemoryEffects {
 
     pub fn only_reads(self) -> bool {
         self.0 & Self::WRITES == 0
+    }
+
+    /// What it allows of the memory that has no kind of its own, which is where globals are.
+    pub fn on_globals(self) -> Self {
+        Self(self.0 & Self::OTHER)
     }
 
     pub fn without_arguments(self) -> Self {

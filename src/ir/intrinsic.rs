@@ -17,6 +17,13 @@ pub enum Intrinsic {
     StackRestore,
     ObjectSize,
     LaunderInvariantGroup,
+    /// `llvm.invariant.start` and `llvm.invariant.end`.
+    Invariant,
+    /// `llvm.annotation`, which returns its first argument.
+    Annotation,
+    PtrMask,
+    Prefetch,
+    FakeUse,
     DoNothing,
     SideEffect,
     Trap,
@@ -26,7 +33,7 @@ pub enum Intrinsic {
 }
 
 /// The names after `llvm.`, without the types that may follow.
-const STEMS: [(&str, Intrinsic); 17] = [
+const STEMS: [(&str, Intrinsic); 22] = [
     ("memcpy", Intrinsic::MemCpy),
     ("memmove", Intrinsic::MemMove),
     ("memset", Intrinsic::MemSet),
@@ -38,6 +45,11 @@ const STEMS: [(&str, Intrinsic); 17] = [
     ("stackrestore", Intrinsic::StackRestore),
     ("objectsize", Intrinsic::ObjectSize),
     ("launder.invariant.group", Intrinsic::LaunderInvariantGroup),
+    ("invariant", Intrinsic::Invariant),
+    ("annotation", Intrinsic::Annotation),
+    ("ptrmask", Intrinsic::PtrMask),
+    ("prefetch", Intrinsic::Prefetch),
+    ("fake.use", Intrinsic::FakeUse),
     ("donothing", Intrinsic::DoNothing),
     ("sideeffect", Intrinsic::SideEffect),
     ("trap", Intrinsic::Trap),
@@ -83,12 +95,14 @@ impl Intrinsic {
             Self::StackSave => (&[pointer], &[], pointer),
             Self::LaunderInvariantGroup => (&[pointer], &[pointer], pointer),
             Self::ObjectSize => (&[Type::I64, pointer], &[pointer, flag, flag, flag], Type::I64),
+            Self::Annotation => (&[flag, pointer], &[flag, pointer, pointer, Type::I32], flag),
             Self::Assume => (&[], &[flag], Type::Void),
             Self::DoNothing | Self::SideEffect | Self::Trap => (&[], &[], Type::Void),
             Self::MemCpy | Self::MemMove => {
                 (&[pointer, pointer, Type::I64], &[pointer, pointer, Type::I64, flag], Type::Void)
             }
             Self::MemSet => (&[pointer, Type::I64], &[pointer, Type::I8, Type::I64, flag], Type::Void),
+            Self::Invariant | Self::PtrMask | Self::Prefetch | Self::FakeUse => return None,
             Self::ScopeDeclaration | Self::Gpu | Self::Other => return None,
         };
         let &(stem, _) = STEMS.iter().find(|&&(_, intrinsic)| intrinsic == self)?;

@@ -140,6 +140,7 @@ fn llvm_accepts_the_declaration_of_each_intrinsic() {
         StackRestore,
         ObjectSize,
         LaunderInvariantGroup,
+        Annotation,
         DoNothing,
         SideEffect,
         Trap,

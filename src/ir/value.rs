@@ -81,6 +81,13 @@ impl Value {
         }
     }
 
+    pub fn as_function(self) -> Option<FuncId> {
+        match self {
+            Self::Function(id) => Some(id),
+            _ => None,
+        }
+    }
+
     pub fn as_literal(self) -> Option<Literal> {
         match self {
             Self::Literal(literal) => Some(literal),

@@ -12,11 +12,13 @@ fn fails(device: &Device<'_>, complaint: &str) {
 }
 
 #[test]
-fn the_stack_rule_without_its_guard_faults() {
+fn the_stack_faults_for_shared_variables_and_no_rule_gets_them_there() {
     for (name, target) in [("team_tile.c", NVPTX), ("halo_slots.c", AMDGPU), ("sweep_overlay.c", AMDGPU)] {
         let program = Program::named(name);
         let rules = program.scratch.write("unguarded.rules", "(refine always (globalized ?site) (stack ?site))");
-        fails(&program.device(target).with_rules(&rules, &[]), FOREIGN_STACK);
+        let input = program.device(target);
+        fails(&input.on_the_stack(), FOREIGN_STACK);
+        input.with_rules(&rules, &[]).runs_right();
     }
 }
 

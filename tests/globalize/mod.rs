@@ -7,6 +7,7 @@ mod llvm_alone;
 mod model;
 mod random;
 mod retarget;
+mod rules;
 
 use model::{AMDGPU, Device, NVPTX, Program};
 
@@ -61,6 +62,7 @@ programs! {
     team_tile.c: 0 sites, 512 bytes;
     row_reduction.c: 0 sites, 8 bytes;
     sweep_overlay.c: 0 sites, 4096 bytes;
+    packed_overlay.c: 0 sites, 512 bytes;
     two_contexts.c: 0 sites, 128 bytes;
     halo_slots.c: 0 sites, 512 bytes;
     opaque_callee.c: 3 sites, 0 bytes;
@@ -133,7 +135,7 @@ fn a_region_whose_clause_is_false_runs_once_in_spmd_mode() {
 
 #[test]
 fn false_deductions_of_llvm_are_fenced_in() {
-    for name in ["inner_result.c", "kept_address.c", "late_constant.c"] {
+    for name in ["inner_result.c", "kept_address.c", "kept_through_accessor.c", "late_constant.c"] {
         let program = Program::named(name);
         for target in [NVPTX, AMDGPU] {
             let input = program.device(target);

@@ -142,15 +142,26 @@ impl<'p> Device<'p> {
     /// The same program with its allocations moved, right or wrong, to one shared buffer. `place` gives
     /// the offset for a size, or nothing to leave the allocation alone.
     pub fn in_one_buffer(&self, mut place: impl FnMut(u64) -> Option<u64>) -> Self {
-        let mut text = String::from("@buffer = internal addrspace(3) global [65536 x i8] poison, align 16\n");
+        let buffer = "@buffer = internal addrspace(3) global [65536 x i8] poison, align 16\n";
+        let moved = self.rehoused(|bytes| Some(format!("getelementptr i8, ptr @buffer, i64 {}", place(bytes)?)));
+        Self { text: format!("{buffer}{}", moved.text), ..moved }
+    }
+
+    /// The same program with all its allocations on the stack, right or wrong.
+    pub fn on_the_stack(&self) -> Self {
+        self.rehoused(|bytes| Some(format!("alloca [{bytes} x i8], align 16")))
+    }
+
+    /// `home` gives the instruction that takes the place of an allocation of some size, if any does.
+    fn rehoused(&self, mut home: impl FnMut(u64) -> Option<String>) -> Self {
+        let mut text = String::new();
         let mut moved = Vec::new();
         for line in self.text.lines() {
             let allocation = line.split_once(" = call align 16 ptr @__kmpc_alloc_shared(i64 ");
-            let placed =
-                allocation.and_then(|(name, rest)| Some((name, place(rest.split(')').next()?.parse().ok()?)?)));
-            if let Some((name, offset)) = placed {
+            let placed = allocation.and_then(|(name, rest)| Some((name, home(rest.split(')').next()?.parse().ok()?)?)));
+            if let Some((name, instruction)) = placed {
                 moved.push(format!("@__kmpc_free_shared(ptr {},", name.trim()));
-                text += &format!("{name} = getelementptr i8, ptr @buffer, i64 {offset}\n");
+                text += &format!("{name} = {instruction}\n");
             } else if !moved.iter().any(|free| line.contains(free)) {
                 text.extend([line, "\n"]);
             }
@@ -158,7 +169,7 @@ impl<'p> Device<'p> {
                 moved.clear();
             }
         }
-        Self { path: self.path.with_extension("buffer.ll"), text, ..*self }
+        Self { path: self.path.with_extension("rehoused.ll"), text, ..*self }
     }
 
     pub fn compiles_for_amdgpu(&self) {

@@ -1,18 +1,17 @@
 //! The report's account of each variable: its home, and why.
 
-use super::choose::{Choice, Decision};
-use super::escape::Step;
-use super::facts::Facts;
-use super::fences::{Fault, Fence};
-use super::runtime::{DeviceRuntime, RuntimeCall, Threads};
-use super::theory::Home;
-use super::variable::{Obstacle, Part, Side, Variable, Yield};
+use super::analysis::escape::Hop;
+use super::analysis::runtime::{DeviceRuntime, RuntimeCall, Threads};
+use super::analysis::variable::{Obstacle, Part, Side, Variable, VariableId, Variables, Yield};
+use super::choose::decision::{Assignment, Decision};
+use super::choose::home::Home;
+use super::spmd::fences::{Deduction, Fence};
 use crate::analysis::memory::points_to::{Object, Place};
 use crate::ir::{Inst, Module, Op};
 use crate::report::Note;
 
-pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice) -> Note {
-    let (variable, decision) = (&facts.variables[index], &choice.decisions[index]);
+pub fn on_variable(module: &Module, id: VariableId, variables: &Variables, assignment: &Assignment) -> Note {
+    let (variable, decision) = (&variables[id], &assignment.decisions[id]);
     let size = match variable.bytes {
         _ if variable.is_alloca => "a local".to_owned(),
         Some(bytes) if variable.site.size.as_int().is_some() => format!("{bytes} bytes"),
@@ -28,24 +27,24 @@ pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice
             }
             Home::Local => format!("stays on the stack, where other threads cannot read it{because}"),
             Home::Runtime if variable.is_alloca => format!("is globalized{because}"),
-            Home::Runtime if variable.yielded == Some(Yield::Removed) => {
+            Home::Runtime if variable.llvm.yielded == Some(Yield::Removed) => {
                 "is left to LLVM, which needs no allocation for it".to_owned()
             }
-            Home::Shared | Home::Overlaid if choice.is_shared_by_llvm(facts, index) => {
-                let why = variable.race.filter(|_| variable.read_only_capture || escape.is_none());
+            Home::Shared | Home::Overlaid if assignment.is_shared_by_llvm(variables, id) => {
+                let why = variable.llvm.race.filter(|_| variable.read_only_captures.is_some() || escape.is_none());
                 let why = why.map(|write| format!(": {}", describe_race(module, write))).unwrap_or_default();
                 format!("is left to LLVM, which moves it to shared memory{why}")
             }
             Home::Runtime | Home::Field => {
                 let reasons: Vec<_> = escape.into_iter().chain([why_it_stays(module, variable, decision)]).collect();
-                let in_record = home == Home::Field && has_neighbour(index, facts, choice);
+                let in_record = home == Home::Field && has_neighbour(id, variables, assignment);
                 format!("stays globalized{}: {}", if in_record { " in a record" } else { "" }, reasons.join("; "))
             }
-            Home::Stack if escape.is_some() => format!("moved to the stack by an unsafe rule{because}"),
             Home::Stack => "moved to the stack".to_owned(),
             Home::ByValue => "moved to the stack, and is passed to regions by value".to_owned(),
             Home::Shared | Home::Overlaid => {
-                format!("moved to shared memory{}", overlays(module, Part { variable: index, side }, facts, choice))
+                let part = Part { variable: id, side };
+                format!("moved to shared memory{}", overlays(module, part, variables, assignment))
             }
             Home::Slots => {
                 format!("moved to shared memory, with a slot for each of {} threads", variable.threads.unwrap_or(0))
@@ -62,38 +61,43 @@ pub fn on_variable(module: &Module, index: usize, facts: &Facts, choice: &Choice
     let stays = if variable.is_alloca {
         decision.is(Home::Local) && !variable.is_copied_by_spmd()
     } else {
-        decision.is_allocated() && variable.yielded != Some(Yield::Removed)
+        decision.is_allocated() && variable.llvm.yielded != Some(Yield::Removed)
     };
     at(module, variable.place(), &format!("({size}) {}", fates.join(", and "))).missed(stays)
 }
 
-pub fn on_doubtful_local(module: &Module, local: Place, path: &[Step]) -> Note {
+pub fn on_doubtful_local(module: &Module, local: Place, path: &[Hop]) -> Note {
     at(module, local, &format!("(a local) stays on the stack, although {}", describe_path(module, path))).missed(true)
 }
 
 fn at(module: &Module, variable: Place, message: &str) -> Note {
     let message = format!("{} {message}", name(module, variable));
-    Note::in_function(&module[variable.function], inst(module, variable).line, message)
+    Note::in_function(&module[variable.function], module[variable].line, message)
 }
 
 fn name(module: &Module, variable: Place) -> String {
-    inst(module, variable).name.as_ref().map_or("a variable".to_owned(), |name| format!("`{name}`"))
+    module[variable].name.as_ref().map_or("a variable".to_owned(), |name| format!("`{name}`"))
 }
 
-fn has_neighbour(index: usize, facts: &Facts, choice: &Choice) -> bool {
-    let record = |index: usize| (facts.variables[index].function, facts.variables[index].record);
-    (0..facts.variables.len())
-        .any(|other| other != index && record(other) == record(index) && choice.decisions[other].is(Home::Field))
+fn has_neighbour(id: VariableId, variables: &Variables, assignment: &Assignment) -> bool {
+    let record = |id: VariableId| (variables[id].function, variables[id].record);
+    variables
+        .indices()
+        .any(|other| other != id && record(other) == record(id) && assignment.decisions[other].is(Home::Field))
 }
 
-fn overlays(module: &Module, part: Part, facts: &Facts, choice: &Choice) -> String {
-    let buffer = choice.buffers.iter().find(|buffer| buffer.members.iter().any(|claim| claim.part == part));
-    let others = buffer.into_iter().flat_map(|buffer| &buffer.members).filter(|claim| claim.part != part);
-    let names: Vec<_> = others.map(|claim| name(module, facts.variables[claim.part.variable].place())).collect();
+fn overlays(module: &Module, part: Part, variables: &Variables, assignment: &Assignment) -> String {
+    let mut names = Vec::new();
+    for buffer in &assignment.buffers {
+        let Some(own) = buffer.members.iter().find(|member| member.request.part == part) else { continue };
+        let others = buffer.members.iter().filter(|member| member.request.part != part && member.overlaps(own));
+        names.extend(others.map(|member| name(module, variables[member.request.part.variable].place())));
+    }
     if names.is_empty() { String::new() } else { format!(", overlaid with {}", names.join(" and ")) }
 }
 
-pub fn on_unknown_shapes(module: &Module, runtime: &DeviceRuntime<'_>) -> Vec<Note> {
+pub fn on_unknown_shapes(runtime: &DeviceRuntime<'_>) -> Vec<Note> {
+    let module = runtime.module;
     let mut notes = Vec::new();
     for (_, function) in module.definitions() {
         for (_, call) in function.instructions() {
@@ -114,35 +118,35 @@ pub fn on_repair(kernel: &str) -> Note {
 pub fn on_lone_region(module: &Module, region: Place) -> Note {
     let message =
         "a region gets a team of one thread if its `if` clause is false, so that SPMD mode does not repeat it";
-    Note::in_function(&module[region.function], inst(module, region).line, message.to_owned())
+    Note::in_function(&module[region.function], module[region].line, message.to_owned())
 }
 
 pub fn on_fence(module: &Module, fence: &Fence) -> Note {
-    let message = match fence.fault {
-        Fault::InnerResult => "the result is hidden from LLVM, which may confuse it with that of a recursive call",
-        Fault::KeptAddress => "an address is copied before a call, since LLVM overlooks that the callee keeps it",
-        Fault::LateConstant => "an address is hidden from LLVM, which may overlook that the callee uses it",
+    let message = match fence.against {
+        Deduction::InnerResult => "the result is hidden from LLVM, which may confuse it with that of a recursive call",
+        Deduction::KeptAddress => "an address is copied before a call, since LLVM overlooks that the callee keeps it",
+        Deduction::LateConstant => "an address is hidden from LLVM, which may overlook that the callee uses it",
     };
-    Note::in_function(&module[fence.place.function], inst(module, fence.place).line, message.to_owned())
+    Note::in_function(&module[fence.place.function], module[fence.place].line, message.to_owned())
 }
 
 pub fn on_budget() -> Note {
-    Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone").missed(true)
+    Note::on_module("the pointer analysis ran out of hops; all globalized variables are left alone").missed(true)
 }
 
 fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> String {
     let private = variable.stays_in_thread(Side::Whole);
     let obstacle = if private { variable.stack_obstacle(Side::Whole) } else { variable.static_obstacle() };
     let offers = |kind: fn(Home) -> bool| decision.offered.iter().copied().any(kind);
-    let is_exported = variable.yielded == Some(Yield::Exported);
+    let is_exported = variable.llvm.yielded == Some(Yield::Exported);
     let reason = match if is_exported { Some(Obstacle::Open) } else { obstacle } {
-        _ if variable.yielded == Some(Yield::NoGain) && !decision.must_stay(variable) => {
+        _ if variable.llvm.yielded == Some(Yield::NoGain) && !decision.must_stay(variable) => {
             "after LLVM, its kernel would be worse off with other homes"
         }
-        _ if variable.yielded == Some(Yield::Undecided) && !decision.must_stay(variable) => {
+        _ if variable.llvm.yielded == Some(Yield::Undecided) && !decision.must_stay(variable) => {
             "its kernel may become SPMD at the link, and is left to LLVM"
         }
-        _ if let Some(Yield::Barrier(place)) = variable.yielded => {
+        _ if let Some(Yield::Barrier(place)) = variable.llvm.yielded => {
             return format!("in SPMD mode its barriers hold back the write {}", locate(module, place));
         }
         Some(Obstacle::Race(write)) => return describe_race(module, write),
@@ -175,17 +179,17 @@ fn describe_race(module: &Module, write: Place) -> String {
     format!("in SPMD mode the write {} may leave the threads with different values", locate(module, write))
 }
 
-fn describe_path(module: &Module, path: &[Step]) -> String {
-    let steps: Vec<_> = path.iter().map(|&step| describe_step(module, step)).collect();
-    format!("its address is {}", steps.join(", whose address is "))
+fn describe_path(module: &Module, path: &[Hop]) -> String {
+    let hops: Vec<_> = path.iter().map(|&hop| describe_hop(module, hop)).collect();
+    format!("its address is {}", hops.join(", whose address is "))
 }
 
-fn describe_step(module: &Module, step: Step) -> String {
-    match step {
-        Step::Stored(holder, place) => {
+fn describe_hop(module: &Module, hop: Hop) -> String {
+    match hop {
+        Hop::Stored(holder, place) => {
             let holder = match holder {
                 Object::Global(id) => format!("the global `{}`", module[id].name),
-                Object::Local(place) => match &inst(module, place).name {
+                Object::Local(place) => match &module[place].name {
                     Some(name) => format!("`{name}`"),
                     None => "another local".to_owned(),
                 },
@@ -196,17 +200,17 @@ fn describe_step(module: &Module, step: Step) -> String {
                 place.map(|place| format!(" {}", locate(module, place))).unwrap_or_default()
             )
         }
-        Step::Exposed(place) => format!("{} {}", describe_exposure(module, inst(module, place)), locate(module, place)),
-        Step::Captured(place, Threads::Main) => {
+        Hop::Exposed(place) => format!("{} {}", describe_exposure(module, &module[place]), locate(module, place)),
+        Hop::Captured(place, Threads::Main) => {
             format!("shared with the workers of the region {}", locate(module, place))
         }
-        Step::Captured(place, _) => format!("captured by a region that may have workers {}", locate(module, place)),
+        Hop::Captured(place, _) => format!("captured by a region that may have workers {}", locate(module, place)),
     }
 }
 
 fn describe_exposure(module: &Module, inst: &Inst) -> String {
     match (&inst.op, module.callee_name(inst)) {
-        (Op::Call(_), Some(name)) if name.starts_with("llvm.mem") => {
+        (Op::Call(_), _) if module.transfer(inst).is_some() => {
             "copied to memory that other threads can read".to_owned()
         }
         (Op::Call(_), Some(name)) => format!("passed to `{name}`"),
@@ -217,12 +221,8 @@ fn describe_exposure(module: &Module, inst: &Inst) -> String {
     }
 }
 
-fn inst(module: &Module, place: Place) -> &Inst {
-    &module[place.function][place.inst]
-}
-
 fn locate(module: &Module, place: Place) -> String {
-    match inst(module, place).line {
+    match module[place].line {
         0 => format!("in `{}`", module[place.function].name),
         line => format!("in `{}`, line {line}", module[place.function].name),
     }

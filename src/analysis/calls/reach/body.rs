@@ -9,8 +9,8 @@ use super::indirect::Callees;
 use super::instances::{InstanceId, Instances, Summary};
 use super::known::{self, Atom, Known};
 use super::steering::is_indirect;
-use super::{Run, Targets, sorted_set, tables};
-use crate::analysis::calls::graph::{is_kernel, is_unknown_call};
+use super::{Run, Targets, tables};
+use crate::analysis::calls::graph::{is_kernel, is_unknown_call, sorted_set};
 use crate::analysis::control::cfg::Cfg;
 use crate::ir::{AttributeSet, BlockId, FuncId, Function, Inst, InstId, Op, Value};
 
@@ -26,8 +26,18 @@ pub fn summarize(
     graph: &Cfg,
     arguments: &[Known],
 ) -> Summary {
-    let (function, (values, edges, live)) = (&instances.module[id], Default::default());
-    let mut body = Body { instances, instance, id, function, graph, arguments, values, edges, live };
+    let module = instances.module;
+    let mut body = Body {
+        instances,
+        instance,
+        id,
+        function: &module[id],
+        graph,
+        arguments,
+        values: FxHashMap::default(),
+        edges: FxHashSet::default(),
+        live: BTreeSet::new(),
+    };
     body.propagate();
     body.summary()
 }

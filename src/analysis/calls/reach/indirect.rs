@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::sorted_set;
 use super::steering::is_indirect;
-use crate::analysis::calls::graph::{CallGraph, is_unknown_call};
+use crate::analysis::calls::graph::{CallGraph, is_unknown_call, sorted_set};
 use crate::analysis::memory::points_to::{Effect, Object, PointerFlow, Runtime};
 use crate::ir::{FuncId, Inst, InstId, Module};
 
@@ -60,11 +59,10 @@ impl Indirect {
                 }
             }
         }
-        callees.values_mut().for_each(|found| found.functions = sorted_set(found.functions.drain(..)));
-        let exposed = sorted_set(flow.objects().filter_map(|(id, object)| match object {
-            Object::Function(function) => flow.exposure(id).map(|_| function),
-            _ => None,
-        }));
+        for found in callees.values_mut() {
+            found.functions = sorted_set(found.functions.drain(..));
+        }
+        let exposed = sorted_set(flow.exposed_functions());
         bodies.retain(|id| exposed.binary_search(id).is_ok());
         Self { callees, called_back: bodies.into() }
     }
@@ -77,7 +75,5 @@ impl Indirect {
 /// The pointer flow does not see such calls.
 fn calls_through_intrinsic(module: &Module) -> bool {
     let mut insts = module.definitions().flat_map(|(_, function)| function.instructions());
-    insts.any(|(_, inst)| {
-        module.callee_name(inst).is_some_and(|name| name.starts_with("llvm.")) && is_unknown_call(module, inst)
-    })
+    insts.any(|(_, inst)| module.intrinsic(inst).is_some() && is_unknown_call(module, inst))
 }

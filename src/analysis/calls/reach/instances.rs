@@ -104,7 +104,9 @@ impl<'m> Instances<'m> {
         let repeats = Vec::from_iter(chain.iter().map(|&id| &self.instances[id]).filter(|up| up.function == function));
         if repeats.len() >= MAX_RECURSION {
             let changed = arguments.iter_mut().zip(&*repeats[0].arguments).filter(|(new, old)| *new != *old);
-            changed.for_each(|(new, _)| *new = Known::Any);
+            for (new, _) in changed {
+                *new = Known::Any;
+            }
         }
         self.intern(function, arguments, Some(caller))
     }

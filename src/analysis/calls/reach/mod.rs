@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::graph::{CallGraph, is_kernel};
+use super::graph::{CallGraph, is_kernel, sorted_set};
 use crate::ir::{BlockId, FuncId, InstId, Module};
 use instances::Instances;
 
@@ -145,11 +145,4 @@ impl Run {
             calls: calls.chunk_by(|a, b| a.0 == b.0).map(merge).collect(),
         }
     }
-}
-
-fn sorted_set<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut items = Vec::from_iter(items);
-    items.sort_unstable();
-    items.dedup();
-    items
 }

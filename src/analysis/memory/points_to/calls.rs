@@ -13,7 +13,7 @@ use super::constraints::{At, Builder};
 use super::offset::{Offset, Span};
 use super::solver::{Constraint, FROM_OUTSIDE, NodeId};
 use super::{Argument, Effect, Exposure, Instance, Object, ObjectId, Runtime};
-use crate::ir::{FuncId, Inst, Type, Value};
+use crate::ir::{FuncId, Inst, Intrinsic, Type, Value};
 
 /// The most instructions in a function that is analysed once for each call.
 const SMALL_FUNCTION: usize = 120;
@@ -23,9 +23,6 @@ const MAX_DEPTH: u32 = 6;
 const GROWTH: usize = 4;
 /// A longer copy mixes up the fields that it moves.
 const MAX_COPIED_SLOTS: u64 = 32;
-
-/// Intrinsics that neither keep nor move an address, by the start of their name after `llvm.`.
-const INERT: [&str; 7] = ["lifetime.", "invariant.", "assume", "prefetch", "objectsize", "stackrestore", "fake.use"];
 
 pub struct Calls<C> {
     /// Instances whose instructions have no constraints yet.
@@ -58,15 +55,19 @@ struct Call<C> {
 
 impl<C: Eq + Hash> Calls<C> {
     pub fn new(module_size: usize) -> Self {
-        let (connected, shared) = Default::default();
-        Self { unvisited: VecDeque::new(), calls: Vec::new(), connected, shared, room: module_size * GROWTH }
+        Self {
+            unvisited: VecDeque::new(),
+            calls: Vec::new(),
+            connected: FxHashSet::default(),
+            shared: FxHashMap::default(),
+            room: module_size * GROWTH,
+        }
     }
 }
 
 impl<R: Runtime> Builder<'_, R> {
     pub fn describe_call(&mut self, at: At<R::Context>, inst: &Inst) {
-        let intrinsic = self.module.callee_name(inst).and_then(|name| name.strip_prefix("llvm."));
-        if intrinsic.is_some_and(|name| self.describe_intrinsic(at, inst, name)) {
+        if self.module.intrinsic(inst).is_some_and(|intrinsic| self.describe_intrinsic(at, inst, intrinsic)) {
             return;
         }
         let Some((&callee, operands)) = inst.operands.split_last() else { return };
@@ -80,7 +81,9 @@ impl<R: Runtime> Builder<'_, R> {
         };
         for effect in effects {
             match effect {
-                Effect::Allocates => _ = self.allocate(Object::Local(at.place), at.result()),
+                Effect::Allocates => {
+                    self.allocate(Object::Local(at.place), at.result());
+                }
                 Effect::Calls { callee, arguments, context } => {
                     let arguments = arguments.into_iter().map(|argument| self.argument(at, argument)).collect();
                     self.call(callee, Call { at, context, arguments, result: None, lent: false });
@@ -90,22 +93,25 @@ impl<R: Runtime> Builder<'_, R> {
     }
 
     /// Says whether the intrinsic is one that is understood.
-    fn describe_intrinsic(&mut self, at: At<R::Context>, inst: &Inst, name: &str) -> bool {
+    fn describe_intrinsic(&mut self, at: At<R::Context>, inst: &Inst, intrinsic: Intrinsic) -> bool {
+        use Intrinsic::*;
         let (module, arguments) = (self.module, inst.arguments());
-        if name.starts_with("memcpy.") || name.starts_with("memmove.") {
+        if matches!(intrinsic, MemCpy | MemMove) {
             self.copy_memory(at, arguments[0], arguments[1], arguments[2].as_int());
         } else if module.call_memory(inst).is_some_and(|memory| memory.is_none())
             // A convergent one may hand its operand to another lane.
             && !module.call_has(inst, "convergent")
         {
             self.gather(Some(at), arguments, Offset::ANY, at.result());
-            if matches!(inst.ty.lane(), Type::Ptr(_)) && !name.starts_with("ptrmask.") {
+            if matches!(inst.ty.lane(), Type::Ptr(_)) && intrinsic != PtrMask {
                 self.flow.solver.copy(FROM_OUTSIDE, at.result());
             }
-        } else if name.starts_with("memset.") && arguments[1].as_int().is_some() {
+        } else if intrinsic == MemSet && arguments[1].as_int().is_some() {
             // A constant byte is no address.
         } else {
-            return INERT.iter().any(|start| name.starts_with(start));
+            // These neither keep nor move an address.
+            return intrinsic.marks_lifetime()
+                || matches!(intrinsic, Invariant | Assume | Prefetch | ObjectSize | StackRestore | FakeUse);
         }
         true
     }
@@ -180,7 +186,7 @@ impl<R: Runtime> Builder<'_, R> {
 
     fn call_outside(&mut self, call: &Call<R::Context>) {
         let (module, place) = (self.module, call.at.place);
-        let (inst, expose) = (&module[place.function][place.inst], Constraint::Expose(Exposure::At(place)));
+        let (inst, expose) = (&module[place], Constraint::Expose(Exposure::At(place)));
         for (position, argument) in call.arguments.iter().enumerate() {
             let Some(argument) = *argument else { continue };
             if call.result.is_some() && self.only_borrows(inst, position) {
@@ -232,8 +238,9 @@ impl<R: Runtime> Builder<'_, R> {
     pub fn enter_from_outside(&mut self, function: FuncId) {
         if !self.module[function].is_declaration() {
             let params = self.enter(function, self.runtime.entry_context(function), 0, false).instance.params;
-            (0..self.module[function].params.len())
-                .for_each(|index| self.flow.solver.copy(FROM_OUTSIDE, params + index));
+            for index in 0..self.module[function].params.len() {
+                self.flow.solver.copy(FROM_OUTSIDE, params + index);
+            }
         }
     }
 

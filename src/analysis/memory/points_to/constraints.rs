@@ -9,7 +9,7 @@ use super::offset::{Offset, Span};
 use super::solver::{Constraint, Event, FROM_OUTSIDE, NodeId, Solver};
 use super::{Effect, Exposure, Instance, Object, ObjectId, Place, PointerFlow, Runtime};
 use crate::analysis::calls::graph::is_kernel;
-use crate::ir::{ConstantKind, Flags, GlobalId, GlobalKind, Inst, Module, Op, Opcode, Value};
+use crate::ir::{ConstantKind, Flags, Gep, GlobalId, GlobalKind, Inst, Module, Op, Opcode, Step, Value};
 
 /// The solver's budget: this many steps for each instruction, and for each of the spare ones.
 const STEPS_PER_INSTRUCTION: usize = 200;
@@ -132,7 +132,9 @@ impl<'m, R: Runtime> Builder<'m, R> {
 
     fn describe_constant(&mut self, value: Value, node: NodeId) {
         match value {
-            Value::Function(id) => _ = self.allocate(Object::Function(id), node),
+            Value::Function(id) => {
+                self.allocate(Object::Function(id), node);
+            }
             Value::Global(id) => self.describe_global(id, node),
             Value::Const(id) => match &self.module[id].kind {
                 ConstantKind::Expr(opcode, flags, operands) => self.compute(None, *opcode, *flags, operands, node),
@@ -153,12 +155,19 @@ impl<'m, R: Runtime> Builder<'m, R> {
         match global.kind {
             GlobalKind::Variable => {
                 let object = self.allocate(Object::Global(id), node);
-                sources.for_each(|source| self.flow.solver.store(object, Span::ALL, source, None));
+                for source in sources {
+                    self.flow.solver.store(object, Span::ALL, source, None);
+                }
             }
-            GlobalKind::Alias => sources.for_each(|source| self.flow.solver.copy(source, node)),
+            GlobalKind::Alias => {
+                for source in sources {
+                    self.flow.solver.copy(source, node);
+                }
+            }
             GlobalKind::IFunc => {
-                sources
-                    .for_each(|resolver| self.flow.solver.constrain(resolver, Constraint::Expose(Exposure::Linkage)));
+                for resolver in sources {
+                    self.flow.solver.constrain(resolver, Constraint::Expose(Exposure::Linkage));
+                }
                 self.flow.solver.copy(FROM_OUTSIDE, node);
             }
         }
@@ -174,10 +183,12 @@ impl<'m, R: Runtime> Builder<'m, R> {
     }
 
     fn compute(&mut self, at: Option<At<R::Context>>, opcode: Opcode, flags: Flags, operands: &[Value], to: NodeId) {
+        if let Some(gep) = Gep::new(opcode, flags, operands) {
+            // An address is based on its base alone, whatever its indices were computed from.
+            return self.gather(at, &[gep.base], displacement(gep), to);
+        }
         match opcode {
             Opcode::ICmp(_) | Opcode::FCmp(_) => {}
-            // An address is based on its base alone, whatever its indices were computed from.
-            Opcode::Gep => self.gather(at, &operands[..1], displacement(flags, &operands[1..]), to),
             Opcode::Select => self.gather(at, &operands[1..], Offset::ZERO, to),
             Opcode::Freeze | Opcode::BitCast | Opcode::AddrSpaceCast | Opcode::PtrToInt => {
                 self.gather(at, operands, Offset::ZERO, to);
@@ -210,7 +221,9 @@ impl<'m, R: Runtime> Builder<'m, R> {
             | Op::Other("extractvalue" | "insertvalue" | "ptrtoaddr") => {
                 self.gather(Some(at), operands, Offset::ZERO, result)
             }
-            Op::Alloca { .. } => _ = self.allocate(Object::Local(at.place), result),
+            Op::Alloca { .. } => {
+                self.allocate(Object::Local(at.place), result);
+            }
             Op::Load(_) => {
                 self.constrain(at, operands[0], Constraint::Load { to: result, span: span_of(at.place.inst.into()) });
             }
@@ -239,21 +252,23 @@ impl<'m, R: Runtime> Builder<'m, R> {
     }
 
     pub fn expose(&mut self, at: At<R::Context>, values: &[Value]) {
-        values.iter().for_each(|&value| self.constrain(at, value, Constraint::Expose(Exposure::At(at.place))));
+        for &value in values {
+            self.constrain(at, value, Constraint::Expose(Exposure::At(at.place)));
+        }
     }
 }
 
 /// What the indices and scales of a `getelementptr` add to its base.
-fn displacement(flags: Flags, steps: &[Value]) -> Offset {
-    let step = |step: &[Value]| {
-        let scale = i64::try_from(step[1].as_int()?).ok()?;
-        Some(match step[0].as_int() {
+fn displacement(gep: Gep<'_>) -> Offset {
+    let step = |step: Step| {
+        let scale = i64::try_from(step.scale).ok()?;
+        Some(match step.index.as_int() {
             // Anything larger may wrap in an address space with short pointers.
             Some(index) => Offset::new(i32::try_from(index.checked_mul(scale.into())?).ok()?.into(), 0),
-            None if flags.contains(Flags::NUSW) => Offset::new(0, scale.unsigned_abs()),
+            None if gep.flags.contains(Flags::NUSW) => Offset::new(0, scale.unsigned_abs()),
             // A product that wraps keeps only the scale's factors of two.
             None => Offset::new(0, (scale & scale.wrapping_neg()).unsigned_abs()),
         })
     };
-    steps.chunks(2).map(|pair| step(pair).unwrap_or(Offset::ANY)).fold(Offset::ZERO, Offset::plus)
+    gep.steps().map(|it| step(it).unwrap_or(Offset::ANY)).fold(Offset::ZERO, Offset::plus)
 }

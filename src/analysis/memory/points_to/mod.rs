@@ -15,6 +15,7 @@ mod offset;
 mod solver;
 
 use std::hash::Hash;
+use std::ops::{Index, IndexMut};
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -72,6 +73,19 @@ pub struct Place {
     pub inst: InstId,
 }
 
+impl Index<Place> for Module {
+    type Output = Inst;
+    fn index(&self, place: Place) -> &Inst {
+        &self[place.function][place.inst]
+    }
+}
+
+impl IndexMut<Place> for Module {
+    fn index_mut(&mut self, place: Place) -> &mut Inst {
+        &mut self[place.function][place.inst]
+    }
+}
+
 /// How the outside first came by an object's address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Exposure {
@@ -100,7 +114,21 @@ pub struct PointerFlow<C> {
     constants: FxHashMap<Value, NodeId>,
 }
 
+impl Object {
+    pub fn as_local(self) -> Option<Place> {
+        if let Self::Local(place) = self { Some(place) } else { None }
+    }
+
+    pub fn as_function(self) -> Option<FuncId> {
+        if let Self::Function(id) = self { Some(id) } else { None }
+    }
+}
+
 impl<C> Instance<C> {
+    pub fn place(&self, inst: InstId) -> Place {
+        Place { function: self.function, inst }
+    }
+
     fn node(&self, value: Value) -> Option<NodeId> {
         match value {
             Value::Inst(id) => Some(self.insts + id.index()),
@@ -138,6 +166,11 @@ impl<C> PointerFlow<C> {
     pub fn contents(&self, holder: ObjectId) -> impl Iterator<Item = (ObjectId, Option<Place>)> {
         let stores = self.solver.stores(holder).iter();
         stores.flat_map(|&(value, place)| self.solver.targets(value).map(move |object| (object, place)))
+    }
+
+    /// The functions whose address the outside may hold.
+    pub fn exposed_functions(&self) -> impl Iterator<Item = FuncId> {
+        self.objects().filter(|&(id, _)| self.exposure(id).is_some()).filter_map(|(_, object)| object.as_function())
     }
 
     pub fn exposure(&self, object: ObjectId) -> Option<Exposure> {

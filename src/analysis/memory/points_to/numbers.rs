@@ -2,13 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::memory::tbaa::Lineage;
 use crate::ir::{Function, Inst, Op, Opcode, Value};
 
 /// The roots of clang's type trees. Accesses under different roots say nothing about each other.
 const LANGUAGES: [&str; 2] = ["Simple C/C++ TBAA", "Simple C++ TBAA"];
 const NUMBERS: [&str; 8] = ["double", "float", "_Float16", "long long", "long", "int", "short", "bool"];
 
-/// The most types, or steps of an address, that are looked at.
+/// The most steps of an address that are looked at.
 const MAX_STEPS: usize = 32;
 /// So few low bits of an address tell its alignment, but not its object.
 const ALIGNMENT_MASK: i128 = 0xff;
@@ -26,9 +27,8 @@ pub enum Content {
 
 impl Content {
     pub fn of(access: &Inst) -> Self {
-        let accessed = access.metadata.get("tbaa").and_then(|tag| tag.node(1));
-        let lineage = std::iter::successors(accessed, |ty| ty.node(1)).take(MAX_STEPS);
-        let names: Vec<&str> = lineage.map_while(|ty| ty.string(0)).collect();
+        let Some(lineage) = Lineage::of(access) else { return Self::Any };
+        let names = Vec::from_iter(lineage.names());
         let [.., kind, "omnipotent char", root] = names[..] else { return Self::Any };
         match (0..).zip(LANGUAGES).find(|&(_, language)| language == root) {
             Some((language, _)) if kind == "any pointer" => Self::Pointer(language),

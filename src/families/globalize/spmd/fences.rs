@@ -1,0 +1,130 @@
+//! Where `openmp-opt` must be kept from three false deductions, which it makes with or without eqopt.
+
+use std::collections::BTreeSet;
+
+use super::advice::Advice;
+use super::symptoms::{Symptoms, is_never_inlined, kept_parameters};
+use crate::analysis::cache::FunctionAnalyses;
+use crate::analysis::memory::points_to::{Object, Place};
+use crate::analysis::uses::Use;
+use crate::analysis::walk::reachable;
+use crate::families::globalize::analysis::device::DeviceModule;
+use crate::families::globalize::analysis::runtime::FLAT;
+use crate::families::globalize::analysis::variable::Fate;
+use crate::ir::{FuncId, InstId, Intrinsic, Op, Opcode, Type, Value};
+
+/// An operand may need a fence against each. They are built in this order, so that what is stored is what is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Deduction {
+    /// It takes what a recursive call returns for the caller's own value of the same instruction.
+    InnerResult,
+    /// It puts a shared buffer in the place of a parameter, and leaves the callee marked as touching only arguments.
+    LateConstant,
+    /// It marks a parameter as not captured if it sees all loads of the stored copy. Later passes do not see them.
+    KeptAddress,
+}
+
+/// An operand that needs protection.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fence {
+    pub place: Place,
+    pub position: usize,
+    pub against: Deduction,
+}
+
+/// The fences that `functions` need. Without `symptoms`, every callee that is never inlined is suspect.
+pub fn find(
+    device: &DeviceModule<'_>,
+    functions: impl IntoIterator<Item = FuncId>,
+    advice: &Advice,
+    symptoms: Option<&Symptoms>,
+) -> BTreeSet<Fence> {
+    let (module, kept) = (device.module, kept_parameters(&device.runtime));
+    let is_buffer =
+        |object: Object| object.as_local().is_some_and(|it| advice.fate(module, &device.kernels, it) == Fate::Shared);
+    let mut fences = BTreeSet::new();
+    for id in functions {
+        let (function, analyses) = (&module[id], &device.analyses[id]);
+        let fence = |inst, position, against| Fence { place: Place { function: id, inst }, position, against };
+        fences.extend(doubtful_returns(device, id).into_iter().map(|ret| fence(ret, 0, Deduction::InnerResult)));
+        for (call, inst) in function.instructions() {
+            let Some(target) = inst.direct_callee().filter(|&id| !module[id].is_declaration()) else { continue };
+            let callee = &module[target];
+            let denies_capture = symptoms.map_or(is_never_inlined(callee), |it| it.denies_capture(callee));
+            let denies_buffer = symptoms.is_some_and(|it| it.may_deny_buffer(callee));
+            for (position, &argument) in inst.arguments().iter().enumerate() {
+                let ty = module.type_of(function, argument);
+                if !matches!(ty, Type::Ptr(_)) || argument.as_literal().is_some() {
+                    continue;
+                }
+                if denies_capture && kept.contains(&(target, position)) && !is_shown_before(analyses, argument, call) {
+                    fences.insert(fence(call, position, Deduction::KeptAddress));
+                }
+                if denies_buffer && ty == FLAT && !is_result_of(analyses, argument, Intrinsic::LaunderInvariantGroup) {
+                    // Hiding any other address could keep its variable off the stack.
+                    let mut objects = device.pointees(id, argument).peekable();
+                    if objects.peek().is_some() && objects.all(is_buffer) {
+                        fences.insert(fence(call, position, Deduction::LateConstant));
+                    }
+                }
+            }
+        }
+    }
+    fences
+}
+
+/// Whether a volatile store, as of a fence, has captured `address` on every path to `call`.
+fn is_shown_before(analyses: &FunctionAnalyses<'_>, address: Value, call: InstId) -> bool {
+    analyses.uses().of(address).iter().any(|&Use { user, operand }| {
+        let is_volatile = matches!(analyses.function[user].op, Op::Store(access) if access.volatile);
+        is_volatile && operand == 0 && analyses.runs_before(user, call)
+    })
+}
+
+fn is_result_of(analyses: &FunctionAnalyses<'_>, value: Value, intrinsic: Intrinsic) -> bool {
+    analyses.function.definition(value).is_some_and(|inst| analyses.module.intrinsic(inst) == Some(intrinsic))
+}
+
+/// The returns of a value that may exist already when the function uses the result of calling itself.
+///
+/// ```text
+/// scaled = x * 7;
+/// *sum = descend(scaled);     LLVM stores this call's `scaled`, and not the inner one's
+/// return scaled;
+/// ```
+fn doubtful_returns(device: &DeviceModule<'_>, id: FuncId) -> Vec<InstId> {
+    let (function, analyses) = (&device.module[id], &device.analyses[id]);
+    let has_must_tail = || function.instructions().any(|(_, inst)| inst.as_call().is_some_and(|call| call.must_tail));
+    if function.result == Type::Void || !device.kernels.is_deep(id) || has_must_tail() {
+        return Vec::new();
+    }
+    let users = |inst: InstId| analyses.uses().of(inst.into()).iter().map(|used| used.user);
+    let recurses = |&inst: &InstId| users(inst).next().is_some() && device.kernels.calls.recurses(id, inst);
+    let calls = Vec::from_iter(function.instructions().map(|(inst, _)| inst).filter(recurses));
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    let derived = reachable(calls.iter().copied(), users);
+    let is_early = |inst: InstId| {
+        // A load from a local may be forwarded from anywhere.
+        let reads_local = |address| device.pointees(id, address).any(|object| object.as_local().is_some());
+        function[inst].address().is_some_and(reads_local)
+            || calls.iter().any(|&call| inst != call && analyses.runs_before(inst, call))
+    };
+    let is_unfenced = |&inst: &InstId| {
+        function[inst].opcode() != Some(Opcode::Select)
+            || !is_result_of(analyses, function[inst].operands[0], Intrinsic::Annotation)
+    };
+    let choices = |inst: InstId| {
+        let values = match function[inst].op {
+            Op::Pure(Opcode::Select) => &function[inst].operands[1..],
+            Op::Phi | Op::Ret => &function[inst].operands[..],
+            _ => &[],
+        };
+        values.iter().filter_map(|value| value.as_inst()).filter(is_unfenced)
+    };
+    // A result that owes nothing to the calls may yet be merged with a value that precedes them.
+    let is_doubtful =
+        |&ret: &InstId| reachable(choices(ret), choices).iter().any(|&it| !derived.contains(&ret) || is_early(it));
+    function.instructions().filter(|(_, inst)| inst.op == Op::Ret).map(|(ret, _)| ret).filter(is_doubtful).collect()
+}
