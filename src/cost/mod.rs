@@ -124,11 +124,6 @@ pub(crate) struct Costs {
 }
 
 impl Costs {
-    /// The price called `key`, such as `scalar.mul`. A shipped file must state it without conditions.
-    pub fn get(&self, key: &str) -> f64 {
-        self.prices[key]
-    }
-
     /// A family's table, as its own struct. A shipped file must state each field without conditions.
     pub fn table<T: DeserializeOwned>(&self, family: &str) -> T {
         let entries =

@@ -43,6 +43,9 @@ pub struct Outcome {
     pub notes: Vec<Note>,
 }
 
+/// A function's new body, with the symbols that it wants.
+type Edit = (FuncId, Function, Requests);
+
 impl<'a> Context<'a> {
     /// For a first round that nobody watches.
     pub fn new(options: &'a Options, costs: &'a Costs, family: &'static str) -> Self {
@@ -102,6 +105,17 @@ impl<'a> Context<'a> {
         module: &mut Module,
         optimize: impl Fn(&Module, &Function, &mut Requests) -> Result<Option<Outcome>, Error> + Sync,
     ) -> Result<Round, Error> {
+        let (round, edits) = self.run_jobs(module, |id, requests| optimize(module, &module[id], requests))?;
+        module.install(edits);
+        Ok(round)
+    }
+
+    /// The same, but it leaves the edits for [`Module::install`]. So jobs can share what borrows from the module.
+    pub fn run_jobs(
+        &self,
+        module: &Module,
+        optimize: impl Fn(FuncId, &mut Requests) -> Result<Option<Outcome>, Error> + Sync,
+    ) -> Result<(Round, Vec<Edit>), Error> {
         let mut ids: Vec<FuncId> =
             module.definitions().map(|(id, _)| id).filter(|&id| self.selects(module, id)).collect();
         // Largest first, so that no thread is left alone with a big function at the end.
@@ -110,7 +124,7 @@ impl<'a> Context<'a> {
         let job = |id: FuncId| {
             let (start, function, mut requests) = (Instant::now(), &module[id], Requests::new(module));
             let place = format_args!("function `{}`", function.name);
-            let outcome = fault::within(place, || optimize(module, function, &mut requests));
+            let outcome = fault::within(place, || optimize(id, &mut requests));
             if let Some(progress) = &self.options.progress {
                 progress(done.fetch_add(1, Ordering::Relaxed) + 1, count);
             }
@@ -129,7 +143,6 @@ impl<'a> Context<'a> {
             round.notes.extend(notes);
             edits.extend(function.map(|function| (id, function, requests)));
         }
-        module.install(edits);
-        Ok(round)
+        Ok((round, edits))
     }
 }

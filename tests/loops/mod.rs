@@ -5,6 +5,7 @@
 
 mod kernel;
 mod nests;
+mod rules;
 mod statements;
 
 use std::collections::BTreeSet;
@@ -82,7 +83,7 @@ fn script(number: u64, has_user_rules: bool) -> String {
         "set -e
 clang-22 -w -O2 {front} -Xclang -disable-llvm-passes -c -emit-llvm nests.c -o raw.bc
 opt-22 -passes='{passes}' raw.bc -o in.bc
-eqopt in.bc {prepare} --rules {shipped}{user} --cost costs.toml -j 1 -o out.bc --report report.json
+eqopt in.bc {prepare} --rules {shipped}{user} --cost costs.toml -j 1 --verify-each -o out.bc --report report.json
 clang-22 -w -O0 raw.bc driver.o -lm -o before
 clang-22 -w {back} {front} out.bc driver.o -lm -o after
 ./before > before.txt
@@ -104,11 +105,8 @@ fn judge(scratch: &Scratch) -> Result<usize, String> {
         return Err(format!("before: {old}\nafter:  {new}"));
     }
     let report: Report = serde_json::from_str(&scratch.read("report.json")).unwrap();
-    let notes = || report.rounds.iter().flat_map(|round| &round.notes);
-    if let Some(note) = notes().find(|note| note.message.contains("final dependence check")) {
-        return Err(format!("{note:?}"));
-    }
-    let rescheduled = notes().filter(|note| note.message.contains("rescheduled"));
+    let notes = report.rounds.iter().flat_map(|round| &round.notes);
+    let rescheduled = notes.filter(|note| note.message.contains("rescheduled"));
     Ok(rescheduled.map(|note| &note.function).collect::<BTreeSet<_>>().len())
 }
 

@@ -60,7 +60,9 @@ impl Polynomial {
     /// `self + factor * other`.
     pub fn plus(&self, factor: i64, other: &Self) -> Option<Self> {
         let mut sum = self.clone();
-        other.terms().try_for_each(|(monomial, own)| sum.accumulate(monomial.into(), own.checked_mul(factor)?))?;
+        for (monomial, own) in other.terms() {
+            sum.accumulate(monomial.into(), own.checked_mul(factor)?)?;
+        }
         Some(sum)
     }
 
@@ -156,7 +158,9 @@ impl Polynomial {
         let place = self.0.binary_search_by(|(own, _)| own.cmp(&monomial));
         let sum = amount.saturating_add(place.map_or(0, |at| self.0[at].1));
         match (place, sum) {
-            (Ok(at), 0) => _ = self.0.remove(at),
+            (Ok(at), 0) => {
+                self.0.remove(at);
+            }
             (Ok(at), _) => self.0[at].1 = sum,
             (Err(_), 0) => {}
             (Err(at), _) => self.0.insert(at, (monomial, sum)),
@@ -183,7 +187,34 @@ mod tests {
         })
     }
 
+    #[test]
+    fn arithmetic_past_a_limit_is_refused() {
+        let (counter, large) = (Polynomial::counter(0), Polynomial::constant(MAX_COEFFICIENT as i64));
+        assert!(large.offset(-1).is_some() && large.offset(1).is_none() && large.scaled(i64::MIN).is_none());
+        assert!(Polynomial::term(1, &[Variable::Counter(0); MAX_DEGREE]).times(&counter).is_none());
+        let sum = |count| (0..count).try_fold(Polynomial::default(), |sum, at| sum.plus(1, &Polynomial::counter(at)));
+        assert!(sum(MAX_TERMS).is_some() && sum(MAX_TERMS + 1).is_none());
+        assert!(large.is_affine() && !large.times(&counter).unwrap().is_affine());
+        assert!(counter.is_affine() && !counter.times(&counter).unwrap().is_affine());
+    }
+
     proptest! {
+        #[test]
+        fn arithmetic_is_that_of_the_values(a in polynomials(2), b in polynomials(2), factor in 1..9i64, point in prop::array::uniform3(-9..9i32)) {
+            let value = |form: &Polynomial| {
+                form.evaluate(|variable| point[VARIABLES.iter().position(|&own| own == variable).unwrap()].into())
+            };
+            prop_assert_eq!(value(&a.plus(factor, &b).unwrap()), value(&a) + factor as f64 * value(&b));
+            prop_assert_eq!(value(&a.times(&b).unwrap()), value(&a) * value(&b));
+            // Equal polynomials are equal values of the type.
+            prop_assert_eq!(a.times(&b), b.times(&a));
+            prop_assert_eq!(a.plus(-1, &a), Some(Polynomial::default()));
+            prop_assert_eq!(a.scaled(factor).unwrap().divided(factor), Some(a.clone()));
+            prop_assert!(a.divided(factor).is_none_or(|quotient| quotient.scaled(factor).as_ref() == Some(&a)));
+            let multiple = a.cofactor(&[Variable::Counter(0)]).times(&Polynomial::counter(0)).unwrap();
+            prop_assert_eq!(multiple.plus(1, &a.without(0)), Some(a));
+        }
+
         #[test]
         fn at_and_slope_hold_for_any_degree(form in polynomials(4), value in polynomials(1), point in prop::array::uniform3(-9..9i32)) {
             let with = |form: &Polynomial, first: f64| {

@@ -1,7 +1,7 @@
 //! How much search a function may have. A step is one e-node of a plain nest, or other work that takes about as long.
 
 use super::cost::Machine;
-use super::touches::Touches;
+use super::model::Nest;
 use crate::ir::Function;
 
 /// For the checks and the run-time test of one plan, and for each instruction that LLVM must then compile.
@@ -12,8 +12,8 @@ const ACCESSES_PER_STEP: usize = 16;
 /// No search is started with less.
 const LEAST_STEPS: usize = 200;
 
-pub fn steps_per_node(touches: &Touches) -> usize {
-    touches.of.iter().map(Vec::len).sum::<usize>().div_ceil(ACCESSES_PER_STEP).max(1)
+pub fn steps_per_node(nest: &Nest) -> usize {
+    nest.statements.iter().map(|statement| statement.accesses.len()).sum::<usize>().div_ceil(ACCESSES_PER_STEP).max(1)
 }
 
 pub struct Allowance {

@@ -5,21 +5,22 @@ use std::ops::Range;
 use egg::Id;
 
 use super::budget::{Allowance, steps_per_node};
+use super::codegen::plan::Plan;
+use super::codegen::polyhedra::Polyhedra;
+use super::codegen::runtime::Runtime;
+use super::codegen::size_checks::size_checks;
 use super::cost::{Machine, Price, Pricer};
-use super::dependences::Dependences;
-use super::nest::{Facts, Level, Nest, Refusal};
-use super::plan::{self, Choice, Plan};
-use super::polyhedra::Polyhedra;
-use super::runtime::Runtime;
-use super::terms::{Node, Schedules};
-use super::touches::Touches;
-use super::version;
-use super::work::Space;
+use super::model::{Input, Nest, Storage};
+use super::refusal::{Failure, Reason, Refusal};
+use super::schedule::{Dependences, Schedule, ScheduleNode, Schedules, StatementTable};
+use crate::analysis::cache::FunctionAnalyses;
+use crate::analysis::recurrence::CountedLoop;
+use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::engine::context::Context;
 use crate::engine::graph::Budget;
 use crate::engine::structural::Search;
 use crate::engine::terms::TermRules;
-use crate::error::Error;
+use crate::ir::InstId;
 use crate::poly::isl::Isl;
 use crate::report::{FunctionReport, Stop};
 
@@ -34,7 +35,7 @@ pub struct NestSearch<'a> {
     pub rules: &'a TermRules<Schedules<'static>>,
     pub runtime: &'a Runtime,
     pub context: &'a Context<'a>,
-    pub facts: &'a Facts<'a>,
+    pub analyses: &'a FunctionAnalyses<'a>,
     pub machine: Machine,
     pub allowance: Allowance,
     pub report: FunctionReport,
@@ -47,73 +48,60 @@ pub struct Improvement {
     pub saving: f64,
 }
 
-/// Why a search ended without a schedule.
-pub enum Failure {
-    Refused(Refusal),
-    Error(Error),
-}
-
-impl From<Refusal> for Failure {
-    fn from(reason: Refusal) -> Self {
-        Self::Refused(reason)
-    }
-}
-
 type Lifted<'a> = Search<'a, Schedules<'a>>;
 
 impl NestSearch<'_> {
-    /// `rival` is what can be saved in another way, which a schedule must clearly beat.
-    pub fn improve(&mut self, isl: &Isl, nest: &Nest, rival: f64) -> Result<Improvement, Failure> {
-        let (facts, is_nested) = (self.facts, nest.levels.len() > 1);
-        if nest.levels.iter().map(Level::steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
-            Err("its bounds are large multiples of outer counters")?;
+    /// `alternative` is what can be saved in another way, which a schedule must clearly beat.
+    pub fn improve(&mut self, isl: &Isl, nest: &Nest, alternative: f64) -> Result<Improvement, Failure> {
+        let (analyses, is_nested) = (self.analyses, nest.loops.len() > 1);
+        if nest.loops.iter().map(steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
+            return Err(Reason::SteepBounds.into());
         } else if is_nested && self.allowance.is_spent() {
-            Err("its function has had its share of the search")?;
+            return Err(Reason::AllowanceSpent.into());
         }
         isl.refill();
-        let polyhedra =
-            Polyhedra::new(isl, facts, nest).ok_or("its index arithmetic may wrap in a way that cannot be tested")?;
-        let touches = Touches::new(facts, nest);
-        let dependences = Dependences::new(nest, &touches);
-        let theory = Schedules::new(Space::new(nest, &touches), &dependences, self.machine.buffer_bytes);
-        let mut lifted = Search::lift(theory, vec![&facts.function.name], self.context).ok_or("it has no effect")?;
+        let polyhedra = Polyhedra::new(isl, analyses, nest)?;
+        let dependences = Dependences::new(nest);
+        let theory = Schedules::new(StatementTable::new(nest), &dependences, self.machine.buffer_bytes);
+        let mut lifted = Search::lift(theory, vec![&analyses.function.name], self.context).ok_or(Reason::NoEffect)?;
 
-        let outcome = self.prospects(&lifted, rival).map_err(Failure::from).and_then(|(machine, nodes)| {
+        let outcome = self.prospects(&lifted, alternative).map_err(Failure::from).and_then(|(machine, nodes)| {
             let stop = self.saturate(&mut lifted, nodes)?;
-            self.choose(&machine, &polyhedra, &lifted, stop, rival)
+            self.choose(&machine, &polyhedra, &lifted, stop, alternative)
         });
-        self.allowance.spend(lifted.graph.size() * steps_per_node(&touches) + dependences.steps.get());
+        self.allowance.spend(lifted.graph.size() * steps_per_node(nest) + dependences.steps.get());
         outcome
     }
 
     /// The prices to search with, and the nodes that the search is worth.
-    fn prospects(&mut self, lifted: &Lifted<'_>, rival: f64) -> Result<(Machine, usize), Refusal> {
+    fn prospects(&mut self, lifted: &Lifted<'_>, alternative: f64) -> Result<(Machine, usize), Refusal> {
         let (Search { theory, graph, .. }, mut machine) = (lifted, self.machine.clone());
-        let nest = theory.space.nest;
-        if nest.levels.len() == 1 {
+        let nest = theory.table.nest;
+        if nest.loops.len() == 1 {
             return Ok((machine, BUDGET.nodes));
         }
-        let pricer = Pricer::new(&self.machine, self.facts, theory);
-        let is_constant = nest.levels.iter().all(|level| level.constant_trips.is_some());
+        let pricer = Pricer::new(&self.machine, self.analyses, theory);
+        let is_constant = nest.loops.iter().all(|level| level.constant_trips.is_some());
         // LLVM turns such a nest into straight code, in whatever order suits it.
         if is_constant && pricer.instances() < machine.least_instances as f64 / 4.0 && self.runtime.tracer.is_none() {
-            return Err("it is too small to gain from another order");
-        } else if version::tests_its_subscripts(nest, theory.space.touches) {
-            return Err("a test on its counters keeps an access inside its row");
+            return Err(Reason::TooSmall.into());
+        } else if let Some(access) = guarded_subscript(nest) {
+            return Err(Reason::GuardedSubscript.at(access));
         }
-        let whole = Node::added_as(graph, lifted.roots[0]).and_then(|root| graph.data(root.children()[0]).work());
-        let Some(whole) = whole.filter(|&whole| !theory.space.is_small(whole)) else {
+        let whole =
+            ScheduleNode::added_as(graph, lifted.roots[0]).and_then(|root| graph.data(root.children()[0]).tile());
+        let Some(whole) = whole.filter(|&whole| !theory.table.is_small(whole)) else {
             return Ok((machine, BUDGET.nodes));
         };
-        let statements =
-            ids(0..lifted.input_nodes).filter(|&id| matches!(Node::added_as(graph, id), Some(Node::Statement)));
-        let ideal = machine.cycle * pricer.ideal(whole, statements.filter_map(|id| graph.data(id).work()));
+        let statements = ids(0..lifted.input_nodes)
+            .filter(|&id| matches!(ScheduleNode::added_as(graph, id), Some(ScheduleNode::Statement)));
+        let ideal = machine.cycle * pricer.ideal(whole, statements.filter_map(|id| graph.data(id).tile()));
         let before = machine.cost(lifted.after_llvm(&pricer, lifted.input_nodes));
-        let steps = self.allowance.for_gain(&machine, (before - rival) / ideal);
-        let steps = steps.ok_or(nest.ordered.unwrap_or("no order could be much faster than its own"))?;
+        let steps = self.allowance.for_gain(&machine, (before - alternative) / ideal);
+        let steps = steps.ok_or(nest.ordered.unwrap_or(Reason::NearlyIdeal.into()))?;
         // Without this, a nest of a billion cycles would take any amount of code for the smallest gain.
         machine.instruction += machine.instruction_share * ideal;
-        Ok((machine, BUDGET.nodes.min(steps / steps_per_node(theory.space.touches))))
+        Ok((machine, BUDGET.nodes.min(steps / steps_per_node(nest))))
     }
 
     fn saturate(&mut self, lifted: &mut Lifted<'_>, nodes: usize) -> Result<Stop, Refusal> {
@@ -134,19 +122,20 @@ impl NestSearch<'_> {
         polyhedra: &Polyhedra<'_>,
         lifted: &Lifted<'_>,
         stop: Stop,
-        rival: f64,
+        alternative: f64,
     ) -> Result<Improvement, Failure> {
-        let (Search { theory, graph, input_nodes: original, .. }, root, facts) = (lifted, &lifted.roots[0], self.facts);
+        let (Search { theory, graph, input_nodes: original, .. }, root, analyses) =
+            (lifted, &lifted.roots[0], self.analyses);
         let machine = &self.machine;
-        let mut pricer = Pricer::new(machine, facts, theory);
+        let mut pricer = Pricer::new(machine, analyses, theory);
         let price = |id, _: &_| Some(frugal.cost(pricer.price(graph, id).unwrap_or_default()));
         let extracted = lifted.extract(price).map_err(Failure::Error)?;
-        let choice = Choice::new(graph, &theory.space, &extracted, *root);
+        let schedule = Schedule::new(graph, &theory.table, &extracted, *root);
         let chosen = extracted.postorder([*root]);
 
         // LLVM would unroll a short loop too. Doing it first is harmless, unless there is a loop around it to upset.
-        let is_outermost = facts.loops.loops[theory.space.nest.levels[0].id].parent.is_none();
-        let is_lone = is_outermost && choice.keeps_order() && theory.space.is_small(choice.work(choice.code));
+        let is_outermost = analyses.loops().loops[theory.table.nest.loops[0].id].parent.is_none();
+        let is_lone = is_outermost && schedule.keeps_order() && theory.table.is_small(schedule.tile(schedule.code));
         let before = machine.cost(match is_lone {
             true => ids(0..*original).filter_map(|id| pricer.price(graph, id)).sum(),
             false => lifted.after_llvm(&pricer, *original),
@@ -154,20 +143,21 @@ impl NestSearch<'_> {
         self.report.cost_before += before;
         let price: Price = chosen.iter().filter_map(|&id| pricer.price(graph, id)).sum();
         let mut after = machine.cost(price);
-        if !machine.is_clear_gain(after, before - rival) {
-            Err(lifted.no_gain(stop))?;
+        if !machine.is_clear_gain(after, before - alternative) {
+            return Err(lifted.no_gain(stop).into());
         }
-        let mut plan = Plan::new(facts, machine, self.runtime, polyhedra, theory.dependences, &choice)?;
+        let mut plan = Plan::new(analyses, machine, self.runtime, polyhedra, theory.dependences, &schedule)?;
         self.allowance.spend_on_plan(price.instructions);
-        after += if plan.test.is_needed() { machine.cost(pricer.versioning(choice.work(choice.code))) } else { 0.0 };
-        if !machine.is_clear_gain(after, before - rival) {
-            Err("the run-time test would cost more than it gains")?;
+        after +=
+            if plan.check.is_needed() { machine.cost(pricer.versioning(schedule.tile(schedule.code))) } else { 0.0 };
+        if !machine.is_clear_gain(after, before - alternative) {
+            return Err(Reason::CheckTooCostly.into());
         }
 
         // A trace is wanted for small sizes above all.
         if plan.is_reordered && self.runtime.tracer.is_none() {
             let typical = pricer.trips().to_vec();
-            plan.test.gates = plan::gates(machine, &choice, &typical, |trips| {
+            plan.check.size_checks = size_checks(machine, &schedule, &typical, |trips| {
                 pricer.resize(trips);
                 // The root pays for cold caches, and a small nest that matters runs again and again.
                 let inside = chosen.iter().filter(|&id| graph.find(*id) != graph.find(*root));
@@ -175,7 +165,7 @@ impl NestSearch<'_> {
                 new < lifted.after_llvm(&pricer, original - 1).cycles * (1.0 - machine.least_gain / 2.0)
             });
         }
-        Ok(Improvement { plan, term: choice.spell(choice.code), saving: before - after })
+        Ok(Improvement { plan, term: schedule.spell(schedule.code), saving: before - after })
     }
 }
 
@@ -186,13 +176,46 @@ impl Lifted<'_> {
     }
 
     fn no_gain(&self, stop: Stop) -> Refusal {
-        match (self.theory.space.nest.ordered, self.theory.met_dependence) {
-            (Some(reason), _) => reason,
-            _ if matches!(stop, Stop::NodeLimit | Stop::StepLimit) => "no cheaper order was found within its budget",
-            (None, true) => "no order that keeps its dependences is cheaper",
-            (None, false) => "no rule gives a cheaper form",
+        match (self.theory.table.nest.ordered, self.theory.met_dependence) {
+            (Some(refusal), _) => refusal,
+            _ if matches!(stop, Stop::NodeLimit | Stop::StepLimit) => Reason::SearchOverBudget.into(),
+            (None, true) => Reason::NoCheaperLegalOrder.into(),
+            (None, false) => Reason::NoCheaperForm.into(),
         }
     }
+}
+
+/// The steepest slope in a bound that depends on an outer counter, or 1.
+fn steepness(own: &CountedLoop) -> u64 {
+    let is_slanted = |bound: &&Polynomial| bound.counters().any(|counter| Some(&counter) != own.path.last());
+    let slanted = [&own.lower, &own.test].into_iter().filter(is_slanted);
+    let slopes = slanted.flat_map(|bound| bound.counters().filter_map(|counter| bound.slope(counter).as_constant()));
+    slopes.map(i64::unsigned_abs).max().unwrap_or(1)
+}
+
+/// An access under a condition that seems to rely on it to stay inside its row, as the taps of a padded filter do.
+/// The run-time check knows nothing of conditions, and so would always fail.
+fn guarded_subscript(nest: &Nest) -> Option<InstId> {
+    for statement in nest.scheduled().map(|index| &nest.statements[index]) {
+        if !statement.inputs.iter().any(|(_, input)| *input == Input::Induction) {
+            continue;
+        }
+        let can_exceed = |form: Option<Polynomial>, limit: f64| {
+            let most = form.and_then(|form| nest.loops.greatest(statement.scope, &form));
+            most.is_some_and(|most| nest.estimates.of(&most) > limit)
+        };
+        let leaves = |(subscript, size): (&Polynomial, &Polynomial)| {
+            can_exceed(subscript.scaled(-1), 0.0) || can_exceed(subscript.plus(-1, size), -1.0)
+        };
+        for access in statement.accesses.iter().filter(|access| access.is_may_access) {
+            if let Storage::Array(array) = access.storage
+                && access.subscripts.iter().skip(1).zip(&nest.arrays[array].layout.sizes).any(leaves)
+            {
+                return access.sites.first().copied();
+            }
+        }
+    }
+    None
 }
 
 fn ids(range: Range<usize>) -> impl Iterator<Item = Id> {

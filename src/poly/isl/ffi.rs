@@ -1,4 +1,4 @@
-//! The part of isl's C interface that is used. LLVM's shared library exports it, as part of Polly.
+//! The part of isl's C interface that is used. All of it is public in isl 0.25 to 0.27.
 
 use std::ffi::{c_char, c_int, c_long, c_uint, c_ulong, c_void};
 
@@ -9,11 +9,15 @@ pub type Raw = *mut c_void;
 pub const DIM_SET: c_uint = 3;
 /// `ISL_ON_ERROR_CONTINUE`: a failed call prints nothing and returns null or -1.
 pub const ON_ERROR_CONTINUE: c_int = 1;
+/// `isl_ast_expr_op` and `isl_ast_expr_id`.
+pub const EXPR_OPERATION: c_int = 0;
+pub const EXPR_NAME: c_int = 1;
 
 unsafe extern "C" {
     pub fn isl_ctx_alloc() -> Raw;
     pub fn isl_ctx_free(ctx: Raw);
     pub fn isl_ctx_last_error(ctx: Raw) -> c_int;
+    pub fn isl_ctx_last_error_msg(ctx: Raw) -> *const c_char;
     pub fn isl_ctx_reset_error(ctx: Raw);
     pub fn isl_ctx_reset_operations(ctx: Raw);
     pub fn isl_ctx_set_max_operations(ctx: Raw, operations: c_ulong);
@@ -34,20 +38,23 @@ unsafe extern "C" {
     pub fn isl_set_dim_min(set: Raw, position: c_int) -> Raw;
     pub fn isl_set_dim_max(set: Raw, position: c_int) -> Raw;
 
+    pub fn isl_union_set_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
+    pub fn isl_union_set_copy(set: Raw) -> Raw;
+    pub fn isl_union_set_free(set: Raw) -> Raw;
+
     pub fn isl_union_map_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
     pub fn isl_union_map_copy(map: Raw) -> Raw;
     pub fn isl_union_map_free(map: Raw) -> Raw;
     pub fn isl_union_map_reverse(map: Raw) -> Raw;
-
+    pub fn isl_union_map_domain(map: Raw) -> Raw;
+    pub fn isl_union_map_union(a: Raw, b: Raw) -> Raw;
     pub fn isl_union_map_intersect(a: Raw, b: Raw) -> Raw;
-
+    pub fn isl_union_map_apply_range(a: Raw, b: Raw) -> Raw;
     pub fn isl_union_map_lex_lt_union_map(a: Raw, b: Raw) -> Raw;
+    pub fn isl_union_map_intersect_domain(map: Raw, set: Raw) -> Raw;
+    pub fn isl_union_map_intersect_range(map: Raw, set: Raw) -> Raw;
+    pub fn isl_union_map_subtract_range(map: Raw, set: Raw) -> Raw;
     pub fn isl_union_map_is_empty(map: Raw) -> c_int;
-
-    pub fn isl_schedule_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
-    pub fn isl_schedule_copy(schedule: Raw) -> Raw;
-    pub fn isl_schedule_free(schedule: Raw) -> Raw;
-    pub fn isl_schedule_get_map(schedule: Raw) -> Raw;
 
     pub fn isl_ast_build_from_context(context: Raw) -> Raw;
     pub fn isl_ast_build_copy(build: Raw) -> Raw;
@@ -69,5 +76,7 @@ unsafe extern "C" {
     pub fn isl_id_get_name(id: Raw) -> *const c_char;
     pub fn isl_val_copy(value: Raw) -> Raw;
     pub fn isl_val_free(value: Raw) -> Raw;
+    pub fn isl_val_zero(ctx: Raw) -> Raw;
+    pub fn isl_val_cmp_si(value: Raw, other: c_long) -> c_int;
     pub fn isl_val_get_num_si(value: Raw) -> c_long;
 }

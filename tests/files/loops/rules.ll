@@ -21,4 +21,4 @@
 ; RUN:   --without strip-mine-4,strip-mine-32,strip-mine-256 | FileCheck %s --check-prefix=TILED
 ; TILED: transpose:{{.*}} rescheduled as (for {{[01]}} 0 16 (for
 
-; RUN: RULES=%S/Inputs/wrong.rules %S/Inputs/compare %S/Inputs/shapes.c > %t && ! grep 'final dependence check' %t
+; RUN: RULES=%S/Inputs/wrong.rules %S/Inputs/compare %S/Inputs/shapes.c

@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::super::dependences::{Dependence, Direction};
-use super::super::nest::MAX_DEPTH;
-use super::super::placement::Placed;
-use super::super::touches::Place;
-use super::super::work::{Mask, PlacedId, WHOLE, Work};
 use super::Pricer;
 use super::profile::{Dimension, Extents, Stream, latency};
+use crate::families::loops::model::{MAX_DEPTH, Storage};
+use crate::families::loops::schedule::{Dependence, Direction, Mask, Placed, PlacedId, Tile, WHOLE};
 
 /// Tests between the copies keep them from being scheduled together.
 const TESTED_FACTOR: f64 = 1.5;
@@ -26,13 +23,13 @@ struct Tally {
     loads: f64,
     stores: f64,
     arithmetic: f64,
-    /// Cells that stay in registers for the whole loop.
+    /// Elements that stay in registers for the whole loop.
     resident: f64,
     /// The rows that the loop walks, each of which needs a pointer.
     rows: f64,
 }
 
-/// How the copies of a block use one cell.
+/// How the copies of a block use one element.
 #[derive(Default)]
 struct Usage {
     loads: f64,
@@ -56,12 +53,12 @@ pub struct Body {
 
 impl Pricer<'_> {
     /// The cycles for one run of a small block that is not the body of a loop.
-    pub(super) fn straight(&self, body: Work) -> f64 {
+    pub(super) fn straight(&self, body: Tile) -> f64 {
         self.body(body, None).cycles
     }
 
     /// The cycles to enter a loop around a small block, and for each iteration.
-    pub(super) fn innermost(&self, body: Work, coordinate: usize, trips: f64) -> (f64, f64) {
+    pub(super) fn innermost(&self, body: Tile, coordinate: usize, trips: f64) -> (f64, f64) {
         let Body { cycles, lanes, resident, rows } = self.body(body, Some(coordinate));
         let entry = self.machine.loop_entry + resident + rows;
         if lanes <= 1.0 || trips < lanes.min(4.0) {
@@ -69,7 +66,7 @@ impl Pricer<'_> {
         }
         let lanes = lanes.min(trips);
         // The iterations that do not fill a vector run one by one.
-        match self.space.trips(body.with_block(coordinate, WHOLE), coordinate).map(|all| all as f64) {
+        match self.table.trips(body.with_block(coordinate, WHOLE), coordinate).map(|all| all as f64) {
             // LLVM leaves no loop where one or two vectors cover all the iterations.
             Some(all) if all <= 2.0 * lanes => (resident + cycles * (all % lanes), cycles / lanes),
             _ => (entry + cycles * lanes / 2.0, cycles / lanes),
@@ -77,17 +74,17 @@ impl Pricer<'_> {
     }
 
     /// The cycles for an iteration without vectors, if it had nothing to wait for and nothing to test.
-    pub(super) fn unhindered(&self, body: Work, coordinate: usize) -> f64 {
+    pub(super) fn unhindered(&self, body: Tile, coordinate: usize) -> f64 {
         self.throughput(&self.tally(body, Some(coordinate)))
     }
 
     /// The iterations that a vector could hold. A gather is slower than the loads that it replaces on most
     /// processors, so outlined code is compiled without, and a loop with a stride counts as scalar.
-    pub(super) fn lanes(&self, body: Work, coordinate: usize) -> f64 {
+    pub(super) fn lanes(&self, body: Tile, coordinate: usize) -> f64 {
         let fits = |stream: &Stream<'_>| {
-            stream.is_contiguous(coordinate) && (self.machine.has_masks || !stream.touch.conditional)
+            stream.is_contiguous(coordinate) && (self.machine.has_masks || !stream.access.is_may_access)
         };
-        let can_be_vector = self.space.nest.ordered.is_none()
+        let can_be_vector = self.table.nest.ordered.is_none()
             && self
                 .profiles(body)
                 .all(|profile| profile.scalar_only >> coordinate & 1 == 0 && profile.streams.iter().all(fits));
@@ -95,7 +92,7 @@ impl Pricer<'_> {
         if can_be_vector { (self.machine.vector_bytes / bytes).max(1.0) } else { 1.0 }
     }
 
-    fn body(&self, body: Work, coordinate: Option<usize>) -> Body {
+    fn body(&self, body: Tile, coordinate: Option<usize>) -> Body {
         let copies: f64 = self.profiles(body).map(|profile| volume(profile.extents(body), Mask::MAX)).sum();
         *self.bodies.borrow_mut().entry((body, copies.to_bits(), coordinate)).or_insert_with(|| {
             let (machine, mut tally) = (self.machine, self.tally(body, coordinate));
@@ -122,11 +119,11 @@ impl Pricer<'_> {
 
     fn throughput(&self, tally: &Tally) -> f64 {
         let uses = [tally.loads, tally.stores, tally.arithmetic, tally.loads + tally.stores + tally.arithmetic];
-        uses.iter().zip(self.machine.per_cycle).map(|(count, rate)| count / rate).fold(0.0, f64::max)
+        uses.iter().zip(self.machine.per_cycle()).map(|(count, rate)| count / rate).fold(0.0, f64::max)
     }
 
     /// Whether most iterations must test which instances exist.
-    fn has_tests(&self, body: Work, coordinate: usize) -> bool {
+    fn has_tests(&self, body: Tile, coordinate: usize) -> bool {
         let shape = |placed: &Placed| {
             let own = placed.bounds.iter().filter(|bound| bound.counters().any(|at| at == coordinate));
             own.map(|bound| {
@@ -139,14 +136,14 @@ impl Pricer<'_> {
             .collect::<Vec<_>>()
         };
         // Peeling helps only if the statements share all but a few iterations.
-        let shapes: Vec<_> = self.space.deepest(body).map(shape).collect();
-        self.space.is_ragged(body) && (!body.steady || shapes.windows(2).any(|pair| pair[0] != pair[1]))
+        let shapes: Vec<_> = self.table.deepest(body).map(shape).collect();
+        self.table.is_ragged(body) && (!body.steady || shapes.windows(2).any(|pair| pair[0] != pair[1]))
     }
 
-    fn tally(&self, body: Work, coordinate: Option<usize>) -> Tally {
+    fn tally(&self, body: Tile, coordinate: Option<usize>) -> Tally {
         let moving: Mask = coordinate.map_or(Mask::MAX, |at| 1 << at);
-        let (mut tally, mut cells) = (Tally::default(), BTreeMap::<_, Usage>::new());
-        let deepest: Vec<_> = self.space.deepest(body).map(|placed| placed.map.statement).collect();
+        let (mut tally, mut elements) = (Tally::default(), BTreeMap::<_, Usage>::new());
+        let deepest: Vec<_> = self.table.deepest(body).map(|placed| placed.map.statement).collect();
         for profile in
             self.profiles(body).filter(|profile| !body.steady || deepest.contains(&profile.placed.map.statement))
         {
@@ -154,31 +151,31 @@ impl Pricer<'_> {
             let repeated = profile.operations.iter().filter(|&&(mask, _)| mask & moving != 0);
             tally.arithmetic += repeated.map(|&(mask, weight)| weight * volume(extents, mask)).sum::<f64>();
             for stream in profile.streams.iter().filter(|stream| self.is_in_memory(body, stream, moving)) {
-                let in_place = stream.touch.conditional || body.held && self.is_overrun(body, coordinate, stream);
+                let in_place = stream.access.is_may_access || body.held && self.is_overrun(body, coordinate, stream);
                 for point in points(extents) {
                     let index = |dimension: &Dimension| {
                         let shift: i64 =
                             dimension.slopes.iter().zip(&point).map(|(slope, &at)| slope.saturating_mul(at)).sum();
                         (dimension.slopes, dimension.offset.1, dimension.offset.0.saturating_add(shift))
                     };
-                    let cell = (stream.touch.place, stream.dimensions.iter().map(index).collect::<Vec<_>>());
-                    let usage = cells.entry(cell).or_default();
-                    usage.loads += stream.touch.read.len() as f64;
-                    usage.stores += stream.touch.written.len() as f64;
+                    let element = (stream.access.storage, stream.dimensions.iter().map(index).collect::<Vec<_>>());
+                    let usage = elements.entry(element).or_default();
+                    usage.loads += stream.access.read.len() as f64;
+                    usage.stores += stream.access.written.len() as f64;
                     usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
                     usage.jumps = coordinate.is_some_and(|at| !stream.is_contiguous(at));
                     usage.in_place |= in_place;
                 }
             }
         }
-        let mut rows: Vec<_> = cells
+        let mut rows: Vec<_> = elements
             .iter()
             .filter(|(_, usage)| usage.moves)
             .map(|((place, index), _)| (place, index.split_last().map(|(_, row)| row)))
             .collect();
         rows.dedup();
         tally.rows = rows.len() as f64;
-        for usage in cells.values() {
+        for usage in elements.values() {
             let is_held = body.held && !usage.in_place;
             let most = if !is_held {
                 f64::MAX
@@ -194,25 +191,25 @@ impl Pricer<'_> {
         tally
     }
 
-    /// A cell is in a buffer if the block needs several of its values, or passes them to other code.
-    fn is_in_memory(&self, body: Work, stream: &Stream<'_>, moving: Mask) -> bool {
-        let Place::Cell(cell) = stream.touch.place else { return true };
-        let is_own = self.space.own_cells(body).any(|(own, _)| own == cell);
+    /// A slot is in a buffer if the block needs several of its values, or passes them to other code.
+    fn is_in_memory(&self, body: Tile, stream: &Stream<'_>, moving: Mask) -> bool {
+        let Storage::Slot(slot) = stream.access.storage else { return true };
+        let is_own = self.table.private_slots(body).any(|(own, _)| own == slot);
         stream.mask() & !body.fixed() != 0 || !is_own && stream.mask() & moving != 0
     }
 
     /// Whether another reference runs across a stream inside the loop, rather than only meeting it at an edge.
     /// Dependences between the two then go both ways.
-    fn is_overrun(&self, body: Work, coordinate: Option<usize>, stream: &Stream<'_>) -> bool {
+    fn is_overrun(&self, body: Tile, coordinate: Option<usize>, stream: &Stream<'_>) -> bool {
         let Some(coordinate) = coordinate else { return false };
-        if body.steady && self.space.crossing(body, coordinate).is_some() {
+        if body.steady && self.table.crossing(body, coordinate).is_some() {
             return false;
         }
-        let (members, mut ways) = (self.space.members(body), [false; 2]);
+        let (members, mut ways) = (self.table.members(body), [false; 2]);
         for pair in members.iter().flat_map(|&source| members.iter().map(move |&sink| [source, sink])) {
-            let found = self.dependences.between(self.space, pair);
+            let found = self.dependences.between(self.table, pair);
             for found in found.iter().filter(|found| found.stays_within(body.fixed() & !(1 << coordinate))) {
-                let ends = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.touches[end]]);
+                let ends = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.accesses[end]]);
                 if let Some(end) = ends.iter().position(|&end| std::ptr::eq(end, stream)) {
                     ways[end] |= !ends[0].moves_with(ends[1]);
                 }
@@ -222,14 +219,14 @@ impl Pricer<'_> {
     }
 
     /// If iterations along a coordinate are tied to one another, the cycles that each must then take.
-    pub(super) fn recurrence(&self, body: Work, coordinate: usize) -> Option<f64> {
-        if self.space.nest.ordered.is_some() {
+    pub(super) fn recurrence(&self, body: Tile, coordinate: usize) -> Option<f64> {
+        if self.table.nest.ordered.is_some() {
             return None;
         }
-        let members = self.space.members(body);
+        let members = self.table.members(body);
         let mut slowest = None;
         for pair in members.iter().flat_map(|&source| members.iter().map(move |&sink| [source, sink])) {
-            for found in self.dependences.between(self.space, pair).iter() {
+            for found in self.dependences.between(self.table, pair).iter() {
                 if found.stays_within(body.fixed() & !(1 << coordinate))
                     && found.directions.get(coordinate).is_some_and(|&direction| direction != Direction::Level)
                 {
@@ -242,25 +239,25 @@ impl Pricer<'_> {
     }
 
     /// What one carried dependence costs an iteration. `None` if it does not even stop the vectorizer.
-    fn delay(&self, pair: [PlacedId; 2], found: &Dependence, coordinate: usize, body: Work) -> Option<f64> {
-        let [from, to] = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.touches[end]]);
+    fn delay(&self, pair: [PlacedId; 2], found: &Dependence, coordinate: usize, body: Tile) -> Option<f64> {
+        let [from, to] = [0, 1].map(|end| &self.profiles[pair[end]].streams[found.accesses[end]]);
         let is_direct = found.stays_within(!(1 << coordinate));
         let is_uniform = from.moves_with(to);
-        let is_flow = from.touch.writes() && to.touch.reads();
-        let [source, sink] = pair.map(|id| self.space.placed[id].map.statement);
+        let is_flow = from.access.writes() && to.access.reads();
+        let [source, sink] = pair.map(|id| self.table.placed[id].map.statement);
         let chain = match is_flow && is_direct && is_uniform {
             true if source == sink => {
-                latency(self.machine, self.facts, self.space.nest, source, [to.touch, from.touch])
+                latency(self.machine, self.analyses, self.table.nest, source, [to.access, from.access])
             }
             true if source > sink => Some(self.machine.float_latency),
             _ => None,
         };
-        match from.touch.place {
+        match from.access.storage {
             _ if found.commutes && from.mask() >> coordinate & 1 == 0 => None,
-            // Cells are SSA values, so only a true cycle matters.
-            Place::Cell(_) => chain,
+            // Slots are SSA values, so only a true cycle matters.
+            Storage::Slot(_) => chain,
             // Where a row meets a column, the copies clash only near the edge, which is peeled.
-            Place::Array(_)
+            Storage::Array(_)
                 if body.steady
                     && !is_uniform
                     && ![from, to].iter().any(|end| self.is_overrun(body, Some(coordinate), end)) =>
@@ -268,7 +265,7 @@ impl Pricer<'_> {
                 None
             }
             // At best a cycle more, for the way through memory.
-            Place::Array(_) => Some(chain.map_or(0.0, |chain| chain + 1.0)),
+            Storage::Array(_) => Some(chain.map_or(0.0, |chain| chain + 1.0)),
         }
     }
 }

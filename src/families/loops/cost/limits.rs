@@ -2,41 +2,42 @@
 
 use egg::Id;
 
-use super::super::nest::MAX_DEPTH;
-use super::super::terms::{Graph, Node};
-use super::super::work::Work;
 use super::core::volume;
 use super::{Price, Pricer};
+use crate::families::loops::model::MAX_DEPTH;
+use crate::families::loops::schedule::{Graph, ScheduleNode, Tile};
 
 /// The side of the register tile with which an ideal schedule is credited.
 const IDEAL_TILE: i64 = 4;
 
 impl Pricer<'_> {
     /// The price of a node of the original. LLVM unrolls short loops, packs their copies into vectors, and keeps
-    /// cells in registers where it can tell that no arrays overlap.
+    /// array elements in registers where it can tell that no arrays overlap.
     pub fn after_llvm(&self, graph: &Graph<'_>, own: Id) -> Option<Price> {
-        let (price, work) = (self.price(graph, own)?, |class: Id| graph.data(class).work());
-        let Node::Loop { coordinate, body, .. } = Node::added_as(graph, own)? else { return Some(price) };
-        let (work, body, nest) = (work(own)?, work(body)?, self.space.nest);
-        let held = nest.ordered.is_none() && nest.arrays.iter().all(|array| array.rivals.is_empty());
-        let core = if self.space.is_small(work) {
+        let (price, tile) = (self.price(graph, own)?, |class: Id| graph.data(class).tile());
+        let ScheduleNode::Loop { coordinate, body, .. } = ScheduleNode::added_as(graph, own)? else {
+            return Some(price);
+        };
+        let (tile, body, nest) = (tile(own)?, tile(body)?, self.table.nest);
+        let held = nest.ordered.is_none() && nest.arrays.iter().all(|array| array.may_alias.is_empty());
+        let core = if self.table.is_small(tile) {
             0.0
-        } else if self.space.is_small(body) {
+        } else if self.table.is_small(body) {
             let (_, plain) = self.innermost(body, coordinate, 1.0);
             let packed = self.blocks(body, false) * plain / self.packing(body);
-            self.core_cycles(work, coordinate, Work { held, ..body }, false).min(packed + self.entering(work))
+            self.core_cycles(tile, coordinate, Tile { held, ..body }, false).min(packed + self.entering(tile))
         } else {
             return Some(price);
         };
-        Some(Price { cycles: price.cycles.min(core + self.memory_cycles(work, body)), ..price })
+        Some(Price { cycles: price.cycles.min(core + self.memory_cycles(tile, body)), ..price })
     }
 
-    fn entering(&self, work: Work) -> f64 {
-        self.blocks(work, true) * self.machine.loop_entry
+    fn entering(&self, tile: Tile) -> f64 {
+        self.blocks(tile, true) * self.machine.loop_entry
     }
 
     /// How many of the instances in a small block fit one vector.
-    fn packing(&self, body: Work) -> f64 {
+    fn packing(&self, body: Tile) -> f64 {
         let along = |coordinate: usize| {
             let extent = self.profiles(body).map(|profile| profile.extents(body)[coordinate]).fold(1.0, f64::max);
             let is_free = extent > 1.0 && self.recurrence(body, coordinate).is_none();
@@ -47,16 +48,16 @@ impl Pricer<'_> {
 
     /// The cycles of a schedule that no dependence hinders: each statement runs in vectors and in a register tile,
     /// along the coordinates that suit it best, and each line is fetched once. `statements` are single instances.
-    pub fn ideal(&self, whole: Work, statements: impl Iterator<Item = Work>) -> f64 {
-        let core = |single: Work| {
-            let depth = self.space.statements(single).map(|placed| placed.map.axes.len()).sum();
+    pub fn ideal(&self, whole: Tile, statements: impl Iterator<Item = Tile>) -> f64 {
+        let core = |single: Tile| {
+            let depth = self.table.statements(single).map(|placed| placed.map.axes.len()).sum();
             let tiles = (0..depth).flat_map(|a| (0..=a).flat_map(move |b| (0..depth).map(move |along| (a, b, along))));
             let each = tiles.filter(|&(a, b, along)| depth == 1 || a != along && b != along && (a != b || depth == 2));
             let cycles = each.map(|(a, b, along)| {
                 let tile = single.with_block(a, IDEAL_TILE).with_block(b, IDEAL_TILE).with_block(along, 1);
                 let copies: f64 = self.profiles(tile).map(|profile| volume(profile.extents(tile), !0)).sum();
                 let trips: f64 = self.profiles(tile).map(|profile| profile.trips[along]).sum();
-                self.unhindered(Work { held: true, ..tile }, along) / copies / self.lanes(tile, along).min(trips)
+                self.unhindered(Tile { held: true, ..tile }, along) / copies / self.lanes(tile, along).min(trips)
             });
             self.blocks(single, false) * cycles.reduce(f64::min).unwrap_or(0.0)
         };

@@ -1,25 +1,35 @@
 //! The figures of `costs/loops.toml`, which explains them.
 
-use super::super::nest::Refusal;
+use serde::{Deserialize, Deserializer};
+
 use super::Price;
 use crate::cost::Costs;
+use crate::families::loops::refusal::Reason;
 use crate::ir::{Function, Module};
 
 /// Sums of costs stay finite under any cost file.
 const MAX_COST: f64 = 1e300;
+/// A cost file may set to zero what is divided by.
+const LEAST_DIVISOR: f64 = f32::EPSILON as f64;
 
 /// The 64-bit processors with caches. Each multiplies to 128 bits without a library, as the run-time test does.
 const ARCHITECTURES: [&str; 9] =
     ["x86_64", "amd64", "aarch64", "arm64", "powerpc64", "ppc64", "s390x", "loongarch64", "riscv64"];
 
-#[derive(Clone)]
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct Machine {
     pub assumed_extent: f64,
     pub least_gain: f64,
+    #[serde(deserialize_with = "count")]
     pub least_instances: i64,
+    #[serde(deserialize_with = "count")]
     pub least_inner_trips: i64,
+    #[serde(deserialize_with = "count")]
     pub break_even_trips: i64,
+    #[serde(deserialize_with = "bytes")]
     pub buffer_bytes: u64,
+    #[serde(deserialize_with = "bytes")]
     pub stack_bytes: u64,
     pub gain_steps: f64,
     pub function_steps: f64,
@@ -27,14 +37,18 @@ pub struct Machine {
     pub instruction_steps: f64,
     pub instruction_share: f64,
     /// Vectors can load and store under a mask.
+    #[serde(skip)]
     pub has_masks: bool,
     pub cycle: f64,
     pub instruction: f64,
     pub loop_instructions: f64,
+    #[serde(rename = "run-time-test")]
     pub test_cycles: f64,
     pub loop_entry: f64,
-    /// Loads, stores, arithmetic and all operations.
-    pub per_cycle: [f64; 4],
+    loads_per_cycle: f64,
+    stores_per_cycle: f64,
+    arithmetic_per_cycle: f64,
+    operations_per_cycle: f64,
     pub float_latency: f64,
     pub divide_operations: f64,
     pub call_operations: f64,
@@ -44,58 +58,49 @@ pub struct Machine {
     pub line_bytes: f64,
     pub run_lines: f64,
     pub run_bytes: f64,
-    /// Each level's usable bytes, and the cycles that it takes to bring a line into it.
-    pub caches: [(f64, f64); 3],
+    l1_bytes: f64,
+    l1_miss: f64,
+    l2_bytes: f64,
+    l2_miss: f64,
+    l3_bytes: f64,
+    l3_miss: f64,
+}
+
+fn count<'de, D: Deserializer<'de>>(price: D) -> Result<i64, D::Error> {
+    f64::deserialize(price).map(|price| price as i64)
+}
+
+fn bytes<'de, D: Deserializer<'de>>(price: D) -> Result<u64, D::Error> {
+    f64::deserialize(price).map(|price| price as u64)
 }
 
 impl Machine {
     pub fn new(costs: &Costs) -> Self {
-        let get = |key: &str| costs.get(&format!("loops.{key}"));
-        let divisor = |key: &str| get(key).max(f64::from(f32::EPSILON));
-        Self {
-            assumed_extent: get("assumed-extent").max(1.0),
-            least_gain: get("least-gain"),
-            least_instances: get("least-instances") as i64,
-            least_inner_trips: get("least-inner-trips") as i64,
-            buffer_bytes: get("buffer-bytes") as u64,
-            break_even_trips: get("break-even-trips") as i64,
-            stack_bytes: get("stack-bytes") as u64,
-            gain_steps: get("gain-steps"),
-            function_steps: get("function-steps"),
-            module_steps: get("module-steps"),
-            instruction_steps: get("instruction-steps"),
-            instruction_share: get("instruction-share"),
-            has_masks: false,
-            cycle: get("cycle"),
-            instruction: get("instruction"),
-            loop_instructions: get("loop-instructions"),
-            test_cycles: get("run-time-test"),
-            loop_entry: get("loop-entry"),
-            per_cycle: ["loads", "stores", "arithmetic", "operations"]
-                .map(|kind| divisor(&format!("{kind}-per-cycle"))),
-            float_latency: get("float-latency"),
-            divide_operations: get("divide-operations"),
-            call_operations: get("call-operations"),
-            vector_bytes: get("vector-bytes"),
-            registers: get("registers"),
-            address_registers: get("address-registers"),
-            line_bytes: divisor("line-bytes"),
-            run_lines: get("run-lines"),
-            run_bytes: get("run-bytes"),
-            caches: [1, 2, 3].map(|level| (get(&format!("l{level}-bytes")), get(&format!("l{level}-miss")))),
-        }
+        let table: Self = costs.table("loops");
+        Self { assumed_extent: table.assumed_extent.max(1.0), line_bytes: table.line_bytes.max(LEAST_DIVISOR), ..table }
+    }
+
+    /// Loads, stores, arithmetic and all operations.
+    pub fn per_cycle(&self) -> [f64; 4] {
+        [self.loads_per_cycle, self.stores_per_cycle, self.arithmetic_per_cycle, self.operations_per_cycle]
+            .map(|rate| rate.max(LEAST_DIVISOR))
+    }
+
+    /// Each level's usable bytes, and the cycles that it takes to bring a line into it.
+    pub fn caches(&self) -> [(f64, f64); 3] {
+        [(self.l1_bytes, self.l1_miss), (self.l2_bytes, self.l2_miss), (self.l3_bytes, self.l3_miss)]
     }
 
     /// With the instruction set that a function is compiled for.
-    pub fn running(&self, module: &Module, function: &Function) -> Result<Self, Refusal> {
+    pub fn running(&self, module: &Module, function: &Function) -> Result<Self, Reason> {
         let (attributes, triple) = (&function.attributes.function, module.triple.as_str());
         let has = |wanted| attributes.text("target-features").unwrap_or_default().split(',').any(|own| own == wanted);
         let is_known = triple.is_empty() || ARCHITECTURES.iter().any(|name| triple.starts_with(name));
         let multiplies = !triple.starts_with("riscv64") || has("+m") || has("+zmmul");
         if self.least_gain >= 1.0 {
-            return Err("the cost model asks for no change to loops, as it does on a GPU");
+            return Err(Reason::NoChangeWanted);
         } else if !(is_known && multiplies && module.layout.pointer(0).bits == 64) {
-            return Err("the cost model does not describe its processor");
+            return Err(Reason::UnknownProcessor);
         }
         let factor = |wanted| if has(wanted) { 2.0 } else { 1.0 };
         let has_vectors = !(has("-sse2") || has("-neon") || attributes.has("noimplicitfloat"));

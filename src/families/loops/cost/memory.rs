@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::super::nest::MAX_DEPTH;
-use super::super::touches::Place;
-use super::super::work::{WHOLE, Work};
 use super::Pricer;
 use super::core::volume;
 use super::profile::{Dimension, Extents, Stream};
+use crate::families::loops::model::{MAX_DEPTH, Storage};
+use crate::families::loops::schedule::{Tile, WHOLE};
 
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
@@ -20,42 +19,42 @@ pub struct Footprint {
 
 impl Pricer<'_> {
     /// The cycles to bring one block of `moved` into each cache that `part` fits and `whole` does not.
-    pub(super) fn misses(&self, whole: Option<Work>, part: Work, moved: Work) -> f64 {
+    pub(super) fn misses(&self, whole: Option<Tile>, part: Tile, moved: Tile) -> f64 {
         let machine = self.machine;
         let room = |Footprint { lines, run_bytes, .. }| (lines * machine.line_bytes).max(run_bytes);
-        let fits = |work: Work, bytes: f64| room(self.footprint(work)) <= bytes;
+        let fits = |tile: Tile, bytes: f64| room(self.footprint(tile)) <= bytes;
         let crossed = |&level: &usize| {
-            let bytes = machine.caches[level].0;
+            let bytes = machine.caches()[level].0;
             fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes))
         };
-        (0..machine.caches.len()).filter(crossed).map(|level| self.fill(level, moved)).sum()
+        (0..machine.caches().len()).filter(crossed).map(|level| self.fill(level, moved)).sum()
     }
 
     /// The cycles to bring one block into all the caches.
-    pub(super) fn compulsory_misses(&self, work: Work) -> f64 {
-        (0..self.machine.caches.len()).map(|level| self.fill(level, work)).sum()
+    pub(super) fn compulsory_misses(&self, tile: Tile) -> f64 {
+        (0..self.machine.caches().len()).map(|level| self.fill(level, tile)).sum()
     }
 
-    fn fill(&self, level: usize, work: Work) -> f64 {
-        let Footprint { lines, runs, .. } = self.footprint(work);
+    fn fill(&self, level: usize, tile: Tile) -> f64 {
+        let Footprint { lines, runs, .. } = self.footprint(tile);
         // A core hides most of a wait for the second cache, with or without prefetching.
         let run_lines = if level == 0 { self.machine.run_lines.min(1.0) } else { self.machine.run_lines };
-        self.machine.caches[level].1 * (lines + runs * run_lines)
+        self.machine.caches()[level].1 * (lines + runs * run_lines)
     }
 
-    fn footprint(&self, work: Work) -> Footprint {
-        *self.footprints.borrow_mut().entry(Work::new(work.group, work.block)).or_insert_with(|| {
+    fn footprint(&self, tile: Tile) -> Footprint {
+        *self.footprints.borrow_mut().entry(Tile::new(tile.group, tile.block)).or_insert_with(|| {
             // References that move together, as in a stencil, share their lines.
             let mut bundles = BTreeMap::<_, Vec<_>>::new();
-            for profile in self.profiles(work) {
-                let extents = profile.extents(work);
+            for profile in self.profiles(tile) {
+                let extents = profile.extents(tile);
                 for stream in profile.streams.iter().filter(|stream| self.takes_room(stream, extents)) {
                     let sweeps = |dimension: &Dimension| {
-                        (0..MAX_DEPTH).any(|at| dimension.slopes[at] != 0 && work.block[at] == WHOLE)
+                        (0..MAX_DEPTH).any(|at| dimension.slopes[at] != 0 && tile.block[at] == WHOLE)
                     };
                     let course =
                         |dimension: &Dimension| (!sweeps(dimension)).then_some((dimension.slopes, dimension.offset.1));
-                    let key = (stream.touch.place, stream.dimensions.iter().map(course).collect::<Vec<_>>());
+                    let key = (stream.access.storage, stream.dimensions.iter().map(course).collect::<Vec<_>>());
                     bundles.entry(key).or_default().push((stream, extents));
                 }
             }
@@ -71,9 +70,9 @@ impl Pricer<'_> {
         })
     }
 
-    /// A cell's buffer is reused for each tile, so a larger block does not stream through it.
+    /// A slot's buffer is reused for each tile, so a larger block does not stream through it.
     fn takes_room(&self, stream: &Stream<'_>, extents: Extents) -> bool {
-        matches!(stream.touch.place, Place::Array(_))
+        matches!(stream.access.storage, Storage::Array(_))
             || stream.mask() != 0 && volume(extents, stream.mask()) * stream.unit <= self.machine.buffer_bytes as f64
     }
 
@@ -94,7 +93,7 @@ impl Pricer<'_> {
         let (range, count) = sides.pop().unwrap_or((1.0, 1.0));
         let rows: f64 = sides.iter().map(|&(_, count)| count).product();
         let row_lines = (1.0 + (range - 1.0) * stream.unit / line).min(count * (stream.bytes() / line).ceil());
-        // A diagonal has fewer cells than its box.
+        // A diagonal has fewer elements than its box.
         let lines = (rows * row_lines).min(volume(extents, stream.mask()) * bundle.len() as f64);
         let (runs, walked) = (rows.min(lines), sides.iter().rposition(|&(_, count)| count > 1.0));
         Footprint {

@@ -19,10 +19,10 @@ pub use machine::Machine;
 use profile::Profile;
 use rustc_hash::FxHashMap;
 
-use super::dependences::Dependences;
-use super::nest::Facts;
-use super::terms::{Graph, Node, Schedules};
-use super::work::{Mask, PlacedId, Space, WHOLE, Work};
+use crate::analysis::cache::FunctionAnalyses;
+use crate::families::loops::schedule::{
+    Dependences, Graph, Mask, PlacedId, ScheduleNode, Schedules, StatementTable, Tile, WHOLE,
+};
 
 /// A partial block runs about this many times slower for each instance than a full one.
 const LEFT_OVER_FACTOR: f64 = 3.0;
@@ -42,27 +42,27 @@ impl Sum for Price {
 }
 
 /// A small block, the bits of its count of instances, and the coordinate along which it is repeated.
-type BodyKey = (Work, u64, Option<usize>);
+type BodyKey = (Tile, u64, Option<usize>);
 
 pub struct Pricer<'a> {
     machine: &'a Machine,
-    facts: &'a Facts<'a>,
-    space: &'a Space<'a>,
+    analyses: &'a FunctionAnalyses<'a>,
+    table: &'a StatementTable<'a>,
     dependences: &'a Dependences<'a>,
     /// By level.
     trips: Vec<f64>,
     profiles: IndexVec<PlacedId, Profile<'a>>,
-    footprints: RefCell<FxHashMap<Work, memory::Footprint>>,
+    footprints: RefCell<FxHashMap<Tile, memory::Footprint>>,
     bodies: RefCell<FxHashMap<BodyKey, core::Body>>,
 }
 
 impl<'a> Pricer<'a> {
-    pub fn new(machine: &'a Machine, facts: &'a Facts<'a>, theory: &'a Schedules<'a>) -> Self {
-        let (space, dependences) = (&theory.space, theory.dependences);
-        let profiles = space.placed.iter().map(|placed| Profile::new(machine, facts, space, placed)).collect();
-        let (trips, footprints, bodies) = Default::default();
-        let mut pricer = Self { machine, facts, space, dependences, trips, profiles, footprints, bodies };
-        pricer.resize(&sizes::typical_trips(facts, space.nest));
+    pub fn new(machine: &'a Machine, analyses: &'a FunctionAnalyses<'a>, theory: &'a Schedules<'a>) -> Self {
+        let (table, dependences) = (&theory.table, theory.dependences);
+        let profiles = table.placed.iter().map(|placed| Profile::new(machine, analyses, table, placed)).collect();
+        let (trips, footprints, bodies) = (Vec::new(), RefCell::default(), RefCell::default());
+        let mut pricer = Self { machine, analyses, table, dependences, trips, profiles, footprints, bodies };
+        pricer.resize(&sizes::typical_trips(analyses, table.nest));
         pricer
     }
 
@@ -73,7 +73,9 @@ impl<'a> Pricer<'a> {
 
     pub fn resize(&mut self, trips: &[f64]) {
         self.trips = trips.to_vec();
-        self.profiles.iter_mut().for_each(|profile| profile.resize(trips));
+        for profile in &mut self.profiles {
+            profile.resize(trips);
+        }
         self.footprints.get_mut().clear();
     }
 
@@ -84,45 +86,47 @@ impl<'a> Pricer<'a> {
 
     /// `own` is the id under which the node was added. `None` for a number or an atom.
     pub fn price(&self, graph: &Graph<'_>, own: egg::Id) -> Option<Price> {
-        let (machine, work) = (self.machine, |class: egg::Id| graph.data(class).work());
-        let (cycles, instructions) = match Node::added_as(graph, own)? {
+        let (machine, tile) = (self.machine, |class: egg::Id| graph.data(class).tile());
+        let (cycles, instructions) = match ScheduleNode::added_as(graph, own)? {
             // Among equals, the program's own coordinates win.
-            Node::Statement => {
-                let is_moved = self.space.statements(work(own)?).any(|placed| !placed.is_original);
-                (0.0, self.size(work(own)?) + f64::from(is_moved))
+            ScheduleNode::Statement => {
+                let is_moved = self.table.statements(tile(own)?).any(|placed| !placed.is_original);
+                (0.0, self.size(tile(own)?) + f64::from(is_moved))
             }
             // A large nest starts with cold caches.
-            Node::Nest(code) if self.space.is_small(work(code)?) => (self.straight(work(code)?), 0.0),
-            Node::Nest(code) => (self.part(None, work(code)?), 0.0),
-            Node::Seq(first, second) => (self.part(work(own), work(first)?) + self.part(work(own), work(second)?), 0.0),
-            Node::Steady(body) => (0.0, 2.0 * self.size(work(body)?) + 2.0 * machine.loop_instructions),
-            Node::Held(_) => (0.0, 1.0),
-            Node::Loop { coordinate, body, unrolled, .. } => {
-                let (work, body) = (work(own)?, work(body)?);
-                let cycles = self.core_cycles(work, coordinate, body, unrolled) + self.memory_cycles(work, body);
-                (cycles, if unrolled { self.copies_size(work, body) } else { machine.loop_instructions })
+            ScheduleNode::Nest(code) if self.table.is_small(tile(code)?) => (self.straight(tile(code)?), 0.0),
+            ScheduleNode::Nest(code) => (self.part(None, tile(code)?), 0.0),
+            ScheduleNode::Seq(first, second) => {
+                (self.part(tile(own), tile(first)?) + self.part(tile(own), tile(second)?), 0.0)
+            }
+            ScheduleNode::Steady(body) => (0.0, 2.0 * self.size(tile(body)?) + 2.0 * machine.loop_instructions),
+            ScheduleNode::Held(_) => (0.0, 1.0),
+            ScheduleNode::Loop { coordinate, body, unrolled, .. } => {
+                let (tile, body) = (tile(own)?, tile(body)?);
+                let cycles = self.core_cycles(tile, coordinate, body, unrolled) + self.memory_cycles(tile, body);
+                (cycles, if unrolled { self.copies_size(tile, body) } else { machine.loop_instructions })
             }
         };
         Some(Price { cycles, instructions })
     }
 
     /// The price of a run-time test and of keeping the original beside the new code.
-    pub fn versioning(&self, work: Work) -> Price {
-        Price { cycles: self.machine.test_cycles, instructions: self.size(work) }
+    pub fn versioning(&self, tile: Tile) -> Price {
+        Price { cycles: self.machine.test_cycles, instructions: self.size(tile) }
     }
 
     /// The cycles that are due for running `part` once for each block of `whole`, or else once.
-    fn part(&self, whole: Option<Work>, part: Work) -> f64 {
-        let is_due = self.space.is_small(part) && !whole.is_some_and(|whole| self.space.is_small(whole));
+    fn part(&self, whole: Option<Tile>, part: Tile) -> f64 {
+        let is_due = self.table.is_small(part) && !whole.is_some_and(|whole| self.table.is_small(whole));
         self.blocks(part, false) * (self.misses(whole, part, part) + if is_due { self.straight(part) } else { 0.0 })
     }
 
-    /// Of the loop that runs `work` by repeating `body`.
-    fn core_cycles(&self, work: Work, coordinate: usize, body: Work, unrolled: bool) -> f64 {
+    /// Of the loop that runs `tile` by repeating `body`.
+    fn core_cycles(&self, tile: Tile, coordinate: usize, body: Tile, unrolled: bool) -> f64 {
         let machine = self.machine;
-        let (entries, iterations) = (self.blocks(work, true), self.blocks(body, false));
-        let trips = iterations / self.blocks(work, false);
-        let is_innermost = self.space.is_small(body) && !self.space.is_small(work);
+        let (entries, iterations) = (self.blocks(tile, true), self.blocks(body, false));
+        let trips = iterations / self.blocks(tile, false);
+        let is_innermost = self.table.is_small(body) && !self.table.is_small(tile);
         let (entry, iteration) = match (is_innermost, unrolled) {
             (true, false) => {
                 let (entry, iteration) = self.innermost(body, coordinate, trips);
@@ -133,37 +137,37 @@ impl<'a> Pricer<'a> {
             (false, false) => (machine.loop_entry, 1.0),
             (false, true) => (0.0, 0.0),
         };
-        let edges = if is_innermost && body.steady { self.edges(work, coordinate, body) } else { 0.0 };
+        let edges = if is_innermost && body.steady { self.edges(tile, coordinate, body) } else { 0.0 };
         entries * entry + iterations * iteration + edges
     }
 
     /// The cycles of the iterations that are peeled off a loop. They run one instance at a time, each behind a test.
-    fn edges(&self, work: Work, coordinate: usize, body: Work) -> f64 {
+    fn edges(&self, tile: Tile, coordinate: usize, body: Tile) -> f64 {
         let peeled = self.profiles(body).map(|profile| profile.peeled(body, coordinate)).fold(0.0, f64::max);
-        let rows = self.blocks(work.with_block(coordinate, WHOLE), false);
-        rows * peeled * self.straight(Work::new(body.group, body.block)) * LEFT_OVER_FACTOR
+        let rows = self.blocks(tile.with_block(coordinate, WHOLE), false);
+        rows * peeled * self.straight(Tile::new(body.group, body.block)) * LEFT_OVER_FACTOR
     }
 
-    fn memory_cycles(&self, work: Work, body: Work) -> f64 {
-        self.blocks(work, false) * self.misses(Some(work), body, work)
+    fn memory_cycles(&self, tile: Tile, body: Tile) -> f64 {
+        self.blocks(tile, false) * self.misses(Some(tile), body, tile)
     }
 
     /// As if the body were fully unrolled too, so that a loop around a long loop stays a loop.
-    fn copies_size(&self, work: Work, body: Work) -> f64 {
+    fn copies_size(&self, tile: Tile, body: Tile) -> f64 {
         let copied = |profile: &Profile<'_>| profile.size * core::volume(profile.extents(body), Mask::MAX);
-        let trips = self.blocks(body, false) / self.blocks(work, false);
+        let trips = self.blocks(body, false) / self.blocks(tile, false);
         (trips - 1.0).max(0.0) * self.profiles(body).map(copied).sum::<f64>()
     }
 
-    fn profiles(&self, work: Work) -> impl Iterator<Item = &Profile<'a>> {
-        self.space.members(work).iter().map(|&id| &self.profiles[id])
+    fn profiles(&self, tile: Tile) -> impl Iterator<Item = &Profile<'a>> {
+        self.table.members(tile).iter().map(|&id| &self.profiles[id])
     }
 
-    fn size(&self, work: Work) -> f64 {
-        self.profiles(work).map(|profile| profile.size).sum()
+    fn size(&self, tile: Tile) -> f64 {
+        self.profiles(tile).map(|profile| profile.size).sum()
     }
 
-    fn blocks(&self, work: Work, rounded: bool) -> f64 {
-        self.profiles(work).map(|profile| profile.blocks(work, rounded)).fold(1.0, f64::max)
+    fn blocks(&self, tile: Tile, rounded: bool) -> f64 {
+        self.profiles(tile).map(|profile| profile.blocks(tile, rounded)).fold(1.0, f64::max)
     }
 }

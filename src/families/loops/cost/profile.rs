@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::super::nest::{Facts, Input, MAX_DEPTH, Nest};
-use super::super::placement::Placed;
-use super::super::touches::{Place, Touch};
-use super::super::work::{Mask, Space, WHOLE, Work};
-use super::Machine;
+use super::machine::Machine;
+use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::families::loops::model::{Access, Input, MAX_DEPTH, Nest, Storage};
+use crate::families::loops::schedule::{Mask, Placed, StatementTable, Tile, WHOLE};
 use crate::ir::{Inst, InstId, Op, Opcode, Type, Value};
 
 const PAGE_BYTES: f64 = 4096.0;
@@ -29,9 +28,9 @@ pub struct Profile<'a> {
     pub scalar_only: Mask,
 }
 
-/// A touch, in coordinates. An expanded cell is an array over the coordinates of its home.
+/// An access, in coordinates. An expanded slot is an array over the coordinates of its home.
 pub struct Stream<'a> {
-    pub touch: &'a Touch,
+    pub access: &'a Access,
     pub dimensions: Vec<Dimension>,
     /// The bytes from one index to the next in the last dimension.
     pub unit: f64,
@@ -50,24 +49,31 @@ pub struct Dimension {
 }
 
 impl<'a> Profile<'a> {
-    pub fn new(machine: &Machine, facts: &Facts<'_>, space: &'a Space<'a>, placed: &'a Placed) -> Self {
-        let (nest, function, index) = (space.nest, facts.function, placed.map.statement);
+    pub fn new(
+        machine: &Machine,
+        analyses: &FunctionAnalyses<'_>,
+        table: &'a StatementTable<'a>,
+        placed: &'a Placed,
+    ) -> Self {
+        let (nest, function, index) = (table.nest, analyses.function, placed.map.statement);
         let statement = &nest.statements[index];
-        let streams: Vec<_> = space.touches.of[index].iter().map(|touch| Stream::new(space, placed, touch)).collect();
+        let streams: Vec<_> =
+            table.nest.statements[index].accesses.iter().map(|access| Stream::new(table, placed, access)).collect();
 
         let mut masks: FxHashMap<InstId, Mask> = FxHashMap::default();
         for stream in &streams {
-            let is_fixed = matches!(stream.touch.place, Place::Array(_)) && !stream.touch.writes();
-            masks.extend(stream.touch.read.iter().map(|&id| (id, if is_fixed { stream.mask() } else { Mask::MAX })));
+            let is_fixed = matches!(stream.access.storage, Storage::Array(_)) && !stream.access.writes();
+            masks.extend(stream.access.read.iter().map(|&id| (id, if is_fixed { stream.mask() } else { Mask::MAX })));
         }
         for &(id, _) in statement.inputs.iter().filter(|(_, input)| *input == Input::Induction) {
             masks.insert(id, placed.in_coordinates(&nest.inductions[&id].value).map_or(Mask::MAX, |form| mask(&form)));
         }
-        let (mut operations, mut scalar_only, mut widest, mut size) = (Vec::new(), 0, 1, statement.accesses.len());
-        for id in instructions(facts, nest, index) {
+        let (mut operations, mut scalar_only, mut widest, mut size) = (Vec::new(), 0, 1, statement.addresses.len());
+        for id in instructions(analyses, nest, index) {
             let inst = &function[id];
             size += 1 + inst.arguments().len();
-            widest = widest.max(facts.module.size_of(inst.ty).filter(|_| inst.ty.lane_bits().is_some()).unwrap_or(1));
+            widest =
+                widest.max(analyses.module.size_of(inst.ty).filter(|_| inst.ty.lane_bits().is_some()).unwrap_or(1));
             let of = |operand: &Value| operand.as_inst().and_then(|id| masks.get(&id)).copied().unwrap_or(0);
             let own =
                 if inst.opcode().is_some() { inst.operands.iter().map(of).fold(0, |a, b| a | b) } else { Mask::MAX };
@@ -75,7 +81,7 @@ impl<'a> Profile<'a> {
                 continue;
             }
             masks.insert(id, own);
-            operations.push((own, weight(machine, facts, inst)));
+            operations.push((own, weight(machine, analyses, inst)));
             if matches!(inst.op, Op::Call(_)) || is_integer_division(inst) || inst.ty.is_vector() {
                 scalar_only |= own;
             }
@@ -98,14 +104,14 @@ impl<'a> Profile<'a> {
     /// The bytes of a vector that one instance takes. Targets have instructions that sum narrow elements as they are.
     pub fn lane_bytes(&self, coordinate: usize) -> f64 {
         let moves = |stream: &&Stream<'_>| stream.mask() >> coordinate & 1 == 1;
-        let is_sum = self.streams.iter().any(|stream| stream.touch.commutes && !moves(&stream));
+        let is_sum = self.streams.iter().any(|stream| stream.access.commutes && !moves(&stream));
         if is_sum { self.streams.iter().filter(moves).map(Stream::bytes).fold(1.0, f64::max) } else { self.widest }
     }
 
     /// The values that each coordinate takes in one block.
-    pub fn extents(&self, work: Work) -> Extents {
+    pub fn extents(&self, tile: Tile) -> Extents {
         let cut =
-            |extent: f64, at: usize| if work.block[at] == WHOLE { extent } else { extent.min(work.block[at] as f64) };
+            |extent: f64, at: usize| if tile.block[at] == WHOLE { extent } else { extent.min(tile.block[at] as f64) };
         let mut extents: Extents = std::array::from_fn(|at| cut(self.trips[at], at));
         // On an edge, a strip of one coordinate is a strip of the other too.
         for (at, axis) in self.placed.map.axes.iter().enumerate().filter(|(_, axis)| axis.level.is_none()) {
@@ -117,13 +123,13 @@ impl<'a> Profile<'a> {
     }
 
     /// The number of blocks. With `rounded`, a partial block counts as one.
-    pub fn blocks(&self, work: Work, rounded: bool) -> f64 {
-        let counts = self.trips.into_iter().zip(self.extents(work)).map(|(trips, extent)| trips / extent);
+    pub fn blocks(&self, tile: Tile, rounded: bool) -> f64 {
+        let counts = self.trips.into_iter().zip(self.extents(tile)).map(|(trips, extent)| trips / extent);
         counts.map(|count| if rounded { count.ceil() } else { count }).product()
     }
 
     /// The iterations along a coordinate in which an edge of its domain cuts through a small block.
-    pub fn peeled(&self, body: Work, coordinate: usize) -> f64 {
+    pub fn peeled(&self, body: Tile, coordinate: usize) -> f64 {
         let extents = self.extents(body);
         let slope = |bound: &Polynomial, at: usize| bound.slope(at).as_constant().unwrap_or(0).abs() as f64;
         let width = |bound: &Polynomial| bound.counters().map(|at| slope(bound, at) * (extents[at] - 1.0)).sum::<f64>();
@@ -131,51 +137,51 @@ impl<'a> Profile<'a> {
         ends.map(|bound| width(bound) / slope(bound, coordinate)).sum()
     }
 
-    /// The share of its instances that lie in partial blocks of a small work.
-    pub fn left_over(&self, work: Work) -> f64 {
+    /// The share of its instances that lie in partial blocks of a small tile.
+    pub fn left_over(&self, tile: Tile) -> f64 {
         let share =
             |(trips, size): (f64, i64)| if size > 1 { (trips.round() % size as f64).max(0.5) / trips } else { 0.0 };
-        self.trips.into_iter().zip(work.block).map(share).sum::<f64>().min(1.0)
+        self.trips.into_iter().zip(tile.block).map(share).sum::<f64>().min(1.0)
     }
 }
 
 impl<'a> Stream<'a> {
-    fn new(space: &Space<'_>, placed: &Placed, touch: &'a Touch) -> Self {
-        let nest = space.nest;
-        let (subscripts, unit) = match touch.place {
-            Place::Array(array) => {
-                let unit = nest.arrays[array].grid.strides.last().map_or(1.0, |stride| nest.estimate(stride));
-                (touch.subscripts.clone(), unit)
+    fn new(table: &StatementTable<'_>, placed: &Placed, access: &'a Access) -> Self {
+        let nest = table.nest;
+        let (subscripts, unit) = match access.storage {
+            Storage::Array(array) => {
+                let unit = nest.arrays[array].layout.strides.last().map_or(1.0, |stride| nest.estimates.of(stride));
+                (access.subscripts.clone(), unit)
             }
-            Place::Cell(cell) => {
-                let scalar = &space.touches.scalars[&cell];
-                let home = nest.path(scalar.home.filter(|_| placed.map.expanded));
+            Storage::Slot(slot) => {
+                let scalar = &table.nest.scalars[&slot];
+                let home = nest.loops.path(scalar.home.filter(|_| placed.map.expanded));
                 (home.iter().copied().map(Polynomial::counter).collect(), scalar.bytes as f64)
             }
         };
-        let size = |index: usize| match touch.place {
-            Place::Array(array) => Some(nest.arrays[array].grid.sizes[index.checked_sub(1)?].as_constant()? as f64),
-            Place::Cell(_) => None,
+        let size = |index: usize| match access.storage {
+            Storage::Array(array) => Some(nest.arrays[array].layout.sizes[index.checked_sub(1)?].as_constant()? as f64),
+            Storage::Slot(_) => None,
         };
         let dimension = |(index, subscript): (usize, &Polynomial)| {
             let form = placed.in_coordinates(subscript).unwrap_or_default();
             let at_origin = |parameter| {
                 form.evaluate(|variable| if let Variable::Parameter(_) = variable { parameter } else { 0.0 })
             };
-            let step = |level| (level, nest.estimate(&subscript.slope(level)).abs());
+            let step = |level| (level, nest.estimates.of(&subscript.slope(level)).abs());
             Dimension {
                 slopes: std::array::from_fn(|at| form.slope(at).as_constant().unwrap_or(0)),
-                offset: (at_origin(0.0) as i64, (at_origin(nest.assumed_extent) - at_origin(0.0)) as i64),
+                offset: (at_origin(0.0) as i64, (at_origin(nest.estimates.assumed_extent) - at_origin(0.0)) as i64),
                 length: 1.0,
                 size: size(index),
                 steps: subscript.counters().map(step).collect(),
             }
         };
-        Self { touch, dimensions: subscripts.iter().enumerate().map(dimension).collect(), unit }
+        Self { access, dimensions: subscripts.iter().enumerate().map(dimension).collect(), unit }
     }
 
     pub fn bytes(&self) -> f64 {
-        self.unit * self.touch.span as f64
+        self.unit * self.access.span as f64
     }
 
     /// What a row takes of a cache, with `most` for the worst case, when a dimension is walked.
@@ -204,7 +210,8 @@ impl<'a> Stream<'a> {
     /// Whether it stays in place along a coordinate, or goes from each element to its neighbour.
     pub fn is_contiguous(&self, coordinate: usize) -> bool {
         self.dimensions.iter().rev().enumerate().all(|(from_last, dimension)| {
-            dimension.slopes[coordinate] == 0 || from_last == 0 && dimension.slopes[coordinate].abs() == self.touch.span
+            dimension.slopes[coordinate] == 0
+                || from_last == 0 && dimension.slopes[coordinate].abs() == self.access.span
         })
     }
 }
@@ -212,15 +219,15 @@ impl<'a> Stream<'a> {
 /// The cycles from a statement's reading `from` to its writing `to`, if the one leads to the other.
 pub fn latency(
     machine: &Machine,
-    facts: &Facts<'_>,
+    analyses: &FunctionAnalyses<'_>,
     nest: &Nest,
     statement: usize,
-    [from, to]: [&Touch; 2],
+    [from, to]: [&Access; 2],
 ) -> Option<f64> {
     let mut ready: FxHashMap<Value, f64> = from.read.iter().map(|&id| (id.into(), 0.0)).collect();
-    for id in instructions(facts, nest, statement) {
-        let inst = &facts.function[id];
-        let own = match (weight(machine, facts, inst), inst.ty) {
+    for id in instructions(analyses, nest, statement) {
+        let inst = &analyses.function[id];
+        let own = match (weight(machine, analyses, inst), inst.ty) {
             (weight, _) if weight > 1.0 => 2.0 * weight,
             (_, Type::Float(_)) => machine.float_latency,
             _ => 1.0,
@@ -232,11 +239,10 @@ pub fn latency(
 }
 
 /// What a copy of a statement computes, operands first.
-fn instructions(facts: &Facts<'_>, nest: &Nest, statement: usize) -> Vec<InstId> {
+fn instructions(analyses: &FunctionAnalyses<'_>, nest: &Nest, statement: usize) -> Vec<InstId> {
     let statement = &nest.statements[statement];
-    let recomputed = statement.inputs.iter().filter(|(_, input)| *input == Input::Recomputed).map(|&(id, _)| id);
-    let own = statement.blocks.iter().flat_map(|&block| &facts.function[block].insts).copied();
-    recomputed.chain(own.filter(|id| statement.needed.contains(id))).collect()
+    let own = statement.blocks.iter().flat_map(|&block| &analyses.function[block].insts).copied();
+    statement.recomputed().chain(own.filter(|id| statement.needed.contains(id))).collect()
 }
 
 fn mask(form: &Polynomial) -> Mask {
@@ -248,10 +254,10 @@ fn is_integer_division(inst: &Inst) -> bool {
     inst.opcode().is_some_and(Opcode::is_division) && inst.operands[1].as_literal().is_none()
 }
 
-fn weight(machine: &Machine, facts: &Facts<'_>, inst: &Inst) -> f64 {
+fn weight(machine: &Machine, analyses: &FunctionAnalyses<'_>, inst: &Inst) -> f64 {
     match inst.op {
         // LLVM makes the call only for a negative number.
-        Op::Call(_) if matches!(facts.module.callee_name(inst), Some("sqrt" | "sqrtf")) => machine.divide_operations,
+        Op::Call(_) if matches!(analyses.module.callee_name(inst), Some("sqrt" | "sqrtf")) => machine.divide_operations,
         Op::Call(_) | Op::Pure(Opcode::FRem) => machine.call_operations,
         Op::Pure(Opcode::FDiv | Opcode::Sqrt) => machine.divide_operations,
         _ if is_integer_division(inst) => machine.divide_operations,

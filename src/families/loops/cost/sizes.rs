@@ -1,23 +1,24 @@
 //! The trip counts for which a nest is priced.
 
-use super::super::nest::{Array, Facts, Nest};
+use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::families::loops::model::{Array, Nest};
 use crate::ir::{Op, Value};
 
 /// A smaller multiple of a parameter is more likely an offset, as in `a[2 * n + j]`.
 const LEAST_IMPLIED_SIZE: i64 = 16;
 
 /// By level. An unknown count is the assumed extent, unless a declared dimension leaves room for less.
-pub fn typical_trips(facts: &Facts<'_>, nest: &Nest) -> Vec<f64> {
-    let mut trips: Vec<_> = nest.levels.iter().map(|level| level.trips).collect();
+pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest) -> Vec<f64> {
+    let mut trips = nest.estimates.trips.clone();
     for array in &nest.arrays {
-        let sizes = array.grid.sizes.iter().map(|size| size.as_constant());
-        let sizes: Vec<_> = [rows(facts, array)].into_iter().chain(sizes).collect();
-        for reference in &array.grid.references {
+        let sizes = array.layout.sizes.iter().map(|size| size.as_constant());
+        let sizes: Vec<_> = [rows(analyses, array)].into_iter().chain(sizes).collect();
+        for reference in &array.layout.references {
             let mut caps = Vec::new();
             for (subscript, size) in reference.subscripts.iter().zip(&sizes) {
                 let size = implied_size(subscript).or(*size);
-                for level in subscript.counters().filter(|&level| nest.levels[level].constant_trips.is_none()) {
+                for level in subscript.counters().filter(|&level| nest.loops[level].constant_trips.is_none()) {
                     let slope = subscript.slope(level).as_constant();
                     caps.push((level, size.zip(slope).map(|(size, slope)| (size / slope.abs()).max(1) as f64)));
                 }
@@ -41,14 +42,16 @@ fn implied_size(subscript: &Polynomial) -> Option<i64> {
 }
 
 /// The size of an array's first dimension, if its base is an object of known size.
-fn rows(facts: &Facts<'_>, array: &Array) -> Option<i64> {
+fn rows(analyses: &FunctionAnalyses<'_>, array: &Array) -> Option<i64> {
     let bytes = match array.base {
-        Value::Global(id) => facts.module.size_of(facts.module.globals[id].value_type)?,
-        Value::Inst(id) => match facts.function[id].op {
-            Op::Alloca { size, .. } => size?.checked_mul(facts.function[id].operands[0].as_int()?.try_into().ok()?)?,
+        Value::Global(id) => analyses.module.size_of(analyses.module.globals[id].value_type)?,
+        Value::Inst(id) => match analyses.function[id].op {
+            Op::Alloca { size, .. } => {
+                size?.checked_mul(analyses.function[id].operands[0].as_int()?.try_into().ok()?)?
+            }
             _ => return None,
         },
         _ => return None,
     };
-    Some(i64::try_from(bytes).ok()? / array.grid.strides[0].as_constant()?).filter(|&rows| rows > 1)
+    Some(i64::try_from(bytes).ok()? / array.layout.strides[0].as_constant()?).filter(|&rows| rows > 1)
 }

@@ -1,0 +1,99 @@
+//! A comparison as the sign of one polynomial: `i < n` holds where `n - i - 1` is not negative.
+
+use super::evolution::{Distance, Invariants, MAX_CHAIN, Parameter, ScalarEvolution};
+use super::form::{Recurrence, Scope};
+use crate::analysis::values::implied::{Comparison, Form, implied};
+use crate::ir::{IntPredicate, Type, Value};
+
+/// The most parts of a condition that are read.
+const MAX_PARTS: usize = 8;
+/// How many pointers, each an offset from the next, are tried as a common base.
+const MAX_BASES: usize = 3;
+
+/// A comparison that holds where `form` is not negative, or with `is_nonzero` where it is not zero.
+pub struct Gap {
+    pub form: Recurrence,
+    pub is_nonzero: bool,
+}
+
+impl<I: Invariants> ScalarEvolution<'_, I> {
+    /// The gaps that all hold exactly where `condition`, used in `scope`, is `holds`.
+    pub fn gaps(&mut self, condition: Value, holds: bool, scope: Scope) -> Option<Vec<Gap>> {
+        let comparisons = self.comparisons(condition, holds)?;
+        comparisons.into_iter().rev().map(|comparison| self.gap(comparison, scope)).collect()
+    }
+
+    /// The comparisons that together say that `condition` is `holds`.
+    pub(super) fn comparisons(&self, condition: Value, holds: bool) -> Option<Vec<Comparison>> {
+        let mut comparisons = Vec::new();
+        for (count, part) in implied(condition, holds, |value| self.region.visible(value)).enumerate() {
+            match part.form {
+                _ if count == MAX_PARTS => return None,
+                Form::Comparison(comparison) => comparisons.push(comparison),
+                Form::Compound => {}
+                Form::Opaque if part.value == Value::int(Type::I1, part.holds.into()) => {}
+                Form::Opaque => return None,
+            }
+        }
+        Some(comparisons)
+    }
+
+    pub(super) fn gap(&mut self, comparison: Comparison, scope: Scope) -> Option<Gap> {
+        use IntPredicate::*;
+        let Comparison { predicate, left, right, .. } = comparison;
+        let sides = [self.at(left, scope)?, self.at(right, scope)?];
+        let [left, right] = match self.bits(left) {
+            Some(bits) => sides.map(|side| side.unwrapped(bits, predicate.is_signed() || predicate == Ne)),
+            None => self.offsets(sides, predicate, scope)?,
+        };
+        let mut form = match predicate {
+            Eq => return None,
+            Ne | Ugt | Uge | Sgt | Sge => left.plus(-1, right, true)?,
+            Ult | Ule | Slt | Sle => right.plus(-1, left, true)?,
+        };
+        form.value = form.value.offset(-i64::from(matches!(predicate, Ugt | Sgt | Ult | Slt)))?;
+        Some(Gap { form, is_nonzero: predicate == Ne })
+    }
+
+    /// Integers that compare as two addresses do.
+    fn offsets(&mut self, sides: [Recurrence; 2], predicate: IntPredicate, scope: Scope) -> Option<[Recurrence; 2]> {
+        let is_unordered = predicate == IntPredicate::Ne;
+        let sides = match self.on_one_base(sides.clone()) {
+            Some(sides) => sides,
+            None if is_unordered => self.by_distance(sides, scope?)?,
+            None => return None,
+        };
+        // Addresses are in the order of their offsets only within one object.
+        let is_ordered = !predicate.is_signed() && sides.iter().all(|side| side.inbounds);
+        (is_unordered || is_ordered).then(|| sides.map(|side| side.based_on(None).unwrapped(64, true)))
+    }
+
+    /// Two addresses as offsets from the same pointer.
+    fn on_one_base(&mut self, [left, right]: [Recurrence; 2]) -> Option<[Recurrence; 2]> {
+        let (lefts, rights) = (self.spellings(left), self.spellings(right));
+        lefts.into_iter().find_map(|left| {
+            let right = rights.iter().find(|right| right.base == left.base)?;
+            Some([left, right.clone()])
+        })
+    }
+
+    /// An address as an offset from its base, from the base of that, and so on.
+    fn spellings(&mut self, address: Recurrence) -> Vec<Recurrence> {
+        let unfold = |address: &Recurrence| {
+            let base = address.base.filter(|&base| self.region.definition(base).is_none())?;
+            let gep = self.region.visible(base)?.as_gep()?;
+            self.advance(address.clone().based_on(Some(gep.base)), gep, MAX_CHAIN)
+        };
+        std::iter::successors(Some(address), unfold).take(MAX_BASES).collect()
+    }
+
+    /// An iterator and its end, with the number of steps between their bases as a parameter.
+    fn by_distance(&mut self, mut sides: [Recurrence; 2], level: usize) -> Option<[Recurrence; 2]> {
+        let moving = sides.iter().position(|side| side.value.counters().any(|counter| counter == level))?;
+        let step = sides[moving].value.slope(level).as_constant()?.abs();
+        let (distance, end) = (Distance { from: sides[moving].base?, step }, &mut sides[1 - moving]);
+        let steps = self.symbol(Parameter { value: end.base?, distance: Some(distance) });
+        end.value = end.value.plus(step, &steps)?;
+        Some(sides)
+    }
+}

@@ -1,0 +1,139 @@
+//! The new loops, with everything decided but their instructions.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::families::loops::model::ScalarSlot;
+use crate::ir::InstId;
+use crate::poly::expr::{Expr, Operator};
+
+/// For each slot that needs a buffer, the block of its home's coordinates that the buffer holds.
+pub type Buffers = BTreeMap<ScalarSlot, Vec<i64>>;
+
+/// Its forms are affine in the parameters and the counters of the new loops.
+pub enum Code {
+    For(Box<ForLoop>),
+    /// Runs `then` where none of `tests` is negative.
+    If {
+        tests: Vec<Polynomial>,
+        then: Box<Code>,
+        otherwise: Box<Code>,
+    },
+    Block(Vec<Code>),
+    Instance(Instance),
+    /// Runs `body` with some elements in registers: they are loaded before it and stored after it.
+    Hold {
+        registers: Vec<Register>,
+        body: Box<Code>,
+    },
+    /// Only runs `body`. It claims that those are the instances at which `clock` shows `time`, for the final check to prove.
+    At {
+        clock: Clock,
+        time: Polynomial,
+        body: Box<Code>,
+    },
+}
+
+/// What orders the iterations of a loop, or the parts of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clock {
+    /// The place of a statement in a `seq`.
+    Sequence,
+    /// A coordinate over `step`, rounded down.
+    Walk { coordinate: usize, step: i64 },
+}
+
+/// Its counter goes up by one, and takes the values of both ends.
+pub struct ForLoop {
+    pub counter: usize,
+    pub first: Bound,
+    pub last: Bound,
+    pub body: Code,
+    /// What stays in registers throughout. A loop that does not run neither loads nor stores them.
+    pub resident: Vec<Register>,
+    /// No iteration touches memory that another writes.
+    pub is_parallel: bool,
+    pub left_to_llvm: Finishing,
+}
+
+/// An end of a loop.
+#[derive(Clone)]
+pub enum Bound {
+    /// Rounded down. The divisor is positive.
+    Quotient(Polynomial, i64),
+    Least(Vec<Bound>),
+    Greatest(Vec<Bound>),
+}
+
+/// What LLVM should still do to a loop. Each step multiplies its code, and the time that takes to compile.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Finishing {
+    /// It runs only a few times.
+    Nothing,
+    /// It has a small share of the instances.
+    Vectorize,
+    #[default]
+    VectorizeAndUnroll,
+}
+
+#[derive(Clone, Default)]
+pub struct Instance {
+    pub statement: usize,
+    /// The values of its old counters, outermost first.
+    pub counters: Vec<Polynomial>,
+    /// Its place in the buffer of each slot that has one.
+    pub buffer_indices: BTreeMap<ScalarSlot, Polynomial>,
+    /// The accesses that go to a register instead of memory.
+    pub registers: BTreeMap<Site, usize>,
+}
+
+/// Where a statement touches memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Site {
+    Access(InstId),
+    Buffer(ScalarSlot),
+}
+
+pub struct Register {
+    pub number: usize,
+    /// Whose address it stands for.
+    pub instance: Instance,
+    pub site: Site,
+    pub is_loaded: bool,
+    pub is_stored: bool,
+}
+
+impl Code {
+    pub const NOTHING: Self = Self::Block(Vec::new());
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Block(parts) if parts.is_empty())
+    }
+
+    pub fn sequence(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::Block(parts.into_iter().filter(|part| !part.is_nothing()).collect())
+    }
+
+    pub fn choice(tests: Vec<Polynomial>, then: Self, otherwise: Self) -> Self {
+        if tests.is_empty() || then.is_nothing() && otherwise.is_nothing() {
+            return then;
+        }
+        Self::If { tests, then: Box::new(then), otherwise: Box::new(otherwise) }
+    }
+
+    pub fn at(clock: Clock, time: Polynomial, body: Self) -> Self {
+        if body.is_nothing() { body } else { Self::At { clock, time, body: Box::new(body) } }
+    }
+}
+
+impl From<&Bound> for Expr {
+    fn from(bound: &Bound) -> Self {
+        match bound {
+            Bound::Quotient(dividend, divisor) => {
+                Self::Apply(Operator::FloorDiv, vec![dividend.into(), Self::Int(*divisor)])
+            }
+            Bound::Least(ends) => Self::Apply(Operator::Min, ends.iter().map(Self::from).collect()),
+            Bound::Greatest(ends) => Self::Apply(Operator::Max, ends.iter().map(Self::from).collect()),
+        }
+    }
+}

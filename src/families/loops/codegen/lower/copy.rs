@@ -1,0 +1,230 @@
+//! The statement copier: one instance of a statement, given the values of its old counters.
+
+use rustc_hash::FxHashMap;
+
+use super::emit::{BUFFER_ALIGN, Emitter, Local};
+use crate::analysis::recurrence::Recurrence;
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::families::loops::codegen::code::{Instance, Site};
+use crate::families::loops::codegen::plan::Plan;
+use crate::families::loops::model::{Input, ScalarSlot, Statement};
+use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value, ValueMap};
+
+/// One copy in the making.
+pub struct Replica<'a> {
+    statement: &'a Statement,
+    /// By level.
+    counters: FxHashMap<usize, Value>,
+    /// The same, in the counters of the new loops.
+    forms: FxHashMap<usize, Polynomial>,
+    /// What stands for each value and block of the original.
+    pub map: ValueMap,
+}
+
+/// An address, with its alignment.
+pub type Pointer = (Value, u64);
+
+impl Instance {
+    /// What holds the value of a site, if memory does not.
+    pub(super) fn local(&self, site: Site) -> Option<Local> {
+        match (self.registers.get(&site), site) {
+            (Some(&number), _) => Some(Local::Register(number)),
+            (None, Site::Buffer(slot)) if !self.buffer_indices.contains_key(&slot) => Some(Local::Slot(slot)),
+            (None, _) => None,
+        }
+    }
+}
+
+impl<'a> Emitter<'a> {
+    /// The statement before the loops or after them.
+    pub fn copy_outside(&mut self, plan: &Plan, statement: usize) -> Option<Replica<'a>> {
+        self.copy(plan, &Instance { statement, ..Instance::default() })
+    }
+
+    pub fn copy(&mut self, plan: &Plan, instance: &Instance) -> Option<Replica<'a>> {
+        let (function, mut copy) = (self.analyses.function, self.replica(instance)?);
+        let (statement, mut scalars) = (copy.statement, Vec::new());
+        for &(id, input) in &statement.inputs {
+            let value = match input {
+                Input::Induction => self.rebuild(&copy, &self.nest.inductions[&id], function[id].ty),
+                Input::ExitValue(index) => self.rebuild(&copy, &self.nest.exit_values[index], function[id].ty),
+                Input::Recomputed => self.clone_inst(plan, &copy, id),
+                Input::Read(slot) => {
+                    let value = self.read_slot(instance, slot)?;
+                    scalars.push(value);
+                    value
+                }
+            };
+            copy.map.values.insert(id.into(), value);
+        }
+        if let Some(tracer) = plan.runtime.tracer.as_ref().filter(|_| statement.scope.is_some()) {
+            let counters: Vec<_> =
+                self.nest.loops.path(statement.scope).iter().map(|level| copy.counters[level]).collect();
+            self.trace(tracer, instance.statement, &counters, &scalars);
+        }
+        // The first block goes on where the code before it ended.
+        for (position, &block) in statement.blocks.iter().enumerate() {
+            copy.map.blocks.insert(block, if position == 0 { self.builder.block() } else { self.block("stmt") });
+        }
+        for &block in &statement.blocks {
+            self.builder.switch_to(copy.map.blocks[&block]);
+            for &id in function[block].insts.iter().filter(|id| statement.needed.contains(id)) {
+                let value = match (&function[id].op, instance.local(Site::Access(id))) {
+                    (Op::Phi, _) => self.merge(&copy, id, block),
+                    (Op::Store(_), Some(local)) => {
+                        self.locals.insert(local, copy.map.value(function[id].operands[0]));
+                        continue;
+                    }
+                    (_, Some(local)) => self.read(local, function[id].ty),
+                    (_, None) => self.clone_inst(plan, &copy, id),
+                };
+                copy.map.values.insert(id.into(), value);
+            }
+            if statement.blocks.last() != Some(&block) {
+                match self.nest.origin.decided.get(&block) {
+                    Some(taken) => self.builder.jump(copy.map.blocks[taken]).into(),
+                    None => self.clone_inst(plan, &copy, function.terminator(block)),
+                };
+            }
+        }
+        for &(slot, value) in &statement.outputs {
+            self.write_slot(plan, instance, &copy, slot, copy.map.value(value))?;
+        }
+        Some(copy)
+    }
+
+    fn replica(&mut self, instance: &Instance) -> Option<Replica<'a>> {
+        let (statement, levels) = (&self.nest.statements[instance.statement], self.nest.loops_of(instance.statement));
+        let counters = levels.iter().zip(&instance.counters).map(|(&level, value)| Some((level, self.affine(value)?)));
+        let counters = counters.collect::<Option<_>>()?;
+        let forms = levels.iter().copied().zip(instance.counters.iter().cloned()).collect();
+        Some(Replica { statement, counters, forms, map: self.hoisted.clone() })
+    }
+
+    fn read_slot(&mut self, instance: &Instance, slot: ScalarSlot) -> Option<Value> {
+        let site = Site::Buffer(slot);
+        Some(match instance.local(site) {
+            Some(local) => self.read(local, site.ty(self.analyses)),
+            None => self.pointer(instance, site).map(|pointer| self.load(site.ty(self.analyses), pointer))?,
+        })
+    }
+
+    fn write_slot(
+        &mut self,
+        plan: &Plan,
+        instance: &Instance,
+        copy: &Replica<'_>,
+        slot: ScalarSlot,
+        value: Value,
+    ) -> Option<()> {
+        if let Some(local) = instance.local(Site::Buffer(slot)) {
+            self.locals.insert(local, value);
+            return Some(());
+        }
+        let pointer = self.pointer(instance, Site::Buffer(slot))?;
+        let Some(level) = copy.statement.scope.filter(|_| plan.partial_writes.contains(&(instance.statement, slot)))
+        else {
+            self.store(value, pointer);
+            return Some(());
+        };
+        let test = &self.nest.loops[level].test;
+        let next_test = self.polynomial(&test.plus(1, &test.slope(level))?, Type::I64, |level| copy.counters[&level]);
+        let is_last = self.binary(Opcode::ICmp(IntPredicate::Slt), next_test, Value::int(Type::I64, 0));
+        let (write, after) = (self.block("stmt.write"), self.block("stmt.end"));
+        self.builder.branch(is_last, write, after);
+        self.builder.switch_to(write);
+        self.store(value, pointer);
+        self.builder.jump(after);
+        self.builder.switch_to(after);
+        Some(())
+    }
+
+    /// The memory behind a site of an instance.
+    pub fn pointer(&mut self, instance: &Instance, site: Site) -> Option<Pointer> {
+        match site {
+            Site::Buffer(slot) => {
+                let ((start, bytes), index) = (self.buffers[&slot], self.affine(&instance.buffer_indices[&slot])?);
+                Some((self.offset(start, index, bytes, true), bytes.min(BUFFER_ALIGN)))
+            }
+            Site::Access(id) => {
+                let (copy, old) = (self.replica(instance)?, &self.analyses.function[id]);
+                let address = self.rebuild(&copy, &copy.statement.addresses[&id].form, self.type_of(old.address()?));
+                Some((address, old.op.access()?.align))
+            }
+        }
+    }
+
+    pub fn load(&mut self, ty: Type, (address, align): Pointer) -> Value {
+        self.insert(Inst::new(Op::Load(Access::plain(align)), ty, [address]))
+    }
+
+    pub fn store(&mut self, value: Value, (address, align): Pointer) {
+        self.insert(Inst::new(Op::Store(Access::plain(align)), Type::Void, [value, address]));
+    }
+
+    fn insert(&mut self, mut inst: Inst) -> Value {
+        // The group of a copied access names the loops of the original.
+        inst.metadata.remove("llvm.access.group");
+        if let Some(group) = self.access_group.clone().filter(|_| inst.op.access().is_some()) {
+            inst.metadata.set("llvm.access.group", group);
+        }
+        self.builder.insert(inst).into()
+    }
+
+    fn clone_inst(&mut self, plan: &Plan, copy: &Replica<'_>, id: InstId) -> Value {
+        let old = &self.analyses.function[id];
+        let mut new = old.clone();
+        copy.map.apply(&mut new);
+        if plan.reassociated.contains(&id) {
+            new.flags -= Flags::NSW | Flags::NUW | Flags::DISJOINT | Flags::SAMESIGN | Flags::NNAN | Flags::NINF;
+        }
+        // What was known of a value holds only in the original order.
+        if plan.reassociated.contains(&id) && matches!(old.op, Op::Load(_)) {
+            for kind in ["range", "noundef", "nofpclass"] {
+                new.metadata.remove(kind);
+            }
+        }
+        self.builder.locate_at(id);
+        if let Some((address, index)) = copy.statement.addresses.get(&id).zip(old.address_index()) {
+            new.operands[index] = self.rebuild(copy, &address.form, self.type_of(old.operands[index]));
+        }
+        self.insert(new)
+    }
+
+    /// A phi inside a statement. In the first block, only the edge from the code before it is left.
+    fn merge(&mut self, copy: &Replica<'_>, id: InstId, block: BlockId) -> Value {
+        let phi = &self.analyses.function[id];
+        let is_first = copy.statement.blocks[0] == block;
+        let is_open = |from: BlockId| match is_first {
+            true => self.nest.loops.iter().any(|level| level.exiting == from),
+            false => copy.map.blocks.contains_key(&from) && self.nest.origin.takes(from, block),
+        };
+        let mut incoming =
+            phi.incoming().filter(|&(_, from)| is_open(from)).map(|(value, from)| (copy.map.value(value), from));
+        if is_first {
+            return incoming.next().map_or(Value::Poison(phi.ty), |(value, _)| value);
+        }
+        let incoming: Vec<_> = incoming.map(|(value, from)| (value, copy.map.blocks[&from])).collect();
+        self.builder.phi(phi.ty, &incoming).into()
+    }
+
+    /// A value from its recurrence. An address takes one 64-bit offset, which LLVM's vectorizer can follow.
+    fn rebuild(&mut self, copy: &Replica<'_>, form: &Recurrence, ty: Type) -> Value {
+        // Multiplied out, the same address looks the same in all copies, and LLVM can forward a store to a load.
+        let expanded = form.base.and_then(|_| form.value.substitute(|level| copy.forms.get(&level).cloned()));
+        let offset = match expanded {
+            Some(offset) => {
+                let counters = self.counters.clone();
+                self.polynomial(&offset, Type::I64, |counter| counters[&counter])
+            }
+            None => self.polynomial(&form.value, if form.base.is_some() { Type::I64 } else { ty }, |level| {
+                copy.counters[&level]
+            }),
+        };
+        match form.base.map(|base| copy.map.value(base)) {
+            None => offset,
+            Some(base) if offset.as_int() == Some(0) => base,
+            Some(base) => self.offset(base, offset, 1, form.inbounds),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The new loops as IR. Slots and registers stay in SSA form: each join gets phis for those that change.
+
+use std::collections::BTreeMap;
+
+use super::emit::{BUFFER_ALIGN, Emitter, Local};
+use crate::families::loops::codegen::code::{Code, Finishing, ForLoop, Register, Site};
+use crate::families::loops::codegen::plan::Plan;
+use crate::families::loops::codegen::runtime::Heap;
+use crate::ir::{Flags, IntPredicate, Metadata, MetadataNode, Opcode, Type, Value};
+use crate::poly::expr::{Expr, Operator};
+
+/// Emits a piece of the new code.
+type Part<'p, 'a> = &'p dyn Fn(&mut Emitter<'a>) -> Option<()>;
+
+fn room([count, bytes]: [u64; 2]) -> u64 {
+    (count * bytes).next_multiple_of(BUFFER_ALIGN)
+}
+
+impl<'a> Emitter<'a> {
+    /// Asks the heap for the buffers. Returns their block, and whether there is one.
+    pub fn borrow(&mut self, plan: &Plan, heap: Heap) -> (Value, Value) {
+        // The heap keeps the first line for itself.
+        let bytes = BUFFER_ALIGN + plan.buffers.values().map(|&size| room(size)).sum::<u64>();
+        let block = self.builder.call(heap.borrow, Type::Ptr(0), &[Value::int(Type::I64, bytes.into())]).into();
+        let address = self.builder.pure(Opcode::PtrToInt, Flags::empty(), Type::I64, &[block]);
+        (block, self.binary(Opcode::ICmp(IntPredicate::Ne), address, Value::int(Type::I64, 0)))
+    }
+
+    /// The new code, once the run-time test has passed and any `block` has been borrowed. Returns the nest's results.
+    pub fn nest(&mut self, plan: &'a Plan, block: Option<Value>) -> Option<Vec<Value>> {
+        self.no_wrap = Flags::NSW;
+        let space = self.analyses.module.layout.alloca_space;
+        let takes_stack = block.is_none() && !plan.buffers.is_empty();
+        let stack = takes_stack.then(|| self.builder.call(plan.runtime.save_stack, Type::Ptr(space), &[]));
+        let mut offset = BUFFER_ALIGN;
+        for (&slot, &size @ [count, bytes]) in &plan.buffers {
+            let start = match block {
+                Some(block) => self.offset(block, Value::int(Type::I64, offset.into()), 1, true),
+                None => self.builder.alloca(count * bytes, BUFFER_ALIGN, space).into(),
+            };
+            self.buffers.insert(slot, (start, bytes));
+            offset += room(size);
+        }
+        self.copy_outside(plan, 0)?;
+        self.code(plan, &plan.code)?;
+        if let Some((heap, block)) = plan.heap.zip(block) {
+            self.builder.call(heap.give_back, Type::Void, &[block]);
+        }
+        if let Some(stack) = stack {
+            self.builder.call(plan.runtime.restore_stack, Type::Void, &[stack.into()]);
+        }
+        let after = self.copy_outside(plan, self.nest.statements.len() - 1)?;
+        Some(self.nest.origin.results.iter().map(|&id| after.map.value(id.into())).collect())
+    }
+
+    pub fn read(&self, local: Local, ty: Type) -> Value {
+        self.locals.get(&local).copied().unwrap_or(Value::Poison(ty))
+    }
+
+    fn code(&mut self, plan: &'a Plan, code: &'a Code) -> Option<()> {
+        match code {
+            Code::Block(parts) => {
+                for part in parts {
+                    self.code(plan, part)?;
+                }
+                Some(())
+            }
+            Code::At { body, .. } => self.code(plan, body),
+            Code::Instance(instance) => self.copy(plan, instance).map(drop),
+            Code::If { tests, then, otherwise } => {
+                let holds = |form: &_| Expr::Apply(Operator::Ge, vec![Expr::from(form), Expr::Int(0)]);
+                let test = Expr::Apply(Operator::And, tests.iter().map(holds).collect());
+                self.branch(
+                    &test,
+                    [&|this| this.code(plan, then), &|this| this.code(plan, otherwise)],
+                    self.written(code),
+                )
+            }
+            Code::For(own) if own.resident.is_empty() => self.repeat(plan, own),
+            // A loop that does not run must not touch memory.
+            Code::For(own) => {
+                let runs = Expr::Apply(Operator::Le, vec![Expr::from(&own.first), Expr::from(&own.last)]);
+                let held = |this: &mut Self| this.hold(&own.resident, &|this| this.repeat(plan, own));
+                self.branch(&runs, [&held, &|_| Some(())], self.written(code))
+            }
+            Code::Hold { registers, body } => self.hold(registers, &|this| this.code(plan, body)),
+        }
+    }
+
+    fn repeat(&mut self, plan: &'a Plan, own: &'a ForLoop) -> Option<()> {
+        let (first, last) = (self.number(&Expr::from(&own.first))?, self.number(&Expr::from(&own.last))?);
+        let (before, header) = (self.builder.block(), self.block("loop.test"));
+        self.builder.jump(header);
+        self.builder.switch_to(header);
+        let counter = self.builder.phi(Type::I64, &[(first, before)]);
+        let mut carried = Vec::new();
+        for (local, ty) in self.written(&own.body) {
+            let phi = self.builder.phi(ty, &[(self.read(local, ty), before)]);
+            self.locals.insert(local, phi.into());
+            carried.push((local, ty, phi));
+        }
+        self.counters.insert(own.counter, counter.into());
+        let (test, inside) =
+            (self.binary(Opcode::ICmp(IntPredicate::Sle), counter.into(), last), self.block("loop.body"));
+        self.builder.switch_to(inside);
+        self.access_group = own.is_parallel.then(|| MetadataNode::distinct([]));
+        self.code(plan, &own.body)?;
+        self.counters.remove(&own.counter);
+        let mut next = vec![(counter, self.binary(Opcode::Add, counter.into(), Value::int(Type::I64, 1)))];
+        next.extend(carried.iter().map(|&(local, ty, phi)| (phi, self.read(local, ty))));
+        let (latch, after) = (self.builder.block(), self.block("loop.end"));
+        for (phi, value) in next {
+            self.builder.function[phi].operands.push(value);
+            self.builder.function[phi].blocks.push(latch);
+        }
+        self.locals.extend(carried.into_iter().map(|(local, _, phi)| (local, phi.into())));
+        let (back_edge, hints) = (self.builder.jump(header), self.hints(own));
+        if !hints.is_empty() {
+            let operands: Vec<_> = [Metadata::Itself].into_iter().chain(hints).collect();
+            self.builder.function[back_edge].metadata.set("llvm.loop", MetadataNode::distinct(operands));
+        }
+        self.builder.switch_to(header);
+        self.builder.branch(test, inside, after);
+        self.builder.switch_to(after);
+        Some(())
+    }
+
+    /// Never `llvm.loop.vectorize.enable`, which would let LLVM reorder floating-point sums.
+    fn hints(&mut self, own: &ForLoop) -> Vec<Metadata> {
+        let hint = |name: &str, operand: Option<Metadata>| {
+            Metadata::Node(MetadataNode::new(
+                [Metadata::String(name.into())].into_iter().chain(operand).collect::<Vec<_>>(),
+            ))
+        };
+        let group = self.access_group.take().map(Metadata::Node);
+        let mut hints: Vec<_> =
+            group.into_iter().map(|group| hint("llvm.loop.parallel_accesses", Some(group))).collect();
+        if own.left_to_llvm < Finishing::VectorizeAndUnroll {
+            hints.push(hint("llvm.loop.unroll.disable", None));
+        }
+        if own.left_to_llvm < Finishing::Vectorize {
+            hints.push(hint("llvm.loop.isvectorized", Some(Metadata::Value(Value::int(Type::I32, 1)))));
+        }
+        hints
+    }
+
+    fn branch(&mut self, test: &Expr, arms: [Part<'_, 'a>; 2], written: BTreeMap<Local, Type>) -> Option<()> {
+        let (test, starts) = (self.truth(test)?, [self.block("loop.then"), self.block("loop.else")]);
+        self.builder.branch(test, starts[0], starts[1]);
+        let (join, locals) = (self.block("loop.join"), self.locals.clone());
+        let mut incoming = vec![Vec::new(); written.len()];
+        for (start, arm) in starts.into_iter().zip(arms) {
+            self.builder.switch_to(start);
+            arm(self)?;
+            for (list, (&local, &ty)) in incoming.iter_mut().zip(&written) {
+                list.push((self.read(local, ty), self.builder.block()));
+            }
+            self.builder.jump(join);
+            self.locals.clone_from(&locals);
+        }
+        self.builder.switch_to(join);
+        for ((local, ty), incoming) in written.into_iter().zip(incoming) {
+            self.locals.insert(local, self.builder.phi(ty, &incoming).into());
+        }
+        Some(())
+    }
+
+    fn hold(&mut self, registers: &[Register], body: Part<'_, 'a>) -> Option<()> {
+        let mut pointers = Vec::new();
+        for register in registers {
+            let (pointer, ty) = (self.pointer(&register.instance, register.site)?, register.site.ty(self.analyses));
+            let value = if register.is_loaded { self.load(ty, pointer) } else { Value::Poison(ty) };
+            self.locals.insert(Local::Register(register.number), value);
+            pointers.push(pointer);
+        }
+        body(self)?;
+        for (register, pointer) in registers.iter().zip(pointers) {
+            let value = self.locals.remove(&Local::Register(register.number))?;
+            if register.is_stored {
+                self.store(value, pointer);
+            }
+        }
+        Some(())
+    }
+
+    /// The locals that some code assigns to and that outlive it, with their types.
+    fn written(&self, code: &Code) -> BTreeMap<Local, Type> {
+        let outliving = |registers: &[Register], body: &Code| {
+            let mut written = self.written(body);
+            written.retain(|&local, _| registers.iter().all(|register| local != Local::Register(register.number)));
+            written
+        };
+        match code {
+            Code::For(own) => outliving(&own.resident, &own.body),
+            Code::At { body, .. } => self.written(body),
+            Code::If { then, otherwise, .. } => self.written(then).into_iter().chain(self.written(otherwise)).collect(),
+            Code::Block(parts) => parts.iter().flat_map(|part| self.written(part)).collect(),
+            Code::Hold { registers, body } => outliving(registers, body),
+            Code::Instance(instance) => {
+                let outputs =
+                    self.nest.statements[instance.statement].outputs.iter().map(|&(slot, _)| Site::Buffer(slot));
+                let is_store =
+                    |site: &Site| matches!(*site, Site::Access(id) if self.analyses.function[id].ty == Type::Void);
+                let sites = outputs.chain(instance.registers.keys().copied().filter(is_store));
+                sites.filter_map(|site| Some((instance.local(site)?, site.ty(self.analyses)))).collect()
+            }
+        }
+    }
+}

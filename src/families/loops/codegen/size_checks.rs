@@ -1,0 +1,85 @@
+//! The sizes below which a nest runs its original code, as the new code would be no faster.
+
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::families::loops::cost::Machine;
+use crate::families::loops::model::Nest;
+use crate::families::loops::schedule::{Schedule, ScheduleNode};
+
+/// The trip counts that are tried. Most leave the longest remainder that a tile or a vector can have.
+const LADDER: [i64; 13] = [255, 127, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2, 1];
+
+/// A product of affine forms in the parameters, and its least value. Either answer is safe, so it may wrap.
+pub struct SizeCheck {
+    pub factors: Vec<Polynomial>,
+    pub least: i64,
+}
+
+/// Enough trips of each loop, and enough instances of the statement that has the most. The first is the hardest to pass.
+///
+/// `typical` has a trip count for each level, and `pays` says whether the new code wins with other counts.
+pub fn size_checks(
+    machine: &Machine,
+    schedule: &Schedule<'_>,
+    typical: &[f64],
+    mut pays: impl FnMut(&[f64]) -> bool,
+) -> Vec<SizeCheck> {
+    let (table, nest) = (schedule.table, schedule.table.nest);
+    let most: Vec<_> = (0..typical.len()).map(|level| most_trips(nest, level)).collect();
+    let is_variable = |level: usize| most[level].as_ref().is_some_and(|trips| trips.as_constant().is_none());
+    // A check sees the longest row of a triangle, and the model an average one.
+    let stretch = |level: usize| {
+        let longest = most[level].as_ref().map_or(0.0, |trips| nest.estimates.of(trips));
+        (longest / nest.estimates.trips[level]).round().clamp(1.0, 4.0) as i64
+    };
+    let ladder = || LADDER.into_iter().filter(|&trips| trips < machine.break_even_trips);
+    let with = |trips: &dyn Fn(usize) -> Option<i64>| {
+        let own = |level: usize| trips(level).filter(|_| is_variable(level)).map_or(f64::MAX, |trips| trips as f64);
+        Vec::from_iter((0..typical.len()).map(|level| typical[level].min(own(level))))
+    };
+
+    // Each loop is shortened alone, and then all together.
+    let mut alone = |level: usize| {
+        let mut shorter = ladder().filter(|&trips| is_variable(level) && (trips as f64) < typical[level]);
+        shorter.find(|&trips| !pays(&with(&|other| (other == level).then_some(trips)))).map_or(1, |trips| trips + 1)
+    };
+    let mut least: Vec<_> = (0..typical.len()).map(&mut alone).collect();
+    let side = ladder().find(|&side| !pays(&with(&|level| Some(side.max(least[level]))))).map_or(1, |side| side + 1);
+
+    let instances = |statement| nest.loops_of(statement).iter().map(|&level| typical[level]).product::<f64>();
+    let Some(main) = schedule.maps().max_by(|a, b| instances(a.statement).total_cmp(&instances(b.statement))) else {
+        return Vec::new();
+    };
+    let (levels, smallest) = (nest.loops_of(main.statement), with(&|level| Some(side.max(least[level]))));
+    let volume = levels.iter().map(|&level| smallest[level] * stretch(level) as f64).product::<f64>() as i64;
+    let volume = machine.least_instances.max(if side > 1 { volume } else { 0 });
+    for (level, trips) in least.iter_mut().enumerate().filter(|(_, trips)| **trips > 1) {
+        *trips *= stretch(level);
+    }
+    let innermost = schedule.classes().rev().find_map(|class| match schedule.node(class) {
+        ScheduleNode::Loop { coordinate, unrolled: false, .. }
+            if table.statements(schedule.tile(class)).any(|placed| placed.map == *main) =>
+        {
+            main.axes[coordinate].level
+        }
+        _ => None,
+    });
+    if let Some(level) = innermost {
+        least[level] = least[level].max(machine.least_inner_trips);
+    }
+
+    let check = |levels: &[usize], least| {
+        let factors: Vec<_> = levels.iter().map(|&level| most[level].clone()).collect::<Option<_>>()?;
+        (least > 1 && levels.iter().any(|&level| is_variable(level))).then_some(SizeCheck { factors, least })
+    };
+    let mut checks: Vec<_> = (0..least.len()).filter_map(|level| check(&[level], least[level])).collect();
+    checks.sort_by_key(|check| std::cmp::Reverse(check.least));
+    checks.extend(check(levels, volume));
+    checks
+}
+
+/// An upper bound on a loop's trip count, in parameters alone.
+fn most_trips(nest: &Nest, index: usize) -> Option<Polynomial> {
+    let level = &nest.loops[index];
+    let room = level.room()?;
+    nest.loops.greatest(level.outer(), &room.divided(level.descent).unwrap_or(room).offset(1)?)
+}

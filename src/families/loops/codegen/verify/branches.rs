@@ -1,0 +1,81 @@
+//! The new code with its control flow as formulas.
+
+use super::claim::{Violation, require};
+use crate::families::loops::codegen::code::{Bound, Clock, Code, ForLoop, Instance};
+use crate::families::loops::refusal::Failure;
+use crate::poly::affine::{Affine, Formula, NotAffine};
+
+/// Something that runs where all its conditions hold: once, or for each such value of its own counter, upwards.
+pub struct Branch<'c> {
+    pub conditions: Vec<Formula>,
+    pub counter: Option<usize>,
+    pub target: Target<'c>,
+}
+
+pub enum Target<'c> {
+    At { clock: Clock, time: Affine, inside: Vec<Branch<'c>> },
+    Call(&'c Instance),
+}
+
+impl Branch<'_> {
+    pub fn condition(&self) -> Formula {
+        Formula::All(self.conditions.clone())
+    }
+
+    pub fn calls(&self, statement: usize) -> bool {
+        match &self.target {
+            Target::At { inside, .. } => inside.iter().any(|branch| branch.calls(statement)),
+            Target::Call(instance) => instance.statement == statement,
+        }
+    }
+}
+
+/// In the order in which they run.
+pub fn branches(code: &Code) -> Result<Vec<Branch<'_>>, Failure> {
+    let always = |target| vec![Branch { conditions: Vec::new(), counter: None, target }];
+    let mut found = Vec::new();
+    match code {
+        Code::Instance(instance) => found = always(Target::Call(instance)),
+        Code::At { clock, time, body } => {
+            found = always(Target::At { clock: *clock, time: time.try_into()?, inside: branches(body)? });
+        }
+        Code::Hold { body, .. } => found = branches(body)?,
+        Code::For(own) => found.push(repeated(own)?),
+        Code::Block(parts) => {
+            for part in parts {
+                found.extend(branches(part)?);
+            }
+        }
+        Code::If { tests, then, otherwise } => {
+            let test = Formula::none_negative(tests)?;
+            for (arm, condition) in [(then, test.clone()), (otherwise, !test)] {
+                for mut branch in branches(arm)? {
+                    branch.conditions.push(condition.clone());
+                    found.push(branch);
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// A loop's counter must be the time of its body.
+fn repeated(own: &ForLoop) -> Result<Branch<'_>, Failure> {
+    let counter = Affine::counter(own.counter);
+    let [mut body] = <[_; 1]>::try_from(branches(&own.body)?).map_err(|_| Violation::Untimed)?;
+    let is_timed = matches!(&body.target, Target::At { clock: Clock::Walk { .. }, time, .. } if *time == counter);
+    require(is_timed && body.counter.is_none(), Violation::Untimed)?;
+    body.conditions.extend([at_least(&counter, &own.first)?, !at_least(&(counter - 1), &own.last)?]);
+    Ok(Branch { counter: Some(own.counter), ..body })
+}
+
+fn at_least(value: &Affine, bound: &Bound) -> Result<Formula, NotAffine> {
+    let each = |ends: &[Bound]| ends.iter().map(|end| at_least(value, end)).collect::<Result<_, _>>();
+    Ok(match bound {
+        Bound::Quotient(dividend, divisor) => {
+            (value.clone() * *divisor + (divisor - 1)).at_least(Affine::try_from(dividend)?)
+        }
+        Bound::Least(ends) => Formula::Any(each(ends)?),
+        Bound::Greatest(ends) => Formula::All(each(ends)?),
+    })
+}

@@ -1,0 +1,86 @@
+//! The schedule that extraction has chosen.
+
+use egg::Id;
+use indexmap::IndexMap;
+
+use super::placement::{Map, Placed};
+use super::terms::{Atom, Graph, ScheduleNode};
+use super::tile::{StatementTable, Tile};
+use crate::engine::extraction::Extracted;
+use crate::engine::terms::Term;
+
+pub struct Schedule<'a> {
+    pub table: &'a StatementTable<'a>,
+    /// By class, each before those inside it.
+    pub(super) nodes: IndexMap<Id, (ScheduleNode, Tile)>,
+    /// The class under the root.
+    pub code: Id,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(
+        graph: &Graph<'_>,
+        table: &'a StatementTable<'a>,
+        extracted: &Extracted<'_, Term<Atom>, ()>,
+        root: Id,
+    ) -> Self {
+        let node =
+            |class| ScheduleNode::read(graph, extracted.node(class).1).expect("only well-formed terms are admitted");
+        let code = node(root).children()[0];
+        let (mut nodes, mut pending) = (IndexMap::new(), vec![code]);
+        while let Some(class) = pending.pop() {
+            nodes.insert(class, (node(class), graph.data(class).tile().expect("the operands of code are code")));
+            pending.extend(node(class).children());
+        }
+        Self { table, nodes, code }
+    }
+
+    pub fn node(&self, class: Id) -> ScheduleNode {
+        self.nodes[&class].0
+    }
+
+    pub fn tile(&self, class: Id) -> Tile {
+        self.nodes[&class].1
+    }
+
+    /// The map of each statement, in program order.
+    pub fn maps(&self) -> impl Iterator<Item = &'a Map> {
+        self.table.statements(self.tile(self.code)).map(|placed| &placed.map)
+    }
+
+    /// The classes of the term, each before those inside it.
+    pub fn classes(&self) -> impl DoubleEndedIterator<Item = Id> {
+        self.nodes.keys().copied()
+    }
+
+    /// Whether every access stays, and in its order, so that it does not matter which of them overlap.
+    pub fn keeps_order(&self) -> bool {
+        self.classes().all(|class| match self.node(class) {
+            ScheduleNode::Statement | ScheduleNode::Nest(_) => true,
+            ScheduleNode::Seq(first, second) => self.table.follows_in_order(self.tile(first), self.tile(second)),
+            ScheduleNode::Loop { coordinate, .. } => self.table.walks_in_order(self.tile(class), coordinate),
+            ScheduleNode::Steady(_) | ScheduleNode::Held(_) => false,
+        })
+    }
+
+    /// The term under `class` as a rule would spell it, with only the maps that are not the program's own.
+    pub fn spell(&self, class: Id) -> String {
+        let head = match self.node(class) {
+            ScheduleNode::Statement => {
+                let spell = |Placed { map, is_original, .. }: &Placed| match is_original {
+                    true => format!("S{}{}", map.statement, map.mark()),
+                    false => format!("S{}{}", map.statement, map.spell(self.table.nest)),
+                };
+                return self.table.statements(self.tile(class)).map(spell).collect();
+            }
+            ScheduleNode::Seq(..) => "seq".to_owned(),
+            ScheduleNode::Loop { coordinate, block, unrolled: true, .. } => format!("copies {coordinate} {block}"),
+            ScheduleNode::Loop { coordinate, block, step, .. } => format!("for {coordinate} {block} {step}"),
+            ScheduleNode::Steady(_) => "steady".to_owned(),
+            ScheduleNode::Held(_) => "held".to_owned(),
+            ScheduleNode::Nest(_) => "nest".to_owned(),
+        };
+        let children: Vec<_> = self.node(class).children().into_iter().map(|child| self.spell(child)).collect();
+        format!("({head} {})", children.join(" "))
+    }
+}

@@ -1,0 +1,212 @@
+//! Which instances must keep their order.
+//!
+//! The directions in which dependences point are found once for each pair of placed statements. The tests on
+//! single terms only read those. The final check, in [`verify`](super::super::codegen::verify), uses none of this.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::placement::Map;
+use super::tile::{Mask, PlacedId, StatementTable, Tile};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::families::loops::model::{Access, MAX_DEPTH, Nest, Storage};
+use crate::poly::inequalities::{System, equation, negated};
+
+/// The longest backward distance that is measured, and so the largest shift.
+const MAX_REACH: i32 = 8;
+
+/// How a coordinate changes from the earlier instance to the later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// By at most this much, if there is such a bound.
+    Back(Option<i32>),
+    Level,
+    Forward,
+}
+
+/// Some pairs of instances that access one location, at least one of them writing.
+pub struct Dependence {
+    /// Which accesses of the two statements meet.
+    pub accesses: [usize; 2],
+    /// Both are the same commuting update, so it binds no schedule, but still ties iterations together.
+    pub commutes: bool,
+    /// For each coordinate that both statements have.
+    pub directions: SmallVec<[Direction; MAX_DEPTH]>,
+}
+
+impl Dependence {
+    /// Whether both instances can lie in one block that has these coordinates fixed.
+    pub fn stays_within(&self, fixed: Mask) -> bool {
+        self.directions.iter().enumerate().all(|(at, &direction)| fixed >> at & 1 == 0 || direction == Direction::Level)
+    }
+}
+
+/// The pairs of an earlier and a later instance that access one location. The later one's counters are [`Dependences::later`].
+struct Conflict {
+    accesses: [usize; 2],
+    commutes: bool,
+    /// The forms that are not negative where the accesses meet.
+    meeting: Vec<Polynomial>,
+}
+
+pub struct Dependences<'a> {
+    nest: &'a Nest,
+    known: RefCell<FxHashMap<[PlacedId; 2], Rc<[Dependence]>>>,
+    /// The systems that have been solved, for the budget.
+    pub steps: Cell<usize>,
+}
+
+impl<'a> Dependences<'a> {
+    pub fn new(nest: &'a Nest) -> Self {
+        Self { nest, known: RefCell::default(), steps: Cell::new(0) }
+    }
+
+    pub fn between(&self, table: &StatementTable<'_>, pair: [PlacedId; 2]) -> Rc<[Dependence]> {
+        let find = || self.find(pair.map(|id| &table.placed[id].map)).into();
+        self.known.borrow_mut().entry(pair).or_insert_with(find).clone()
+    }
+
+    /// Whether some dependence that binds schedules runs from one of `sources` to one of `sinks`, and passes `test`.
+    pub fn any(
+        &self,
+        table: &StatementTable<'_>,
+        [sources, sinks]: [Tile; 2],
+        test: impl Fn(&Dependence) -> bool,
+    ) -> bool {
+        let fixed = sources.fixed();
+        let binds = |found: &Dependence| !found.commutes && found.stays_within(fixed) && test(found);
+        let leads = |source, sink| self.between(table, [source, sink]).iter().any(binds);
+        self.nest.ordered.is_some()
+            || table.members(sources).iter().any(|&source| table.members(sinks).iter().any(|&sink| leads(source, sink)))
+    }
+
+    /// Whether `tile` may be walked along a coordinate: no dependence inside it runs backwards there.
+    pub fn allow_walk(&self, table: &StatementTable<'_>, tile: Tile, coordinate: usize) -> bool {
+        table.walks_in_order(tile, coordinate)
+            || !self.any(table, [tile; 2], |found| matches!(found.directions[coordinate], Direction::Back(_)))
+    }
+
+    fn find(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Dependence> {
+        // The distances along the coordinates are counters too, after those of the two instances.
+        let first = 2 * self.nest.loops.len();
+        let distances = first..first + source.axes.len().min(sink.axes.len());
+        let definitions = distances.clone().zip(source.axes.iter().zip(&sink.axes)).flat_map(|(own, (from, to))| {
+            equation(self.later(&to.value).and_then(|to| to.plus(-1, &from.value)?.plus(-1, &Polynomial::counter(own))))
+        });
+        let pairs = System::default().with(&self.domains(maps)).with(&Vec::from_iter(definitions.flatten()));
+        let (orders, mut found) = (self.orders(maps), Vec::new());
+        for Conflict { accesses, commutes, meeting } in self.conflicts(maps) {
+            let meetings = pairs.with(&meeting);
+            for order in &orders {
+                self.steps.set(self.steps.get() + 1);
+                let shadow = meetings.with(order).without(|own| !matches!(own, Variable::Counter(at) if at >= first));
+                let directions = split(shadow, distances.clone()).into_iter();
+                found.extend(directions.map(|directions| Dependence { accesses, commutes, directions }));
+            }
+        }
+        found
+    }
+
+    /// A form in the counters of the later of two instances.
+    fn later(&self, form: &Polynomial) -> Option<Polynomial> {
+        form.substitute(|level| Some(Polynomial::counter(self.nest.loops.len() + level)))
+    }
+
+    /// The forms that are not negative where both instances exist.
+    fn domains(&self, maps: [&Map; 2]) -> Vec<Polynomial> {
+        let [source, sink] = maps.map(|map| &self.nest.statements[map.statement].domain);
+        source.iter().cloned().chain(sink.iter().filter_map(|bound| self.later(bound))).collect()
+    }
+
+    /// The levels that are around both statements.
+    fn shared(&self, maps: [&Map; 2]) -> &'a [usize] {
+        let [source, sink] = maps.map(|map| self.nest.loops_of(map.statement));
+        &source[..source.iter().zip(sink).take_while(|(a, b)| a == b).count()]
+    }
+
+    /// How far the later instance is ahead in a loop.
+    fn lead(&self, level: usize) -> Option<Polynomial> {
+        self.later(&Polynomial::counter(level))?.plus(-1, &Polynomial::counter(level))
+    }
+
+    fn same_iteration(&self, levels: &[usize]) -> Vec<Polynomial> {
+        levels.iter().flat_map(|&level| equation(self.lead(level))).flatten().collect()
+    }
+
+    /// The ways in which the program can run an instance of the first statement before one of the second.
+    fn orders(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Vec<Polynomial>> {
+        let shared = self.shared(maps);
+        let carried = (0..shared.len()).map(|at| {
+            let ahead = self.lead(shared[at]).and_then(|lead| lead.offset(-1));
+            self.same_iteration(&shared[..at]).into_iter().chain(ahead).collect()
+        });
+        carried.chain((source.statement < sink.statement).then(|| self.same_iteration(shared))).collect()
+    }
+
+    fn conflicts(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Conflict> {
+        let meeting = |a: &Access, b: &Access| match a.storage {
+            Storage::Array(_) => overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], |form| self.later(form)),
+            Storage::Slot(slot) => match &self.nest.scalars[&slot] {
+                scalar if scalar.final_only => {
+                    let is_last = |&level: &usize| {
+                        let test = &self.nest.loops[level].test;
+                        self.later(&negated(&test.plus(1, &test.slope(level))?)?)
+                    };
+                    self.shared(maps).iter().filter_map(is_last).collect()
+                }
+                scalar => {
+                    self.same_iteration(self.nest.loops.path(scalar.home.filter(|_| source.expanded && sink.expanded)))
+                }
+            },
+        };
+        let mut found = Vec::new();
+        for (first, a) in self.nest.statements[source.statement].accesses.iter().enumerate() {
+            for (second, b) in self.nest.statements[sink.statement].accesses.iter().enumerate() {
+                if a.storage == b.storage && (a.writes() || b.writes()) {
+                    let commutes = a.commutes && std::ptr::eq(a, b);
+                    found.push(Conflict { accesses: [first, second], commutes, meeting: meeting(a, b) });
+                }
+            }
+        }
+        found.retain(|conflict| !System::default().with(&conflict.meeting).is_empty());
+        found
+    }
+}
+
+/// The forms that are not negative where two references, each with subscripts and a span, share a byte.
+/// `rename` gives the second its own counters.
+pub fn overlap(
+    [(a, a_span), (b, b_span)]: [(&[Polynomial], i64); 2],
+    rename: impl Fn(&Polynomial) -> Option<Polynomial>,
+) -> Vec<Polynomial> {
+    let sides = a.iter().zip(b).enumerate().filter_map(|(dimension, (x, y))| {
+        let gap = rename(y)?.plus(-1, x)?;
+        let [behind, ahead] = if dimension + 1 < a.len() { [0, 0] } else { [b_span - 1, a_span - 1] };
+        Some([gap.offset(behind)?, gap.scaled(-1)?.offset(ahead)?])
+    });
+    sides.flatten().filter(Polynomial::is_affine).collect()
+}
+
+/// The directions that occur among the counters `distances` of a system.
+fn split(pairs: System, mut distances: Range<usize>) -> Vec<SmallVec<[Direction; MAX_DEPTH]>> {
+    if pairs.is_empty() {
+        return Vec::new();
+    }
+    let Some(at) = distances.next() else { return vec![SmallVec::new()] };
+    let distance = Polynomial::counter(at);
+    let at_least = |sign: i64, least: i32| distance.scaled(sign).and_then(|form| form.offset((-least).into()));
+    let parts = [[at_least(-1, 1), None], equation(Some(distance.clone())), [at_least(1, 1), None]];
+    let [back, level, forward] = parts.map(|part| split(pairs.with(part.iter().flatten()), distances.clone()));
+    let is_within = |reach: i32| at_least(1, -reach).is_some_and(|form| pairs.implies(&form));
+    let is_near = !back.is_empty() && is_within(MAX_REACH);
+    let reach = (1..=MAX_REACH).find(|&reach| is_near && is_within(reach));
+    let labelled = [(Direction::Back(reach), back), (Direction::Level, level), (Direction::Forward, forward)];
+    let prefixed = labelled.into_iter().flat_map(|(direction, tails)| {
+        tails.into_iter().map(move |tail| std::iter::once(direction).chain(tail).collect())
+    });
+    prefixed.collect()
+}

@@ -1,0 +1,111 @@
+//! Where a statement's instances lie in the coordinate space that schedules walk.
+
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::families::loops::model::{MAX_DEPTH, Nest};
+use crate::poly::inequalities::equation;
+
+/// The names of a statement's counters in notes, by depth.
+const COUNTERS: [char; MAX_DEPTH] = ['i', 'j', 'k', 'l', 'm', 'n'];
+
+/// One coordinate of a statement's instances.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Axis {
+    /// The loop that it stands for. `None` where the statement was sunk into a loop that was beside it.
+    pub level: Option<usize>,
+    /// The counter of `level` or its negative, plus an affine form of the counters outside it.
+    pub value: Polynomial,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Map {
+    pub statement: usize,
+    pub axes: Vec<Axis>,
+    /// Each iteration of a slot's home loop has a slot of its own.
+    pub expanded: bool,
+}
+
+/// A map with its inverse. In the polynomials here, `Counter(d)` is coordinate `d`.
+pub struct Placed {
+    pub map: Map,
+    /// The axes are the statement's own loops.
+    pub is_original: bool,
+    /// The forms that are not negative on the statement's instances.
+    pub bounds: Vec<Polynomial>,
+    /// Each level around the statement, with its counter.
+    pub counters: Vec<(usize, Polynomial)>,
+}
+
+impl Map {
+    pub fn original(nest: &Nest, statement: usize) -> Self {
+        let axis = |&level: &usize| Axis { level: Some(level), value: Polynomial::counter(level) };
+        Self { statement, axes: nest.loops_of(statement).iter().map(axis).collect(), expanded: false }
+    }
+
+    /// The coordinate that stands for a loop.
+    pub fn coordinate(&self, level: usize) -> Option<usize> {
+        self.axes.iter().position(|axis| axis.level == Some(level))
+    }
+
+    /// Its coordinates, as in `[i,j+i]`, and then its [mark](Self::mark).
+    pub fn spell(&self, nest: &Nest) -> String {
+        let term = |(monomial, factor): (&[Variable], i64)| {
+            let name = match monomial {
+                [Variable::Counter(level)] => COUNTERS[nest.loops[*level].path.len() - 1].to_string(),
+                [Variable::Parameter(index)] => format!("p{index}"),
+                _ => return format!("{factor:+}"),
+            };
+            match factor {
+                1 => format!("+{name}"),
+                -1 => format!("-{name}"),
+                _ => format!("{factor:+}{name}"),
+            }
+        };
+        let form =
+            |axis: &Axis| axis.value.terms().rev().map(term).collect::<String>().trim_start_matches('+').to_owned();
+        format!("[{}]{}", Vec::from_iter(self.axes.iter().map(form)).join(","), self.mark())
+    }
+
+    /// A prime if its scalars are expanded.
+    pub fn mark(&self) -> &'static str {
+        if self.expanded { "'" } else { "" }
+    }
+
+    pub fn is_sunk(&self) -> bool {
+        self.axes.iter().any(|axis| axis.level.is_none())
+    }
+
+    pub fn is_skewed(&self) -> bool {
+        self.axes.iter().any(|axis| axis.level.is_some() && axis.value.counters().count() > 1)
+    }
+}
+
+impl Placed {
+    /// `None` if its numbers grow too large.
+    pub fn new(nest: &Nest, map: Map) -> Option<Self> {
+        let is_original = map.axes == Map::original(nest, map.statement).axes;
+        let mut placed = Self { map, is_original, bounds: Vec::new(), counters: Vec::new() };
+        for (coordinate, Axis { level, value }) in placed.map.axes.clone().into_iter().enumerate() {
+            let Some(level) = level else { continue };
+            let rest = placed.in_coordinates(&value.at(level, &Polynomial::default())?)?;
+            let counter = Polynomial::counter(coordinate).plus(-1, &rest)?.times(&value.slope(level))?;
+            placed.counters.push((level, counter));
+        }
+        let bounds = &nest.statements[placed.map.statement].domain;
+        placed.bounds = bounds.iter().map(|bound| placed.in_coordinates(bound)).collect::<Option<_>>()?;
+        Some(placed)
+    }
+
+    /// The forms that are not negative exactly at the coordinates of its instances.
+    pub fn domain(&self) -> Option<Vec<Polynomial>> {
+        let sunk = self.map.axes.iter().enumerate().filter(|(_, axis)| axis.level.is_none());
+        let on_edge = |(at, axis): (usize, &Axis)| {
+            equation(self.in_coordinates(&axis.value).and_then(|edge| edge.plus(-1, &Polynomial::counter(at))))
+        };
+        self.bounds.iter().cloned().map(Some).chain(sunk.flat_map(on_edge)).collect()
+    }
+
+    /// A form in the statement's counters, restated in coordinates.
+    pub fn in_coordinates(&self, form: &Polynomial) -> Option<Polynomial> {
+        form.substitute(|level| self.counters.iter().find(|&&(own, _)| own == level).map(|(_, value)| value.clone()))
+    }
+}

@@ -1,0 +1,34 @@
+// Small nests that between them give each shipped rule something to match.
+
+void short_sum(double *restrict a) {
+  for (int i = 0; i < 3; i++) a[i] += i;
+}
+
+// A scalar beside a triangular loop, on both sides.
+void substitute(int n, double (*restrict a)[1000], double *restrict x) {
+  for (int i = 0; i < n; i++) {
+    double t = x[i];
+    for (int j = 0; j < i; j++) t -= a[i][j] * x[j];
+    x[i] = t;
+  }
+}
+
+// The second loop needs the first to be one ahead.
+void smooth(int n, double (*restrict a)[1000], double (*restrict b)[1000]) {
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < n; j++) a[j][i] *= 2;
+    for (int j = 0; j < n; j++) b[j][i] = a[j + 1][i];
+  }
+}
+
+// Its dependence runs backwards in the inner loop.
+void slant(int n, double (*a)[1000]) {
+  for (int i = 1; i < n; i++)
+    for (int j = 0; j < n; j++) a[j][i] = a[j + 1][i - 1];
+}
+
+// Each row meets a fixed element of itself.
+void relax(int n, double (*a)[1000]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) a[i][j] += a[i][i];
+}
