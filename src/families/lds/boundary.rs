@@ -1,38 +1,11 @@
 //! Where the module meets code that it does not show. A frame can be planned only if such code has no part in it.
 
 use super::program::{Program, Variable};
-use crate::analysis::calls::graph::{CallGraph, is_kernel};
-use crate::analysis::memory::points_to::{Effect, Object, PointerFlow, Runtime};
 use crate::gpu::SHARED_SPACE;
-use crate::ir::{FuncId, Inst, Linkage, Module, Value};
+use crate::ir::{FuncId, Linkage, Module, Value};
 
 /// clang exports a copy of each OpenCL kernel's body under this prefix, for other kernels to call.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
-
-pub struct NoRuntime;
-
-impl Runtime for NoRuntime {
-    type Context = ();
-
-    fn entry_context(&self, _: FuncId) {}
-
-    fn effects(&self, _: &Inst, (): ()) -> Option<Vec<Effect<()>>> {
-        None
-    }
-}
-
-/// The functions that may run under a kernel of another module, or under the one that llc makes for constructors.
-pub fn open_functions(module: &Module, calls: &CallGraph) -> Vec<FuncId> {
-    let mut entries = calls.unknown_targets().to_vec();
-    if !entries.is_empty()
-        && let Some(flow) = PointerFlow::new(module, &NoRuntime)
-    {
-        let exposed = flow.objects().filter(|&(id, _)| flow.exposure(id).is_some());
-        entries = exposed.filter_map(|(_, it)| if let Object::Function(id) = it { Some(id) } else { None }).collect();
-    }
-    entries.extend(module.definitions().filter(|(_, function)| !function.linkage.is_local()).map(|(id, _)| id));
-    calls.reachable(entries.into_iter().filter(|&id| !is_kernel(&module[id])))
-}
 
 /// Why the module is not the whole of the program that uses its LDS.
 pub fn find(program: &Program<'_>) -> Option<String> {

@@ -9,6 +9,7 @@ mod boundary;
 mod check;
 mod choose;
 mod contract;
+mod exposure;
 mod frame;
 mod lower;
 mod obstacles;

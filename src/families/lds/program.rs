@@ -6,7 +6,7 @@ use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::boundary;
+use super::exposure;
 use crate::analysis::calls::graph::{CallGraph, is_kernel};
 use crate::analysis::calls::reach::Reach;
 use crate::analysis::walk::reachable;
@@ -80,7 +80,7 @@ impl<'m> Program<'m> {
         });
         let running_callees = |id| calls.callees(id).iter().copied().filter(|&callee| !kernels[callee].is_empty());
         let sealed = reachable(rigid.map(|(id, _)| id), running_callees).into_iter().collect();
-        let open = boundary::open_functions(module, &calls);
+        let open = exposure::open_functions(module, &calls);
         let mut program = Self {
             module,
             calls,

@@ -7,7 +7,7 @@ use super::ModuleLayout;
 use super::symbols::numbered;
 use crate::analysis::calls::graph::is_kernel;
 use crate::analysis::memory::points_to::{Object, PointerFlow};
-use crate::families::lds::boundary::NoRuntime;
+use crate::families::lds::exposure::NoRuntime;
 use crate::families::lds::frame::Cell;
 use crate::families::lds::program::Variable;
 use crate::gpu::{FLAT_SPACE, SHARED_SPACE};

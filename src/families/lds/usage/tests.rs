@@ -242,6 +242,10 @@ fn ids_masks_guards_and_loops_bound_the_bytes() {
     assert_eq!(touched(&format!("%m = and i32 %n, 7; %i = add i32 %m, 4; {read}")), Some(16..48));
     assert_eq!(touched(&format!("%i = add i32 %n, %t; {read}")), None);
     assert_eq!(touched(&format!("%m = add nuw i32 %t, -1; %i = freeze i32 %m; {read}")), None);
+    let assume = "call void @llvm.assume(i1 %low)";
+    assert_eq!(touched(&format!("{assume}; wa")), Some(0..128));
+    assert_eq!(touched(&format!("wa; {assume}")), Some(0..256));
+    assert_eq!(touched(&format!("%i = select i1 %low, i32 %t, i32 0; {read}")), Some(0..128));
     assert_eq!(touched(&branch("%low", "wa", "")), Some(0..128));
     assert_eq!(touched(&branch("%low", "", "wa")), Some(128..256));
     assert_eq!(touched(&format!("{}; wa", branch("%low", "", ""))), Some(0..256));
