@@ -65,6 +65,7 @@ pub mod prove;
 pub mod report;
 mod rules;
 pub mod scalar;
+mod smt;
 
 pub use cost::CostModel;
 pub use driver::{Optimizer, RuleSet, rounds};

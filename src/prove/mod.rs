@@ -38,7 +38,6 @@ pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
     } else if rule.code.is_some() {
         Ok(Verdict::Opaque)
     } else {
-        // To the solver, 0 means no limit.
         scalar::prove::prove(rule, steps.max(1))
     }
 }

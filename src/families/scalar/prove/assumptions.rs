@@ -1,7 +1,7 @@
 //! Where the model is narrower than a rule as it is written. A claim adds the conditions that it puts on values.
 
-use super::claim::Direction;
-use super::licence::rounds;
+use super::direction::Direction;
+use super::permission::rounds;
 use super::verdict::Assumption;
 use crate::families::scalar::rules::term::{Form, Rewrite, Term, TypeBound};
 use crate::ir::{Flags, Opcode};
@@ -14,7 +14,7 @@ fn operations(term: &Term) -> impl Iterator<Item = (Opcode, Flags)> {
 }
 
 pub fn of_model(rewrite: &Rewrite, direction: Direction, over_reals: bool) -> Vec<Assumption> {
-    let source = if direction == Direction::Forward { &rewrite.left } else { &rewrite.right };
+    let source = direction.source(rewrite);
     let has = |wanted: fn(Opcode) -> bool| {
         operations(&rewrite.left).chain(operations(&rewrite.right)).any(|(opcode, _)| wanted(opcode))
     };

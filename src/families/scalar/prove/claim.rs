@@ -4,52 +4,59 @@
 //! An undef variable is a set of values. The smallest set is the hardest, since it leaves the source the
 //! fewest choices and the guards the least to check, so the set is taken to be just what the target picks.
 //! The source's choices are then finitely many, and are written out in place of a quantifier.
+//!
+//! If `(add ?x ?x)` replaces `(shl ?x 1)`, it picks two values `a` and `b`. The claim fails where `a + b` is neither
+//! `a << 1` nor `b << 1`, as for 0 and 1.
 
 use std::collections::BTreeSet;
 use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use super::formula::{FALSE, Formula, Smt, Sort, TRUE, all, any, bit_is_set, equal, not, number, to_bit};
-use super::licence::{Licence, rounds};
-use super::semantics::{Chooser, FlagSet, Odometer, Semantics, Step, Value, width};
+use super::assumptions;
+use super::direction::Direction;
+use super::permission::{FastMathPermission, relaxed, rounded, rounds};
 use super::verdict::Assumption;
-use super::{assumptions, float, integer};
+use super::widths::{POINTER_WIDTHS, width};
 use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
 use crate::ir::{Flags, FloatPredicate, Literal, Opcode, Type};
+use crate::smt::semantics::{
+    Chooser, Data, Execution, FloatModel, Odometer, Semantics, SymbolicFlags, SymbolicValue, division_traps,
+    leading_zeros,
+};
+use crate::smt::term::{Bits, Bool, Class, Terms};
 
 /// The most combinations of choices that are written out for the source or for a guard.
 const MAX_COMBINATIONS: usize = 4096;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Direction {
-    Forward,
-    Reverse,
-}
-
-impl Direction {
-    pub fn licence(self, rewrite: &Rewrite) -> Licence<'_> {
-        match self {
-            Self::Forward => Licence::new(&rewrite.left, &rewrite.right),
-            Self::Reverse => Licence::new(&rewrite.right, &rewrite.left),
-        }
-    }
-}
-
-pub struct Claim {
-    pub formula: Formula,
+pub struct Claim<'t> {
     /// The rule applies, and not merely because poison satisfies a guard or a real result does not exist.
-    pub applies: Smt,
+    pub applies: Bool<'t>,
     /// It applies and the source has a value, so that there is something to get wrong.
-    pub tells: Smt,
-    pub fails: Smt,
+    pub tells: Bool<'t>,
+    pub fails: Bool<'t>,
     pub assumptions: BTreeSet<Assumption>,
     /// The values that each variable may take.
-    pub inputs: Vec<Vec<Value>>,
-    /// Whether each optional flag on the left is there.
-    pub optional: Vec<(Opcode, Flags, Smt)>,
-    /// The left and the right side's value, and whether it is undefined behaviour.
-    pub sides: [(Value, Smt); 2],
+    pub inputs: Vec<Vec<SymbolicValue<'t>>>,
+    pub optional_flags: Vec<OptionalFlag<'t>>,
+    pub left: Evaluation<'t>,
+    pub right: Evaluation<'t>,
+}
+
+/// What a term comes to, under one combination of choices.
+#[derive(Clone, Copy)]
+pub struct Evaluation<'t> {
+    pub value: SymbolicValue<'t>,
+    /// It is undefined behaviour or, in a guard, makes poison on the way.
+    pub faults: Bool<'t>,
+}
+
+/// A flag that an operation on the left may have.
+pub struct OptionalFlag<'t> {
+    operation: &'t Term,
+    pub opcode: Opcode,
+    pub flag: Flags,
+    pub is_present: Bool<'t>,
 }
 
 /// Why there is no claim.
@@ -67,41 +74,48 @@ enum Side {
     Guard,
 }
 
-struct Builder<'a> {
-    rewrite: &'a Rewrite,
-    types: &'a [Type],
+struct ClaimBuilder<'t> {
+    terms: &'t Terms,
+    rewrite: &'t Rewrite,
+    types: &'t [Type],
     direction: Direction,
-    licence: Licence<'a>,
-    semantics: Semantics,
-    inputs: Vec<Vec<Value>>,
-    /// The optional flags of each operation on the left.
-    optional: Vec<(&'a Term, Flags, Smt)>,
-    frozen: FxHashMap<*const Term, (Value, Smt)>,
+    permission: FastMathPermission<'t>,
+    semantics: Semantics<'t>,
+    inputs: Vec<Vec<SymbolicValue<'t>>>,
+    optional_flags: Vec<OptionalFlag<'t>>,
+    frozen: FxHashMap<*const Term, Evaluation<'t>>,
     /// Variables that must be bound to literals, since a divisor or a scale is made of them.
     literals: Vec<usize>,
     /// What the engine checks before it applies the rule.
-    conditions: Vec<Smt>,
+    conditions: Vec<Bool<'t>>,
     assumptions: BTreeSet<Assumption>,
-    /// When the term under way is undefined behaviour or, in a guard, makes poison.
-    faults: Vec<Smt>,
+    /// Those of the term under way.
+    faults: Vec<Bool<'t>>,
     /// When each quotient and root exists, in a claim over the reals.
-    domains: Vec<Smt>,
+    domains: Vec<Bool<'t>>,
 }
 
-impl Claim {
-    pub fn new(rewrite: &Rewrite, types: &[Type], direction: Direction, over_reals: bool) -> Result<Self, Obstacle> {
-        let builder = Builder {
+impl<'t> Claim<'t> {
+    pub fn new(
+        terms: &'t Terms,
+        rewrite: &'t Rewrite,
+        types: &'t [Type],
+        direction: Direction,
+        floats: FloatModel,
+    ) -> Result<Self, Obstacle> {
+        let builder = ClaimBuilder {
+            terms,
             rewrite,
             types,
             direction,
-            licence: direction.licence(rewrite),
-            semantics: Semantics::new(over_reals),
+            permission: FastMathPermission::new(rewrite, direction),
+            semantics: Semantics::new(terms, floats, POINTER_WIDTHS),
             inputs: vec![Vec::new(); rewrite.variables.len()],
-            optional: Vec::new(),
+            optional_flags: optional_flags(terms, rewrite, direction),
             frozen: FxHashMap::default(),
             literals: Vec::new(),
             conditions: Vec::new(),
-            assumptions: assumptions::of_model(rewrite, direction, over_reals).into_iter().collect(),
+            assumptions: assumptions::of_model(rewrite, direction, floats == FloatModel::Reals).into_iter().collect(),
             faults: Vec::new(),
             domains: Vec::new(),
         };
@@ -109,111 +123,117 @@ impl Claim {
     }
 }
 
+/// A union needs each optional flag on all the operations that list it, or on none.
+fn optional_flags<'t>(terms: &'t Terms, rewrite: &'t Rewrite, direction: Direction) -> Vec<OptionalFlag<'t>> {
+    let mut found: Vec<OptionalFlag<'t>> = Vec::new();
+    for operation in rewrite.left.parts() {
+        let Form::Op { opcode, optional, .. } = operation.form else { continue };
+        for flag in optional.iter() {
+            let shared = found.iter().find(|known| direction == Direction::Reverse && known.flag == flag);
+            let is_present = shared.map_or_else(|| terms.unknown_bool(), |known| known.is_present);
+            found.push(OptionalFlag { operation, opcode, flag, is_present });
+        }
+    }
+    found
+}
+
 fn variables(term: &Term) -> impl Iterator<Item = usize> {
     term.parts().filter_map(|part| if let Form::Var(index) = part.form { Some(index) } else { None })
 }
 
-impl<'a> Builder<'a> {
-    fn build(mut self) -> Result<Claim, Obstacle> {
-        let rewrite = self.rewrite;
-        self.declare_optional_flags();
+fn integer(value: SymbolicValue<'_>) -> Result<Bits<'_>, Obstacle> {
+    value.data.int().ok_or(Obstacle::OutOfReach)
+}
+
+impl<'t> ClaimBuilder<'t> {
+    fn build(mut self) -> Result<Claim<'t>, Obstacle> {
+        let (terms, rewrite, direction) = (self.terms, self.rewrite, self.direction);
         // Others see a frozen value too, so the solver chooses it even in the source.
         for part in rewrite.left.parts().filter(|part| matches!(part.form, Form::Op { opcode: Opcode::Freeze, .. })) {
-            let frozen = self.side(part, Side::Left)?;
+            let frozen = self.evaluate(part, Side::Left)?;
             self.frozen.insert(part, frozen);
         }
-        let mut order = [(&rewrite.left, Side::Left), (&rewrite.right, Side::Right)];
-        if self.direction == Direction::Reverse {
-            order.reverse();
-        }
-        let (target, target_traps) = self.side(order[1].0, order[1].1)?;
+        let target = self.evaluate(direction.target(rewrite), self.target_side())?;
         for index in 0..self.inputs.len() {
             if self.inputs[index].is_empty() {
                 self.variable(index)?;
             }
         }
-        self.semantics.wanted = Some(target.clone());
-        let sources = self.each(|builder| builder.side(order[0].0, order[0].1))?;
-        let allows = |(source, traps): &(Value, Smt)| {
-            let matches = all([not(&target.poison), source.same(&target)]);
-            any([traps, &all([not(&target_traps), any([&source.poison, &matches])])])
-        };
-        let differs = not(any(sources.iter().map(allows)));
+        self.semantics.choices.wanted = Some(target.value.data);
+        let source_side = if direction == Direction::Forward { Side::Left } else { Side::Right };
+        let sources = self.evaluate_each(direction.source(rewrite), source_side)?;
+        let allows =
+            |source: &Evaluation<'t>| source.faults | !target.faults & source.value.is_refined_by(target.value);
+        let differs = !terms.any(sources.iter().map(allows));
 
-        for guard in &rewrite.guards {
-            let outcomes = self.each(|builder| builder.side(guard, Side::Guard))?;
-            let holds = all(outcomes.iter().map(|(truth, faults)| all([bit_is_set(&truth.bits, 0), not(faults)])));
-            self.conditions.push(any([self.excuse(guard), holds]));
-        }
-        for &index in &self.literals {
-            let (picks, variable) = (&self.inputs[index], &rewrite.variables[index]);
-            self.assumptions.extend((!variable.constant).then(|| Assumption::Constant(variable.name.to_string())));
-            self.conditions.extend(picks.iter().map(|pick| all([not(&pick.poison), pick.same(&picks[0])])));
-        }
-        let conditions = all(self.conditions.iter().chain(&self.semantics.axioms));
-        let exists = all(self.domains.iter().chain([&conditions]));
-        let has_values = all(self.inputs.iter().map(|picks| not(&picks[0].poison)));
-        let applies = if exists == TRUE { exists } else { all([exists, has_values]) };
-        let tells = all([applies.clone(), not(&sources[0].0.poison), not(&sources[0].1)]);
-        let mut sides = [sources[0].clone(), (target, target_traps)];
-        if self.direction == Direction::Reverse {
-            sides.reverse();
-        }
-        let named = |(term, flag, present): (&Term, Flags, Smt)| match term.form {
-            Form::Op { opcode, .. } => Some((opcode, flag, present)),
-            _ => None,
-        };
+        self.require_guards()?;
+        self.require_literals();
+        let conditions = terms.all(self.conditions) & self.semantics.axioms();
+        let exists = terms.all(self.domains) & conditions;
+        let has_values = terms.all(self.inputs.iter().map(|picks| !picks[0].poison));
+        let applies = if exists.is_true() { exists } else { exists & has_values };
+        let source = sources[0];
+        let (left, right) = if direction == Direction::Forward { (source, target) } else { (target, source) };
         Ok(Claim {
-            formula: self.semantics.formula,
             applies,
-            tells,
+            tells: terms.all([applies, !source.value.poison, !source.faults]),
+            fails: conditions & differs,
             assumptions: self.assumptions,
-            fails: all([conditions, differs]),
             inputs: self.inputs,
-            optional: self.optional.into_iter().filter_map(named).collect(),
-            sides,
+            optional_flags: self.optional_flags,
+            left,
+            right,
         })
+    }
+
+    fn require_guards(&mut self) -> Result<(), Obstacle> {
+        for guard in &self.rewrite.guards {
+            let mut holds = Vec::new();
+            for outcome in self.evaluate_each(guard, Side::Guard)? {
+                holds.push(integer(outcome.value)?.bit_is_set(0) & !outcome.faults);
+            }
+            self.conditions.push(self.excuse(guard) | self.terms.all(holds));
+        }
+        Ok(())
+    }
+
+    fn require_literals(&mut self) {
+        for &index in &self.literals {
+            let (picks, variable) = (&self.inputs[index], &self.rewrite.variables[index]);
+            if !variable.constant {
+                self.assumptions.insert(Assumption::Constant(variable.name.to_string()));
+            }
+            self.conditions.extend(picks.iter().map(|pick| !pick.poison & pick.data.same(picks[0].data)));
+        }
     }
 
     /// Narrows the claim by a `condition` on `term` that the rule does not spell out. A guard is itself a condition,
     /// and the widths in the verdict tell of one on numbers alone.
-    fn assume(&mut self, assumption: Assumption, term: &Term, side: Side, condition: Smt) {
-        if side != Side::Guard && condition != TRUE && variables(term).next().is_some() {
+    fn assume(&mut self, assumption: Assumption, term: &Term, side: Side, condition: Bool<'t>) {
+        if side != Side::Guard && !condition.is_true() && variables(term).next().is_some() {
             self.assumptions.insert(assumption);
         }
         self.conditions.push(condition);
     }
 
-    /// A union needs each optional flag on all the operations that list it, or on none.
-    fn declare_optional_flags(&mut self) {
-        for part in self.rewrite.left.parts() {
-            let Form::Op { optional, .. } = part.form else { continue };
-            for flag in optional.iter() {
-                let shared = self.optional.iter().find(|known| self.direction == Direction::Reverse && known.1 == flag);
-                let present = match shared {
-                    Some((.., present)) => present.clone(),
-                    None => self.semantics.formula.unknown(Sort::Bool),
-                };
-                self.optional.push((part, flag, present));
-            }
+    fn flags(&self, term: &Term, side: Side, required: Flags, optional: Flags) -> SymbolicFlags<'t> {
+        let mut flags = SymbolicFlags::new(self.terms, required);
+        for flag in optional.iter() {
+            let counts = |known: &&OptionalFlag<'t>| {
+                known.flag == flag && (side != Side::Left || std::ptr::eq(known.operation, term))
+            };
+            flags.add(flag, self.terms.all(self.optional_flags.iter().filter(counts).map(|known| known.is_present)));
         }
+        flags
     }
 
-    fn flags(&self, term: &Term, side: Side, required: Flags, optional: Flags) -> FlagSet {
-        let present = |flag: Flags| {
-            let listing = self.optional.iter().filter(|known| known.1 == flag);
-            all(listing.filter(|known| side != Side::Left || std::ptr::eq(known.0, term)).map(|known| &known.2))
-        };
-        FlagSet(optional.iter().map(|flag| (flag, present(flag))).chain([(required, TRUE.into())]).collect())
-    }
-
-    /// The results of `evaluate` under every combination of choices.
-    fn each<T>(&mut self, evaluate: impl Fn(&mut Self) -> Result<T, Obstacle>) -> Result<Vec<T>, Obstacle> {
-        self.semantics.chooser = Chooser::Each(Odometer::default());
+    /// Under every combination of choices.
+    fn evaluate_each(&mut self, term: &Term, side: Side) -> Result<Vec<Evaluation<'t>>, Obstacle> {
+        self.semantics.choices.chooser = Chooser::Each(Odometer::default());
         let mut results = Vec::new();
         while results.len() < MAX_COMBINATIONS {
-            results.push(evaluate(self)?);
-            if let Chooser::Each(odometer) = &mut self.semantics.chooser
+            results.push(self.evaluate(term, side)?);
+            if let Chooser::Each(odometer) = &mut self.semantics.choices.chooser
                 && !odometer.advance()
             {
                 return Ok(results);
@@ -222,20 +242,26 @@ impl<'a> Builder<'a> {
         Err(Obstacle::OutOfReach)
     }
 
-    /// A term's value and its faults.
-    fn side(&mut self, term: &Term, side: Side) -> Result<(Value, Smt), Obstacle> {
+    fn evaluate(&mut self, term: &Term, side: Side) -> Result<Evaluation<'t>, Obstacle> {
         let outer = mem::take(&mut self.faults);
         let value = self.term(term, side);
-        let faults = any(mem::replace(&mut self.faults, outer));
-        Ok((value?, self.semantics.formula.share(faults)))
+        let faults = self.terms.any(mem::replace(&mut self.faults, outer));
+        Ok(Evaluation { value: value?, faults })
+    }
+
+    fn with_first_choices<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let chooser = mem::replace(&mut self.semantics.choices.chooser, Chooser::First);
+        let result = work(self);
+        self.semantics.choices.chooser = chooser;
+        result
     }
 
     /// Whether a variable outside the tests of `term` is poison, about which the analysis may say anything.
-    fn excuse(&self, term: &Term) -> Smt {
+    fn excuse(&self, term: &Term) -> Bool<'t> {
         match term.form {
-            Form::Var(index) => self.inputs[index][0].poison.clone(),
-            Form::Test(_) => FALSE.into(),
-            _ => any(term.operands.iter().map(|operand| self.excuse(operand))),
+            Form::Var(index) => self.inputs[index][0].poison,
+            Form::Test(_) => self.terms.truth(false),
+            _ => self.terms.any(term.operands.iter().map(|operand| self.excuse(operand))),
         }
     }
 
@@ -249,11 +275,11 @@ impl<'a> Builder<'a> {
         self.is_constant(term) && (term.operands.is_empty() || term.parts().all(is_integer))
     }
 
-    fn is_target(&self, side: Side) -> bool {
-        side == if self.direction == Direction::Forward { Side::Right } else { Side::Left }
+    fn target_side(&self) -> Side {
+        if self.direction == Direction::Forward { Side::Right } else { Side::Left }
     }
 
-    fn variable(&mut self, index: usize) -> Result<Value, Obstacle> {
+    fn variable(&mut self, index: usize) -> Result<SymbolicValue<'t>, Obstacle> {
         let (variable, picks) = (&self.rewrite.variables[index], &mut self.inputs[index]);
         let ty = self.types[variable.ty];
         // Such a guard allows only equal picks, and one pick is far easier on the solver.
@@ -262,10 +288,10 @@ impl<'a> Builder<'a> {
                 && guard.operands[0].form == Form::Var(index)
         };
         let is_fixed = variable.constant || self.rewrite.guards.iter().any(fixes);
-        match (&mut self.semantics.chooser, picks.first()) {
-            (Chooser::Each(odometer), Some(_)) => return Ok(picks[odometer.choose(picks.len())].clone()),
-            (Chooser::First, Some(first)) => return Ok(first.clone()),
-            (_, Some(first)) if is_fixed => return Ok(first.clone()),
+        match (&mut self.semantics.choices.chooser, picks.first()) {
+            (Chooser::Each(odometer), Some(_)) => return Ok(picks[odometer.choose(picks.len())]),
+            (Chooser::First, Some(&first)) => return Ok(first),
+            (_, Some(&first)) if is_fixed => return Ok(first),
             _ => {}
         }
         let value = match ty {
@@ -276,18 +302,19 @@ impl<'a> Builder<'a> {
             _ => self.semantics.unknown(ty),
         };
         let poison = match picks.first() {
-            Some(first) => first.poison.clone(),
-            None if variable.constant => FALSE.into(),
-            None => self.semantics.formula.unknown(Sort::Bool),
+            Some(first) => first.poison,
+            None if variable.constant => self.terms.truth(false),
+            None => self.terms.unknown_bool(),
         };
-        picks.push(Value { poison, ..value.ok_or(Obstacle::OutOfReach)? });
-        Ok(picks[picks.len() - 1].clone())
+        let pick = SymbolicValue { poison, ..value.ok_or(Obstacle::OutOfReach)? };
+        picks.push(pick);
+        Ok(pick)
     }
 
-    fn term(&mut self, term: &Term, side: Side) -> Result<Value, Obstacle> {
-        if let Some((value, traps)) = self.frozen.get(&std::ptr::from_ref(term)) {
-            self.faults.push(traps.clone());
-            return Ok(value.clone());
+    fn term(&mut self, term: &Term, side: Side) -> Result<SymbolicValue<'t>, Obstacle> {
+        if let Some(frozen) = self.frozen.get(&std::ptr::from_ref(term)) {
+            self.faults.push(frozen.faults);
+            return Ok(frozen.value);
         }
         let ty = self.types[term.ty];
         let literal = match term.form {
@@ -297,7 +324,7 @@ impl<'a> Builder<'a> {
             }
             Form::Test(test) => {
                 let truth = self.test(test, &term.operands[0])?;
-                return Ok(self.semantics.reinterpret(ty, to_bit(&truth)));
+                return Ok(self.semantics.integer(truth.to_bit()));
             }
             Form::Log2 => return self.log2(&term.operands[0], side),
             Form::Number(number) => number.literal(ty),
@@ -308,17 +335,19 @@ impl<'a> Builder<'a> {
         self.semantics.literal(literal.ok_or(Obstacle::DoesNotApply)?).ok_or(Obstacle::OutOfReach)
     }
 
-    fn log2(&mut self, operand: &Term, side: Side) -> Result<Value, Obstacle> {
-        let value = self.term(operand, side)?;
-        let bits = width(value.ty).ok_or(Obstacle::OutOfReach)?;
-        self.assume(Assumption::LogarithmExists, operand, side, not(equal(&value.bits, &number(0, bits))));
-        let zeros = integer::encode(Opcode::Ctlz, &FlagSet(Vec::new()), bits, bits, [&value.bits, "", ""]);
-        let position =
-            format!("(bvsub {} {})", number((bits - 1).into(), bits), zeros.ok_or(Obstacle::OutOfReach)?.bits);
-        Ok(self.semantics.reinterpret(value.ty, position))
+    fn log2(&mut self, operand: &Term, side: Side) -> Result<SymbolicValue<'t>, Obstacle> {
+        let bits = integer(self.term(operand, side)?)?;
+        self.assume(Assumption::LogarithmExists, operand, side, !bits.is_zero());
+        Ok(self.semantics.integer(bits.number((bits.width() - 1).into()) - leading_zeros(bits)))
     }
 
-    fn operation(&mut self, term: &Term, side: Side, opcode: Opcode, flags: &FlagSet) -> Result<Value, Obstacle> {
+    fn operation(
+        &mut self,
+        term: &Term,
+        side: Side,
+        opcode: Opcode,
+        flags: &SymbolicFlags<'t>,
+    ) -> Result<SymbolicValue<'t>, Obstacle> {
         if let Some(truth) = self.comparison_with_infinity(term, side, opcode)? {
             return Ok(truth);
         }
@@ -326,59 +355,71 @@ impl<'a> Builder<'a> {
             term.operands.iter().map(|operand| self.term(operand, side)).collect::<Result<_, _>>()?;
         let (from, ty) = (operands[0].ty, self.types[term.ty]);
         if side != Side::Left && opcode.is_cast() && from == ty {
-            return Ok(operands[0].clone());
+            return Ok(operands[0]);
         } else if !is_well_typed(opcode, from, ty) {
             return Err(Obstacle::DoesNotApply);
         } else if opcode == Opcode::Gep && width(ty) != width(operands[1].ty) {
             // The engine puts no limits on an address in a guard.
             return Err(if side == Side::Guard { Obstacle::OutOfReach } else { Obstacle::DoesNotApply });
         }
-        let bits = width(ty).ok_or(Obstacle::OutOfReach)?;
         if opcode == Opcode::Gep && side != Side::Guard {
-            let (scale, least) = (&operands[2].bits, number((side != Side::Left).into(), bits));
-            self.literals.extend(variables(&term.operands[2]));
-            self.assume(Assumption::ValidScale, &term.operands[2], side, format!("(bvsge {scale} {least})"));
-            if side == Side::Right && bits > 32 {
-                let is_small = format!("(bvult {scale} {})", number(1 << 31, bits));
-                self.assume(Assumption::ValidScale, &term.operands[2], side, is_small);
-            }
+            self.assume_valid_scale(&term.operands[2], side, integer(operands[2])?);
         } else if opcode.is_division() && side == Side::Right {
             self.literals.extend(variables(&term.operands[1]));
-            let traps = integer::traps(opcode, bits, &operands[0].bits, TRUE, &operands[1].bits);
-            self.assume(Assumption::SafeDivisor, &term.operands[1], side, not(traps));
+            let traps = division_traps(opcode, integer(operands[0])?, self.terms.truth(true), integer(operands[1])?);
+            self.assume(Assumption::SafeDivisor, &term.operands[1], side, !traps);
         }
         if side != Side::Left && self.is_constant(term) {
             return self.fold(term, side, opcode, flags, &operands);
         }
-        let step = self.apply(term, side, opcode, flags, &operands).ok_or(Obstacle::OutOfReach)?;
-        self.faults.push(step.traps);
+        let execution = self.apply(term, side, opcode, flags, &operands).ok_or(Obstacle::OutOfReach)?;
+        self.faults.push(execution.traps);
         if side == Side::Guard {
-            self.faults.push(step.makes_poison);
+            self.faults.push(execution.makes_poison);
         }
-        // A gained licence lets later passes change the value. The reals cannot judge the other fast-math flags either.
-        let watched = if self.semantics.over_reals { Flags::FAST } else { Flags::REWRITING };
-        if self.is_target(side) && self.licence.is_exceeded_by(term, watched) {
-            return Ok(Value { poison: step.value.poison, ..self.semantics.unknown(ty).ok_or(Obstacle::OutOfReach)? });
+        // A gained permission lets later passes change the value. Nor can the reals judge the other fast-math flags.
+        let watched = if self.semantics.is_over_reals() { Flags::FAST } else { Flags::REWRITING };
+        if side == self.target_side() && self.permission.is_exceeded_by(term, watched) {
+            return Ok(SymbolicValue {
+                poison: execution.value.poison,
+                ..self.semantics.unknown(ty).ok_or(Obstacle::OutOfReach)?
+            });
         }
-        Ok(step.value)
+        Ok(execution.value)
     }
 
-    /// Over the reals, an operation is rounded unless the licence says otherwise.
-    fn apply(&mut self, term: &Term, side: Side, opcode: Opcode, flags: &FlagSet, operands: &[Value]) -> Option<Step> {
+    fn assume_valid_scale(&mut self, term: &Term, side: Side, scale: Bits<'t>) {
+        self.literals.extend(variables(term));
+        let least = scale.number((side == Side::Right).into());
+        self.assume(Assumption::ValidScale, term, side, !scale.signed_less(least));
+        if side == Side::Right && scale.width() > 32 {
+            self.assume(Assumption::ValidScale, term, side, scale.unsigned_less(scale.number(1 << 31)));
+        }
+    }
+
+    /// Over the reals, an operation is rounded unless the permission says otherwise.
+    fn apply(
+        &mut self,
+        term: &Term,
+        side: Side,
+        opcode: Opcode,
+        flags: &SymbolicFlags<'t>,
+        operands: &[SymbolicValue<'t>],
+    ) -> Option<Execution<'t>> {
         let ty = self.types[term.ty];
-        let step = self.semantics.apply(opcode, flags, ty, operands)?;
-        if !self.semantics.over_reals || !rounds(opcode) {
-            return Some(step);
+        let mut execution = self.semantics.apply(opcode, flags, ty, operands)?;
+        if !self.semantics.is_over_reals() || !rounds(opcode) {
+            return Some(execution);
         }
-        self.domains.push(not(&step.makes_poison));
-        if side != Side::Guard && self.licence.is_exact(term) {
-            return Some(step);
+        self.domains.push(!execution.makes_poison);
+        if side != Side::Guard && self.permission.is_exact(term) {
+            return Some(execution);
         }
-        let mut value = self.semantics.rounded(opcode, ty, operands)?;
-        if side != Side::Guard && !self.is_target(side) {
-            value = self.semantics.relaxed(term, operands, value)?;
+        execution.value.data = rounded(&mut self.semantics, opcode, ty, operands)?;
+        if side != Side::Guard && side != self.target_side() {
+            execution.value.data = relaxed(&mut self.semantics, term, operands, execution.value.data)?;
         }
-        Some(Step { value: Value { bits: value.bits, ..step.value }, ..step })
+        Some(execution)
     }
 
     /// An operation that the engine computes. The folder leaves NaNs and subnormal numbers alone. On the right that
@@ -388,67 +429,70 @@ impl<'a> Builder<'a> {
         term: &Term,
         side: Side,
         opcode: Opcode,
-        flags: &FlagSet,
-        operands: &[Value],
-    ) -> Result<Value, Obstacle> {
-        let chooser = mem::replace(&mut self.semantics.chooser, Chooser::First);
-        let step = self.apply(term, side, opcode, flags, operands);
-        self.semantics.chooser = chooser;
-        let step = step.ok_or(Obstacle::OutOfReach)?;
-        self.assume(Assumption::ConstantsExist, term, side, not(step.makes_poison));
+        flags: &SymbolicFlags<'t>,
+        operands: &[SymbolicValue<'t>],
+    ) -> Result<SymbolicValue<'t>, Obstacle> {
+        let execution = self.with_first_choices(|builder| builder.apply(term, side, opcode, flags, operands));
+        let execution = execution.ok_or(Obstacle::OutOfReach)?;
+        self.assume(Assumption::ConstantsExist, term, side, !execution.makes_poison);
         // On the right, the divisor is already assumed safe.
-        self.conditions.push(not(step.traps));
-        if side == Side::Right && !self.semantics.over_reals && !matches!(opcode, Opcode::BitCast | Opcode::Select) {
-            let floats = operands.iter().chain([&step.value]).filter(|value| matches!(value.ty, Type::Float(_)));
-            let odd = |value: &Value| ["NaN", "Subnormal"].map(|class| not(float::is(class, &value.bits)));
-            for is_ordinary in floats.flat_map(odd) {
-                self.assume(Assumption::OrdinaryConstants, term, side, is_ordinary);
+        self.conditions.push(!execution.traps);
+        if side == Side::Right && !matches!(opcode, Opcode::BitCast | Opcode::Select) {
+            for value in operands.iter().chain([&execution.value]) {
+                if let Data::Float(float) = value.data {
+                    let is_ordinary = !float.number.is(Class::NaN) & !float.number.is(Class::Subnormal);
+                    self.assume(Assumption::OrdinaryConstants, term, side, is_ordinary);
+                }
             }
         }
-        Ok(Value { poison: FALSE.into(), ..step.value })
+        Ok(SymbolicValue { poison: self.terms.truth(false), ..execution.value })
     }
 
     /// No real is infinite, but every real can be compared with `inf`.
-    fn comparison_with_infinity(&mut self, term: &Term, side: Side, opcode: Opcode) -> Result<Option<Value>, Obstacle> {
-        let (true, Opcode::FCmp(predicate)) = (self.semantics.over_reals, opcode) else { return Ok(None) };
+    fn comparison_with_infinity(
+        &mut self,
+        term: &Term,
+        side: Side,
+        opcode: Opcode,
+    ) -> Result<Option<SymbolicValue<'t>>, Obstacle> {
+        let (true, Opcode::FCmp(predicate)) = (self.semantics.is_over_reals(), opcode) else { return Ok(None) };
         let Form::Number(Number::Float(bound)) = term.operands[1].form else { return Ok(None) };
         if bound.is_finite() {
             return Ok(None);
         }
         let outcome = if bound > 0.0 { FloatPredicate::LESS } else { FloatPredicate::GREATER };
-        let truth = self.semantics.reinterpret(Type::I1, number((predicate.0 & outcome != 0).into(), 1));
-        Ok(Some(Value { poison: self.term(&term.operands[0], side)?.poison, ..truth }))
+        let truth = self.semantics.integer(self.terms.truth(predicate.0 & outcome != 0).to_bit());
+        Ok(Some(SymbolicValue { poison: self.term(&term.operands[0], side)?.poison, ..truth }))
     }
 
     /// The analysis may miss a property that holds. Of a value that it knows, it misses only `fits`.
-    fn test(&mut self, test: Test, operand: &Term) -> Result<Smt, Obstacle> {
+    fn test(&mut self, test: Test, operand: &Term) -> Result<Bool<'t>, Obstacle> {
+        let property = if test == Test::Fits { self.fits(operand)? } else { self.property(test, operand)? };
+        let is_seen = test != Test::Fits && self.is_known(operand);
+        Ok(if is_seen { property } else { self.terms.unknown_bool() & property })
+    }
+
+    fn fits(&mut self, operand: &Term) -> Result<Bool<'t>, Obstacle> {
         let before = self.conditions.len();
-        let outcome = self.side(operand, Side::Guard);
-        let property = if test == Test::Fits {
-            let computable = all(self.conditions.split_off(before));
-            match outcome {
-                Ok((_, faults)) => all([computable, any([self.excuse(operand), not(faults)])]),
-                Err(Obstacle::DoesNotApply) => FALSE.into(),
-                Err(obstacle) => return Err(obstacle),
+        let outcome = self.evaluate(operand, Side::Guard);
+        let is_computable = self.terms.all(self.conditions.split_off(before));
+        match outcome {
+            Ok(outcome) => Ok(is_computable & (self.excuse(operand) | !outcome.faults)),
+            Err(Obstacle::DoesNotApply) => Ok(self.terms.truth(false)),
+            Err(obstacle) => Err(obstacle),
+        }
+    }
+
+    fn property(&mut self, test: Test, operand: &Term) -> Result<Bool<'t>, Obstacle> {
+        let value = self.evaluate(operand, Side::Guard)?.value;
+        let first = self.with_first_choices(|builder| builder.evaluate(operand, Side::Guard))?.value;
+        let is_fixed = value.data.same(first.data);
+        Ok(match (test, value.data) {
+            (Test::PowerOfTwo, Data::Int(bits)) => {
+                self.terms.any((0..bits.width()).map(|position| bits.equals(bits.number(1 << position))))
             }
-        } else {
-            let (value, _) = outcome?;
-            let chooser = mem::replace(&mut self.semantics.chooser, Chooser::First);
-            let first = self.side(operand, Side::Guard);
-            self.semantics.chooser = chooser;
-            let is_fixed = value.same(&first?.0);
-            match (test, value.ty) {
-                (Test::PowerOfTwo, Type::Int(bits)) => {
-                    any((0..bits).map(|position| equal(&value.bits, &number(1 << position, bits))))
-                }
-                (Test::NotUndef, _) => any([value.poison, is_fixed]),
-                _ => all([not(value.poison), is_fixed]),
-            }
-        };
-        Ok(if test != Test::Fits && self.is_known(operand) {
-            property
-        } else {
-            all([self.semantics.formula.unknown(Sort::Bool), property])
+            (Test::NotUndef, _) => value.poison | is_fixed,
+            _ => !value.poison & is_fixed,
         })
     }
 }

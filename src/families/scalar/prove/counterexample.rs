@@ -1,71 +1,69 @@
 //! From a model of a claim to values that a person can read.
 
-use super::claim::Claim;
-use super::formula::{Smt, to_bit};
-use super::pointer;
-use super::semantics::{Value, width};
+use super::claim::{Claim, Evaluation};
 use super::verdict::{Binding, Counterexample};
+use super::widths::width;
+use crate::error::Error;
 use crate::families::scalar::rules::term::Rewrite;
 use crate::ir::{Flags, Literal, Type};
+use crate::smt::answer::Model;
+use crate::smt::eval::Circuit;
+use crate::smt::semantics::{Data, SymbolicValue};
 
-/// The terms whose values [`describe`] needs.
-pub fn probes(rewrite: &Rewrite, claim: &Claim) -> Vec<Smt> {
-    let mut probes = Vec::new();
-    describe(rewrite, claim, &mut |term| {
-        probes.push(term);
-        0
-    });
-    probes
+/// `claim` must be about floats as they are, and not over the reals.
+pub fn describe(rewrite: &Rewrite, claim: &Claim<'_>, model: &Model) -> Result<Counterexample, Error> {
+    read(rewrite, claim, model).ok_or_else(|| Error::Internal("a counterexample cannot be evaluated".into()))
 }
 
-/// Asks `model` for the same terms in the same order, whatever it answers.
-pub fn describe(rewrite: &Rewrite, claim: &Claim, model: &mut dyn FnMut(Smt) -> u128) -> Counterexample {
+fn read(rewrite: &Rewrite, claim: &Claim<'_>, model: &Model) -> Option<Counterexample> {
+    let mut circuit = Circuit::new(claim.fails.terms())?;
+    circuit.set_model(model);
     let (mut inputs, mut bindings) = (Vec::new(), Vec::new());
     for (variable, picks) in rewrite.variables.iter().zip(&claim.inputs) {
-        let mut shown: Vec<_> = picks.iter().map(|pick| show(pick, model)).collect();
+        let mut shown: Vec<_> = picks.iter().map(|&pick| show(pick, &mut circuit)).collect::<Option<_>>()?;
         shown.sort_unstable();
         shown.dedup();
         let (shown, values): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
-        let (width, values) = (width(picks[0].ty).unwrap_or(0), values.into_iter().flatten().collect());
-        bindings.push(Binding { name: variable.name.to_string(), width, values });
+        let values = values.into_iter().flatten().collect();
+        bindings.push(Binding { name: variable.name.to_string(), width: width(picks[0].ty)?, values });
         let value =
             if let [only] = &shown[..] { only.clone() } else { format!("undef, one of {{{}}}", shown.join(", ")) };
         inputs.push((variable.name.to_string(), value));
     }
-    for (opcode, flag, present) in &claim.optional {
-        let flag = if *flag == Flags::INBOUNDS { *flag | Flags::NUSW } else { *flag };
-        if model(to_bit(present)) == 1 {
-            inputs.push((format!("{}? on {opcode}", flag.to_string().trim()), "present".into()));
+    for optional in &claim.optional_flags {
+        let flag = if optional.flag == Flags::INBOUNDS { optional.flag | Flags::NUSW } else { optional.flag };
+        if circuit.evaluate(optional.is_present)? == 1 {
+            inputs.push((format!("{}? on {}", flag.to_string().trim(), optional.opcode), "present".into()));
         }
     }
-    let [left, right] = claim.sides.each_ref().map(|(value, traps)| {
-        let (shown, _) = show(value, model);
-        if model(to_bit(traps)) == 1 { "undefined behaviour".into() } else { shown }
-    });
-    let width = width(claim.sides[0].0.ty).unwrap_or(0);
-    Counterexample { case: String::new(), inputs, left, right, only_reverse: false, bindings, width }
+    let (left, right) = (show_side(claim.left, &mut circuit)?, show_side(claim.right, &mut circuit)?);
+    let width = width(claim.left.value.ty)?;
+    Some(Counterexample { case: String::new(), inputs, left, right, only_reverse: false, bindings, width })
+}
+
+fn show_side<'t>(side: Evaluation<'t>, circuit: &mut Circuit<'t>) -> Option<String> {
+    Some(if circuit.evaluate(side.faults)? == 1 { "undefined behaviour".into() } else { show(side.value, circuit)?.0 })
 }
 
 /// A value as text, and its bits unless it is poison.
-fn show(value: &Value, model: &mut dyn FnMut(Smt) -> u128) -> (String, Option<u128>) {
-    let (ty, bits) = (value.ty, model(value.raw()));
-    let literal = Literal::new(ty, bits);
-    let shown = match ty {
-        Type::I1 => (bits == 1).to_string(),
-        Type::Ptr(width) => {
-            let [identity, first, end] = pointer::object(&value.extra, width).map(&mut *model);
-            format!("{bits:#x} of object {identity} at {first:#x}..{end:#x}")
-        }
-        Type::Float(kind) => {
-            format!("{:?} ({bits:#x})", kind.ieee_fields().map_or(f64::NAN, |fields| decode(bits, fields)))
-        }
-        _ => literal.signed().to_string(),
-    };
-    let name = if let Type::Ptr(width) = ty { format!("{width}-bit ptr") } else { ty.to_string() };
-    match model(to_bit(&value.poison)) {
-        1 => (format!("{name} poison"), None),
-        _ => (format!("{name} {shown}"), Some(bits)),
+fn show<'t>(value: SymbolicValue<'t>, circuit: &mut Circuit<'t>) -> Option<(String, Option<u128>)> {
+    let ty = value.ty;
+    let name = if let Type::Ptr(_) = ty { format!("{}-bit ptr", width(ty)?) } else { ty.to_string() };
+    if circuit.evaluate(value.poison)? == 1 {
+        return Some((format!("{name} poison"), None));
     }
+    let bits = circuit.evaluate(value.data.bits()?)?;
+    let shown = match (ty, value.data) {
+        (Type::I1, _) => (bits == 1).to_string(),
+        (Type::Float(kind), _) => format!("{:?} ({bits:#x})", decode(bits, kind.ieee_fields()?)),
+        (_, Data::Pointer(pointer)) => {
+            let object = pointer.provenance;
+            let [identity, start, end] = [object.identity, object.start, object.end].map(|it| circuit.evaluate(it));
+            format!("{bits:#x} of object {} at {:#x}..{:#x}", identity?, start?, end?)
+        }
+        _ => Literal::new(ty, bits).signed().to_string(),
+    };
+    Some((format!("{name} {shown}"), Some(bits)))
 }
 
 fn decode(bits: u128, (exponent_bits, fraction_bits): (u32, u32)) -> f64 {

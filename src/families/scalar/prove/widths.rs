@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::semantics::{Odometer, width};
 use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, is_well_typed};
 use crate::ir::{FloatKind, Opcode, Type};
+use crate::smt::semantics::{self, Odometer, PointerWidths};
 
 const WIDTHS: [u32; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128];
 pub const USUAL_WIDTHS: [u32; 5] = [8, 16, 32, 64, 128];
@@ -12,6 +12,14 @@ pub const USUAL_WIDTHS: [u32; 5] = [8, 16, 32, 64, 128];
 const ODD_WIDTHS: [u32; 11] = [9, 12, 17, 24, 31, 33, 48, 63, 65, 96, 127];
 /// The most combinations of types that are looked at for one width.
 const MAX_COMBINATIONS: usize = 1 << 16;
+
+/// Rules are proved under a layout whose address space `n` has pointers of `n` bits, so that it has every width.
+pub const POINTER_WIDTHS: PointerWidths<'static> = &|space| space;
+
+/// The bits of an integer, float or address, if proofs can handle the type.
+pub fn width(ty: Type) -> Option<u32> {
+    semantics::width(ty, POINTER_WIDTHS)
+}
 
 /// The usual widths, and those at which a literal changes its role: as a sign bit, a shift amount or a bound on widths.
 pub fn ladder(cases: &[Rewrite]) -> Vec<u32> {

@@ -6,37 +6,7 @@ use std::cmp::Ordering;
 
 use num_bigint::{BigInt, BigUint, Sign};
 
-use super::float::Format;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Operation {
-    /// From bits. All NaNs become one.
-    Reinterpret,
-    Convert,
-    FromSigned,
-    ToSigned,
-    Truncate,
-    Negate,
-    Magnitude,
-    Add,
-    Multiply,
-    Divide,
-    /// C's `fmod`.
-    Remainder,
-    Root,
-    Fused,
-    Compare(Ordering),
-    Is(Class),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Class {
-    NaN,
-    Infinite,
-    Zero,
-    Subnormal,
-    Negative,
-}
+use crate::smt::term::{Class, FloatFormat, FloatOp};
 
 /// Signs are true if negative.
 #[derive(Clone)]
@@ -49,65 +19,61 @@ enum Exact {
 
 use Exact::{Finite, Infinite, NaN};
 
-impl Operation {
-    /// On operands of the format `from`. A result that is a float has the format `to`.
-    pub fn apply(self, from: Format, to: Format, [a, b, c]: [u128; 3]) -> u128 {
-        let (sign, size) = (from.sign_bit(), a & (from.sign_bit() - 1));
-        let is_nan = |bits: u128| bits & (sign - 1) > from.infinity();
-        let exact = |bits| from.decode(bits);
-        let result = match self {
-            Self::Reinterpret | Self::Negate | Self::Magnitude if is_nan(a) => NaN,
-            Self::Reinterpret => return a,
-            Self::Negate => return a ^ sign,
-            Self::Magnitude => return size,
-            Self::Is(Class::NaN) => return is_nan(a).into(),
-            Self::Is(Class::Infinite) => return (size == from.infinity()).into(),
-            Self::Is(Class::Zero) => return (size == 0).into(),
-            Self::Is(Class::Subnormal) => return (size != 0 && size >> from.fraction_bits() == 0).into(),
-            Self::Is(Class::Negative) => return (a != size && !is_nan(a)).into(),
-            Self::Compare(wanted) => {
-                let rank = |bits: u128| if bits & sign == 0 { bits as i128 } else { -((bits ^ sign) as i128) };
-                return (!is_nan(a) && !is_nan(b) && rank(a).cmp(&rank(b)) == wanted).into();
-            }
-            Self::ToSigned => {
-                let Finite(negative, whole, exponent) = exact(a).truncated() else { return 0 };
-                let size = low_bits(&whole).unbounded_shl(exponent as u32);
-                return if negative { size.wrapping_neg() } else { size };
-            }
-            Self::FromSigned => return to.round_integer(&(a as i128).into()),
-            Self::Convert => exact(a),
-            Self::Truncate => exact(a).truncated(),
-            Self::Add => exact(a).plus(exact(b)),
-            Self::Multiply => exact(a).times(exact(b)),
-            Self::Fused => exact(a).times(exact(b)).plus(exact(c)),
-            Self::Divide => exact(a).over(exact(b)),
-            Self::Remainder => exact(a).modulo(exact(b)),
-            Self::Root => exact(a).root(),
-        };
-        to.round(result)
-    }
+/// On operands of the format `from`. A result that is a float has the format `to`.
+pub fn apply(op: FloatOp, from: FloatFormat, to: FloatFormat, [a, b, c]: [u128; 3]) -> u128 {
+    let (sign, size) = (from.sign_bit(), a & (from.sign_bit() - 1));
+    let is_nan = |bits: u128| bits & (sign - 1) > from.infinity();
+    let exact = |bits| from.decode(bits);
+    let result = match op {
+        FloatOp::FromBits | FloatOp::Negate | FloatOp::Abs if is_nan(a) => NaN,
+        FloatOp::FromBits | FloatOp::ToBits => return a,
+        FloatOp::Negate => return a ^ sign,
+        FloatOp::Abs => return size,
+        FloatOp::Is(Class::NaN) => return is_nan(a).into(),
+        FloatOp::Is(Class::Infinite) => return (size == from.infinity()).into(),
+        FloatOp::Is(Class::Zero) => return (size == 0).into(),
+        FloatOp::Is(Class::Subnormal) => return (size != 0 && size >> from.fraction_bits() == 0).into(),
+        FloatOp::Is(Class::Negative) => return (a != size && !is_nan(a)).into(),
+        FloatOp::Compare(wanted) => {
+            let rank = |bits: u128| if bits & sign == 0 { bits as i128 } else { -((bits ^ sign) as i128) };
+            return (!is_nan(a) && !is_nan(b) && rank(a).cmp(&rank(b)) == wanted).into();
+        }
+        FloatOp::ToSigned => {
+            let whole = to_integer(from, a);
+            let size = low_bits(whole.magnitude());
+            return if whole.sign() == Sign::Minus { size.wrapping_neg() } else { size };
+        }
+        FloatOp::FromSigned => return from_integer(to, &(a as i128).into()),
+        FloatOp::Convert => exact(a),
+        FloatOp::Truncate => exact(a).truncated(),
+        FloatOp::Add => exact(a).plus(exact(b)),
+        FloatOp::Multiply => exact(a).times(exact(b)),
+        FloatOp::Fma => exact(a).times(exact(b)).plus(exact(c)),
+        FloatOp::Divide => exact(a).over(exact(b)),
+        FloatOp::Remainder => exact(a).modulo(exact(b)),
+        FloatOp::Sqrt => exact(a).root(),
+    };
+    to.round(result)
+}
+
+pub fn from_integer(format: FloatFormat, integer: &BigInt) -> u128 {
+    format.round(Finite(integer.sign() == Sign::Minus, integer.magnitude().clone(), 0))
+}
+
+/// Towards zero. An infinity or a NaN gives 0.
+pub fn to_integer(format: FloatFormat, bits: u128) -> BigInt {
+    let Finite(negative, whole, exponent) = format.decode(bits).truncated() else { return BigInt::ZERO };
+    BigInt::from_biguint(if negative { Sign::Minus } else { Sign::Plus }, whole << exponent)
 }
 
 pub fn low_bits(number: &BigUint) -> u128 {
     number.iter_u64_digits().take(2).rev().fold(0, |high, digit| high << 64 | u128::from(digit))
 }
 
-impl Format {
-    pub fn sign_bit(self) -> u128 {
-        1 << (self.width() - 1)
-    }
-
-    pub fn infinity(self) -> u128 {
-        self.sign_bit() - (1 << self.fraction_bits())
-    }
-
-    pub fn round_integer(self, integer: &BigInt) -> u128 {
-        self.round(Finite(integer.sign() == Sign::Minus, integer.magnitude().clone(), 0))
-    }
-
+impl FloatFormat {
     /// The power of two that is the smallest subnormal number.
     fn least_exponent(self) -> i64 {
-        2 - (1 << (self.width() - self.fraction_bits() - 2)) - i64::from(self.fraction_bits())
+        2 - (1 << (self.exponent_bits - 1)) - i64::from(self.fraction_bits())
     }
 
     fn decode(self, bits: u128) -> Exact {
@@ -124,7 +90,7 @@ impl Format {
 
     fn round(self, exact: Exact) -> u128 {
         let (negative, size) = match exact {
-            NaN => (false, self.infinity() | 1 << (self.fraction_bits() - 1)),
+            NaN => (false, self.quiet_nan()),
             Infinite(negative) => (negative, self.infinity()),
             Finite(negative, whole, _) if whole.bits() == 0 => (negative, 0),
             Finite(negative, whole, exponent) => {

@@ -1,11 +1,12 @@
 //! What the flags that permit rewriting allow a rule to do, each of its own kind.
 
-use super::semantics::{Semantics, Value};
-use crate::families::scalar::rules::term::{Form, Term};
+use super::direction::Direction;
+use crate::families::scalar::rules::term::{Form, Rewrite, Term};
 use crate::ir::{Flags, Opcode, Type};
+use crate::smt::semantics::{Data, Semantics, SymbolicValue};
 
 /// The fast-math flags that cover a rewrite: those on every rounding operation that it replaces.
-pub struct Licence<'a> {
+pub struct FastMathPermission<'a> {
     source: &'a Term,
     target: &'a Term,
     required: Flags,
@@ -28,16 +29,17 @@ fn requires(term: &Term, wanted: Opcode, flag: Flags) -> bool {
     operation(term).is_some_and(|(opcode, flags, _)| opcode == wanted && flags.contains(flag))
 }
 
-impl<'a> Licence<'a> {
-    pub fn new(source: &'a Term, target: &'a Term) -> Self {
+impl<'a> FastMathPermission<'a> {
+    pub fn new(rewrite: &'a Rewrite, direction: Direction) -> Self {
+        let (source, target) = (direction.source(rewrite), direction.target(rewrite));
         let all = || source.parts().filter_map(operation);
         let (required, listed) = (all().map(|found| found.1).collect(), all().map(|found| found.2).collect());
-        let mut licence = Self { source, target, required, listed };
-        for (_, flags, listed) in licence.replaced().collect::<Vec<_>>() {
-            licence.required &= flags;
-            licence.listed &= listed;
+        let mut permission = Self { source, target, required, listed };
+        for (_, flags, listed) in permission.replaced().collect::<Vec<_>>() {
+            permission.required &= flags;
+            permission.listed &= listed;
         }
-        licence
+        permission
     }
 
     fn replaced(&self) -> impl Iterator<Item = (Opcode, Flags, Flags)> {
@@ -79,39 +81,50 @@ impl<'a> Licence<'a> {
     }
 }
 
-impl Semantics {
-    /// A rounded result over the reals. It is opaque, so it equals only the same operation on the same operands.
-    pub fn rounded(&mut self, opcode: Opcode, ty: Type, operands: &[Value]) -> Option<Value> {
-        let (Opcode::FMulAdd, [a, b, c]) = (opcode, operands) else { return self.opaque(opcode, ty, operands) };
-        let product = self.opaque(Opcode::FMul, ty, &[a.clone(), b.clone()])?;
-        let unfused = self.opaque(Opcode::FAdd, ty, &[product, c.clone()])?;
-        let (fused, choice) = (self.opaque(Opcode::Fma, ty, operands)?, self.choice());
-        Some(self.either(&choice, &unfused, &fused))
-    }
+/// A rounded result over the reals. It is opaque, so it equals only the same operation on the same operands.
+pub fn rounded<'t>(
+    semantics: &mut Semantics<'t>,
+    opcode: Opcode,
+    ty: Type,
+    operands: &[SymbolicValue<'t>],
+) -> Option<Data<'t>> {
+    let (Opcode::FMulAdd, &[a, b, c]) = (opcode, operands) else {
+        return Some(semantics.opaque(opcode, ty, operands)?.data);
+    };
+    let product = semantics.opaque(Opcode::FMul, ty, &[a, b])?;
+    let unfused = semantics.opaque(Opcode::FAdd, ty, &[product, c])?;
+    let fused = semantics.opaque(Opcode::Fma, ty, operands)?;
+    Some(Data::ite(semantics.choices.some_truth(), unfused.data, fused.data))
+}
 
-    /// `plain`, or another result that `arcp` or `contract` allows `term` to have.
-    pub fn relaxed(&mut self, term: &Term, operands: &[Value], plain: Value) -> Option<Value> {
-        let (ty, mut others) = (plain.ty, Vec::new());
-        if requires(term, Opcode::FDiv, Flags::ARCP) {
-            let one = Value { bits: "1.0".into(), ..plain.clone() };
-            let inverse = self.opaque(Opcode::FDiv, ty, &[one, operands[1].clone()])?;
-            others.push(self.opaque(Opcode::FMul, ty, &[operands[0].clone(), inverse])?);
-        }
-        let subtracts = requires(term, Opcode::FSub, Flags::CONTRACT);
-        if subtracts || requires(term, Opcode::FAdd, Flags::CONTRACT) {
-            for index in (0..2).filter(|&index| requires(&term.operands[index], Opcode::FMul, Flags::CONTRACT)) {
-                let Some(factors) = self.operands_of(&operands[index]) else { continue };
-                let mut fused = [factors, &operands[1 - index..][..1]].concat();
-                if subtracts {
-                    let negated = &mut fused[if index == 0 { 2 } else { 0 }].bits;
-                    *negated = format!("(- {negated})");
-                }
-                others.push(self.opaque(Opcode::Fma, ty, &fused)?);
-            }
-        }
-        Some(others.iter().fold(plain, |value, other| {
-            let choice = self.choice();
-            self.either(&choice, other, &value)
-        }))
+/// `plain`, or another result that `arcp` or `contract` allows `term` to have.
+pub fn relaxed<'t>(
+    semantics: &mut Semantics<'t>,
+    term: &Term,
+    operands: &[SymbolicValue<'t>],
+    plain: Data<'t>,
+) -> Option<Data<'t>> {
+    let (ty, mut others) = (operands[0].ty, Vec::new());
+    if requires(term, Opcode::FDiv, Flags::ARCP) {
+        let one = SymbolicValue { data: Data::Real(semantics.terms.real(1.0)), ..operands[1] };
+        let inverse = semantics.opaque(Opcode::FDiv, ty, &[one, operands[1]])?;
+        others.push(semantics.opaque(Opcode::FMul, ty, &[operands[0], inverse])?);
     }
+    let subtracts = requires(term, Opcode::FSub, Flags::CONTRACT);
+    if subtracts || requires(term, Opcode::FAdd, Flags::CONTRACT) {
+        for index in (0..2).filter(|&index| requires(&term.operands[index], Opcode::FMul, Flags::CONTRACT)) {
+            let Some(&[a, b]) = semantics.operands_of(operands[index]) else { continue };
+            let mut fused = [a, b, operands[1 - index]];
+            if subtracts {
+                let negated = &mut fused[if index == 0 { 2 } else { 0 }].data;
+                *negated = Data::Real(-negated.real()?);
+            }
+            others.push(semantics.opaque(Opcode::Fma, ty, &fused)?);
+        }
+    }
+    let mut result = plain;
+    for other in others {
+        result = Data::ite(semantics.choices.some_truth(), other.data, result);
+    }
+    Some(result)
 }
