@@ -19,7 +19,7 @@ use walkdir::WalkDir;
 
 use crate::clashes::{self, Job};
 use crate::files::{self, Pending};
-use crate::terminal;
+use crate::{seconds, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(extract::NAMES))]
     extractors: Vec<String>,
     /// How long `exact` may spend on one graph
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds::parse)]
     time_limit: Duration,
     /// What to write [default: as the output name ends, or else table]
     #[arg(long)]
@@ -64,11 +64,6 @@ enum Format {
     Json,
     Csv,
     Html,
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected seconds from 0 to a million")
 }
 
 impl Args {
@@ -122,7 +117,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let comparison = Comparison::from_iter(parts);
     // With nothing but failures to show, an earlier result is worth more.
     if !comparison.rows.is_empty() || comparison.failures.is_empty() || files::is_stream(&args.output) {
-        let text = match args.format.or(crate::files::format_of(&args.output)).unwrap_or(Format::Table) {
+        let text = match args.format.or(files::format_of(&args.output)).unwrap_or(Format::Table) {
             Format::Table => comparison.to_table(),
             Format::Json => comparison.to_json(),
             Format::Csv => comparison.to_csv(),

@@ -16,7 +16,7 @@ use signal_hook::flag;
 
 use crate::clashes::Job;
 use crate::files::{self, Pending};
-use crate::terminal;
+use crate::{seconds, terminal};
 
 /// The status with which a shell reports Ctrl-C.
 const INTERRUPTED: u8 = 130;
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "STEPS", default_value_t = DEFAULT_STEPS, value_parser = clap::value_parser!(u64).range(1..))]
     budget: u64,
     /// Also stop after this long, so that the result depends on the machine
-    #[arg(long, value_name = "SECONDS", value_parser = crate::compare::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds::parse)]
     time_limit: Option<Duration>,
     #[command(flatten)]
     jobs: JobArgs,

@@ -4,8 +4,8 @@ use eqopt::Error;
 use eqopt::explain::Explanation;
 use eqopt::inkwell::context::Context;
 
-use crate::files;
 use crate::subject::Subject;
+use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,9 +17,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
-    let (rules, options, context) =
-        (args.subject.rules.load()?, args.subject.options.load(crate::terminal::dump)?, Context::create());
-    args.rule.as_deref().map(|name| rules.get(name)).transpose()?;
+    let (rules, options) = (args.subject.rules.load()?, args.subject.options.load(terminal::dump)?);
+    // A wrong name fails now, and not after the work.
+    if let Some(name) = &args.rule {
+        rules.get(name)?;
+    }
+    let context = Context::create();
     let (module, function) = args.subject.read(&context)?;
     let explanation = Explanation::new(&rules, options, &module, &function)?;
     files::print(&match &args.rule {

@@ -7,7 +7,7 @@ use eqopt::inkwell::context::Context;
 use eqopt::{Error, Optimizer};
 
 use crate::clashes::Job;
-use crate::files::Pending;
+use crate::files::{self, Pending};
 use crate::subject::Subject;
 use crate::terminal;
 
@@ -40,11 +40,13 @@ enum Format {
 pub fn run(args: &Args) -> Result<(), Error> {
     let (rules, cost_file) = (args.subject.rules.load()?, args.subject.options.costs.file());
     Job::default().reading([&args.subject.input]).using(&rules, cost_file).writing("-o", &args.output);
-    let optimizer = Optimizer::new(&rules, args.subject.options.load(crate::terminal::dump)?)?;
+    let optimizer = Optimizer::new(&rules, args.subject.options.load(terminal::dump)?)?;
     let context = Context::create();
     let (module, function) = args.subject.read(&context)?;
     let capture = optimizer.capture(&module, Some(&function))?;
-    capture.report.hints.iter().for_each(terminal::hint);
+    for hint in &capture.report.hints {
+        terminal::hint(hint);
+    }
 
     let families = || capture.graphs.iter().map(|graph| graph.family);
     let usual = families().find(|&family| family == "scalar").or(families().next());
@@ -55,7 +57,7 @@ pub fn run(args: &Args) -> Result<(), Error> {
             format!("`{}` has no `{family}` graph {}; its graphs are: {known}", args.subject.function, args.nth);
         return Err(Error::io(&args.subject.input, std::io::Error::other(reason)));
     };
-    let text = match args.format.or(crate::files::format_of(&args.output)).unwrap_or(Format::Json) {
+    let text = match args.format.or(files::format_of(&args.output)).unwrap_or(Format::Json) {
         Format::Json => captured.graph.to_json(),
         Format::Dot => captured.graph.to_dot(&format!("{} ({family})", args.subject.function), &captured.chosen),
     };

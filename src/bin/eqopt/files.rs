@@ -45,9 +45,10 @@ pub fn format_of<F: clap::ValueEnum>(path: &Path) -> Option<F> {
 pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'ctx>, Error> {
     let name = if is_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
     let mut bytes = Vec::new();
-    let read = match is_stream(path) {
-        true => io::stdin().read_to_end(&mut bytes),
-        false => fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    let read = if is_stream(path) {
+        io::stdin().read_to_end(&mut bytes)
+    } else {
+        fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
     };
     read.map_err(|error| Error::io(&*name, error))?;
     let _guard = llvm::CrashGuard::new(&format!(
@@ -92,7 +93,9 @@ impl Pending {
             fs::metadata(folder)?;
             let mut file =
                 tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-            existing.as_ref().map(|existing| file.as_file().set_permissions(existing.permissions())).transpose()?;
+            if let Some(existing) = &existing {
+                file.as_file().set_permissions(existing.permissions())?;
+            }
             file.write_all(&bytes)?;
             Ok(Some(Contents::Staged(file, target)))
         };

@@ -8,10 +8,10 @@ mod export;
 mod files;
 mod optimize;
 mod prove;
+mod seconds;
 mod subject;
 mod terminal;
 
-use std::fmt::Write;
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
@@ -74,40 +74,31 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let result = match cli.command {
-        None => optimize::run(&cli.optimize),
-        Some(Command::Prove(args)) => match prove::run(&args) {
-            Ok(status) => return status,
-            Err(error) => Err(error),
-        },
-        Some(Command::Compare(args)) => match compare::run(&args) {
-            Ok(status) => return status,
-            Err(error) => Err(error),
-        },
-        Some(Command::Discover(args)) => match discover::run(&args) {
-            Ok(status) => return status,
-            Err(error) => Err(error),
-        },
-        Some(Command::Explain(args)) => explain::run(&args),
-        Some(Command::Export(args)) => export::run(&args),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "eqopt", &mut script);
-            files::print(&String::from_utf8_lossy(&script))
-        }
-        Some(Command::Rules(rules)) => list_rules(&rules),
-        Some(Command::Costs(costs)) => {
-            costs.load().and_then(|model| files::print(&model.to_text(costs.mcpu.as_deref())))
-        }
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            terminal::error(error);
-            ExitCode::FAILURE
-        }
+    run(Cli::parse()).unwrap_or_else(|error| {
+        terminal::error(error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode, Error> {
+    match cli.command {
+        None => optimize::run(&cli.optimize)?,
+        Some(Command::Prove(args)) => return prove::run(&args),
+        Some(Command::Compare(args)) => return compare::run(&args),
+        Some(Command::Discover(args)) => return discover::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args)?,
+        Some(Command::Export(args)) => export::run(&args)?,
+        Some(Command::Rules(rules)) => list_rules(&rules)?,
+        Some(Command::Costs(costs)) => files::print(&costs.load()?.to_text(costs.mcpu.as_deref()))?,
+        Some(Command::Completions { shell }) => print_completions(shell)?,
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: Shell) -> Result<(), Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "eqopt", &mut script);
+    files::print(&String::from_utf8_lossy(&script))
 }
 
 fn list_rules(rules: &RuleArgs) -> Result<(), Error> {
@@ -117,7 +108,7 @@ fn list_rules(rules: &RuleArgs) -> Result<(), Error> {
     let places = rows.iter().map(|(_, place)| place.len()).max().unwrap_or(0).min(60);
     let mut table = String::new();
     for (rule, place) in rows {
-        _ = writeln!(table, "{:9}  {:names$}  {place:places$}  {rule}", rule.family(), rule.name());
+        table += &format!("{:9}  {:names$}  {place:places$}  {rule}\n", rule.family(), rule.name());
     }
     files::print(&table)
 }

@@ -68,7 +68,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<(), Error> {
     args.jobs.start_threads()?;
-    let (rules, mut options) = (args.rules.load()?, args.options.load(crate::terminal::dump)?);
+    let (rules, mut options) = (args.rules.load()?, args.options.load(terminal::dump)?);
     args.refuse_clashes(&rules);
 
     let context = Context::create();
@@ -96,9 +96,13 @@ pub fn run(args: &Args) -> Result<(), Error> {
         let json = serde_json::to_string_pretty(&report).map_err(|error| Error::Internal(error.to_string()))?;
         outputs.push(Pending::new(path, (json + "\n").into())?);
     }
-    outputs.into_iter().try_for_each(Pending::commit)?;
+    for output in outputs {
+        output.commit()?;
+    }
 
-    report.hints.iter().for_each(terminal::hint);
+    for hint in &report.hints {
+        terminal::hint(hint);
+    }
     if io::stderr().is_terminal() {
         eprintln!("eqopt: {report}");
     }
