@@ -12,6 +12,8 @@ use super::model::{AMDGPU, NVPTX, Program};
 use crate::support::setting;
 
 const DEFAULT_PROGRAMS: u64 = 6;
+/// Fewer programs than this may by chance have no allocation that can go.
+const FAIR_SAMPLE: u64 = 50;
 const BUDGETS: [&str; 8] = ["0", "40", "200", "1000", "49152", "49152", "49152", "49152"];
 
 /// What became of a program that passed.
@@ -56,6 +58,10 @@ fn random_offload_programs_keep_their_results() {
     let [llvms, ours] = [0, 1].map(|side| passed.iter().map(|tally| tally.sites[side]).sum::<usize>());
     let repaired = passed.iter().filter(|tally| tally.is_repaired).count();
     println!("seed {seed}: {} programs passed, {repaired} of them repaired", passed.len());
-    println!("they keep {ours} runtime allocations, and {llvms} under LLVM alone");
+    let removed: usize = passed.iter().map(|tally| tally.sites[0].saturating_sub(tally.sites[1])).sum();
+    println!("of the {llvms} runtime allocations that LLVM alone keeps, {removed} go; with repairs, {ours} remain");
     assert_eq!(passed.len() as u64, programs, "some programs failed");
+    if programs >= FAIR_SAMPLE || (seed, programs) == (0, DEFAULT_PROGRAMS) {
+        assert!(removed > 0 && removed * 4 >= llvms, "less than a quarter of the allocations went");
+    }
 }
