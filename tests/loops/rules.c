@@ -4,7 +4,7 @@ void short_sum(double *restrict a) {
   for (int i = 0; i < 3; i++) a[i] += i;
 }
 
-// A scalar beside a triangular loop, on both sides.
+// A scalar that is summed over a triangle.
 void substitute(int n, double (*restrict a)[1000], double *restrict x) {
   for (int i = 0; i < n; i++) {
     double t = x[i];
@@ -31,4 +31,13 @@ void slant(int n, double (*a)[1000]) {
 void relax(int n, double (*a)[1000]) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) a[i][j] += a[i][i];
+}
+
+// Three statements, of which the first is on the edge of a triangle.
+void upper(int n, double (*restrict a)[1000], double *restrict x, double *restrict y) {
+  for (int i = 0; i < n; i++) {
+    x[i] = 0;
+    for (int j = i; j < n; j++) a[j][i] += 1;
+    y[i] = 0;
+  }
 }

@@ -12,7 +12,8 @@ use crate::ir::Op;
 pub fn collect(analyses: &FunctionAnalyses<'_>, arrays: &[Array], statements: &mut [Statement]) {
     let (function, last) = (analyses.function, statements.len() - 1);
     for (index, statement) in statements.iter_mut().enumerate() {
-        // It is never copied, so it reads nothing. As a user of a slot, it would hide from a schedule that it has them all.
+        // It is never copied, so it reads nothing. Were it a user of a slot, no term would have all of that slot's
+        // users, and none would be seen to need a buffer.
         if statement.is_idle() && index != last {
             continue;
         }

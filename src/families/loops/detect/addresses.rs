@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::hoisting::Hoister;
-use super::instructions::has_effects;
 use super::shape::Segment;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::memory::alias::{is_function_local, underlying_object};
@@ -11,10 +10,10 @@ use crate::analysis::memory::tbaa;
 use crate::analysis::recurrence::{Invariants, ScalarEvolution, Scope};
 use crate::families::loops::model::Address;
 use crate::families::loops::refusal::{Reason, Refusal};
-use crate::ir::{Inst, InstId, Op, Type, Value};
+use crate::ir::{Effects, Inst, InstId, Op, Type, Value};
 
 /// The widest load or store that is described.
-const MAX_BYTES: u64 = 4096;
+const MAX_BYTES: i128 = 4096;
 
 bitflags::bitflags! {
     /// The values that calls may give `errno`.
@@ -45,7 +44,7 @@ pub struct Memory {
 /// What one instruction does to memory.
 enum Effect {
     Nothing,
-    Moves(Address, Type),
+    Moves(Address),
     SetsErrno(Errors),
     Unknown(Reason),
 }
@@ -58,11 +57,11 @@ pub fn read(evolution: &mut ScalarEvolution<'_, &mut Hoister<'_>>, segments: &[S
         for &id in blocks.iter().flat_map(|&block| &function[block].insts) {
             match effect(evolution, id, scope) {
                 Effect::Nothing => {}
-                Effect::Moves(address, ty) => {
+                Effect::Moves(address) => {
                     // An address that moves with every loop needs more than one `int` behind it.
                     let moves = |level: &usize| address.form.value.counters().any(|counter| counter == *level);
                     let is_array = scope.is_some() && evolution.region().loops().path(scope).iter().all(moves);
-                    if !is_array && may_be_errno(analyses, &function[id], ty) {
+                    if !is_array && may_be_errno(analyses, &function[id]) {
                         errno_access = Some(id);
                     }
                     memory.uses_exit_value |= address.form.uses_exit_value;
@@ -74,8 +73,7 @@ pub fn read(evolution: &mut ScalarEvolution<'_, &mut Hoister<'_>>, segments: &[S
         }
     }
     let hoisted = evolution.invariants().firsts.keys().copied();
-    let errno_access =
-        errno_access.or(hoisted.filter(|&id| may_be_errno(analyses, &function[id], function[id].ty)).min());
+    let errno_access = errno_access.or(hoisted.filter(|&id| may_be_errno(analyses, &function[id])).min());
     let through_errno = match (errno_access, last_math_call) {
         (Some(access), _) if !errors.is_empty() => Some(Reason::AccessesErrno.at(access)),
         (_, Some(call)) if errors.is_all() => Some(Reason::OrderDecidesErrno.at(call)),
@@ -91,26 +89,25 @@ pub fn read(evolution: &mut ScalarEvolution<'_, &mut Hoister<'_>>, segments: &[S
 fn effect(evolution: &mut ScalarEvolution<'_, impl Invariants>, id: InstId, scope: Scope) -> Effect {
     let analyses = evolution.region().analyses;
     let inst = &analyses.function[id];
-    let (ty, writes) = match inst.op {
-        Op::Load(access) if access.is_plain() => (inst.ty, false),
-        Op::Store(access) if access.is_plain() => (analyses.module.type_of(analyses.function, inst.operands[0]), true),
-        _ if !has_effects(analyses, id) => return Effect::Nothing,
-        Op::Call(_) => {
-            return math_errors(analyses, inst).map_or(Effect::Unknown(Reason::UnknownCall), Effect::SetsErrno);
-        }
-        _ => return Effect::Unknown(Reason::VolatileOrAtomic),
+    let effects = analyses.module.effects(analyses.function, inst);
+    let location = match &effects {
+        Effects::Accesses { locations, is_plain: true } if inst.as_call().is_none() => locations[0],
+        _ if !effects.are_observable() => return Effect::Nothing,
+        _ if inst.as_call().is_none() => return Effect::Unknown(Reason::VolatileOrAtomic),
+        _ => return math_errors(analyses, inst).map_or(Effect::Unknown(Reason::UnknownCall), Effect::SetsErrno),
     };
-    let form = inst.address().and_then(|address| evolution.at(address, scope));
-    match (form, analyses.module.size_of(ty)) {
+    match (evolution.at(location.address, scope), location.length.and_then(Value::as_int)) {
         (Some(form), Some(bytes @ 1..=MAX_BYTES)) => {
-            Effect::Moves(Address { form: form.unwrapped(64, true), bytes: bytes as i64, writes }, ty)
+            Effect::Moves(Address { form: form.unwrapped(64, true), bytes: bytes as i64, writes: location.writes })
         }
         _ => Effect::Unknown(Reason::AddressNotAffine),
     }
 }
 
-/// Whether `inst` is a load or store of a `ty` that may be C's `errno`, a lone `int` that the library owns.
-fn may_be_errno(analyses: &FunctionAnalyses<'_>, inst: &Inst, ty: Type) -> bool {
+/// Whether `inst` is a load or store of what may be C's `errno`, a lone `int` that the library owns.
+fn may_be_errno(analyses: &FunctionAnalyses<'_>, inst: &Inst) -> bool {
+    let ty =
+        if let Op::Store(_) = inst.op { analyses.module.type_of(analyses.function, inst.operands[0]) } else { inst.ty };
     let is_other = |address| match underlying_object(analyses.module, analyses.function, address) {
         Value::Global(id) => matches!(analyses.module[id].value_type, Type::Other(_)),
         object => is_function_local(analyses.function, object),

@@ -20,7 +20,7 @@ pub struct Axis {
 pub struct Map {
     pub statement: usize,
     pub axes: Vec<Axis>,
-    /// Each iteration of a slot's home loop has a slot of its own.
+    /// Each iteration of a slot's home loop has its own value of that slot.
     pub expanded: bool,
 }
 

@@ -74,7 +74,7 @@ impl Emitter<'_> {
     }
 
     /// Hides what a check shows, until LLVM has finished simplifying. From `n > 24` it would learn that the original
-    /// loop's own test `n > 1` passes, jump past that, and so lose conditions that it compiles the original with.
+    /// loop's own test `n > 1` passes, jump past that, and so lose facts that it compiles the original with.
     pub fn veil(&mut self, check: &mut Check, runtime: &Runtime) {
         self.builder.switch_to(check.block);
         // The least size of an unknown object. Inlining costs and late passes know it for zero.
