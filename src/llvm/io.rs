@@ -111,7 +111,7 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     if definitions.is_empty() { Ok(()) } else { run_passes(module, &definitions, PREPARE_PASSES) }
 }
 
-fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {
+pub(super) fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {
     static TARGETS: Once = Once::new();
     TARGETS.call_once(|| Target::initialize_all(&InitializationConfig::default()));
     let (triple, level) = (module.get_triple(), OptimizationLevel::Default);
@@ -126,7 +126,7 @@ fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {
 }
 
 /// `passes` may work on the whole module only if `definitions` are all that it has.
-pub(super) fn run_passes(module: &Module<'_>, definitions: &[FunctionValue<'_>], passes: &str) -> Result<(), Error> {
+fn run_passes(module: &Module<'_>, definitions: &[FunctionValue<'_>], passes: &str) -> Result<(), Error> {
     let machine = target_machine(module);
     let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
     let (passes, options) = (CString::new(passes).unwrap_or_default(), PassBuilderOptions::create());

@@ -1,11 +1,14 @@
 //! Trying out, on a copy of a module, what LLVM's own pipeline will make of it.
 
+use std::ffi::CStr;
+
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
 
-use super::io::run_passes;
-use super::{Format, Snapshot, read, verify, write};
+use super::io::target_machine;
+use super::{Format, Snapshot, read, shim, verify, write};
 use crate::error::Error;
 use crate::ir;
 
@@ -29,7 +32,7 @@ impl Rehearsal {
         edit(&mut copy)?;
         snapshot.apply(&copy)?;
         verify(&module)?;
-        optimize(&module, "default<O3>")?;
+        optimize(&module, c"default<O3>")?;
         Ok(Self { bitcode: write(&module, Format::Bitcode) })
     }
 
@@ -50,12 +53,15 @@ impl Rehearsal {
                 function.add_attribute(AttributeLoc::Function, amenable);
             }
         }
-        optimize(&module, "openmp-opt")?;
+        optimize(&module, c"openmp-opt")?;
         Ok(Snapshot::take(&module).module())
     }
 }
 
-fn optimize(module: &Module<'_>, passes: &str) -> Result<(), Error> {
-    let definitions = module.get_functions().filter(|function| function.count_basic_blocks() > 0);
-    run_passes(module, &Vec::from_iter(definitions), passes)
+fn optimize(module: &Module<'_>, passes: &CStr) -> Result<(), Error> {
+    let machine = target_machine(module);
+    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
+    // SAFETY: all arguments outlive the call, and the machine may be null.
+    let is_valid = unsafe { shim::eqopt_run_passes_while_valid(module.as_mut_ptr(), passes.as_ptr(), machine_ref) };
+    if is_valid { Ok(()) } else { Err(Error::Internal("LLVM's own passes make invalid IR of this module".to_owned())) }
 }

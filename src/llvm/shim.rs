@@ -79,6 +79,11 @@ unsafe extern "C" {
     pub fn eqopt_set_node_operand(node: LLVMMetadataRef, index: u32, operand: LLVMMetadataRef);
     pub fn eqopt_awaits_gcov(module: LLVMModuleRef) -> bool;
     pub fn eqopt_inline_accessors(function: LLVMValueRef, machine: LLVMTargetMachineRef) -> bool;
+    pub fn eqopt_run_passes_while_valid(
+        module: LLVMModuleRef,
+        passes: *const std::ffi::c_char,
+        machine: LLVMTargetMachineRef,
+    ) -> bool;
     pub fn eqopt_outline(blocks: *mut LLVMBasicBlockRef, count: usize);
     pub fn eqopt_clone_function(function: LLVMValueRef, ty: LLVMTypeRef) -> LLVMValueRef;
     pub fn eqopt_call_like(

@@ -11,7 +11,7 @@ mod rules;
 
 use model::{AMDGPU, Device, NVPTX, Program};
 
-use crate::support::repository;
+use crate::support::{Run, eqopt, repository};
 
 /// Runs eqopt's output before and after `opt-22 -O3`. Returns it after, and what LLVM makes of the input alone.
 fn run_both_stages<'p>(input: &Device<'p>, output: &Device<'p>) -> [Device<'p>; 2] {
@@ -147,6 +147,17 @@ fn false_deductions_of_llvm_are_fenced_in() {
             }
         }
     }
+}
+
+#[test]
+fn a_module_that_llvm_alone_breaks_is_mended_or_refused() {
+    let program = Program::named("guarded_result.c");
+    let input = program.device(AMDGPU);
+    input.optimized(&[]).after_llvm().runs_right();
+    program.device_with_plugin(AMDGPU).runs_right();
+    let unfenced = program.scratch.write("unfenced.ll", &input.text);
+    let message = eqopt().arg(unfenced).args(["--prepare", "--only-function", "spread"]).fails_with(1);
+    assert!(message.contains("LLVM's own passes make invalid IR"), "{message}");
 }
 
 #[test]

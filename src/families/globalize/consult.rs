@@ -25,45 +25,68 @@ pub fn consult_llvm(planner: HomePlanner<'_>, module: &Module) -> Result<(Advice
     let make_plan = |module: &mut Module, advice: &Advice| {
         HomePlanner { context, ..planner }.apply(module, advice, &mut Round::default())
     };
-    let mut advice = Advice::new(Forecast::of_input(rehearsal)?);
+    let rehearse = |advice: &Advice, symptoms: Option<&Symptoms>| -> Result<Forecast, Error> {
+        let compiled = rehearsal.run(|module| {
+            make_plan(module, advice)?;
+            fence(module, context, advice, symptoms);
+            Ok(())
+        })?;
+        Ok(Forecast::read(&compiled.module()?))
+    };
+    let mut advice =
+        Advice::new(Forecast::of_input(rehearsal, |module| drop(fence(module, context, &Advice::default(), None)))?);
     let (plan, outcome) = loop {
         let mut plan = module.clone();
         let repaired = make_plan(&mut plan, &advice)?;
         if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
             break (plan, None);
         }
-        let outcome = Forecast::read(&rehearsal.run(|module| make_plan(module, &advice).map(drop))?.module()?);
+        let outcome = rehearse(&advice, None)?;
         if !advice.revise(&outcome, &repaired) {
             break (plan, Some(outcome));
         }
     };
 
+    let needs_fences = |outcome: &&Forecast| {
+        let needed = |device| fences::of_arguments(&device, selected(&plan, context), &advice, Some(&outcome.symptoms));
+        device(&plan).is_some_and(|device| !needed(device).is_empty())
+    };
     let mut symptoms = None;
-    if let Some(outcome) = outcome.as_ref().or(advice.alone())
-        && !find_fences(&plan, context, &advice, &outcome.symptoms).is_empty()
+    if let Some(outcome) = outcome.as_ref().or(advice.alone()).filter(needs_fences)
+        && rehearse(&advice, Some(&outcome.symptoms))?.is_as_good_as(outcome)
     {
-        let fenced = rehearsal.run(|module| {
-            make_plan(module, &advice)?;
-            lower::fences::build(module, &find_fences(module, context, &advice, &outcome.symptoms));
-            Ok(())
-        })?;
-        if Forecast::read(&fenced.module()?).is_as_good_as(outcome) {
-            symptoms = Some(outcome.symptoms.clone());
-        }
+        symptoms = Some(outcome.symptoms.clone());
     }
     Ok((advice, symptoms))
 }
 
-pub fn find_fences(module: &Module, context: &Context<'_>, advice: &Advice, symptoms: &Symptoms) -> BTreeSet<Fence> {
-    let Some(device) = DeviceRuntime::of(module).and_then(DeviceModule::new) else { return BTreeSet::new() };
-    fences::find(&device, selected(module, context), advice, Some(symptoms))
+/// Builds the fences on results, and with `symptoms` those on arguments.
+pub fn fence(
+    module: &mut Module,
+    context: &Context<'_>,
+    advice: &Advice,
+    symptoms: Option<&Symptoms>,
+) -> BTreeSet<Fence> {
+    let mut needed = BTreeSet::new();
+    if let Some(device) = device(module) {
+        needed = fences::of_results(&device, selected(module, context));
+        if symptoms.is_some() {
+            needed.extend(fences::of_arguments(&device, selected(module, context), advice, symptoms));
+        }
+    }
+    lower::fences::build(module, &needed);
+    needed
+}
+
+fn device(module: &Module) -> Option<DeviceModule<'_>> {
+    DeviceRuntime::of(module).and_then(DeviceModule::new)
 }
 
 /// Whether anything could come of a rehearsal.
 fn has_work(module: &Module, context: &Context<'_>) -> bool {
-    let Some(device) = DeviceRuntime::of(module).and_then(DeviceModule::new) else { return false };
+    let Some(device) = device(module) else { return false };
     let advice = Advice::default();
-    if !fences::find(&device, selected(module, context), &advice, None).is_empty() {
+    if !fences::of_arguments(&device, selected(module, context), &advice, None).is_empty() {
         return true;
     }
     let inventory = Inventory::take(device, context, &advice, Pending::all(context));

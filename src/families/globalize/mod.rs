@@ -27,7 +27,7 @@ use crate::ir::Module;
 use crate::report::Round;
 use analysis::runtime::DeviceRuntime;
 use choose::Rules;
-use consult::{consult_llvm, find_fences};
+use consult::{consult_llvm, fence};
 use plan::{HomePlanner, report_on};
 pub use spmd::undecided::undecided;
 
@@ -46,10 +46,9 @@ fn run(rules: &Rules, module: &mut Module, context: &Context<'_>) -> Result<Roun
     let before = module.functions.clone();
     let repaired = planner.apply(module, &advice, &mut round)?;
     round.notes.extend(repaired.iter().map(|kernel| notes::on_repair(kernel)));
-    if let Some(symptoms) = symptoms {
-        let fences = find_fences(module, context, &advice, &symptoms);
+    if context.rehearsal.is_some() {
+        let fences = fence(module, context, &advice, symptoms.as_ref());
         round.notes.extend(fences.iter().map(|fence| notes::on_fence(module, fence)));
-        lower::fences::build(module, &fences);
     }
     for (id, function) in module.functions.iter_enumerated() {
         if module.has_changed(id, &before.raw) {

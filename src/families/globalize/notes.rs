@@ -131,7 +131,7 @@ pub fn on_fence(module: &Module, fence: &Fence) -> Note {
 }
 
 pub fn on_budget() -> Note {
-    Note::on_module("the pointer analysis ran out of hops; all globalized variables are left alone").missed(true)
+    Note::on_module("the pointer analysis ran out of steps; all globalized variables are left alone").missed(true)
 }
 
 fn why_it_stays(module: &Module, variable: &Variable, decision: &Decision) -> String {

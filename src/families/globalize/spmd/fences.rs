@@ -32,8 +32,18 @@ pub struct Fence {
     pub against: Deduction,
 }
 
-/// The fences that `functions` need. Without `symptoms`, every callee that is never inlined is suspect.
-pub fn find(
+/// The fences that the results of `functions` need. Without them LLVM may make invalid IR, so no rehearsal can tell.
+pub fn of_results(device: &DeviceModule<'_>, functions: impl IntoIterator<Item = FuncId>) -> BTreeSet<Fence> {
+    let mut fences = BTreeSet::new();
+    for function in functions {
+        let fence = |inst| Fence { place: Place { function, inst }, position: 0, against: Deduction::InnerResult };
+        fences.extend(doubtful_returns(device, function).into_iter().map(fence));
+    }
+    fences
+}
+
+/// The fences that the calls in `functions` need. Without `symptoms`, every callee that is never inlined is suspect.
+pub fn of_arguments(
     device: &DeviceModule<'_>,
     functions: impl IntoIterator<Item = FuncId>,
     advice: &Advice,
@@ -46,7 +56,6 @@ pub fn find(
     for id in functions {
         let (function, analyses) = (&module[id], &device.analyses[id]);
         let fence = |inst, position, against| Fence { place: Place { function: id, inst }, position, against };
-        fences.extend(doubtful_returns(device, id).into_iter().map(|ret| fence(ret, 0, Deduction::InnerResult)));
         for (call, inst) in function.instructions() {
             let Some(target) = inst.direct_callee().filter(|&id| !module[id].is_declaration()) else { continue };
             let callee = &module[target];

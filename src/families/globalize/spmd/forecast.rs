@@ -40,10 +40,11 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// For the module as it came.
-    pub fn of_input(rehearsal: &Rehearsal) -> Result<Self, Error> {
+    /// For the module as it came, but for `protect`, which must keep its allocations.
+    pub fn of_input(rehearsal: &Rehearsal, protect: impl FnOnce(&mut Module)) -> Result<Self, Error> {
         let marked = |module: &mut Module| {
             mark_sites(module);
+            protect(module);
             Ok(())
         };
         let compiled = rehearsal.run(marked)?;

@@ -1,7 +1,7 @@
 //! What calls for a fence, and what does not.
 
 use super::advice::Advice;
-use super::fences::{Deduction, find};
+use super::fences::{Deduction, of_arguments, of_results};
 use super::forecast::Forecast;
 use super::symptoms::Symptoms;
 use crate::families::globalize::analysis::device::DeviceModule;
@@ -28,7 +28,8 @@ fn read(text: &str) -> Module {
 fn fence(module: &mut Module, advice: &Advice) -> Vec<Deduction> {
     let needed = |module: &Module| {
         let device = DeviceModule::new(DeviceRuntime::of(module).unwrap()).unwrap();
-        find(&device, module.definitions().map(|(id, _)| id), advice, advice.alone().map(|alone| &alone.symptoms))
+        let (functions, symptoms) = (|| module.definitions().map(|(id, _)| id), advice.alone().map(|it| &it.symptoms));
+        &of_results(&device, functions()) | &of_arguments(&device, functions(), advice, symptoms)
     };
     let fences = needed(module);
     build(module, &fences);
