@@ -2,7 +2,8 @@
 //!
 //! A nest is [detected](detect) and described by a [`model`]. That is lifted to a term of the language of
 //! [schedules](schedule), which rules rewrite and [`cost`] prices. [`codegen`] turns the cheapest into loops, checks
-//! those, and puts them into the function. [`search`] takes one nest through all this, and [`function`] picks the nests.
+//! those, and puts them into the function. [`search`] takes one nest through all this, and [`function`] picks the
+//! nests.
 
 mod budget;
 mod codegen;

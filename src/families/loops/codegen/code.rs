@@ -26,7 +26,8 @@ pub enum Code {
         registers: Vec<Register>,
         body: Box<Code>,
     },
-    /// Only runs `body`. It claims that those are the instances at which `clock` shows `time`, for the final check to prove.
+    /// Only runs `body`. It claims that those are the instances at which `clock` shows `time`, for the final check
+    /// to prove.
     At {
         clock: Clock,
         time: Polynomial,

@@ -250,7 +250,8 @@ impl<'a> Scanner<'a> {
         Some(vec![vec![before], equation(Some(gap)).into_iter().collect::<Option<_>>()?, vec![after]])
     }
 
-    /// The coordinates of a partial block with the loop's own last, where it can still run in vectors, if that is legal.
+    /// The coordinates of a partial block with the loop's own last, where it can still run in vectors, if that is
+    /// legal.
     fn unjammed_order(&self, walk: Walk, body: Id) -> Option<Vec<usize>> {
         let (table, block) = (self.schedule.table, self.schedule.tile(body).block);
         let order: Vec<_> = (0..MAX_DEPTH).filter(|&at| block[at] > 1).chain([walk.coordinate]).collect();

@@ -14,7 +14,8 @@ pub struct SizeCheck {
     pub least: i64,
 }
 
-/// Enough trips of each loop, and enough instances of the statement that has the most. The first is the hardest to pass.
+/// Enough trips of each loop, and enough instances of the statement that has the most. The first is the hardest to
+/// pass.
 ///
 /// `typical` has a trip count for each level, and `pays` says whether the new code wins with other counts.
 pub fn size_checks(

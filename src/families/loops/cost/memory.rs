@@ -13,7 +13,8 @@ pub struct Footprint {
     lines: f64,
     /// The stretches of consecutive lines. Prefetching starts afresh for each.
     runs: f64,
-    /// What the runs take of a cache. Rows that lie far apart compete for a few sets, and each needs an entry in the TLB.
+    /// What the runs take of a cache. Rows that lie far apart compete for a few sets, and each needs an entry in
+    /// the TLB.
     run_bytes: f64,
 }
 

@@ -45,7 +45,8 @@ impl Dependence {
     }
 }
 
-/// The pairs of an earlier and a later instance that access one location. The later one's counters are [`Dependences::later`].
+/// The pairs of an earlier and a later instance that access one location. The later one's counters are
+/// [`Dependences::later`].
 struct Conflict {
     accesses: [usize; 2],
     commutes: bool,
