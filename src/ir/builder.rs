@@ -83,10 +83,6 @@ impl<'f> Builder<'f> {
         self.insert(Inst::new(Op::Store(access), Type::Void, [value, address]))
     }
 
-    pub fn fence(&mut self, ordering: Ordering, scope: &str) -> InstId {
-        self.insert(Inst::new(Op::Fence { ordering, scope: scope.into() }, Type::Void, []))
-    }
-
     pub fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
         self.insert(Inst::new(Op::Load(access), ty, [address])).into()
     }
@@ -128,6 +124,10 @@ impl<'f> Builder<'f> {
 
 #[cfg_attr(not(test), allow(dead_code, reason = "the builder makes every operation, and no family needs these"))]
 impl Builder<'_> {
+    pub fn fence(&mut self, ordering: Ordering, scope: &str) -> InstId {
+        self.insert(Inst::new(Op::Fence { ordering, scope: scope.into() }, Type::Void, []))
+    }
+
     /// `cases` are literals.
     pub fn switch(&mut self, value: Value, default: BlockId, cases: &[(Value, BlockId)]) -> InstId {
         let op = Op::Switch(cases.iter().map(|&(case, _)| case).collect());

@@ -11,6 +11,7 @@ impl Function {
 
     /// Moves the instructions from `index` on to a new block, which is laid out next. `block` is left without
     /// a terminator.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no family splits a block"))]
     pub fn split_block(&mut self, block: BlockId, index: usize, name: &'static str) -> BlockId {
         let tail = self.add_block_after(block, name);
         self[tail].insts = self[block].insts.split_off(index);

@@ -10,6 +10,8 @@ use crate::ir::*;
 use crate::rules::Rule;
 
 const TRIES: usize = 30_000;
+/// Runs beside the rule under test: see [`Instantiation::disguise`].
+const UNDISGUISE: &str = "(refine undisguise (xor (xor ?x ?y) ?y) ?x)";
 const TYPES: [Type; 9] = {
     use Type::*;
     [Int(1), Int(8), Int(8), Int(16), Int(32), Int(64), Float(FloatKind::Float), Float(FloatKind::Double), Ptr(0)]
@@ -52,10 +54,25 @@ impl Instantiation<'_> {
         ))
     }
 
+    /// Now and then hides `value` until a rule finds it. The analysis folds `(and x 0)` before any rule sees it,
+    /// so some rules apply only to what others have derived.
+    fn disguise(&mut self, value: Value, type_variable: usize) -> Value {
+        let (ty, key) = (self.types[type_variable], Value::Arg((self.rewrite.variables.len() + type_variable) as u32));
+        if ty.int_bits().is_none() || self.rng.u8(..8) != 0 {
+            return value;
+        }
+        let hidden = self.builder.pure(Opcode::Xor, Flags::empty(), ty, &[value, key]);
+        self.builder.pure(Opcode::Xor, Flags::empty(), ty, &[hidden, key])
+    }
+
     fn variable(&mut self, index: usize) -> Option<Value> {
         let (ty, mut value) = (self.types[self.rewrite.variables[index].ty], Value::Arg(index as u32));
         if self.rewrite.variables[index].constant || self.rng.u8(..12) == 0 {
             return self.constant(ty);
+        }
+        if let Some(width) = ty.int_bits().filter(|_| self.rng.u8(..12) == 0) {
+            let sign = Value::int(ty, (width - 1).into());
+            return Some(self.builder.pure(Opcode::AShr, Flags::empty(), ty, &[value, sign]));
         }
         for opcode in [Opcode::And, Opcode::Or] {
             if ty.int_bits() > Some(1) && self.rng.u8(..5) < 1 + u8::from(opcode == Opcode::And) {
@@ -69,8 +86,8 @@ impl Instantiation<'_> {
     fn term(&mut self, term: &Term) -> Option<Value> {
         let ty = self.types[term.ty];
         match term.form {
-            Form::Var(index) => Some(self.variables[index]),
-            Form::Number(number) => number.literal(ty).map(Value::Literal),
+            Form::Var(index) => Some(self.disguise(self.variables[index], term.ty)),
+            Form::Number(number) => Some(self.disguise(Value::Literal(number.literal(ty)?), term.ty)),
             Form::Op { opcode, flags, .. } if is_well_typed(opcode, self.types[term.operands[0].ty], ty) => {
                 let operands: Vec<_> = term.operands.iter().map(|operand| self.term(operand)).collect::<Option<_>>()?;
                 Some(self.builder.pure(opcode, flags, ty, &operands))
@@ -80,21 +97,34 @@ impl Instantiation<'_> {
     }
 }
 
+/// Returns a new block, which runs once the first argument is at most the second.
+fn order_first_arguments(function: &mut Function) -> BlockId {
+    let (entry, test, body) = (function.entry(), function.add_block(""), function.add_block(""));
+    Builder::at(function, entry, 0).jump(test);
+    let (mut builder, arguments) = (Builder::at(function, test, 0), [Value::Arg(0), Value::Arg(1)]);
+    let is_ordered = builder.pure(Opcode::ICmp(IntPredicate::Ule), Flags::empty(), Type::I1, &arguments);
+    builder.branch(is_ordered, body, test);
+    body
+}
+
 fn instantiate(rewrite: &Rewrite, rng: &mut Rng) -> Option<Function> {
     let pick = |bound: &TypeBound| match *bound {
         TypeBound::Exactly(ty) => Some(ty),
         _ => rng.choice(Vec::from_iter(TYPES.into_iter().filter(|&ty| bound.admits(ty)))),
     };
     let types: Vec<_> = rewrite.types.iter().map(pick).collect::<Option<_>>()?;
-    let params = Vec::from_iter(rewrite.variables.iter().map(|variable| types[variable.ty]));
+    let params = Vec::from_iter(rewrite.variables.iter().map(|variable| types[variable.ty]).chain(types.clone()));
     let mut function = Function::declaration("f", &params, types[rewrite.left.ty]);
     let mut defined = AttributeSet::default();
     defined.set("noundef", AttributeValue::Builtin(0));
     function.attributes_mut().params = vec![defined; params.len()];
-    let entry = function.add_block("");
-    let builder = Builder::at(&mut function, entry, 0);
+    let mut body = function.add_block("");
+    if matches!(params[..], [a @ Type::Int(_), b, ..] if a == b) && rng.u8(..12) == 0 {
+        body = order_first_arguments(&mut function);
+    }
+    let builder = Builder::at(&mut function, body, 0);
     let mut instantiation = Instantiation { rewrite, types, variables: Vec::new(), builder, rng };
-    for index in 0..params.len() {
+    for index in 0..rewrite.variables.len() {
         let value = instantiation.variable(index)?;
         instantiation.variables.push(value);
     }
@@ -106,9 +136,11 @@ fn instantiate(rewrite: &Rewrite, rng: &mut Rng) -> Option<Function> {
 /// The cases of `rule` that add nothing to the graph of any function that was tried.
 fn idle_cases(rule: &Rule) -> Vec<String> {
     let (module, mut rng) = (Module::default(), Rng::with_seed(0));
+    let undisguise = &crate::rules::parse_for_test(UNDISGUISE)[0];
     let idle = rule.cases.iter().filter(|case| {
         let (mut alone, rewrite) = (Scalar::default(), compile(rule, case).unwrap());
         alone.matcher.add(compile(rule, case).unwrap());
+        alone.matcher.add(compile(undisguise, &undisguise.cases[0]).unwrap());
         !(0..TRIES).filter_map(|_| instantiate(&rewrite, &mut rng)).any(|function| {
             let mut stages = Stages::lift(&module, &function);
             stages.saturate(&alone, &module, usize::MAX);
@@ -119,6 +151,7 @@ fn idle_cases(rule: &Rule) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn every_case_of_every_shipped_rule_fires() {
     let idle = Vec::from_iter(RuleSet::select(["scalar"]).unwrap().iter().flat_map(idle_cases));
     assert!(idle.is_empty(), "never fired:\n{}", idle.join("\n"));

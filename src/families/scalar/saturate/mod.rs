@@ -33,14 +33,14 @@ pub fn budget(input_nodes: usize, rewrites: usize) -> Budget {
 }
 
 /// Runs first in each iteration, with the steps that are left, and may end saturation.
-type Guests<'a> = dyn FnMut(&mut ScalarGraph, &View, &mut usize) -> Option<Stop> + 'a;
+type EggRules<'a> = dyn FnMut(&mut ScalarGraph, &View, &mut usize) -> Option<Stop> + 'a;
 
 pub fn saturate(
     graph: &mut ScalarGraph,
     matcher: &Matcher,
     layout: &Layout,
     budget: &Budget,
-    run_egg_rules: &mut Guests<'_>,
+    run_egg_rules: &mut EggRules<'_>,
 ) -> Stop {
     link_twins(graph);
     let stop = grow(graph, matcher, layout, budget, run_egg_rules);
@@ -59,7 +59,7 @@ fn grow(
     matcher: &Matcher,
     layout: &Layout,
     budget: &Budget,
-    run_egg_rules: &mut Guests<'_>,
+    run_egg_rules: &mut EggRules<'_>,
 ) -> Stop {
     let (mut earlier, mut steps, known_constant) = (None, budget.steps, Arc::from(KNOWN_CONSTANT));
     for _ in 0..budget.iterations {
