@@ -151,7 +151,10 @@ impl Verifier<'_> {
     fn is_well_typed(&self, inst: &Inst) -> bool {
         let types: Vec<_> = inst.operands.iter().map(|&operand| self.module.type_of(self.function, operand)).collect();
         let ty = inst.ty;
+        let has_opaque_type = types.iter().chain([&ty]).any(|own| matches!(own, Type::Other(_)));
         match (&inst.op, &types[..]) {
+            // The snapshot does not know the lanes of such a vector, so LLVM's verifier must judge.
+            (Op::Pure(_) | Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_), _) if has_opaque_type => true,
             (Op::Pure(opcode), _) => is_well_typed_pure(*opcode, ty, &types),
             (Op::Phi, _) => types.iter().all(|&own| own == ty),
             (Op::Alloca { .. }, [Type::Int(_)]) | (Op::Load(_), [Type::Ptr(_)]) => ty != Type::Void,

@@ -150,6 +150,16 @@ fn false_deductions_of_llvm_are_fenced_in() {
 }
 
 #[test]
+fn a_fenced_tail_recursion_still_becomes_a_loop() {
+    let program = Program::named("tail_result.c");
+    let fenced = program.device(AMDGPU).optimized(&[]);
+    assert!(fenced.text.contains("@llvm.annotation"));
+    let compiled = fenced.after_llvm();
+    compiled.runs_right();
+    assert!(!compiled.text.contains("@root_of("), "{}", compiled.text);
+}
+
+#[test]
 fn a_module_that_llvm_alone_breaks_is_mended_or_refused() {
     let program = Program::named("guarded_result.c");
     let input = program.device(AMDGPU);

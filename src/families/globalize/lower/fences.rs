@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::emit::VOLATILE;
 use crate::families::globalize::spmd::fences::{Deduction, Fence};
 use crate::gpu::FLAT_SPACE;
-use crate::ir::{Builder, ConstantKind, Flags, Intrinsic, Literal, Module, Opcode, Type, Value};
+use crate::ir::{Builder, ConstantKind, Flags, Intrinsic, Literal, Module, Op, Opcode, Type, Value};
 
 pub fn build(module: &mut Module, fences: &BTreeSet<Fence>) {
     for &Fence { place, position, against } in fences {
@@ -27,7 +27,10 @@ pub fn build(module: &mut Module, fences: &BTreeSet<Fence>) {
                     Type::Other(_) => module.add_constant(ty, ConstantKind::Zero),
                     _ => Value::Literal(Literal::new(ty, 0)),
                 };
-                let mut builder = Builder::before(&mut module[place.function], place.inst);
+                let function = &mut module[place.function];
+                let user = &function[place.inst];
+                let next = if user.op == Op::Phi { function.terminator(user.blocks[position]) } else { place.inst };
+                let mut builder = Builder::before(function, next);
                 let always = builder.call(annotation, Type::I1, &arguments).into();
                 builder.pure(Opcode::Select, Flags::empty(), ty, &[always, value, other])
             }

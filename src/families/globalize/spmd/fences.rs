@@ -11,7 +11,7 @@ use crate::analysis::walk::reachable;
 use crate::families::globalize::analysis::device::DeviceModule;
 use crate::families::globalize::analysis::runtime::FLAT;
 use crate::families::globalize::analysis::variable::Fate;
-use crate::ir::{FuncId, InstId, Intrinsic, Op, Opcode, Type, Value};
+use crate::ir::{FuncId, Function, InstId, Intrinsic, Op, Opcode, Type, Value};
 
 /// An operand may need a fence against each. They are built in this order, so that what is stored is what is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,8 +36,9 @@ pub struct Fence {
 pub fn of_results(device: &DeviceModule<'_>, functions: impl IntoIterator<Item = FuncId>) -> BTreeSet<Fence> {
     let mut fences = BTreeSet::new();
     for function in functions {
-        let fence = |inst| Fence { place: Place { function, inst }, position: 0, against: Deduction::InnerResult };
-        fences.extend(doubtful_returns(device, function).into_iter().map(fence));
+        for (inst, position) in doubtful_results(device, function) {
+            fences.insert(Fence { place: Place { function, inst }, position, against: Deduction::InnerResult });
+        }
     }
     fences
 }
@@ -94,14 +95,16 @@ fn is_result_of(analyses: &FunctionAnalyses<'_>, value: Value, intrinsic: Intrin
     analyses.function.definition(value).is_some_and(|inst| analyses.module.intrinsic(inst) == Some(intrinsic))
 }
 
-/// The returns of a value that may exist already when the function uses the result of calling itself.
+/// The operands that return a value which may exist already when the function uses the result of calling itself.
 ///
 /// ```text
 /// scaled = x * 7;
 /// *sum = descend(scaled);     LLVM stores this call's `scaled`, and not the inner one's
 /// return scaled;
 /// ```
-fn doubtful_returns(device: &DeviceModule<'_>, id: FuncId) -> Vec<InstId> {
+///
+/// Of a returned phi it gives single operands, so that a tail call among the others can still become a loop.
+fn doubtful_results(device: &DeviceModule<'_>, id: FuncId) -> Vec<(InstId, usize)> {
     let (function, analyses) = (&device.module[id], &device.analyses[id]);
     let has_must_tail = || function.instructions().any(|(_, inst)| inst.as_call().is_some_and(|call| call.must_tail));
     if function.result == Type::Void || !device.kernels.is_deep(id) || has_must_tail() {
@@ -127,13 +130,29 @@ fn doubtful_returns(device: &DeviceModule<'_>, id: FuncId) -> Vec<InstId> {
     let choices = |inst: InstId| {
         let values = match function[inst].op {
             Op::Pure(Opcode::Select) => &function[inst].operands[1..],
-            Op::Phi | Op::Ret => &function[inst].operands[..],
+            Op::Phi => &function[inst].operands[..],
             _ => &[],
         };
         values.iter().filter_map(|value| value.as_inst()).filter(is_unfenced)
     };
-    // A result that owes nothing to the calls may yet be merged with a value that precedes them.
-    let is_doubtful =
-        |&ret: &InstId| reachable(choices(ret), choices).iter().any(|&it| !derived.contains(&ret) || is_early(it));
-    function.instructions().filter(|(_, inst)| inst.op == Op::Ret).map(|(ret, _)| ret).filter(is_doubtful).collect()
+    let mut doubtful = Vec::new();
+    for (ret, inst) in function.instructions().filter(|(_, inst)| inst.op == Op::Ret) {
+        let user = inst.operands[0].as_inst().filter(|&it| has_room_on_edges(function, it)).unwrap_or(ret);
+        for (position, value) in function[user].operands.iter().enumerate() {
+            let sources = reachable(value.as_inst().filter(is_unfenced), choices);
+            // A result that owes nothing to the calls may yet be merged with a value that precedes them.
+            if sources.iter().any(|&source| !derived.contains(&ret) || is_early(source)) {
+                doubtful.push((user, position));
+            }
+        }
+    }
+    doubtful
+}
+
+/// Whether `inst` is a phi, each of whose operands can be replaced alone, by code at the end of its predecessor.
+fn has_room_on_edges(function: &Function, inst: InstId) -> bool {
+    let phi = &function[inst];
+    phi.op == Op::Phi
+        && BTreeSet::from_iter(&phi.blocks).len() == phi.blocks.len()
+        && phi.incoming().all(|(value, block)| value != function.terminator(block).into())
 }

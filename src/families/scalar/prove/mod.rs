@@ -1,4 +1,4 @@
-//! Proving scalar rules. `docs/proving.md` states the semantics.
+//! Proving scalar rules. `docs/reference/proving.md` states the semantics.
 //!
 //! The `prover` tries each case at rising `widths`. There it becomes a `claim`, a formula that the solver decides or,
 //! failing that, exhaustive evaluation. What stays undecided goes on to `testing`.
