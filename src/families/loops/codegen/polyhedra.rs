@@ -81,6 +81,7 @@ impl<'a> Polyhedra<'a> {
         }
         let mut context = self.where_true(0..nest.loops.len(), &nest.assumptions, faults)?;
         for statement in nest.scheduled() {
+            // That each loop runs says nothing of a statement whose domain is narrower.
             if nest.statements[statement].domain != nest.loops.bounds(nest.statements[statement].scope) {
                 context = context.intersect(self.points(self.domain_of(statement)?, None).params());
             }

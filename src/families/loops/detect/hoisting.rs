@@ -73,12 +73,14 @@ impl<'a> Hoister<'a> {
     }
 }
 
+/// Once the bounds and addresses are read, the hoister is only shared, and knows what it has hoisted by then.
 impl Invariants for &Hoister<'_> {
     fn ahead(&mut self, region: &Region<'_>, value: Value, _: u32) -> Option<Value> {
         self.known(region, value)
     }
 }
 
+/// Until then, asking for a value hoists it.
 impl Invariants for &mut Hoister<'_> {
     /// Equal computations get one answer.
     fn ahead(&mut self, region: &Region<'_>, value: Value, depth: u32) -> Option<Value> {

@@ -118,6 +118,7 @@ impl Checker<'_> {
                 determined.extend(self.claim.coordinate(*statement, coordinate)?.counters().max());
             }
         }
+        // Otherwise one call would stand for several instances, and run only one.
         let is_determined = |level| determined.contains(level);
         require(self.claim.nest.loops_of(*statement).iter().all(is_determined), Violation::Missed(*statement))
     }
