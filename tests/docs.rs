@@ -180,7 +180,7 @@ fn a_broken_link_and_a_missing_path_are_noticed() {
     let scratch = Scratch::new();
     scratch.write("other.md", "# The `cli` feature\n```sh\n# comment\n```\n");
     let good = "# Top\n[a](#top) [b](other.md) [c](other.md#the-cli-feature) [d](https://llvm.org)\n";
-    scratch.write("page.md", &format!("{good}[e](gone.md), [f](#bottom) and [g](other.md#comment)"));
+    scratch.write("page.md", format!("{good}[e](gone.md), [f](#bottom) and [g](other.md#comment)"));
     assert_eq!(broken_links(&scratch.path("page.md")), ["gone.md", "#bottom", "other.md#comment"]);
     assert_eq!(missing_paths("`src/gone`, `lib.rs` and `rules/NAME/`. See src/lib.rs."), ["src/gone", "lib.rs"]);
 }

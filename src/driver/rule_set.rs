@@ -160,12 +160,17 @@ impl RuleSet {
         let operators = families::ALL.map(|family| (family.operators)());
         for rule in &mut rules {
             let root = rule.cases[0].left.head();
-            let Some(owner) = operators.iter().position(|operators| operators.contains(&root)) else {
+            let knowing = families::ALL.into_iter().zip(&operators).filter(|(_, own)| own.contains(&root));
+            let knowing = Vec::from_iter(knowing.map(|(family, _)| family));
+            let Some(&first) = knowing.first() else {
                 let fault = Fault::unknown("operator", root, operators.iter().flatten().copied());
                 return Err(Error::Rules(rule.diagnose(fault)));
             };
-            rule.family = families::ALL[owner].name;
-            check(families::ALL[owner], rule)?;
+            // Two families may have an operator of one name, as `lds` and `globalize` have `overlaid`.
+            rule.family = match check(first, rule) {
+                Ok(()) => first.name,
+                Err(error) => knowing[1..].iter().find(|other| check(other, rule).is_ok()).ok_or(error)?.name,
+            };
         }
         self.append(rules)
     }
@@ -236,4 +241,18 @@ fn sources_at(path: &Path) -> Result<Vec<Source>, Error> {
         return Err(Error::io(path, std::io::Error::other("the folder holds no `.rules` file")));
     }
     Ok(sources)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shared_operator_goes_to_the_family_that_accepts_the_rule() {
+        let mut rules = RuleSet::new();
+        rules.add_text("", "(refine apart (overlaid ?v ?k ?part) (stored ?v ?k ?part))").unwrap();
+        rules.add_text("", "(refine back (overlaid ?site) (globalized ?site))").unwrap();
+        assert_eq!(Vec::from_iter(rules.iter().map(Rule::family)), ["lds", "globalize"]);
+        assert!(rules.add_text("", "(refine neither (overlaid ?a ?b) ?a)").is_err());
+    }
 }
