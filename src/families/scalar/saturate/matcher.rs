@@ -8,7 +8,9 @@ use egg::Id;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::view::{ANY_LITERAL, Mask, OPEN_VALUE, View, has_open_value, opcode_mask, small_int_mask};
+use super::view::{
+    ANY_LITERAL, CHOSEN_NAN, Mask, OPEN_VALUE, View, has_open_value, opcode_mask, sees_nan_bits, small_int_mask,
+};
 use crate::engine::journal::MatchRecord;
 use crate::families::scalar::graph::language::{Node, Operation, ScalarGraph};
 use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
@@ -48,6 +50,8 @@ struct Step {
     repeats: bool,
     /// The term is below a `freeze`, or is a variable that also occurs below one.
     is_frozen: bool,
+    /// The operation above it can tell one NaN from another. See [`CHOSEN_NAN`].
+    shows_nan_bits: bool,
 }
 
 struct Candidate {
@@ -93,9 +97,9 @@ impl Matcher {
     pub fn add(&mut self, rewrite: Rewrite) {
         let Form::Op { opcode, flags, .. } = rewrite.left.form else { return };
         // Breadth first, so that a step's index is its register.
-        let mut terms: SmallVec<[_; 16]> = smallvec![(&rewrite.left, 0)];
+        let mut terms: SmallVec<[_; 16]> = smallvec![(&rewrite.left, 0, false)];
         let (mut steps, frozen) = (Vec::<Step>::with_capacity(8), Vec::from_iter(rewrite.left.frozen_parts()));
-        while let Some(&(term, depth)) = terms.get(steps.len()) {
+        while let Some(&(term, depth, shows_nan_bits)) = terms.get(steps.len()) {
             let repeats = steps.iter().any(|step| step.form == term.form);
             let is_same = |part: &Term| std::ptr::eq(part, term) || matches!(term.form, Form::Var(_)) && part == term;
             steps.push(Step {
@@ -105,8 +109,10 @@ impl Matcher {
                 operands: terms.len(),
                 repeats,
                 is_frozen: frozen.iter().copied().any(is_same),
+                shows_nan_bits,
             });
-            terms.extend(term.operands.iter().map(|operand| (operand, depth + 1)));
+            let sees_bits = matches!(term.form, Form::Op { opcode, .. } if sees_nan_bits(opcode));
+            terms.extend(term.operands.iter().map(|operand| (operand, depth + 1, sees_bits)));
             self.depth = self.depth.max(depth);
         }
         drop(terms);
@@ -192,12 +198,13 @@ impl<'m> Backtracker<'_, 'm> {
         let Some(step) = program.steps.get(index) else { return self.finish(program, slack) };
         let (view, class) = (self.view, self.registers[index]);
         let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
-        let literal = view[class].literal.filter(|&id| !step.is_frozen || self.graph.find(id) == class);
+        let stays_exact = |class: Id| step.is_frozen || step.shows_nan_bits && view[class].mask & CHOSEN_NAN != 0;
+        let literal = view[class].literal.filter(|&id| !stays_exact(class) || self.graph.find(id) == class);
         let is_closed = self.is_strict && view[class].mask & OPEN_VALUE != 0;
         match step.form {
             _ if is_closed && step.mask != 0 => {}
             Form::Op { opcode, .. } => {
-                for &shown in view[class].refinements.iter().filter(|&&shown| !step.is_frozen || shown == class) {
+                for &shown in view[class].refinements.iter().filter(|&&shown| !stays_exact(class) || shown == class) {
                     for &operation in view.operations(shown) {
                         for operation in [Some(operation), operation.commuted()].into_iter().flatten() {
                             if operation.opcode == opcode {
@@ -226,7 +233,10 @@ impl<'m> Backtracker<'_, 'm> {
             Form::Var(variable) => {
                 let bound = self.bindings[variable];
                 if bound != class
-                    && (step.is_frozen || is_closed || self.is_strict && view[bound].mask & OPEN_VALUE != 0)
+                    && (stays_exact(class)
+                        || stays_exact(bound)
+                        || is_closed
+                        || self.is_strict && view[bound].mask & OPEN_VALUE != 0)
                 {
                     return;
                 }

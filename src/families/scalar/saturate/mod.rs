@@ -19,7 +19,7 @@ use crate::ir::eval::{Folded, fold};
 use crate::ir::{Layout, Literal, Opcode};
 use crate::report::Stop;
 use matcher::{Match, MatchLog, Matcher};
-use view::{Class, OPEN_VALUE, View};
+use view::{CHOSEN_NAN, Class, OPEN_VALUE, View, sees_nan_bits};
 
 /// The name under which the analysis's constants are reported. It is no rule, and is always on.
 const KNOWN_CONSTANT: &str = "known-constant";
@@ -164,7 +164,8 @@ fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
     graph.facts(class).constant.or_else(|| {
         // All users of a `freeze` must see one value, so it cannot follow what its operand might become.
         view.operations(class).iter().filter(|operation| operation.opcode != Opcode::Freeze).find_map(|operation| {
-            let literal = |operand: &Class| graph.literal(operand.literal.filter(|_| operand.mask & OPEN_VALUE == 0)?);
+            let open = OPEN_VALUE | if sees_nan_bits(operation.opcode) { CHOSEN_NAN } else { 0 };
+            let literal = |operand: &Class| graph.literal(operand.literal.filter(|_| operand.mask & open == 0)?);
             let literals = operation.operands().iter().map(|&operand| literal(&view[operand]));
             let literals: SmallVec<[Literal; 3]> = literals.collect::<Option<_>>()?;
             match fold(operation.opcode, operation.flags, operation.ty, &literals)? {

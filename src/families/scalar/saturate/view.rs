@@ -17,6 +17,9 @@ pub const ANY_LITERAL: Mask = 1 << 127;
 /// Fast-math flags leave the value open, as in the sign of a zero. Strict users must all see one
 /// choice, so only a user that has such flags itself may look into it.
 pub const OPEN_VALUE: Mask = 1 << 120;
+/// Arithmetic chooses the sign and payload of a NaN, and all users must see one choice. `(fsub -0.0 x)` may become
+/// `(fneg x)`, but extraction may yet keep it. So a user that passes those bits on may not count on the replacement.
+pub const CHOSEN_NAN: Mask = 1 << 121;
 
 /// The first bit of the integer comparisons. Those below it are the opcodes'.
 const COMPARISONS: u32 = 100;
@@ -24,6 +27,16 @@ const _: () = assert!(Opcode::ALL.len() <= COMPARISONS as usize);
 
 pub fn has_open_value(operation: &Operation) -> bool {
     operation.flags.intersects(Flags::NSZ | Flags::REWRITING)
+}
+
+fn chooses_nan(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(opcode, FAdd | FSub | FMul | FDiv | FRem | Sqrt | Fma | FMulAdd | FPTrunc | FPExt)
+}
+
+/// Whether the result can tell one NaN operand from another.
+pub fn sees_nan_bits(opcode: Opcode) -> bool {
+    !chooses_nan(opcode) && !matches!(opcode, Opcode::FCmp(_))
 }
 
 pub fn opcode_mask(opcode: Opcode) -> Mask {
@@ -78,8 +91,9 @@ impl View {
                     // `x & -1` in the class of `x` shows nothing new, and many such would match one another.
                     Node::Op(operation) if operation.operands().contains(&eclass.id) => {}
                     Node::Op(operation) => {
-                        class.mask |=
-                            opcode_mask(operation.opcode) | if has_open_value(operation) { OPEN_VALUE } else { 0 };
+                        class.mask |= opcode_mask(operation.opcode);
+                        class.mask |= if has_open_value(operation) { OPEN_VALUE } else { 0 };
+                        class.mask |= if chooses_nan(operation.opcode) { CHOSEN_NAN } else { 0 };
                         view.operations.push(*operation);
                     }
                     Node::Literal(literal) => class.mask |= literal_mask(*literal),
