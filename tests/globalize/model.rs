@@ -27,6 +27,8 @@ pub struct Program {
     source: PathBuf,
     /// What the program prints when it is built for the host, with its pragmas ignored.
     expected: String,
+    /// Arguments with which it recurses deeper. Only then may a fault of LLVM's show.
+    pub deeper: Option<&'static [&'static str]>,
     pub scratch: Scratch,
 }
 
@@ -62,7 +64,7 @@ impl Program {
         clang(&reference).arg(&source).arg("-fuse-ld=lld").args(ONE_THREAD).succeeds();
         let expected = Command::new(reference).succeeds();
         assert!(!expected.is_empty(), "{} prints nothing", source.display());
-        Self { source, expected, scratch }
+        Self { source, expected, deeper: None, scratch }
     }
 
     fn compile(&self, flags: &[&str], stage: &str) -> (Command, PathBuf) {
@@ -185,7 +187,8 @@ impl<'p> Device<'p> {
         let [ours, theirs] = [self, llvms].map(|device| (device.sites(), device.shared_bytes()));
         let needs_repair = || {
             let padded = llvms.text.lines().filter_map(shared_variable).map(|it| it.bytes().next_multiple_of(16));
-            padded.sum::<u64>() > self.budget || llvms.mistakes_within("2").next().is_some()
+            let is_wrong = |arguments| llvms.mistakes_within("2", arguments).next().is_some();
+            padded.sum::<u64>() > self.budget || is_wrong(&[]) || self.program.deeper.is_some_and(is_wrong)
         };
         assert!(
             ours <= theirs || self.is_repaired && needs_repair(),
@@ -216,22 +219,26 @@ impl<'p> Device<'p> {
 
     /// Runs the program with its threads in forward and in reverse order, and says what went wrong in each run.
     pub fn mistakes(&self) -> Vec<String> {
-        self.mistakes_within("60").collect()
+        self.mistakes_within("60", &[]).collect()
     }
 
     /// A wrong program may never end.
-    fn mistakes_within(&self, seconds: &'static str) -> impl Iterator<Item = String> {
+    fn mistakes_within(&self, seconds: &'static str, arguments: &'static [&str]) -> impl Iterator<Item = String> {
         let (retargeted, library) = (self.path.with_extension("cpu.ll"), self.path.with_extension("so"));
         fs::write(&retargeted, retarget(&self.text)).unwrap();
         let flags = ["-O0", "-w", "-shared", "-nostdlib", "-fPIC", "-fuse-ld=lld", "-Wl,-Bsymbolic"];
         tool("clang-22").args(flags).arg(retargeted).arg("-o").arg(&library).succeeds();
+        let expected = match arguments {
+            [] => self.program.expected.clone(),
+            _ => Command::new(self.program.scratch.path("reference")).args(arguments).succeeds(),
+        };
         let run = move |order| {
             let mut command = Command::new("timeout");
-            command.arg(seconds).arg(self.program.scratch.path("host"));
+            command.arg(seconds).arg(self.program.scratch.path("host")).args(arguments);
             let output = command.env_clear().env("DEVICE_LIBRARY", &library).envs(order).output().unwrap();
-            let (printed, expected) = (String::from_utf8_lossy(&output.stdout), &self.program.expected);
+            let printed = String::from_utf8_lossy(&output.stdout);
             match output.status.success() {
-                true => (printed != *expected).then(|| format!("wrong output {printed:?}, not {expected:?}")),
+                true => (printed != expected).then(|| format!("wrong output {printed:?}, not {expected:?}")),
                 false => Some(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr))),
             }
         };

@@ -1,4 +1,6 @@
 //! Random programs must print what their host build prints, and end no worse than under LLVM alone.
+//!
+//! `EQOPT_SEED`, `EQOPT_OPENMP_PROGRAMS` and `EQOPT_FIRST_PROGRAM` choose them. One that fails is kept under `target/tmp`.
 
 use std::fs;
 use std::panic::catch_unwind;
@@ -27,7 +29,8 @@ fn judge(source: &Path, random: &mut Rng) -> Tally {
     let target = random.choice([NVPTX, AMDGPU]).unwrap();
     // For NVPTX, clang refuses most variable-length arrays.
     fs::write(source, generate(random, target == AMDGPU)).unwrap();
-    let program = Program::new(source.to_owned());
+    let mut program = Program::new(source.to_owned());
+    program.deeper = Some(&["one", "two"]);
     let input = program.device(target);
     let budget = random.choice(BUDGETS).unwrap();
     let output = input.with_rules("default", &["--shared-budget", budget]);
@@ -54,7 +57,8 @@ fn random_offload_programs_keep_their_results() {
         let outcome = catch_unwind(|| judge(&source, &mut Rng::with_seed(seed << 32 | index)));
         outcome.inspect(|_| fs::remove_file(&source).unwrap()).ok()
     };
-    let passed: Vec<_> = (0..programs).into_par_iter().filter_map(try_program).collect();
+    let first = setting("EQOPT_FIRST_PROGRAM", 0);
+    let passed: Vec<_> = (first..first + programs).into_par_iter().filter_map(try_program).collect();
     let [llvms, ours] = [0, 1].map(|side| passed.iter().map(|tally| tally.sites[side]).sum::<usize>());
     let repaired = passed.iter().filter(|tally| tally.is_repaired).count();
     println!("seed {seed}: {} programs passed, {repaired} of them repaired", passed.len());

@@ -16,7 +16,7 @@ use crate::analysis::values::conditions::Claim;
 use crate::analysis::values::facts::Facts;
 use crate::analysis::values::known::{Known, Outcomes};
 use crate::ir::eval::signed_limits;
-use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Opcode, Type, Value};
+use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Opcode, Step, Type, Value};
 use uses::Use;
 
 pub struct Lifted {
@@ -191,25 +191,25 @@ impl Lifter<'_> {
     /// A GEP as a base, one index and its scale, where that is poison in exactly the same cases.
     fn address(&self, inst: &Inst) -> Option<SmallVec<[Value; 3]>> {
         let Type::Ptr(space) = inst.ty else { return None };
-        let (index_type, base) = (self.module.layout.index_type(space), inst.operands[0]);
+        let (index_type, gep) = (self.module.layout.index_type(space), inst.as_gep()?);
         let (min, max) = signed_limits(index_type.int_bits()?);
-        let steps = || inst.operands[1..].chunks_exact(2).filter(|step| step[0].as_int() != Some(0));
-        if let (Some(&[index, scale]), None) = (steps().next(), steps().nth(1))
+        let steps = || gep.steps().filter(|step| step.index.as_int() != Some(0));
+        if let (Some(Step { index, scale }), None) = (steps().next(), steps().nth(1))
             && index.as_literal().is_none()
         {
-            let fits = self.module.type_of(self.function, index) == index_type && scale.as_int() > Some(0);
-            return fits.then(|| [base, index, scale].into());
+            let fits = self.module.type_of(self.function, index) == index_type && (1..=max).contains(&scale);
+            return fits.then(|| [gep.base, index, Value::int(index_type, scale)].into());
         }
         // While all steps go one way, every address in between is in bounds if both ends are.
         let mut total: i128 = 0;
         for step in steps() {
-            let offset = step[0].as_int()?.checked_mul(step[1].as_int().filter(|&scale| scale > 0)?)?;
-            if offset.signum() * total.signum() < 0 || offset < 0 && inst.flags.contains(Flags::NUW) {
+            let offset = step.constant().filter(|_| step.scale > 0)?;
+            if offset.signum() * total.signum() < 0 || offset < 0 && gep.flags.contains(Flags::NUW) {
                 return None;
             }
             total = total.checked_add(offset).filter(|total| (min..=max).contains(total))?;
         }
-        Some([base, Value::int(index_type, total), Value::int(index_type, 1)].into())
+        Some([gep.base, Value::int(index_type, total), Value::int(index_type, 1)].into())
     }
 
     pub fn value(&mut self, value: Value) -> Id {
