@@ -4,7 +4,9 @@ use super::syntax::FLAGS;
 
 /// A function from which no single edit leaves one that still `fails`.
 pub fn shrink(function: &str, fails: impl Fn(&str) -> bool) -> String {
-    let mut best = function.to_owned();
+    // LLVM's `; preds = ...` would make a label look like an instruction.
+    let lines = function.lines().filter_map(|line| line.split(';').next()).map(str::trim_end);
+    let mut best: String = lines.filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect();
     loop {
         let before = best.clone();
         for line in (0..best.lines().count()).rev() {
