@@ -56,7 +56,10 @@ fn link(first: &Path, second: &Path) -> String {
 
 /// Each kernel's frame according to llc.
 fn frames(module: &Path, target: &str) -> BTreeMap<String, i64> {
-    let assembly = tool("llc-22").args([&format!("-mcpu={target}"), "-o", "-"]).arg(module).succeeds();
+    frames_in(&tool("llc-22").args([&format!("-mcpu={target}"), "-o", "-"]).arg(module).succeeds())
+}
+
+fn frames_in(assembly: &str) -> BTreeMap<String, i64> {
     let frame = |text: &str| {
         let size = model::number_after(text, ".amdhsa_group_segment_fixed_size ").unwrap();
         (text.lines().next().unwrap().to_owned(), size)

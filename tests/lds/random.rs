@@ -1,6 +1,7 @@
 //! Random programs, run in the model before and after lowering.
 //!
-//! `EQOPT_LDS_PROGRAMS` sets their number, and `EQOPT_SEED` chooses them. One that fails is kept under `target/tmp`.
+//! `EQOPT_LDS_PROGRAMS` sets their number, and `EQOPT_SEED` and `EQOPT_FIRST_PROGRAM` choose them.
+//! One that fails is kept under `target/tmp`.
 
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,7 +11,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::model::Model;
-use super::{HIP, TARGETS, compile, frames, generator, is_lowered, link, lower, restrictions};
+use super::{HIP, TARGETS, compile, frames, frames_in, generator, is_lowered, link, lower, restrictions};
 use crate::support::{Run, repository, setting, tool};
 
 const KERNELS_PER_PROGRAM: usize = 5;
@@ -27,7 +28,7 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
     let source = write("program.hip", &generator::program(random, KERNELS_PER_PROGRAM));
     let module = compile(&source, &format!("{HIP} {}", random.choice(COMPILER_FLAGS).unwrap()));
     let (original, expected) = (write("original.ll", &module), model.run(&module));
-    let compare = |text: &str, expected: &str, what: &str| {
+    let compare = |text: &str, what: &str| {
         let results = model.run(text);
         let difference = expected.lines().zip(results.lines()).find(|(old, new)| old != new || new.contains("FAULT"));
         assert!(difference.is_none(), "{what}: {difference:?}");
@@ -38,9 +39,9 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
     if is_lowered(&default) && random.bool() {
         let linked = link(&lowered, &repository(NEIGHBOUR));
         write("linked.ll", &linked);
-        compare(&linked, &expected, "linked.ll");
+        compare(&linked, "linked.ll");
     } else {
-        compare(&default, &expected, "lowered.ll");
+        compare(&default, "lowered.ll");
     }
 
     let without = random.choice(restrictions()).unwrap();
@@ -49,19 +50,36 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
     let optimize = |module: &Path| tool("opt-22").args(["-O2", "-S"]).arg(module).succeeds();
     let optimized = optimize(&restricted);
     let path = write("optimized.ll", &optimized);
-    // Now and then `-O2` changes a result by itself.
-    if model.run(&optimized) != expected {
-        compare(&optimized, &model.run(&optimize(&original)), &format!("optimized.ll, without {without}"));
+    let results = model.run(&optimized);
+    if results != expected {
+        // Now and then `-O2` breaks a kernel by itself. It must then break the original in the same way.
+        let alone = model.run(&optimize(&original));
+        assert_eq!(results.lines().count(), expected.lines().count());
+        for ((ours, right), alone) in results.lines().zip(expected.lines()).zip(alone.lines()) {
+            let is_llvms = without_address(ours) == without_address(alone);
+            assert!(ours == right || is_llvms, "optimized.ll, without {without}: `{ours}` is not `{right}`");
+        }
     }
     frames(&path, random.choice(TARGETS).unwrap());
-    frames(&lowered, TARGETS[0]).into_values().zip(frames(&original, TARGETS[0]).into_values()).collect()
+    let ours = frames(&lowered, TARGETS[0]);
+    // LLVM's own lowering may make invalid IR of the original. There is then no frame to compare with.
+    let alone = tool("llc-22").args([&format!("-mcpu={}", TARGETS[0]), "-o", "-"]).arg(&original).output().unwrap();
+    let complaint = String::from_utf8_lossy(&alone.stderr);
+    assert!(alone.status.success() || complaint.contains("Broken function found"), "{complaint}");
+    let assembly = if alone.status.success() { String::from_utf8_lossy(&alone.stdout) } else { "".into() };
+    ours.into_values().zip(frames_in(&assembly).into_values()).collect()
+}
+
+/// A line of the model's, without the address of its fault, which depends on the layout.
+fn without_address(line: &str) -> &str {
+    line.rsplit_once(" at ").map_or(line, |(start, _)| start)
 }
 
 #[test]
 #[ignore = "slow: `.ci/run` runs it"]
 fn random_kernels_keep_their_results() {
     let (seed, programs) = (setting("EQOPT_SEED", 0), setting("EQOPT_LDS_PROGRAMS", DEFAULT_PROGRAMS));
-    let model = Model::new();
+    let (first, model) = (setting("EQOPT_FIRST_PROGRAM", 0), Model::new());
     let try_program = |index| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("lds-{seed}-{index}"));
         fs::create_dir_all(&folder).unwrap();
@@ -71,7 +89,7 @@ fn random_kernels_keep_their_results() {
             println!("the failure above is in {}", folder.display());
         })
     };
-    let outcomes: Vec<_> = (0..programs).into_par_iter().map(try_program).collect();
+    let outcomes: Vec<_> = (first..first + programs).into_par_iter().map(try_program).collect();
     let frames: Vec<_> = outcomes.iter().flatten().flatten().collect();
     let count = |order| frames.iter().filter(|(ours, llvms)| ours.cmp(llvms) == order).count();
     let (smaller, larger) = (count(std::cmp::Ordering::Less), count(std::cmp::Ordering::Greater));
