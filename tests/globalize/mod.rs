@@ -150,6 +150,12 @@ fn false_deductions_of_llvm_are_fenced_in() {
 }
 
 #[test]
+fn every_thread_gets_the_address_of_an_allocation_that_must_stay() {
+    let program = Program::named("view_of_allocation.c");
+    program.device(AMDGPU).optimized(&["--shared-budget", "0"]).after_llvm().runs_right();
+}
+
+#[test]
 fn a_fenced_tail_recursion_still_becomes_a_loop() {
     let program = Program::named("tail_result.c");
     let fenced = program.device(AMDGPU).optimized(&[]);

@@ -38,6 +38,9 @@ pub fn consult_llvm(planner: HomePlanner<'_>, module: &Module) -> Result<(Advice
     let (plan, outcome) = loop {
         let mut plan = module.clone();
         let repaired = make_plan(&mut plan, &advice)?;
+        if advice.note_repairs(&repaired) {
+            continue;
+        }
         if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {
             break (plan, None);
         }

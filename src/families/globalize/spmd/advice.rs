@@ -24,6 +24,7 @@ pub struct Advice {
     yielded: Names,
     yields_all: bool,
     generic: Names,
+    repaired: Names,
     failures: usize,
 }
 
@@ -77,6 +78,18 @@ impl Advice {
     /// Whether the variables of `function` are left to LLVM, as far as it gets them right.
     pub fn yields(&self, module: &Module, kernels: &Kernels, function: FuncId) -> bool {
         self.yields_all || kernels.names(module, function).any(|name| self.yielded.contains(name))
+    }
+
+    /// Whether an earlier plan mended a kernel that reaches `function`.
+    pub fn has_repairs(&self, module: &Module, kernels: &Kernels, function: FuncId) -> bool {
+        kernels.names(module, function).any(|name| self.repaired.contains(name))
+    }
+
+    /// Returns whether any of these kernels is news, so that the plan must be made again.
+    pub fn note_repairs(&mut self, kernels: &Names) -> bool {
+        let is_news = !kernels.is_subset(&self.repaired);
+        self.repaired.extend(kernels.iter().cloned());
+        is_news
     }
 
     pub fn is_generic_alone(&self, kernel: &str) -> bool {

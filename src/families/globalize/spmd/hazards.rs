@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::advice::Advice;
 use super::guarded::MainStores;
-use super::races::{Race, needed_by_each_thread, races};
+use super::races::{Race, holding_addresses, needed_by_each_thread, races};
 use crate::analysis::memory::points_to::Place;
 use crate::families::globalize::analysis::device::DeviceModule;
 use crate::families::globalize::analysis::kernels::Kernels;
@@ -97,9 +97,13 @@ fn follow_advice(device: &DeviceModule<'_>, advice: &Advice, stores: &MainStores
     }
     let half_written = stores.guarded_in_callees();
     let needed = needed_by_each_thread(device, &places(variables, Variable::may_be_common));
+    let holders = holding_addresses(device);
     for variable in variables {
         let (place, is_removed) = (variable.place(), variable.llvm.fate == Fate::Removed);
-        let is_stale = is_removed && variable.llvm.is_spmd && half_written.contains(&place) && needed.contains(&place);
+        // LLVM folds the load of a buffer's address, but not that of an allocation which a repair has kept.
+        let is_needed =
+            needed.contains(&place) || holders.contains(&place) && advice.has_repairs(module, kernels, place.function);
+        let is_stale = is_removed && variable.llvm.is_spmd && half_written.contains(&place) && is_needed;
         // Where the stack is not ours to give, LLVM's own slot will do once it is told the alignment.
         let is_aligned_by_llvm = is_removed
             && (variable.stack_obstacle(Side::Whole).is_some() || !variable.stays_in_thread(Side::Whole))

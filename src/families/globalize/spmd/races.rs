@@ -140,6 +140,19 @@ pub fn needed_by_each_thread(device: &DeviceModule<'_>, common: &FxHashSet<Place
     }
 }
 
+/// The locals from which the main thread, and so in SPMD mode every thread, loads an address.
+pub fn holding_addresses(device: &DeviceModule<'_>) -> FxHashSet<Place> {
+    let mut holders = FxHashSet::default();
+    for instance in device.instances_run_by(Threads::Main) {
+        for (_, inst) in device.module[instance.function].instructions() {
+            if let (Op::Load(_), Type::Ptr(_)) = (&inst.op, inst.ty) {
+                holders.extend(device.locals_at(instance, inst.operands[0]));
+            }
+        }
+    }
+    holders
+}
+
 /// The values of `function` that matter to more than the stores that thread 0 runs alone.
 fn kept_by_each_thread(function: &Function, is_guarded: impl Fn(&Inst) -> bool) -> FxHashSet<Value> {
     let acts = |inst: &&Inst| !matches!(inst.op, Op::Pure(_) | Op::Phi | Op::Load(_)) && !is_guarded(inst);
