@@ -90,7 +90,9 @@ impl Instantiation<'_> {
             Form::Number(number) => Some(self.disguise(Value::Literal(number.literal(ty)?), term.ty)),
             Form::Op { opcode, flags, .. } if is_well_typed(opcode, self.types[term.operands[0].ty], ty) => {
                 let operands: Vec<_> = term.operands.iter().map(|operand| self.term(operand)).collect::<Option<_>>()?;
-                Some(self.builder.pure(opcode, flags, ty, &operands))
+                // The scale of a GEP is always a literal.
+                let is_valid = opcode != Opcode::Gep || operands[2].as_int().is_some();
+                is_valid.then(|| self.builder.pure(opcode, flags, ty, &operands))
             }
             _ => None,
         }
