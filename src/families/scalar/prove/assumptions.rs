@@ -1,7 +1,6 @@
 //! Where the model is narrower than a rule as it is written. A claim adds the conditions that it puts on values.
 
 use super::direction::Direction;
-use super::permission::rounds;
 use super::verdict::Assumption;
 use crate::families::scalar::rules::term::{Form, Rewrite, Term, TypeBound};
 use crate::ir::{Flags, Opcode};
@@ -18,9 +17,8 @@ pub fn of_model(rewrite: &Rewrite, direction: Direction, over_reals: bool) -> Ve
     let has = |wanted: fn(Opcode) -> bool| {
         operations(&rewrite.left).chain(operations(&rewrite.right)).any(|(opcode, _)| wanted(opcode))
     };
-    let computes = |opcode| rounds(opcode) || opcode == Opcode::FPExt;
     let is_open = |part: &Term| match part.form {
-        Form::Op { opcode, flags, optional } => computes(opcode) || (flags | optional).contains(Flags::NSZ),
+        Form::Op { opcode, flags, optional } => opcode.chooses_nan() || (flags | optional).contains(Flags::NSZ),
         _ => false,
     };
     let is_shared = |flag| operations(&rewrite.left).filter(|(_, optional)| optional.contains(flag)).count() > 1;
@@ -32,9 +30,9 @@ pub fn of_model(rewrite: &Rewrite, direction: Direction, over_reals: bool) -> Ve
         (Assumption::ObjectByAddress, has(|opcode| matches!(opcode, Opcode::IntToPtr | Opcode::AddrSpaceCast))),
         (
             Assumption::DefaultFloats,
-            !over_reals && has(|opcode| rounds(opcode) || matches!(opcode, Opcode::FPExt | Opcode::FCmp(_))),
+            !over_reals && has(|opcode| opcode.chooses_nan() || matches!(opcode, Opcode::FCmp(_))),
         ),
-        (Assumption::AnyNan, !over_reals && operations(source).any(|(opcode, _)| computes(opcode))),
+        (Assumption::AnyNan, !over_reals && operations(source).any(|(opcode, _)| opcode.chooses_nan())),
         (Assumption::PrivateChoices, !over_reals && source.parts().skip(1).any(is_open)),
     ];
     let plain_constants = rewrite.variables.iter().filter(|it| it.constant && it.name.starts_with('?'));

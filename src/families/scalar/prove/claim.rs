@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::assumptions;
 use super::direction::Direction;
-use super::permission::{FastMathPermission, relaxed, rounded, rounds};
+use super::permission::{FastMathPermission, relaxed, rounded};
 use super::verdict::Assumption;
 use super::widths::{POINTER_WIDTHS, width};
 use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, Test, is_well_typed};
@@ -408,7 +408,7 @@ impl<'t> ClaimBuilder<'t> {
     ) -> Option<Execution<'t>> {
         let ty = self.types[term.ty];
         let mut execution = self.semantics.apply(opcode, flags, ty, operands)?;
-        if !self.semantics.is_over_reals() || !rounds(opcode) {
+        if !self.semantics.is_over_reals() || !opcode.rounds() {
             return Some(execution);
         }
         self.domains.push(!execution.makes_poison);

@@ -14,11 +14,6 @@ pub struct FastMathPermission<'a> {
     listed: Flags,
 }
 
-pub fn rounds(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(opcode, FAdd | FSub | FMul | FDiv | FRem | Sqrt | Fma | FMulAdd | FPTrunc)
-}
-
 /// An operation's opcode, the flags that it must have, and those that it may have.
 fn operation(term: &Term) -> Option<(Opcode, Flags, Flags)> {
     let Form::Op { opcode, flags, optional } = term.form else { return None };
@@ -43,7 +38,7 @@ impl<'a> FastMathPermission<'a> {
     }
 
     fn replaced(&self) -> impl Iterator<Item = (Opcode, Flags, Flags)> {
-        self.source.parts().filter(|part| !self.keeps(part)).filter_map(operation).filter(|found| rounds(found.0))
+        self.source.parts().filter(|part| !self.keeps(part)).filter_map(operation).filter(|found| found.0.rounds())
     }
 
     /// Whether both sides have `term`, flags and all.
@@ -66,7 +61,7 @@ impl<'a> FastMathPermission<'a> {
     /// Whether `term`, of the target, may have one of `watched` where the source does not.
     pub fn is_exceeded_by(&self, term: &Term, watched: Flags) -> bool {
         let Form::Op { opcode, flags, optional } = term.form else { return false };
-        let gained = if rounds(opcode) && self.replaced().next().is_none() {
+        let gained = if opcode.rounds() && self.replaced().next().is_none() {
             flags | optional
         } else {
             (flags - self.required) | (optional - self.listed)

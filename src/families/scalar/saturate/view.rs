@@ -29,14 +29,9 @@ pub fn has_open_value(operation: &Operation) -> bool {
     operation.flags.intersects(Flags::NSZ | Flags::REWRITING)
 }
 
-fn chooses_nan(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(opcode, FAdd | FSub | FMul | FDiv | FRem | Sqrt | Fma | FMulAdd | FPTrunc | FPExt)
-}
-
 /// Whether the result can tell one NaN operand from another.
 pub fn sees_nan_bits(opcode: Opcode) -> bool {
-    !chooses_nan(opcode) && !matches!(opcode, Opcode::FCmp(_))
+    !opcode.chooses_nan() && !matches!(opcode, Opcode::FCmp(_))
 }
 
 pub fn opcode_mask(opcode: Opcode) -> Mask {
@@ -93,7 +88,7 @@ impl View {
                     Node::Op(operation) => {
                         class.mask |= opcode_mask(operation.opcode);
                         class.mask |= if has_open_value(operation) { OPEN_VALUE } else { 0 };
-                        class.mask |= if chooses_nan(operation.opcode) { CHOSEN_NAN } else { 0 };
+                        class.mask |= if operation.opcode.chooses_nan() { CHOSEN_NAN } else { 0 };
                         view.operations.push(*operation);
                     }
                     Node::Literal(literal) => class.mask |= literal_mask(*literal),
