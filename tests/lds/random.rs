@@ -67,7 +67,11 @@ fn judge(model: &Model, folder: &Path, random: &mut Rng) -> Vec<(i64, i64)> {
     let complaint = String::from_utf8_lossy(&alone.stderr);
     assert!(alone.status.success() || complaint.contains("Broken function found"), "{complaint}");
     let assembly = if alone.status.success() { String::from_utf8_lossy(&alone.stdout) } else { "".into() };
-    ours.into_values().zip(frames_in(&assembly).into_values()).collect()
+    let frames = Vec::from_iter(ours.into_values().zip(frames_in(&assembly).into_values()));
+    if frames.iter().any(|(ours, llvms)| ours > llvms) {
+        println!("{}: a frame is larger than LLVM's: {frames:?}", folder.display());
+    }
+    frames
 }
 
 /// A line of the model's, without the address of its fault, which depends on the layout.
