@@ -351,7 +351,8 @@ impl Generator<'_> {
                 format!("{name} += {own};")
             }
             1 if written.plain && !self.tame => format!("#pragma omp atomic\n{name} += {own};"),
-            _ => format!("if ({index} == {}) {name} = {own} % 251;", self.random.u32(..6)),
+            // The old value counts too. Overwriting it would hide whatever went wrong before.
+            _ => format!("if ({index} == {}) {name} = ((U){name} + {own}) % 251;", self.random.u32(..6)),
         };
         let body = self.block(&scope);
         let header = format!("for (int counter = 0; counter < N; counter++) {{\nU {index} = counter, {own} = {start};");

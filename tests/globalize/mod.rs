@@ -177,6 +177,22 @@ fn a_module_that_llvm_alone_breaks_is_mended_or_refused() {
 }
 
 #[test]
+fn recursion_by_address_from_a_region_needs_no_repair() {
+    let program = Program::named("recursion_by_address.c");
+    let input = program.device(AMDGPU);
+    let ours = input.optimized(&[]).after_llvm();
+    ours.runs_right();
+    ours.is_no_worse_than(&input.after_llvm());
+
+    // The same function, once its main thread calls it by name too.
+    let named = program.device(&[AMDGPU[0], "-DALSO_BY_NAME"]);
+    assert!(!named.after_llvm().mistakes().is_empty());
+    let repaired = named.optimized(&[]).after_llvm();
+    repaired.runs_right();
+    assert!(repaired.is_repaired);
+}
+
+#[test]
 fn a_site_that_must_stay_survives_a_second_run_of_llvm() {
     let program = Program::named("recursive_levels.c");
     program.device(NVPTX).optimized(&[]).after_llvm_without_spmd().after_llvm().runs_right();

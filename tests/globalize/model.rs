@@ -27,8 +27,8 @@ pub struct Program {
     source: PathBuf,
     /// What the program prints when it is built for the host, with its pragmas ignored.
     expected: String,
-    /// Arguments with which it recurses deeper. Only then may a fault of LLVM's show.
-    pub deeper: Option<&'static [&'static str]>,
+    /// Arguments with which it takes other branches and recurses deeper. Only then may a fault of LLVM's show.
+    pub other_inputs: &'static [&'static [&'static str]],
     pub scratch: Scratch,
 }
 
@@ -64,7 +64,7 @@ impl Program {
         clang(&reference).arg(&source).arg("-fuse-ld=lld").args(ONE_THREAD).succeeds();
         let expected = Command::new(reference).succeeds();
         assert!(!expected.is_empty(), "{} prints nothing", source.display());
-        Self { source, expected, deeper: None, scratch }
+        Self { source, expected, other_inputs: &[], scratch }
     }
 
     fn compile(&self, flags: &[&str], stage: &str) -> (Command, PathBuf) {
@@ -188,7 +188,9 @@ impl<'p> Device<'p> {
         let needs_repair = || {
             let padded = llvms.text.lines().filter_map(shared_variable).map(|it| it.bytes().next_multiple_of(16));
             let is_wrong = |arguments| llvms.mistakes_within("2", arguments).next().is_some();
-            padded.sum::<u64>() > self.budget || is_wrong(&[]) || self.program.deeper.is_some_and(is_wrong)
+            padded.sum::<u64>() > self.budget
+                || is_wrong(&[])
+                || self.program.other_inputs.iter().copied().any(is_wrong)
         };
         assert!(
             ours <= theirs || self.is_repaired && needs_repair(),

@@ -30,7 +30,7 @@ fn judge(source: &Path, random: &mut Rng) -> Tally {
     // For NVPTX, clang refuses most variable-length arrays.
     fs::write(source, generate(random, target == AMDGPU)).unwrap();
     let mut program = Program::new(source.to_owned());
-    program.deeper = Some(&["one", "two"]);
+    program.other_inputs = &[&["one"], &["one", "two"], &["one", "two", "three"]];
     let input = program.device(target);
     let budget = random.choice(BUDGETS).unwrap();
     let output = input.with_rules("default", &["--shared-budget", budget]);

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::captures::{Capture, read_only_captures};
 use super::device::DeviceModule;
 use super::escape::{Escapes, Hop};
+use super::kernels::instructions;
 use super::live::{Liveness, public_locals};
 use super::runtime::{ALIGN, FLAT, LEVEL, RuntimeCall, THREAD_ID, Threads, user_code};
 use super::sites::{Site, sites};
@@ -91,6 +92,12 @@ impl Gatherer<'_> {
         }
         let DeviceModule { module, runtime, kernels, analyses, .. } = self.device;
         let (open, recursive) = (kernels.is_open(function), kernels.calls.is_recursive(function));
+        let names_it = |inst: &Inst| {
+            inst.as_call().is_some() && inst.operands.iter().any(|operand| operand.as_function() == Some(function))
+        };
+        let recurses_only_by_address = recursive
+            && !module[function].linkage.is_local()
+            && !instructions(module, &kernels.calls.reachable([function])).any(names_it);
         let threads = kernels.most_threads(function).filter(|_| runtime.offers(THREAD_ID));
         let can_ask_level = runtime.offers(LEVEL);
         let can_be_cloned =
@@ -115,6 +122,7 @@ impl Gatherer<'_> {
                 open,
                 can_be_cloned,
                 recursive,
+                recurses_only_by_address,
                 live: None,
                 threads,
                 can_ask_level,

@@ -65,6 +65,8 @@ pub struct Variable {
     pub can_be_cloned: bool,
     /// Its function may call itself, directly or not.
     pub recursive: bool,
+    /// Its function is exported, and nothing that it runs calls it by name.
+    pub recurses_only_by_address: bool,
     /// On the main thread, if its uses can be told.
     pub live: Option<LiveRange>,
     /// The most threads in a team that reaches it, if they can ask for their id.
@@ -82,6 +84,8 @@ pub struct Variable {
 #[derive(Default)]
 pub struct Treatment {
     pub fate: Fate,
+    /// Some copy of its function gets a buffer for it, whatever the others do.
+    pub gets_buffer: bool,
     /// Why it is left to LLVM, as far as that gets it right.
     pub yielded: Option<Yield>,
     /// A store to it that LLVM's SPMD mode may leave to one thread.
@@ -180,6 +184,13 @@ impl Variable {
     /// Whether its thread may run the site again while the variable is live.
     pub fn is_reentered(&self, side: Side) -> bool {
         self.live.as_ref().filter(|_| self.is_main_only(side)).map_or(self.recursive, LiveRange::is_reentered)
+    }
+
+    /// Whether a buffer of LLVM's could come to serve several levels of a recursion. LLVM sends the calls of an exported
+    /// function to a private copy, and leaves its address with the original, which gets no buffer if a region runs it.
+    pub fn recurses_under_llvm(&self) -> bool {
+        let runs_in_region = self.runs.iter().any(|run| run.threads == Threads::InRegion);
+        self.recursive && !(self.recurses_only_by_address && runs_in_region)
     }
 
     pub fn outlives_iteration(&self) -> bool {

@@ -69,13 +69,15 @@ impl Decision {
             Fate::Allocated => variable.llvm.yielded.is_none() || !variable.stays_in_thread(Side::Whole),
         };
         (self.is_allocated() && is_at_risk && !variable.is_never_main(Side::Whole))
-            && (refused && variable.site.size.as_int().is_some() || variable.recursive || variable.outlives_iteration())
+            && (refused && variable.site.size.as_int().is_some()
+                || variable.recurses_under_llvm()
+                || variable.outlives_iteration())
     }
 
     /// Whether it mends what LLVM alone would get wrong, or would not fit in the budget.
     pub fn is_repair(&self, variable: &Variable) -> bool {
         variable.is_alloca && self.is(Home::Runtime)
             || variable.llvm.is_mishandled && !self.is_private()
-            || variable.llvm.fate == Fate::Shared && self.must_stay(variable) && !self.displaced
+            || variable.llvm.gets_buffer && self.must_stay(variable) && !self.displaced
     }
 }

@@ -49,6 +49,11 @@ impl Advice {
         fates.max().unwrap_or_else(|| alone.whole.fate(original))
     }
 
+    pub fn gets_buffer(&self, module: &Module, site: Place) -> bool {
+        let known = self.alone.as_ref().zip(in_input(module, site));
+        known.is_some_and(|(alone, original)| alone.whole.has_buffer(original))
+    }
+
     /// Whether LLVM removes `site` for the kernels of other modules too.
     pub fn is_removed_everywhere(&self, module: &Module, site: Place) -> bool {
         let known = self.alone.as_ref().zip(in_input(module, site));

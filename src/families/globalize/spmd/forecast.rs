@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::symptoms::Symptoms;
 use crate::analysis::calls::graph::is_kernel;
@@ -29,7 +29,9 @@ pub struct Footprint {
     pub awaits_spmd: bool,
     allocations: usize,
     shared_bytes: u64,
-    fates: FxHashMap<Place, Fate>,
+    /// A site is in both if LLVM copies its function, and treats the copies differently.
+    allocated: FxHashSet<Place>,
+    shared: FxHashSet<Place>,
 }
 
 pub struct Forecast {
@@ -90,19 +92,29 @@ impl Footprint {
         let mut footprint = Self::default();
         for id in shared_globals(module, instructions(module, &reached).flat_map(|inst| &inst.operands).copied()) {
             footprint.shared_bytes += module.size_of(module[id].value_type).unwrap_or(0);
-            footprint.fates.extend(marked_site(&module[id].name).map(|site| (site, Fate::Shared)));
+            footprint.shared.extend(marked_site(&module[id].name));
         }
         for inst in instructions(module, &reached).filter(|inst| runtime.allocates(inst)) {
             footprint.allocations += 1;
             let mark = inst.as_call().and_then(|call| call.attributes.function.text(MARK));
-            footprint.fates.extend(mark.and_then(marked_site).map(|site| (site, Fate::Allocated)));
+            footprint.allocated.extend(mark.and_then(marked_site));
         }
         footprint
     }
 
     /// `site` is a place in the input.
     pub fn fate(&self, site: Place) -> Fate {
-        self.fates.get(&site).copied().unwrap_or(Fate::Removed)
+        if self.allocated.contains(&site) {
+            Fate::Allocated
+        } else if self.has_buffer(site) {
+            Fate::Shared
+        } else {
+            Fate::Removed
+        }
+    }
+
+    pub fn has_buffer(&self, site: Place) -> bool {
+        self.shared.contains(&site)
     }
 
     /// More shared memory is fair only as the price of fewer allocations.

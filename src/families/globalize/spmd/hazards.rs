@@ -92,6 +92,7 @@ fn follow_advice(device: &DeviceModule<'_>, advice: &Advice, stores: &MainStores
     for variable in variables.iter_mut() {
         if !variable.is_alloca {
             variable.llvm.fate = advice.fate(module, kernels, variable.place());
+            variable.llvm.gets_buffer = advice.gets_buffer(module, variable.place());
         }
         variable.llvm.is_spmd = advice.is_spmd(module, kernels, variable.function);
     }
