@@ -50,7 +50,8 @@ struct Step {
     repeats: bool,
     /// The term is below a `freeze`, or is a variable that also occurs below one.
     is_frozen: bool,
-    /// The operation above it can tell one NaN from another. See [`CHOSEN_NAN`].
+    /// The operation above it, or above another use of its variable, can tell one NaN from another.
+    /// See [`CHOSEN_NAN`].
     shows_nan_bits: bool,
 }
 
@@ -116,6 +117,10 @@ impl Matcher {
             self.depth = self.depth.max(depth);
         }
         drop(terms);
+        let shown = Vec::from_iter(steps.iter().filter(|step| step.shows_nan_bits).map(|step| step.form));
+        for step in steps.iter_mut().filter(|step| matches!(step.form, Form::Var(_))) {
+            step.shows_nan_bits |= shown.contains(&step.form);
+        }
         let masks = std::array::from_fn(|index| if index < opcode.arity() { steps[1 + index].mask } else { 0 });
         self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
         let is_kept = |index: usize| {
