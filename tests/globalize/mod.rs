@@ -156,6 +156,13 @@ fn every_thread_gets_the_address_of_an_allocation_that_must_stay() {
 }
 
 #[test]
+fn slots_do_not_displace_a_buffer_whose_address_a_helper_keeps() {
+    let program = Program::named("view_of_displaced.c");
+    let input = program.device(AMDGPU);
+    run_both_stages(&input, &input.optimized(&[]));
+}
+
+#[test]
 fn a_fenced_tail_recursion_still_becomes_a_loop() {
     let program = Program::named("tail_result.c");
     let fenced = program.device(AMDGPU).optimized(&[]);
@@ -177,7 +184,7 @@ fn a_module_that_llvm_alone_breaks_is_mended_or_refused() {
 }
 
 #[test]
-fn recursion_by_address_from_a_region_needs_no_repair() {
+fn recursion_through_a_region_needs_no_repair() {
     let program = Program::named("recursion_by_address.c");
     let input = program.device(AMDGPU);
     let ours = input.optimized(&[]).after_llvm();

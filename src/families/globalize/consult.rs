@@ -6,7 +6,7 @@ use super::analysis::device::DeviceModule;
 use super::analysis::runtime::DeviceRuntime;
 use super::inventory::{Inventory, Pending, selected};
 use super::lower;
-use super::plan::HomePlanner;
+use super::plan::{Effects, HomePlanner};
 use super::spmd::advice::Advice;
 use super::spmd::fences::{self, Fence};
 use super::spmd::forecast::Forecast;
@@ -37,8 +37,8 @@ pub fn consult_llvm(planner: HomePlanner<'_>, module: &Module) -> Result<(Advice
         Advice::new(Forecast::of_input(rehearsal, |module| drop(fence(module, context, &Advice::default(), None)))?);
     let (plan, outcome) = loop {
         let mut plan = module.clone();
-        let repaired = make_plan(&mut plan, &advice)?;
-        if advice.note_repairs(&repaired) {
+        let Effects { repaired, endangered } = make_plan(&mut plan, &advice)?;
+        if advice.note_repairs(&repaired) || advice.give_up(endangered) {
             continue;
         }
         if !plan.functions.indices().any(|id| plan.has_changed(id, &module.functions.raw)) {

@@ -44,7 +44,7 @@ fn run(rules: &Rules, module: &mut Module, context: &Context<'_>) -> Result<Roun
     let planner = HomePlanner { rules, prices: &context.costs.table(FAMILY.name), context };
     let (advice, symptoms) = consult_llvm(planner, module)?;
     let before = module.functions.clone();
-    let repaired = planner.apply(module, &advice, &mut round)?;
+    let repaired = planner.apply(module, &advice, &mut round)?.repaired;
     round.notes.extend(repaired.iter().map(|kernel| notes::on_repair(kernel)));
     if context.rehearsal.is_some() {
         let fences = fence(module, context, &advice, symptoms.as_ref());

@@ -23,10 +23,19 @@ pub struct HomePlanner<'a> {
     pub context: &'a Context<'a>,
 }
 
+/// What a plan does to kernels.
+#[derive(Default)]
+pub struct Effects {
+    /// It mends what LLVM alone would get wrong.
+    pub repaired: Names,
+    /// It displaces a buffer, whose address LLVM could have folded for the threads that lack it.
+    pub endangered: Names,
+}
+
 impl HomePlanner<'_> {
-    /// Gives each variable its home. Returns the kernels in which that mends what LLVM alone would get wrong.
-    pub fn apply(&self, module: &mut Module, advice: &Advice, round: &mut Round) -> Result<Names, Error> {
-        let (mut pending, mut repaired) = (Pending::all(self.context), Names::new());
+    /// Gives each variable its home.
+    pub fn apply(&self, module: &mut Module, advice: &Advice, round: &mut Round) -> Result<Effects, Error> {
+        let (mut pending, mut effects) = (Pending::all(self.context), Effects::default());
         while let Some(runtime) = DeviceRuntime::of(module) {
             let Some(device) = DeviceModule::new(runtime) else {
                 round.notes.push(notes::on_budget());
@@ -42,9 +51,13 @@ impl HomePlanner<'_> {
             let chosen = |wanted: fn(&Variable, &Decision) -> bool| {
                 Vec::from_iter(variables.indices().filter(|&id| wanted(&variables[id], &assignment.decisions[id])))
             };
-            for id in chosen(|variable, decision| decision.is_repair(variable)) {
-                repaired.extend(kernels.names(module, variables[id].function).map(str::to_owned));
-            }
+            let kernels_with = |wanted| -> Names {
+                let names = chosen(wanted).into_iter().flat_map(|id| kernels.names(module, variables[id].function));
+                names.map(str::to_owned).collect()
+            };
+            effects.repaired.extend(kernels_with(|variable, decision| decision.is_repair(variable)));
+            let holders = kernels_with(|variable, _| variable.llvm.holds_address && !variable.llvm.is_mishandled);
+            effects.endangered.extend(&kernels_with(|variable, decision| decision.is_displaced(variable)) & &holders);
             let globalized = chosen(|variable, decision| variable.is_alloca && decision.is(Home::Runtime));
             let cloned = chosen(|_, decision| decision.is(Home::Cloned));
             if !globalized.is_empty() {
@@ -61,7 +74,7 @@ impl HomePlanner<'_> {
                 break;
             }
         }
-        Ok(repaired)
+        Ok(effects)
     }
 
     /// A variable that costs or limits keep off the stack can make the stack unsafe for others.

@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 use super::captures::{Capture, read_only_captures};
 use super::device::DeviceModule;
 use super::escape::{Escapes, Hop};
-use super::kernels::instructions;
 use super::live::{Liveness, public_locals};
 use super::runtime::{ALIGN, FLAT, LEVEL, RuntimeCall, THREAD_ID, Threads, user_code};
 use super::sites::{Site, sites};
 use super::size::most_bytes;
 use super::variable::{Activation, Fate, Side, Treatment, Variable, VariableId, Variables};
+use crate::analysis::calls::graph::closure;
 use crate::analysis::memory::points_to::{Instance, Place};
 use crate::ir::{FuncId, Inst, Intrinsic, Module, Op, Opcode, Ordering, Type, Value};
 
@@ -92,12 +92,11 @@ impl Gatherer<'_> {
         }
         let DeviceModule { module, runtime, kernels, analyses, .. } = self.device;
         let (open, recursive) = (kernels.is_open(function), kernels.calls.is_recursive(function));
-        let names_it = |inst: &Inst| {
-            inst.as_call().is_some() && inst.operands.iter().any(|operand| operand.as_function() == Some(function))
+        let callees = |caller: FuncId| {
+            let calls = module[caller].instructions().filter(|(_, inst)| runtime.region_of(inst).is_none());
+            calls.flat_map(move |(call, _)| kernels.calls.targets(caller, call))
         };
-        let recurses_only_by_address = recursive
-            && !module[function].linkage.is_local()
-            && !instructions(module, &kernels.calls.reachable([function])).any(names_it);
+        let recurses_on_one_thread = recursive && closure(callees(function), callees).contains(&function);
         let threads = kernels.most_threads(function).filter(|_| runtime.offers(THREAD_ID));
         let can_ask_level = runtime.offers(LEVEL);
         let can_be_cloned =
@@ -122,7 +121,7 @@ impl Gatherer<'_> {
                 open,
                 can_be_cloned,
                 recursive,
-                recurses_only_by_address,
+                recurses_on_one_thread,
                 live: None,
                 threads,
                 can_ask_level,

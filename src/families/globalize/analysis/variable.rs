@@ -65,8 +65,8 @@ pub struct Variable {
     pub can_be_cloned: bool,
     /// Its function may call itself, directly or not.
     pub recursive: bool,
-    /// Its function is exported, and nothing that it runs calls it by name.
-    pub recurses_only_by_address: bool,
+    /// It may do so without a region between the levels. LLVM gives no buffer to code that a region runs.
+    pub recurses_on_one_thread: bool,
     /// On the main thread, if its uses can be told.
     pub live: Option<LiveRange>,
     /// The most threads in a team that reaches it, if they can ask for their id.
@@ -96,6 +96,8 @@ pub struct Treatment {
     pub is_spmd: bool,
     /// LLVM would align it too little, or give each thread a copy that only thread 0 writes.
     pub is_mishandled: bool,
+    /// Only thread 0 writes the address that it holds. That is harmless for as long as LLVM can fold the address.
+    pub holds_address: bool,
 }
 
 /// What LLVM does with a site. Where copies of it fare differently, the last of these counts.
@@ -184,13 +186,6 @@ impl Variable {
     /// Whether its thread may run the site again while the variable is live.
     pub fn is_reentered(&self, side: Side) -> bool {
         self.live.as_ref().filter(|_| self.is_main_only(side)).map_or(self.recursive, LiveRange::is_reentered)
-    }
-
-    /// Whether a buffer of LLVM's could come to serve several levels of a recursion. LLVM sends the calls of an exported
-    /// function to a private copy, and leaves its address with the original, which gets no buffer if a region runs it.
-    pub fn recurses_under_llvm(&self) -> bool {
-        let runs_in_region = self.runs.iter().any(|run| run.threads == Threads::InRegion);
-        self.recursive && !(self.recurses_only_by_address && runs_in_region)
     }
 
     pub fn outlives_iteration(&self) -> bool {

@@ -70,8 +70,13 @@ impl Decision {
         };
         (self.is_allocated() && is_at_risk && !variable.is_never_main(Side::Whole))
             && (refused && variable.site.size.as_int().is_some()
-                || variable.recurses_under_llvm()
+                || variable.recurses_on_one_thread
                 || variable.outlives_iteration())
+    }
+
+    /// Whether it stays an allocation only because other homes of this plan take the room of LLVM's buffer.
+    pub fn is_displaced(&self, variable: &Variable) -> bool {
+        variable.llvm.gets_buffer && self.must_stay(variable) && self.displaced
     }
 
     /// Whether it mends what LLVM alone would get wrong, or would not fit in the budget.

@@ -97,6 +97,14 @@ impl Advice {
         is_news
     }
 
+    /// Leaves kernels to LLVM. Returns whether any is news.
+    pub fn give_up(&mut self, kernels: Names) -> bool {
+        let is_news = !kernels.is_subset(&self.yielded);
+        self.generic.retain(|name| !kernels.contains(name));
+        self.yielded.extend(kernels);
+        is_news
+    }
+
     pub fn is_generic_alone(&self, kernel: &str) -> bool {
         self.alone.as_ref().and_then(|alone| alone.kernels.get(kernel)).is_some_and(|kernel| !kernel.is_spmd)
     }

@@ -102,9 +102,10 @@ fn follow_advice(device: &DeviceModule<'_>, advice: &Advice, stores: &MainStores
     for variable in variables {
         let (place, is_removed) = (variable.place(), variable.llvm.fate == Fate::Removed);
         // LLVM folds the load of a buffer's address, but not that of an allocation which a repair has kept.
-        let is_needed =
-            needed.contains(&place) || holders.contains(&place) && advice.has_repairs(module, kernels, place.function);
-        let is_stale = is_removed && variable.llvm.is_spmd && half_written.contains(&place) && is_needed;
+        let is_half_written = is_removed && variable.llvm.is_spmd && half_written.contains(&place);
+        variable.llvm.holds_address = is_half_written && holders.contains(&place);
+        let is_stale = is_half_written && needed.contains(&place)
+            || variable.llvm.holds_address && advice.has_repairs(module, kernels, place.function);
         // Where the stack is not ours to give, LLVM's own slot will do once it is told the alignment.
         let is_aligned_by_llvm = is_removed
             && (variable.stack_obstacle(Side::Whole).is_some() || !variable.stays_in_thread(Side::Whole))
