@@ -294,13 +294,13 @@ impl Opcode {
         matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
     }
 
-    pub fn rounds(self) -> bool {
+    pub(crate) fn rounds(self) -> bool {
         use Opcode::*;
         matches!(self, FAdd | FSub | FMul | FDiv | FRem | Sqrt | Fma | FMulAdd | FPTrunc)
     }
 
     /// Whether the sign and payload of a NaN that it gives are the target's choice.
-    pub fn chooses_nan(self) -> bool {
+    pub(crate) fn chooses_nan(self) -> bool {
         self.rounds() || self == Self::FPExt
     }
 
