@@ -42,6 +42,19 @@ pub fn equation(form: Option<Polynomial>) -> [Option<Polynomial>; 2] {
     [form.as_ref().and_then(|form| form.scaled(-1)), form]
 }
 
+/// Drops each form that follows from the others and from what is known, the earlier ones first.
+pub fn irredundant(known: &System, mut forms: Vec<Polynomial>) -> Vec<Polynomial> {
+    let mut index = 0;
+    while index < forms.len() {
+        let form = forms.remove(index);
+        if !known.with(&forms).implies(&form) {
+            forms.insert(index, form);
+            index += 1;
+        }
+    }
+    forms
+}
+
 impl System {
     /// The points at which `forms` are not negative either. A form that is not affine says nothing.
     pub fn with<'a>(&self, forms: impl IntoIterator<Item = &'a Polynomial>) -> Self {

@@ -1,6 +1,7 @@
 //! What a few steps back from a pointer tell of it. For what needs the whole module, see [`points_to`](super::points_to).
 
-use crate::ir::{Function, GlobalKind, Linkage, Module, Op, Value};
+use crate::analysis::cache::FunctionAnalyses;
+use crate::ir::{BlockId, Function, GlobalKind, InstId, Linkage, Module, Op, Value};
 
 /// The longest chain of offsets that is followed.
 const MAX_STEPS: usize = 8;
@@ -48,6 +49,22 @@ pub fn is_dereferenceable(module: &Module, function: &Function, pointer: Value, 
         let room = dereferenceable_bytes(module, function, object).and_then(|size| size.checked_sub(bytes));
         room.is_some_and(|room| (0..=room.into()).contains(&offset))
     })
+}
+
+/// Whether `bytes` at `pointer` have been loaded on every way to `block`, and are still there. That is known of a
+/// `noalias` parameter that the function only ever loads from, as Fortran's extents are.
+pub fn is_loaded_before(analyses: &FunctionAnalyses<'_>, pointer: Value, bytes: u64, block: BlockId) -> bool {
+    let FunctionAnalyses { module, function, .. } = *analyses;
+    let mut users = analyses.uses().of(pointer).iter().map(|used| used.user);
+    let is_earlier = |load: InstId| {
+        let place = analyses.uses().position(load);
+        place.is_some_and(|(own, _)| own != block && analyses.dominators().dominates(own, block))
+            && module.size_of(function[load].ty) >= Some(bytes)
+    };
+    matches!(pointer, Value::Arg(_))
+        && is_function_local(function, pointer)
+        && users.clone().all(|user| matches!(function[user].op, Op::Load(_)))
+        && users.any(is_earlier)
 }
 
 fn dereferenceable_bytes(module: &Module, function: &Function, object: Value) -> Option<u64> {

@@ -1,7 +1,8 @@
 //! A comparison as the sign of one polynomial: `i < n` holds where `n - i - 1` is not negative.
 
-use super::evolution::{Distance, Invariants, MAX_CHAIN, Parameter, ScalarEvolution};
+use super::evolution::{Invariants, MAX_CHAIN, ScalarEvolution};
 use super::form::{Recurrence, Scope};
+use super::parameter::Parameter;
 use crate::analysis::values::implied::{Comparison, Form, implied};
 use crate::ir::{IntPredicate, Type, Value};
 
@@ -17,14 +18,26 @@ pub struct Gap {
 }
 
 impl<I: Invariants> ScalarEvolution<'_, I> {
-    /// The gaps that all hold exactly where `condition`, used in `scope`, is `holds`.
+    /// The affine gaps that all hold exactly where `condition`, used in `scope`, is `holds`. The length of a row that it
+    /// compares with is taken to be uniform.
     pub fn gaps(&mut self, condition: Value, holds: bool, scope: Scope) -> Option<Vec<Gap>> {
-        let comparisons = self.comparisons(condition, holds)?;
-        comparisons.into_iter().rev().map(|comparison| self.gap(comparison, scope)).collect()
+        let mut gaps = Vec::new();
+        for comparison in self.comparisons(condition, holds)?.into_iter().rev() {
+            let predicates = match comparison.predicate {
+                IntPredicate::Eq => vec![IntPredicate::Sle, IntPredicate::Sge],
+                other => vec![other],
+            };
+            for predicate in predicates {
+                let mut gap = self.gap(Comparison { predicate, ..comparison }, scope)?;
+                gap.form.value = self.linearized(&gap.form.value).filter(|_| self.is_closed(&gap.form))?;
+                gaps.push(gap);
+            }
+        }
+        Some(gaps)
     }
 
     /// The comparisons that together say that `condition` is `holds`.
-    pub(super) fn comparisons(&self, condition: Value, holds: bool) -> Option<Vec<Comparison>> {
+    pub fn comparisons(&self, condition: Value, holds: bool) -> Option<Vec<Comparison>> {
         let mut comparisons = Vec::new();
         for (count, part) in implied(condition, holds, |value| self.region.visible(value)).enumerate() {
             match part.form {
@@ -38,13 +51,18 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         Some(comparisons)
     }
 
+    /// It may have placeholders.
     pub(super) fn gap(&mut self, comparison: Comparison, scope: Scope) -> Option<Gap> {
         use IntPredicate::*;
         let Comparison { predicate, left, right, .. } = comparison;
-        let sides = [self.at(left, scope)?, self.at(right, scope)?];
+        self.reads_bound = true;
+        let sides = [left, right].map(|side| self.open_at(side, scope));
+        self.reads_bound = false;
+        let [Some(first), Some(second)] = sides else { return None };
+        let sides = [first, second];
         let [left, right] = match self.bits(left) {
             Some(bits) => sides.map(|side| side.unwrapped(bits, predicate.is_signed() || predicate == Ne)),
-            None => self.offsets(sides, predicate, scope)?,
+            None => self.offsets(sides, predicate, self.address_bits(left)?, scope)?,
         };
         let mut form = match predicate {
             Eq => return None,
@@ -56,7 +74,13 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
     }
 
     /// Integers that compare as two addresses do.
-    fn offsets(&mut self, sides: [Recurrence; 2], predicate: IntPredicate, scope: Scope) -> Option<[Recurrence; 2]> {
+    fn offsets(
+        &mut self,
+        sides: [Recurrence; 2],
+        predicate: IntPredicate,
+        bits: u32,
+        scope: Scope,
+    ) -> Option<[Recurrence; 2]> {
         let is_unordered = predicate == IntPredicate::Ne;
         let sides = match self.on_one_base(sides.clone()) {
             Some(sides) => sides,
@@ -65,14 +89,14 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         };
         // Addresses are in the order of their offsets only within one object.
         let is_ordered = !predicate.is_signed() && sides.iter().all(|side| side.inbounds);
-        (is_unordered || is_ordered).then(|| sides.map(|side| side.based_on(None).unwrapped(64, true)))
+        (is_unordered || is_ordered).then(|| sides.map(|side| side.based_on(None).unwrapped(bits, true)))
     }
 
     /// Two addresses as offsets from the same pointer.
     fn on_one_base(&mut self, [left, right]: [Recurrence; 2]) -> Option<[Recurrence; 2]> {
         let (lefts, rights) = (self.spellings(left), self.spellings(right));
         lefts.into_iter().find_map(|left| {
-            let right = rights.iter().find(|right| right.base == left.base)?;
+            let right = rights.iter().find(|right| right.shares_base(&left))?;
             Some([left, right.clone()])
         })
     }
@@ -80,9 +104,10 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
     /// An address as an offset from its base, from the base of that, and so on.
     fn spellings(&mut self, address: Recurrence) -> Vec<Recurrence> {
         let unfold = |address: &Recurrence| {
-            let base = address.base.filter(|&base| self.region.definition(base).is_none())?;
+            let base =
+                address.base.filter(|&base| self.region.definition(base).is_none() && address.lookups.is_empty())?;
             let gep = self.region.visible(base)?.as_gep()?;
-            self.advance(address.clone().based_on(Some(gep.base)), gep, MAX_CHAIN)
+            self.advance(address.clone().based_on(Some(gep.base)), gep, &mut |this, index| this.form(index, MAX_CHAIN))
         };
         std::iter::successors(Some(address), unfold).take(MAX_BASES).collect()
     }
@@ -91,9 +116,16 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
     fn by_distance(&mut self, mut sides: [Recurrence; 2], level: usize) -> Option<[Recurrence; 2]> {
         let moving = sides.iter().position(|side| side.value.counters().any(|counter| counter == level))?;
         let step = sides[moving].value.slope(level).as_constant()?.abs();
-        let (distance, end) = (Distance { from: sides[moving].base?, step }, &mut sides[1 - moving]);
-        let steps = self.symbol(Parameter { value: end.base?, distance: Some(distance) });
-        end.value = end.value.plus(step, &steps)?;
+        let (start, end) = (&sides[moving], &sides[1 - moving]);
+        let parameter = if !self.is_closed(start) || !self.is_closed(end) {
+            return None;
+        } else if start.lookups.is_empty() && end.lookups.is_empty() {
+            Parameter::Distance { from: start.base?, to: end.base?, step }
+        } else {
+            let dividend = self.uniform_distance(start, end)?.parameters().next()?;
+            Parameter::Quotient { dividend, divisor: step }
+        };
+        sides[1 - moving].value = end.value.plus(step, &self.symbol(parameter))?;
         Some(sides)
     }
 }

@@ -1,9 +1,9 @@
 //! A value as a polynomial, and what must hold for the two to agree.
 
 use super::polynomial::Polynomial;
-use crate::ir::Value;
+use crate::ir::{InstId, Value};
 
-const MAX_NEEDS: usize = 16;
+const MAX_NEEDS: usize = 24;
 /// Stands for the ends of the 64-bit range.
 const HUGE: i64 = 1 << 62;
 
@@ -15,6 +15,8 @@ pub type Scope = Option<usize>;
 pub struct Recurrence {
     /// For an address, the invariant pointer that it is based on.
     pub base: Option<Value>,
+    /// For an address such as `rows[i][j]`: the loads that lead from `base` to the pointer that `value` is added to.
+    pub lookups: Vec<Lookup>,
     pub value: Polynomial,
     /// For an address: every step from the base stays inside one object.
     pub inbounds: bool,
@@ -23,7 +25,15 @@ pub struct Recurrence {
     /// Read as signed it has not wrapped, or else it is poison.
     pub(super) exact: bool,
     /// Polynomials with their least and greatest allowed values.
-    needs: Vec<(Polynomial, i64, i64)>,
+    pub(super) needs: Vec<(Polynomial, i64, i64)>,
+}
+
+/// The load of a row's pointer from a table. The caller must show that nothing changes the table.
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    /// Of the entry, in bytes. It is affine.
+    pub offset: Polynomial,
+    pub load: InstId,
 }
 
 /// A claim that a polynomial stays within bounds in every iteration of `scope`.
@@ -32,6 +42,8 @@ pub struct Assumption {
     pub scope: Scope,
     /// Also for the counter value that ends the innermost loop of `scope`.
     pub through_exit: bool,
+    /// Only where none of these affine forms is negative.
+    pub conditions: Vec<Polynomial>,
     pub value: Polynomial,
     pub min: i64,
     pub max: i64,
@@ -46,12 +58,12 @@ pub struct Premises {
 }
 
 impl Recurrence {
-    pub(super) fn exactly(value: Polynomial) -> Self {
+    pub fn exactly(value: Polynomial) -> Self {
         Self { value, exact: true, ..Self::default() }
     }
 
     /// An offset of zero from `base`.
-    pub(super) fn origin(base: Option<Value>) -> Self {
+    pub fn origin(base: Option<Value>) -> Self {
         Self { base, inbounds: true, exact: true, ..Self::default() }
     }
 
@@ -69,13 +81,19 @@ impl Recurrence {
         Self { exact: true, ..self }
     }
 
+    /// Whether both are offsets from the same pointer, or both integers.
+    pub fn shares_base(&self, other: &Self) -> bool {
+        let offsets = |form: &Self| Vec::from_iter(form.lookups.iter().map(|lookup| lookup.offset.clone()));
+        self.base == other.base && offsets(self) == offsets(other)
+    }
+
     /// The same offset from another pointer, or from none.
     pub(super) fn based_on(self, base: Option<Value>) -> Self {
-        Self { base, ..self }
+        Self { base, lookups: Vec::new(), ..self }
     }
 
     /// `self + factor * other`. With `no_wrap`, the instruction that computes it promises not to overflow.
-    pub(super) fn plus(self, factor: i64, other: Self, no_wrap: bool) -> Option<Self> {
+    pub fn plus(self, factor: i64, other: Self, no_wrap: bool) -> Option<Self> {
         let value = self.value.plus(factor, &other.value)?;
         self.join(other, value, no_wrap)
     }
@@ -85,22 +103,28 @@ impl Recurrence {
         self.join(other, value, no_wrap)
     }
 
-    /// The counters that it or its needs mention.
-    pub(super) fn counters(&self) -> impl Iterator<Item = usize> {
-        self.needs.iter().map(|(value, ..)| value).chain([&self.value]).flat_map(Polynomial::counters)
+    /// Its value, its lookups and its needs.
+    pub fn polynomials(&self) -> impl Iterator<Item = &Polynomial> {
+        let offsets = self.lookups.iter().map(|lookup| &lookup.offset);
+        self.needs.iter().map(|(value, ..)| value).chain(offsets).chain([&self.value])
+    }
+
+    pub fn counters(&self) -> impl Iterator<Item = usize> {
+        self.polynomials().flat_map(Polynomial::counters)
     }
 
     /// With a counter that has gone `steps` from `lower`, which needs its loop to get that far.
     pub(super) fn after(mut self, counter: usize, lower: &Polynomial, steps: Polynomial) -> Option<Self> {
         let end = lower.plus(1, &steps)?;
-        for value in self.needs.iter_mut().map(|(value, ..)| value).chain([&mut self.value]) {
+        let offsets = self.lookups.iter_mut().map(|lookup| &mut lookup.offset);
+        for value in self.needs.iter_mut().map(|(value, ..)| value).chain(offsets).chain([&mut self.value]) {
             *value = value.at(counter, &end)?;
         }
         self.needs.push((steps, 0, HUGE));
         Some(Self { uses_exit_value: true, ..self })
     }
 
-    fn join(mut self, other: Self, value: Polynomial, no_wrap: bool) -> Option<Self> {
+    pub(super) fn join(mut self, other: Self, value: Polynomial, no_wrap: bool) -> Option<Self> {
         self.needs.extend(other.needs);
         self.needs.sort_unstable();
         self.needs.dedup();
@@ -112,7 +136,7 @@ impl Recurrence {
 
 impl Assumption {
     pub fn not_negative(value: Polynomial, scope: Scope) -> Self {
-        Self { scope, through_exit: false, value, min: 0, max: HUGE }
+        Self { scope, through_exit: false, conditions: Vec::new(), value, min: 0, max: HUGE }
     }
 }
 
@@ -121,7 +145,16 @@ impl Premises {
     pub fn rely_on(&mut self, form: &Recurrence, scope: Scope, through_exit: bool) {
         self.uses_exit_value |= form.uses_exit_value;
         for (value, min, max) in form.needs.iter().cloned() {
-            self.assume(Assumption { scope, through_exit, value, min, max });
+            self.assume(Assumption { scope, through_exit, conditions: Vec::new(), value, min, max });
+        }
+    }
+
+    /// Adds `other`, whose assumptions need hold only where none of `conditions` is negative.
+    pub fn absorb(&mut self, other: Self, conditions: &[Polynomial]) {
+        self.uses_exit_value |= other.uses_exit_value;
+        for mut assumption in other.assumptions {
+            assumption.conditions.extend_from_slice(conditions);
+            self.assumptions.push(assumption);
         }
     }
 

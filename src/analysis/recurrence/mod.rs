@@ -12,18 +12,25 @@
 //! Machine integers wrap and polynomials do not. So an answer comes with the [`Premises`] under which it is true, such
 //! as "`n + 1` fits 32 bits". Nothing is assumed here: the caller proves the premises, tests them, or drops the answer.
 
+mod carried;
 mod comparison;
 pub mod delinearization;
 mod evolution;
+mod extremes;
 mod form;
+mod parameter;
 pub mod polynomial;
 mod region;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod trip_count;
 
 pub use comparison::Gap;
-pub use evolution::{Distance, Invariants, Parameter, ScalarEvolution};
-pub use form::{Assumption, Premises, Recurrence, Scope};
+pub use evolution::{Invariants, ScalarEvolution};
+pub use extremes::as_extreme;
+pub use form::{Assumption, Lookup, Premises, Recurrence, Scope};
+pub use parameter::Parameter;
 pub use region::{CountedLoop, CountedLoops, Region};
+pub use tables::{RowValue, Uniform};
 pub use trip_count::LoopEdges;

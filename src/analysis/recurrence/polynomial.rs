@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 /// Arithmetic that would pass one of these limits gives `None`.
 const MAX_COEFFICIENT: u64 = 1 << 40;
-const MAX_DEGREE: usize = 4;
-const MAX_TERMS: usize = 24;
+const MAX_DEGREE: usize = 8;
+const MAX_TERMS: usize = 96;
 /// Keeps an affine form of 33-bit variables well inside 64 bits.
 const MAX_AFFINE_COEFFICIENT: u64 = 1 << 24;
 
@@ -35,6 +35,10 @@ impl Polynomial {
         Self::term(1, &[Variable::Counter(index)])
     }
 
+    pub fn parameter(index: usize) -> Self {
+        Self::term(1, &[Variable::Parameter(index)])
+    }
+
     /// Sorted, so the constant comes first.
     pub fn terms(&self) -> impl DoubleEndedIterator<Item = (&[Variable], i64)> {
         self.0.iter().map(|(monomial, coefficient)| (&monomial[..], *coefficient))
@@ -55,6 +59,22 @@ impl Polynomial {
             Variable::Counter(index) => Some(index),
             Variable::Parameter(_) => None,
         })
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = usize> {
+        self.terms().flat_map(|(monomial, _)| monomial).filter_map(|&variable| match variable {
+            Variable::Parameter(index) => Some(index),
+            Variable::Counter(_) => None,
+        })
+    }
+
+    pub fn has_counters(&self) -> bool {
+        self.counters().next().is_some()
+    }
+
+    /// The term without variables.
+    pub fn constant_term(&self) -> i64 {
+        self.terms().next().filter(|(monomial, _)| monomial.is_empty()).map_or(0, |term| term.1)
     }
 
     /// `self + factor * other`.
@@ -133,10 +153,21 @@ impl Polynomial {
 
     /// With each counter replaced, all at once.
     pub fn substitute(&self, value: impl Fn(usize) -> Option<Self>) -> Option<Self> {
-        let times = |product: Self, &variable: &Variable| match variable {
-            Variable::Counter(index) => product.times(&value(index)?),
-            Variable::Parameter(_) => product.times(&Self::term(1, &[variable])),
-        };
+        self.map_variables(|variable| match variable {
+            Variable::Counter(index) => value(index),
+            Variable::Parameter(index) => Some(Self::parameter(index)),
+        })
+    }
+
+    /// With `value` in place of a parameter.
+    pub fn with_parameter(&self, parameter: usize, value: &Self) -> Option<Self> {
+        self.map_variables(|variable| {
+            Some(if variable == Variable::Parameter(parameter) { value.clone() } else { Self::term(1, &[variable]) })
+        })
+    }
+
+    fn map_variables(&self, value: impl Fn(Variable) -> Option<Self>) -> Option<Self> {
+        let times = |product: Self, &variable: &Variable| product.times(&value(variable)?);
         self.terms().try_fold(Self::default(), |sum, (monomial, coefficient)| {
             sum.plus(coefficient, &monomial.iter().try_fold(Self::constant(1), times)?)
         })

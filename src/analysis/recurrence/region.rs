@@ -29,6 +29,9 @@ pub struct CountedLoop {
     /// What `test` loses in each iteration. It is positive.
     pub descent: i64,
     pub constant_trips: Option<i64>,
+    /// Where `min`, `max` or `&&` give it several bounds: the others, which are not negative in any iteration either.
+    /// `lower` and `test` then only enclose its iterations.
+    pub further: Vec<Polynomial>,
 }
 
 /// Loops, each before those inside it. Number `n` has `Variable::Counter(n)`.
@@ -58,7 +61,17 @@ impl CountedLoop {
 
     /// Whether its bounds are the same in all iterations of the loops around it.
     pub fn is_rectangular(&self) -> bool {
-        self.lower.counters().chain(self.test.counters()).all(|counter| Some(&counter) == self.path.last())
+        self.bounds().flat_map(Polynomial::counters).all(|counter| Some(&counter) == self.path.last())
+    }
+
+    /// Whether it has just one bound at each end.
+    pub fn is_simple(&self) -> bool {
+        self.further.is_empty()
+    }
+
+    /// The forms that are not negative exactly in its iterations.
+    pub fn bounds(&self) -> impl Iterator<Item = &Polynomial> {
+        [&self.elapsed, &self.test].into_iter().chain(&self.further)
     }
 
     /// Its test in the first iteration. The trip count is one more than this over `descent`, rounded down.
@@ -75,7 +88,7 @@ impl CountedLoops {
 
     /// The forms that are not negative exactly in the iterations of `scope`.
     pub fn bounds(&self, scope: Scope) -> Vec<Polynomial> {
-        self.path(scope).iter().flat_map(|&level| [self[level].elapsed.clone(), self[level].test.clone()]).collect()
+        self.path(scope).iter().flat_map(|&level| self[level].bounds()).cloned().collect()
     }
 
     /// An upper bound on an affine form throughout `scope`, in parameters alone.
@@ -123,6 +136,15 @@ impl<'a> Region<'a> {
 
     pub(super) fn add_edge(&mut self, from: BlockId, to: BlockId) {
         self.edges.insert((from, to));
+    }
+
+    pub fn edges(&self) -> &FxHashSet<(BlockId, BlockId)> {
+        &self.edges
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.edges.clear();
+        self.loops.0.clear();
     }
 
     pub fn has_edge(&self, from: BlockId, to: BlockId) -> bool {

@@ -3,12 +3,13 @@
 //! `for (p = a; p != a + 2 * n; p += 2)` has no integer to count with, so its counter `i` starts at 0 and `p` is
 //! `a + 2i`. The test `2i - 2n != 0` first fails at `i = n`, provided that `n >= 0`. So the bound is `n - 1 - i >= 0`.
 
-use super::evolution::{Invariants, MAX_CHAIN, ScalarEvolution};
+use super::evolution::{Invariants, ScalarEvolution};
 use super::form::{Assumption, Premises, Recurrence, Scope};
 use super::polynomial::Polynomial;
 use super::region::CountedLoop;
 use crate::analysis::control::loops::LoopId;
-use crate::ir::{BlockId, Flags, InstId, Opcode};
+use crate::analysis::values::implied::Comparison;
+use crate::ir::{BlockId, InstId};
 
 /// The ways into, around and out of a loop. The caller answers for any other exit.
 #[derive(Clone, Copy)]
@@ -32,12 +33,6 @@ struct Induction {
 }
 
 impl Induction {
-    /// The first value of a counter that is this variable or its negative, if there can be one.
-    fn as_counter(&self) -> Option<Polynomial> {
-        let step = self.step.value.as_constant().filter(|step| step.abs() == 1)?;
-        self.start.value.scaled(step).filter(|lower| lower.is_affine() && self.start.base.is_none())
-    }
-
     fn after(self, iterations: &Polynomial) -> Option<(InstId, Recurrence)> {
         let inbounds = self.start.inbounds && self.step.inbounds;
         let gain = self.step.times(Recurrence::exactly(iterations.clone()), true)?;
@@ -67,61 +62,98 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
             test: Polynomial::default(),
             descent: 0,
             constant_trips: None,
+            further: Vec::new(),
         });
         let phis = self.region.analyses.function.phis(header);
-        let inductions: Vec<_> = phis.iter().filter_map(|&phi| self.induction(phi, edges, outer)).collect();
+        for &phi in phis {
+            self.open(phi);
+        }
+        let inductions: Vec<_> = phis.iter().filter_map(|&phi| self.progression(phi, level)).collect();
 
         // Where it can, the counter is the program's own variable or its negative, so triangles stay triangles.
-        let lower = inductions.iter().find_map(Induction::as_counter).unwrap_or_default();
+        let lower = inductions.iter().find_map(|induction| self.as_counter(induction, level)).unwrap_or_default();
         let elapsed = Polynomial::counter(level).plus(-1, &lower)?;
         let forms: Vec<_> = inductions.into_iter().filter_map(|induction| induction.after(&elapsed)).collect();
         let mut premises = Premises::default();
-        for (_, form) in &forms {
+        for (_, form) in forms.iter().filter(|(_, form)| self.is_closed(form)) {
             premises.rely_on(form, outer, false);
         }
         self.add_inductions(forms);
 
-        let test = self.exit_test(edges, level, &lower, &mut premises)?;
-        let descent = -test.slope(level).as_constant().filter(|&slope| slope < 0)?;
-        let constant_trips = test.at(level, &lower)?.as_constant().map(|room| (room.div_euclid(descent) + 1).max(0));
-        let own = &mut self.region.loops.0[level];
-        *own = CountedLoop { lower, elapsed, test, descent, constant_trips, ..own.clone() };
+        let (branch, mut tests) = (self.region.analyses.function.terminator(exiting), Vec::new());
+        let branch = &self.region.analyses.function[branch];
+        let comparisons = self.comparisons(branch.operands[0], branch.blocks[0] == edges.onward)?;
+        for &comparison in &comparisons {
+            let test = self.exit_test(comparison, level, &lower, &mut premises)?;
+            tests.extend(self.unfold(&test)?);
+        }
+        let starts = self.unfold(&elapsed)?;
+        self.bound(level, starts, tests)?;
+
+        let mut premises = self.unfold_premises(premises)?;
+        let count = premises.assumptions.len();
+        premises.assumptions.retain(|claim| !self.has_placeholder(&claim.value));
+        if premises.assumptions.len() < count {
+            self.provisional = Some(level);
+        }
         Some((level, premises))
     }
 
-    fn induction(&mut self, phi: InstId, edges: LoopEdges, outer: Scope) -> Option<Induction> {
-        let next = self.region.analyses.function.definition(self.incoming(phi, edges.latch)?)?;
-        let (zero, no_wrap) = (Recurrence::origin(None), next.flags.contains(Flags::NSW));
-        let step = match (next.opcode()?, &next.operands[..]) {
-            (Opcode::Add, &[own, step] | &[step, own]) if own == phi.into() => {
-                zero.plus(1, self.at(step, outer)?, no_wrap)?
-            }
-            (Opcode::Sub, &[own, step]) if own == phi.into() => zero.plus(-1, self.at(step, outer)?, no_wrap)?,
-            _ => self.advance(zero, next.as_gep().filter(|gep| gep.base == phi.into())?, MAX_CHAIN)?,
-        };
-        let start = self.at(self.incoming(phi, edges.entering)?, outer)?;
-        let is_invariant = step.counters().next().is_none();
-        is_invariant.then_some(Induction { phi, start, step })
+    /// Gives a loop the forms that are not negative in its iterations: those that rise, and those that fall.
+    fn bound(&mut self, level: usize, starts: Vec<Polynomial>, mut tests: Vec<Polynomial>) -> Option<()> {
+        let slope = |test: &Polynomial| test.slope(level).as_constant();
+        // A test that rises would be no bound: the loop ends when it first fails.
+        if !tests.iter().all(|test| slope(test).is_some_and(|slope| slope <= 0)) {
+            return None;
+        }
+        let first = tests.iter().position(|test| slope(test) < Some(0))?;
+        let test = tests.remove(first);
+        let mut all = Vec::new();
+        for form in [&starts[0], &test].into_iter().chain(&starts[1..]).chain(&tests) {
+            let is_in_scope = form.counters().all(|counter| self.region.loops[level].path.contains(&counter));
+            all.push(self.linearized(form).filter(|form| is_in_scope && !self.has_placeholder(form))?);
+        }
+        let further = all.split_off(2);
+        let [elapsed, test] = <[_; 2]>::try_from(all).ok()?;
+        let (lower, descent) = (Polynomial::counter(level).plus(-1, &elapsed)?, -slope(&test)?);
+        let room = test.at(level, &lower)?.as_constant().filter(|_| further.is_empty());
+        let constant_trips = room.map(|room| (room.div_euclid(descent) + 1).max(0));
+        let own = &mut self.region.loops.0[level];
+        *own = CountedLoop { lower, elapsed, test, descent, constant_trips, further, ..own.clone() };
+        Some(())
     }
 
-    /// A form that is not negative in each iteration, and negative in the one that would follow the last.
+    /// An open phi as an induction variable, if its step is known or can be told without looking into inner loops.
+    fn progression(&mut self, phi: InstId, level: usize) -> Option<Induction> {
+        let step = self.steps.get(&phi).cloned().or_else(|| self.gain(phi, level))?;
+        self.steps.insert(phi, step.clone());
+        let own = &self.region.loops[level];
+        let start = self.open_at(self.incoming(phi, own.entering)?, own.outer())?;
+        Some(Induction { phi, start, step })
+    }
+
+    /// The first value of a counter that is this variable or its negative, if there can be one.
+    fn as_counter(&self, induction: &Induction, level: usize) -> Option<Polynomial> {
+        let step = induction.step.value.as_constant().filter(|step| step.abs() == 1)?;
+        let lower = induction.start.value.scaled(step).filter(|_| induction.start.base.is_none())?;
+        let starts = self.unfold(&Polynomial::counter(level).plus(-1, &lower)?)?;
+        starts.iter().all(|start| start.is_affine() && !self.has_placeholder(start)).then_some(lower)
+    }
+
+    /// A form that is not negative in each iteration, and negative in one that `comparison` would keep from running.
     fn exit_test(
         &mut self,
-        edges: LoopEdges,
+        comparison: Comparison,
         level: usize,
         lower: &Polynomial,
         premises: &mut Premises,
     ) -> Option<Polynomial> {
-        let (function, outer) = (self.region.analyses.function, self.region.loops[level].outer());
-        let (branch, is_rotated) = (&function[function.terminator(edges.exiting)], edges.exiting == edges.latch);
-        let [comparison] = self.comparisons(branch.operands[0], branch.blocks[0] == edges.onward)?[..] else {
-            return None;
-        };
-        let gap = self.gap(comparison, Some(level)).filter(|gap| gap.form.value.is_affine())?;
+        let (outer, is_rotated) = (self.region.loops[level].outer(), self.region.loops[level].is_rotated());
+        let gap = self.gap(comparison, Some(level))?;
         premises.rely_on(&gap.form, Some(level), !is_rotated);
-        let mut test = gap.form.value;
-        let slope = test.slope(level).as_constant().filter(|&slope| slope != 0)?;
+        let mut test = self.linearized(&gap.form.value)?;
         if gap.is_nonzero {
+            let slope = test.slope(level).as_constant().filter(|&slope| slope != 0)?;
             let distance = test.scaled(-slope.signum())?.divided(slope.abs())?;
             premises.assume(Assumption::not_negative(distance.at(level, lower)?, outer));
             test = distance.offset(-1)?;

@@ -37,8 +37,8 @@ pub enum Reason {
     NotCopyable,
     #[error("its exit test is not an affine function of the counters")]
     ExitNotAffine,
-    #[error("an inner loop runs under a condition that is not affine")]
-    GuardNotAffine,
+    #[error("the branches around an inner loop do not nest")]
+    TangledGuard,
     #[error("it has a check that cannot be made ahead of the loops")]
     CheckNotAffine,
     #[error("its header does more than test the counter")]
@@ -58,10 +58,10 @@ pub enum Reason {
     AccessesErrno,
     #[error("its last math call to fail decides `errno`, unless built with `-fno-math-errno`")]
     OrderDecidesErrno,
-    #[error("an address is not an affine function of the counters")]
+    #[error("an address is not an affine function of the counters, and may lie in another array")]
     AddressNotAffine,
-    #[error("an address has no base")]
-    AddressWithoutBase,
+    #[error("a table of rows may change, or is read only under a condition")]
+    UnsafeTable,
     #[error("an address does not split into affine subscripts")]
     SubscriptsNotAffine,
     #[error("it touches too many arrays")]
@@ -81,8 +81,6 @@ pub enum Reason {
     NoEffect,
     #[error("it is too small to gain from another order")]
     TooSmall,
-    #[error("a test on its counters keeps an access inside its row")]
-    GuardedSubscript,
     #[error("no order could be much faster than its own")]
     NearlyIdeal,
     #[error("no cheaper order was found within its budget")]

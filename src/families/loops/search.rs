@@ -10,7 +10,7 @@ use super::codegen::polyhedra::Polyhedra;
 use super::codegen::runtime::Runtime;
 use super::codegen::size_checks::size_checks;
 use super::cost::{Machine, Price, Pricer};
-use super::model::{Input, Nest, Storage};
+use super::model::Nest;
 use super::refusal::{Failure, Reason, Refusal};
 use super::schedule::{Dependences, Schedule, ScheduleNode, Schedules, StatementTable};
 use crate::analysis::cache::FunctionAnalyses;
@@ -20,7 +20,6 @@ use crate::engine::context::Context;
 use crate::engine::graph::Budget;
 use crate::engine::structural::Search;
 use crate::engine::terms::TermRules;
-use crate::ir::InstId;
 use crate::poly::isl::Isl;
 use crate::report::{FunctionReport, Stop};
 
@@ -85,8 +84,6 @@ impl NestSearch<'_> {
         // LLVM turns such a nest into straight code, in whatever order suits it.
         if is_constant && pricer.instances() < machine.least_instances as f64 / 4.0 && self.runtime.tracer.is_none() {
             return Err(Reason::TooSmall.into());
-        } else if let Some(access) = guarded_subscript(nest) {
-            return Err(Reason::GuardedSubscript.at(access));
         }
         let whole =
             ScheduleNode::added_as(graph, lifted.roots[0]).and_then(|root| graph.data(root.children()[0]).tile());
@@ -161,7 +158,7 @@ impl NestSearch<'_> {
                 pricer.resize(trips);
                 // The root pays for cold caches, and a small nest that matters runs again and again.
                 let inside = chosen.iter().filter(|&id| graph.find(*id) != graph.find(*root));
-                let new = inside.filter_map(|&id| pricer.price(graph, id)).sum::<Price>().cycles + machine.test_cycles;
+                let new = inside.filter_map(|&id| pricer.price(graph, id)).sum::<Price>().cycles + pricer.test_cycles();
                 new < lifted.after_llvm(&pricer, original - 1).cycles * (1.0 - machine.least_gain / 2.0)
             });
         }
@@ -188,34 +185,9 @@ impl Lifted<'_> {
 /// The steepest slope in a bound that depends on an outer counter, or 1.
 fn steepness(own: &CountedLoop) -> u64 {
     let is_slanted = |bound: &&Polynomial| bound.counters().any(|counter| Some(&counter) != own.path.last());
-    let slanted = [&own.lower, &own.test].into_iter().filter(is_slanted);
+    let slanted = own.bounds().filter(is_slanted);
     let slopes = slanted.flat_map(|bound| bound.counters().filter_map(|counter| bound.slope(counter).as_constant()));
     slopes.map(i64::unsigned_abs).max().unwrap_or(1)
-}
-
-/// An access under a condition that seems to rely on it to stay inside its row, as the taps of a padded filter do.
-/// The run-time check knows nothing of conditions, and so would always fail.
-fn guarded_subscript(nest: &Nest) -> Option<InstId> {
-    for statement in nest.scheduled().map(|index| &nest.statements[index]) {
-        if !statement.inputs.iter().any(|(_, input)| *input == Input::Induction) {
-            continue;
-        }
-        let can_exceed = |form: Option<Polynomial>, limit: f64| {
-            let most = form.and_then(|form| nest.loops.greatest(statement.scope, &form));
-            most.is_some_and(|most| nest.estimates.of(&most) > limit)
-        };
-        let leaves = |(subscript, size): (&Polynomial, &Polynomial)| {
-            can_exceed(subscript.scaled(-1), 0.0) || can_exceed(subscript.plus(-1, size), -1.0)
-        };
-        for access in statement.accesses.iter().filter(|access| access.is_may_access) {
-            if let Storage::Array(array) = access.storage
-                && access.subscripts.iter().skip(1).zip(&nest.arrays[array].layout.sizes).any(leaves)
-            {
-                return access.sites.first().copied();
-            }
-        }
-    }
-    None
 }
 
 fn ids(range: Range<usize>) -> impl Iterator<Item = Id> {

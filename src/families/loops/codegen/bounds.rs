@@ -2,7 +2,7 @@
 
 use super::code::Bound;
 use crate::analysis::recurrence::polynomial::Polynomial;
-use crate::poly::inequalities::System;
+use crate::poly::inequalities::{System, irredundant};
 
 /// Which end of a loop a form bounds: the sign of the counter in it.
 pub const LOWER: i64 = 1;
@@ -101,17 +101,4 @@ impl Bounds {
 
 fn tightest(side: i64, ends: Vec<Bound>) -> Bound {
     if side == LOWER { Bound::Greatest(ends) } else { Bound::Least(ends) }
-}
-
-/// Drops each form that follows from the others and from what is known, the earlier ones first.
-pub fn irredundant(known: &System, mut forms: Vec<Polynomial>) -> Vec<Polynomial> {
-    let mut index = 0;
-    while index < forms.len() {
-        let form = forms.remove(index);
-        if !known.with(&forms).implies(&form) {
-            forms.insert(index, form);
-            index += 1;
-        }
-    }
-    forms
 }

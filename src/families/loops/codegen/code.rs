@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::recurrence::polynomial::Polynomial;
-use crate::families::loops::model::ScalarSlot;
+use crate::families::loops::model::{Guard, ScalarSlot};
 use crate::ir::InstId;
 use crate::poly::expr::{Expr, Operator};
 
@@ -13,9 +13,10 @@ pub type Buffers = BTreeMap<ScalarSlot, Vec<i64>>;
 /// Its forms are affine in the parameters and the counters of the new loops.
 pub enum Code {
     For(Box<ForLoop>),
-    /// Runs `then` where none of `tests` is negative.
+    /// Runs `then` where none of `tests` is negative, and all of `guards` hold.
     If {
         tests: Vec<Polynomial>,
+        guards: Vec<GuardTest>,
         then: Box<Code>,
         otherwise: Box<Code>,
     },
@@ -33,6 +34,14 @@ pub enum Code {
         time: Polynomial,
         body: Box<Code>,
     },
+}
+
+/// A guard, as some instances see it. It may be tested where there is no such instance, and then gives any answer.
+#[derive(Clone, PartialEq)]
+pub struct GuardTest {
+    pub guard: Guard,
+    /// Its place in its slot's buffer, if there is one.
+    pub index: Option<Polynomial>,
 }
 
 /// What orders the iterations of a loop, or the parts of a block.
@@ -82,6 +91,8 @@ pub struct Instance {
     pub statement: usize,
     /// The values of its old counters, outermost first.
     pub counters: Vec<Polynomial>,
+    /// It lies in its statement's interior.
+    pub in_interior: bool,
     /// Its place in the buffer of each slot that has one.
     pub buffer_indices: BTreeMap<ScalarSlot, Polynomial>,
     /// The accesses that go to a register instead of memory.
@@ -116,10 +127,24 @@ impl Code {
     }
 
     pub fn choice(tests: Vec<Polynomial>, then: Self, otherwise: Self) -> Self {
-        if tests.is_empty() || then.is_nothing() && otherwise.is_nothing() {
+        Self::guarded(tests, Vec::new(), then, otherwise)
+    }
+
+    pub fn guarded(tests: Vec<Polynomial>, guards: Vec<GuardTest>, then: Self, otherwise: Self) -> Self {
+        if tests.is_empty() && guards.is_empty() || then.is_nothing() && otherwise.is_nothing() {
             return then;
         }
-        Self::If { tests, then: Box::new(then), otherwise: Box::new(otherwise) }
+        Self::If { tests, guards, then: Box::new(then), otherwise: Box::new(otherwise) }
+    }
+
+    /// The instances that run whenever it does, and in no loop.
+    pub fn straight_instances(&self) -> Vec<&Instance> {
+        match self {
+            Self::Instance(instance) => vec![instance],
+            Self::At { body, .. } | Self::Hold { body, .. } => body.straight_instances(),
+            Self::Block(parts) => parts.iter().flat_map(Self::straight_instances).collect(),
+            Self::For(_) | Self::If { .. } => Vec::new(),
+        }
     }
 
     pub fn at(clock: Clock, time: Polynomial, body: Self) -> Self {

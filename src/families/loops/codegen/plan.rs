@@ -44,11 +44,13 @@ impl Plan {
     ) -> Result<Self, Failure> {
         let (nest, is_reordered) = (polyhedra.nest, !schedule.keeps_order());
         let context = polyhedra.context(is_reordered)?;
-        if context.is_empty()? {
+        if context.is_empty()? || is_reordered && !polyhedra.leaves_room(&context)? {
             return Err(Reason::ImpossibleAssumptions.into());
         }
         let check = RuntimeCheck::new(polyhedra, &context, is_reordered)?;
-        if !is_reordered && check.is_needed() && nest.loops.len() > 1 {
+        if !check.rows.is_empty() && runtime.rows_apart.is_none() {
+            return Err(Reason::NotLowerable.into());
+        } else if !is_reordered && check.is_needed() && nest.loops.len() > 1 {
             return Err(Reason::NotWorthACopy.into());
         }
 

@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::delinearization::{Delinearization, Reference};
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::analysis::recurrence::{Assumption, Scope};
-use crate::families::loops::model::{Array, Nest, Stage};
+use crate::analysis::recurrence::{Assumption, Parameter, Scope};
+use crate::families::loops::model::{Array, Nest, Site, Stage};
 use crate::families::loops::refusal::{Failure, Reason};
 use crate::ir::eval::signed_limits;
 use crate::poly::affine::{Affine, Formula, NotAffine};
@@ -22,12 +22,24 @@ use crate::poly::sets::{Points, Tuple};
 pub const PARAMETER_BITS: u32 = 32;
 /// Likewise the greatest magnitude of a counter or of a first subscript.
 const MAX_INDEX: i64 = 1 << 36;
+/// A new order is for loops that can have at least so many iterations.
+const LEAST_TRIPS: i64 = 3;
 
 /// Some values of the counters of a scope.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Domain {
     scope: Scope,
     formula: Formula,
+}
+
+impl Domain {
+    fn new(scope: Scope, forms: &[Polynomial]) -> Result<Self, NotAffine> {
+        Ok(Self { scope, formula: Formula::none_negative(forms)? })
+    }
+
+    pub fn of_site(site: &Site) -> Result<Self, NotAffine> {
+        Self::new(site.scope, &site.domain)
+    }
 }
 
 type Faults = BTreeMap<Domain, BTreeSet<Formula>>;
@@ -61,9 +73,15 @@ impl<'a> Polyhedra<'a> {
     /// The ranges of the parameters' types, cut to [`PARAMETER_BITS`].
     pub fn ranges(&self) -> &Set<'a> {
         let range = |&index: &usize| {
-            let bits =
-                self.analyses.module.type_of(self.analyses.function, self.nest.parameters[index].value).int_bits();
-            let (min, max) = signed_limits(bits.unwrap_or(PARAMETER_BITS).min(PARAMETER_BITS));
+            let bits = match self.nest.parameters[index] {
+                Parameter::Value(value) => self.analyses.module.type_of(self.analyses.function, value).int_bits(),
+                _ => None,
+            };
+            let (min, max) = if bits == Some(1) {
+                (0, 1)
+            } else {
+                signed_limits(bits.unwrap_or(PARAMETER_BITS).min(PARAMETER_BITS))
+            };
             Affine::from(Variable::Parameter(index)).among((min as i64).into(), (max - min + 1) as i64)
         };
         self.ranges.get_or_init(|| {
@@ -72,30 +90,58 @@ impl<'a> Polyhedra<'a> {
         })
     }
 
-    /// The parameter values for which each statement has an instance and every affine assumption holds.
-    /// With `reordered`, or where an overlap test guards a hoisted load, subscripts also stay within their dimensions.
+    /// The parameter values for which each statement has an instance and every affine assumption holds. With
+    /// `reordered`, or where an overlap test guards what is loaded ahead, subscripts also stay within their dimensions.
     pub fn context(&self, reordered: bool) -> Result<Set<'a>, NotAffine> {
         let (nest, mut faults) = (self.nest, Faults::new());
+        let mut inhabited = BTreeSet::new();
         for (claim, layout) in &self.products {
-            faults.entry(self.domain_of_claim(claim)?).or_default().extend(overflows(layout)?);
+            let domain = self.domain_of_claim(claim)?;
+            faults.entry(domain.clone()).or_default().extend(overflows(&layout.references[0])?);
+            inhabited.extend((!claim.conditions.is_empty()).then(|| vec![domain]));
         }
         let mut context = self.where_true(0..nest.loops.len(), &nest.assumptions, faults)?;
-        for statement in nest.scheduled() {
-            // That each loop runs says nothing of a statement whose domain is narrower.
-            if nest.statements[statement].domain != nest.loops.bounds(nest.statements[statement].scope) {
-                context = context.intersect(self.points(self.domain_of(statement)?, None).params());
+        // That each loop runs says nothing of a narrower domain.
+        let is_narrow = |scope, forms: &[Polynomial]| forms.len() > nest.loops.bounds(scope).len();
+        for statement in nest.scheduled().map(|index| &nest.statements[index]) {
+            let forms = [statement.extent(), statement.interior.clone()].concat();
+            if is_narrow(statement.scope, &forms) {
+                inhabited.insert(vec![Domain::new(statement.scope, &forms)?]);
             }
-        }
-        if !reordered && nest.hoisted.watched.is_empty() {
-            return Ok(context);
         }
         let mut faults = Faults::new();
-        for Array { layout, sites, .. } in &nest.arrays {
-            for (reference, &(statement, _)) in layout.references.iter().zip(sites) {
-                faults.entry(self.domain_of(statement)?).or_default().extend(spills(layout, reference)?);
+        for array in nest.arrays.iter().filter(|_| reordered || nest.reads_ahead()) {
+            for (reference, site) in array.layout.references.iter().zip(&array.sites) {
+                faults.entry(Domain::of_site(site)?).or_default().extend(spills(array, reference)?);
+            }
+            if array.sites.iter().all(|site| is_narrow(site.scope, &site.domain)) {
+                inhabited.insert(array.sites.iter().map(Domain::of_site).collect::<Result<_, _>>()?);
             }
         }
+        for domains in inhabited {
+            context = context.intersect(self.where_inhabited(domains));
+        }
         Ok(self.without(context, faults))
+    }
+
+    /// Whether `context` lets each loop of unknown length run a few times. If not, the test is as good as sure to fail.
+    pub fn leaves_room(&self, context: &Set<'a>) -> Result<bool, Failure> {
+        let mut roomy = context.clone();
+        for own in
+            self.nest.loops.iter().filter(|own| own.room().is_some_and(|room| room.parameters().next().is_some()))
+        {
+            let mut forms = self.nest.loops.bounds(own.path.last().copied());
+            forms.extend(own.elapsed.offset(1 - LEAST_TRIPS));
+            roomy = roomy.intersect(self.where_inhabited(vec![Domain::new(own.path.last().copied(), &forms)?]));
+        }
+        Ok(!roomy.is_empty()?)
+    }
+
+    /// The parameter values for which one of `domains` has a point.
+    fn where_inhabited(&self, domains: Vec<Domain>) -> Set<'a> {
+        let piece =
+            |Domain { scope, formula }| Points { tuple: None, hidden: self.nest.loops.path(scope).to_vec(), formula };
+        self.universe.set(&Vec::from_iter(domains.into_iter().map(piece))).coalesce()
     }
 
     /// The parameter values for which a stage's instructions may run.
@@ -103,25 +149,31 @@ impl<'a> Polyhedra<'a> {
         self.where_true(stage.levels.iter().copied(), &stage.assumptions, Faults::new())
     }
 
-    pub fn domain_of(&self, statement: usize) -> Result<Domain, NotAffine> {
-        let statement = &self.nest.statements[statement];
-        Ok(Domain { scope: statement.scope, formula: Formula::none_negative(&statement.domain)? })
-    }
-
     pub fn domain_of_claim(&self, claim: &Assumption) -> Result<Domain, NotAffine> {
         let loops = &self.nest.loops;
-        let Some(own) = claim.scope.filter(|_| claim.through_exit).map(|level| &loops[level]) else {
-            return self.iterations(claim.scope);
+        let Some(level) = claim.scope.filter(|_| claim.through_exit) else {
+            return Domain::new(claim.scope, &[loops.bounds(claim.scope), claim.conditions.clone()].concat());
         };
         // The test is evaluated in the first iteration, and after each that passed it.
-        let (elapsed, test) = (Affine::try_from(&own.elapsed)?, Affine::try_from(&own.test)?);
-        let is_tested = Formula::Any(vec![elapsed.clone().equals(0), test.at_least(-own.descent)]);
-        let formula = Formula::All(vec![self.iterations(own.outer())?.formula, elapsed.at_least(0), is_tested]);
-        Ok(Domain { scope: claim.scope, formula })
+        let mut parts =
+            vec![self.iterations(loops[level].outer())?.formula, Formula::none_negative(&claim.conditions)?];
+        let (mut is_first, mut has_passed) = (Vec::new(), Vec::new());
+        for bound in loops[level].bounds() {
+            let (form, slope) = (Affine::try_from(bound)?, bound.slope(level).constant_term());
+            if slope > 0 {
+                is_first.push(form.clone().equals(0));
+                parts.push(form.at_least(0));
+            } else {
+                has_passed.push(form.at_least(slope));
+            }
+        }
+        is_first.push(Formula::All(has_passed));
+        parts.push(Formula::Any(is_first));
+        Ok(Domain { scope: claim.scope, formula: Formula::All(parts) })
     }
 
-    fn iterations(&self, scope: Scope) -> Result<Domain, NotAffine> {
-        Ok(Domain { scope, formula: Formula::none_negative(&self.nest.loops.bounds(scope))? })
+    pub fn iterations(&self, scope: Scope) -> Result<Domain, NotAffine> {
+        Domain::new(scope, &self.nest.loops.bounds(scope))
     }
 
     /// Where these loops are not empty, the affine ones of these claims hold, and there is no other fault.
@@ -160,13 +212,13 @@ impl<'a> Polyhedra<'a> {
     /// The least and greatest subscript in each dimension, given where each reference is made.
     pub fn box_of(
         &self,
-        layout: &Delinearization,
+        references: &[Reference],
         domains: Vec<Domain>,
         context: &Set<'a>,
     ) -> Result<Vec<[Expr; 2]>, Failure> {
         let first = self.nest.loops.len();
         let mut pieces = Vec::new();
-        for (Reference { subscripts, span }, domain) in layout.references.iter().zip(domains) {
+        for (Reference { subscripts, span }, domain) in references.iter().zip(domains) {
             pieces.push(Points {
                 tuple: Some(Tuple::unnamed(first..first + subscripts.len())),
                 hidden: self.nest.loops.path(domain.scope).to_vec(),
@@ -190,25 +242,27 @@ fn outside(value: Affine, min: i64, max: i64) -> [Formula; 2] {
     [!value.clone().at_least(min), !value.at_most(max)]
 }
 
-/// The ways in which the corners of a product's box can fail to bound it.
-fn overflows(layout: &Delinearization) -> Result<Vec<Formula>, NotAffine> {
-    let mut faults = Vec::new();
-    for subscript in &layout.references[0].subscripts {
-        faults.extend(outside(subscript.try_into()?, -MAX_INDEX, MAX_INDEX));
-    }
-    for size in &layout.sizes {
-        faults.push(!Affine::try_from(size)?.at_least(0));
-    }
-    Ok(faults)
+/// The ways in which a subscript can be too large to compute with.
+fn overflows(reference: &Reference) -> Result<Vec<Formula>, NotAffine> {
+    let varying =
+        reference.subscripts.iter().filter(|subscript| subscript.as_constant().is_none_or(|own| own.abs() > MAX_INDEX));
+    let each = varying.map(|subscript| Ok(outside(subscript.try_into()?, -MAX_INDEX, MAX_INDEX)));
+    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-/// The ways in which a reference can leave its dimensions.
-fn spills(layout: &Delinearization, reference: &Reference) -> Result<Vec<Formula>, NotAffine> {
-    let mut faults = outside(Affine::try_from(&reference.subscripts[0])?, -MAX_INDEX, MAX_INDEX).to_vec();
-    for (index, (subscript, size)) in reference.subscripts[1..].iter().zip(&layout.sizes).enumerate() {
-        let span = if index + 1 == layout.sizes.len() { reference.span } else { 1 };
+/// The ways in which a reference can leave its dimensions. Where nothing is written, it does no harm by that.
+fn spills(array: &Array, reference: &Reference) -> Result<Vec<Formula>, NotAffine> {
+    let (sizes, mut faults) = (&array.layout.sizes, Vec::new());
+    for (index, subscript) in reference.subscripts.iter().enumerate() {
         let subscript = Affine::try_from(subscript)?;
-        faults.extend([!subscript.clone().at_least(0), !(subscript + span).at_most(Affine::try_from(size)?)]);
+        match index.checked_sub(1).and_then(|outer| sizes[outer].as_ref()).filter(|_| array.is_written()) {
+            Some(size) => {
+                let span = if index == sizes.len() { reference.span } else { 1 };
+                faults.extend([!subscript.clone().at_least(0), !(subscript + span).at_most(Affine::try_from(size)?)]);
+            }
+            None => faults.extend(outside(subscript, -MAX_INDEX, MAX_INDEX)),
+        }
     }
+    faults.retain(|fault| !fault.is_plainly_false());
     Ok(faults)
 }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::code::{Code, ForLoop, Instance, Register, Site};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::Polynomial;
-use crate::families::loops::model::{Nest, Storage};
+use crate::families::loops::model::{Nest, ScalarSlot, Storage, Zone};
 use crate::families::loops::schedule::overlap;
 use crate::ir::Type;
 use crate::poly::inequalities::{System, equation, negated};
@@ -107,7 +107,8 @@ impl Innermost {
     fn add(&mut self, allocator: &Allocator<'_>, position: usize, instance: &Instance, always: bool) -> Option<()> {
         let Allocator { analyses, nest, .. } = *allocator;
         let counter = |level: usize| instance.counters.get(nest.loops[level].path.len() - 1).cloned();
-        for access in &nest.statements[instance.statement].accesses {
+        let accesses = nest.statements[instance.statement].accesses.iter();
+        for access in accesses.filter(|access| !instance.in_interior || access.zone != Zone::Border) {
             let (subscripts, sites, is_read_first, conditional) = match access.storage {
                 Storage::Array(_) => {
                     let subscripts = access
@@ -116,12 +117,19 @@ impl Innermost {
                         .map(|subscript| subscript.substitute(counter))
                         .collect::<Option<_>>()?;
                     let sites = access.sites.iter().copied().map(Site::Access).collect();
-                    (subscripts, sites, access.read.first() == access.sites.first(), access.is_may_access)
+                    (
+                        subscripts,
+                        sites,
+                        access.read.first() == access.sites.first(),
+                        !access.is_certain(instance.in_interior),
+                    )
                 }
                 Storage::Slot(slot) => {
                     let Some(index) = instance.buffer_indices.get(&slot) else { continue };
                     let is_partial = nest.is_partial_write(instance.statement, slot);
-                    (vec![index.clone()], vec![Site::Buffer(slot)], access.reads(), is_partial)
+                    // A guard is tested in memory.
+                    let is_condition = matches!(slot, ScalarSlot::Condition(_));
+                    (vec![index.clone()], vec![Site::Buffer(slot)], access.reads(), is_partial || is_condition)
                 }
             };
             let reference = Reference { storage: access.storage, subscripts, span: access.span };
@@ -200,7 +208,7 @@ impl Reference {
 impl Site {
     pub fn ty(self, analyses: &FunctionAnalyses<'_>) -> Type {
         match self {
-            Self::Buffer(slot) => analyses.function[slot.inst()].ty,
+            Self::Buffer(slot) => slot.ty(analyses.function),
             Self::Access(id) if analyses.function[id].ty != Type::Void => analyses.function[id].ty,
             Self::Access(id) => analyses.module.type_of(analyses.function, analyses.function[id].operands[0]),
         }

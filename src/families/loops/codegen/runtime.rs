@@ -7,6 +7,8 @@ use crate::ir::{Contents, FuncId, Function, Global, Intrinsic, Module, Requests,
 const BORROW: &str = "eqopt.borrow";
 const GIVE_BACK: &str = "eqopt.return";
 const PRINT: &str = "dprintf";
+const APART: &str = "eqopt.apart";
+const ROWS: &str = include_str!("rows.ll");
 const BUFFERS: &str = include_str!("buffers.ll");
 
 #[derive(Clone)]
@@ -16,6 +18,8 @@ pub struct Runtime {
     pub restore_stack: FuncId,
     pub object_size: FuncId,
     pub heap: Option<Heap>,
+    /// The test of `rows.ll`.
+    pub rows_apart: Option<FuncId>,
     pub tracer: Option<Tracer>,
 }
 
@@ -45,6 +49,7 @@ pub struct Support {
     alloca_space: u32,
     /// The text that defines the heap's functions.
     heap: Option<Arc<str>>,
+    rows: Option<Arc<str>>,
     traces: bool,
 }
 
@@ -54,10 +59,12 @@ impl Support {
         // An earlier run's may since have been made local, and then rewritten for the calls that they had.
         let is_local = |name| named(name).is_some_and(|function| function.linkage.is_local());
         let heap = heap_source(module).filter(|_| !is_local(BORROW) && !is_local(GIVE_BACK));
+        let is_flat = module.layout.alloca_space == 0;
+        let rows = (is_flat && !is_local(APART)).then(|| Arc::from(ROWS));
         let signature = |function: &Function| (function.variadic, function.params.clone(), function.result);
         // The module may mean something else by the name.
         let traces = wants_trace && named(PRINT).is_none_or(|own| signature(own) == signature(&print()));
-        Self { alloca_space: module.layout.alloca_space, heap: heap.map(Arc::from), traces }
+        Self { alloca_space: module.layout.alloca_space, heap: heap.map(Arc::from), rows, traces }
     }
 
     pub fn request(&self, function: &Function, requests: &mut Requests) -> Runtime {
@@ -69,6 +76,11 @@ impl Support {
             heap: self.heap.as_ref().filter(|_| may_map_memory(function)).map(|library| Heap {
                 borrow: requests.import(Function::declaration(BORROW, &[Type::I64], Type::Ptr(0)), library),
                 give_back: requests.import(Function::declaration(GIVE_BACK, &[Type::Ptr(0)], Type::Void), library),
+            }),
+            rows_apart: self.rows.as_ref().map(|library| {
+                let [pointer, count] = [Type::Ptr(0), Type::I64];
+                requests
+                    .import(Function::declaration(APART, &[pointer, count, count, pointer, pointer], Type::I1), library)
             }),
             tracer: self.traces.then(|| Tracer::request(requests)),
         }

@@ -13,18 +13,18 @@
 //! The windows of a loop's iterations partition the window around it, a shadow never lacks a point, and an instance
 //! is tested for each bound that is not proved. So each instance runs once, however little can be proved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use egg::Id;
 
-use super::bounds::{Bounds, Clause, LOWER, UPPER, irredundant};
-use super::code::{Buffers, Clock, Code, Finishing, ForLoop, Instance};
+use super::bounds::{Bounds, Clause, LOWER, UPPER};
+use super::code::{Buffers, Clock, Code, Finishing, ForLoop, GuardTest, Instance};
 use super::registers::Allocator;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::model::MAX_DEPTH;
-use crate::families::loops::schedule::{Dependences, Mask, Placed, Schedule, ScheduleNode, Tile, WHOLE};
-use crate::poly::inequalities::{System, equation, negated};
+use crate::families::loops::model::{Guard, MAX_DEPTH};
+use crate::families::loops::schedule::{Dependences, Mask, Placed, Schedule, ScheduleNode, Tile};
+use crate::poly::inequalities::{System, equation, irredundant, negated};
 
 /// `Counter(d)` is coordinate `d` below [`MAX_DEPTH`], and from there on the counter of a new loop.
 pub struct Scanner<'a> {
@@ -56,6 +56,8 @@ struct Cursor {
     is_rolled: bool,
     /// Coordinates that loops further out have taken over.
     settled: Mask,
+    /// The guards that are known to hold.
+    passed: Vec<GuardTest>,
 }
 
 /// One walk along a coordinate.
@@ -81,9 +83,10 @@ impl<'a> Scanner<'a> {
         let table = schedule.table;
         let allocator = (!schedule.keeps_order()).then(|| Allocator::new(analyses, table.nest));
         let (scanner, mut cursor) = (Self { schedule, dependences, buffers, allocator }, Cursor::default());
-        // The run-time test has shown that each statement has an instance.
-        for placed in table.statements(schedule.tile(schedule.code)) {
-            cursor.known = cursor.known.with(&cursor.shadow(placed)?);
+        // The run-time test has shown that each statement has an instance, if it is switched on.
+        for statement in table.nest.scheduled() {
+            let extent = System::default().with(&table.nest.statements[statement].extent());
+            cursor.known = cursor.known.with(&extent.without(|own| matches!(own, Variable::Counter(_))).forms());
         }
         scanner.term(schedule.code, &cursor)
     }
@@ -105,32 +108,51 @@ impl<'a> Scanner<'a> {
             ScheduleNode::Loop { coordinate, step, body, unrolled, .. } => {
                 let copies = table.trips(tile, coordinate).filter(|_| unrolled && !cursor.is_rolled).unwrap_or(1);
                 let walk = Walk { tile, coordinate, step, copies };
-                if self.schedule.tile(body).steady {
-                    self.peel(walk, body, cursor)
-                } else {
-                    self.repeat(walk, body, &[], cursor)
-                }
+                self.unswitch(tile, cursor, &|scanner, cursor| match scanner.schedule.tile(body).steady {
+                    true => scanner.peel(walk, body, cursor),
+                    false => scanner.repeat(walk, body, &[], cursor),
+                })
             }
         }
+    }
+
+    /// Tests ahead of `code` the guards that all the instances of `tile` share.
+    fn unswitch(&self, tile: Tile, cursor: &Cursor, code: Body<'_, 'a>) -> Option<Code> {
+        let table = self.schedule.table;
+        let is_shared = |guard: &Guard| table.statements(tile).all(|placed| table.guards(placed).contains(guard));
+        let shared = table.guards(table.statements(tile).next()?).iter().copied().filter(is_shared);
+        let guards = self.steady_guards(shared, tile, 0, cursor);
+        let code = if guards.is_empty() { code(self, cursor)? } else { code(self, &cursor.passing(&guards))? };
+        Some(Code::guarded(Vec::new(), guards, code, Code::NOTHING))
     }
 
     fn instance(&self, placed: &Placed, cursor: &Cursor) -> Option<Code> {
         let here = |form: &Polynomial| form.substitute(|at| Some(cursor.window(at)?.start.clone()));
         let bounds: Vec<_> = placed.domain()?.iter().map(here).collect::<Option<_>>()?;
-        if cursor.known.with(&bounds).is_empty() {
+        let known = cursor.known.with(&bounds);
+        if known.is_empty() {
             return Some(Code::NOTHING);
         }
+        let is_shown = |form: &Polynomial| here(form).is_some_and(|form| known.implies(&form));
         let (statement, scalars) = (placed.map.statement, &self.schedule.table.nest.scalars);
         let buffers = self.buffers.iter().filter(|(slot, _)| scalars[slot].statements.contains(&statement));
         let instance = Instance {
             statement,
             counters: placed.counters.iter().map(|(_, counter)| here(counter)).collect::<Option<_>>()?,
+            in_interior: !placed.interior.is_empty() && placed.interior.iter().all(is_shown),
             buffer_indices: buffers
                 .map(|(&slot, block)| Some((slot, cursor.buffer_index(block)?)))
                 .collect::<Option<_>>()?,
             registers: BTreeMap::new(),
         };
-        Some(Code::choice(irredundant(&cursor.known, bounds), Code::Instance(instance), Code::NOTHING))
+        let test = |&guard: &Guard| GuardTest { guard, index: instance.buffer_indices.get(&guard.slot).cloned() };
+        let guards = self.schedule.table.guards(placed).iter().map(test).filter(|test| !cursor.passed.contains(test));
+        Some(Code::guarded(
+            irredundant(&cursor.known, bounds),
+            guards.collect(),
+            Code::Instance(instance),
+            Code::NOTHING,
+        ))
     }
 
     /// The iterations of a loop around the term `body` that satisfy `limits`.
@@ -203,7 +225,8 @@ impl<'a> Scanner<'a> {
         }
         let whole = Bounds::new(counter, &cursor.known, &window, &shadows)?;
         let inside = cursor.enter(walk, &Polynomial::counter(counter), &whole.forms)?;
-        let edges = self.edges(self.schedule.tile(body)).into_iter().map(|edge| inside.least(edge));
+        let (table, block) = (self.schedule.table, self.schedule.tile(body));
+        let edges = table.edges(block).into_iter().map(|edge| inside.least(&edge));
         let edges = irredundant(&inside.known, edges.collect::<Option<_>>()?);
         let [full, lower, upper] =
             [0, LOWER, UPPER].map(|side| Vec::from_iter(edges.iter().filter(|edge| whole.side(edge) == side).cloned()));
@@ -211,7 +234,11 @@ impl<'a> Scanner<'a> {
         let each = |forms: &[Polynomial]| Vec::from_iter(forms.iter().map(|form| vec![form.clone()]));
         let not_all = |forms: &[Polynomial]| Some(vec![forms.iter().map(negated).collect::<Option<Clause>>()?]);
         let brief = |cursor: &Cursor| Cursor { finishing: Finishing::Nothing, is_rolled: true, ..cursor.clone() };
-        let (filled, mut parts) = (Cursor { known: cursor.known.with(&full), ..cursor.clone() }, Vec::new());
+        // Where all the guards of a block hold, its loop needs no tests.
+        let jammed = (0..MAX_DEPTH).filter(|&at| block.block[at] > 1).fold(0, |mask, at| mask | 1 << at);
+        let guards = table.deepest(block).flat_map(|placed| table.guards(placed)).copied();
+        let guards = self.steady_guards(guards, walk.tile, jammed, cursor);
+        let (filled, mut parts) = (Cursor { known: cursor.known.with(&full), ..cursor.passing(&guards) }, Vec::new());
         if !lower.is_empty() {
             parts.push(self.repeat(walk, body, &not_all(&lower)?, &brief(&filled))?);
         }
@@ -221,23 +248,12 @@ impl<'a> Scanner<'a> {
         if !upper.is_empty() {
             parts.push(self.repeat(walk, body, &[each(&lower), not_all(&upper)?].concat(), &brief(&filled))?);
         }
-        let partial = match self.unjammed_order(walk, body) {
-            _ if full.is_empty() => Code::NOTHING,
+        let partial = match self.dependences.unjammed_order(table, walk.tile, walk.coordinate, block) {
+            _ if full.is_empty() && guards.is_empty() => Code::NOTHING,
             Some(order) => self.unjammed(walk.tile, &order, body, cursor)?,
             None => self.repeat(walk, body, &[], &brief(cursor))?,
         };
-        Some(Code::choice(full, Code::sequence(parts), partial))
-    }
-
-    /// The bounds of the deepest statements that may cut through a block, or hold for only some statements.
-    fn edges(&self, body: Tile) -> BTreeSet<&'a Polynomial> {
-        let table = self.schedule.table;
-        let may_cut = |bound: &&Polynomial| {
-            bound.counters().all(|at| body.block[at] != WHOLE)
-                && (bound.counters().any(|at| body.block[at] > 1)
-                    || !table.statements(body).all(|other| other.bounds.contains(bound)))
-        };
-        table.deepest(body).flat_map(|placed| &placed.bounds).filter(may_cut).collect()
+        Some(Code::guarded(full, guards, Code::sequence(parts), partial))
     }
 
     /// What holds before, at and after the iteration in which a row meets a fixed element. One part if there is none.
@@ -250,21 +266,39 @@ impl<'a> Scanner<'a> {
         Some(vec![vec![before], equation(Some(gap)).into_iter().collect::<Option<_>>()?, vec![after]])
     }
 
-    /// The coordinates of a partial block with the loop's own last, where it can still run in vectors, if that is
-    /// legal.
-    fn unjammed_order(&self, walk: Walk, body: Id) -> Option<Vec<usize>> {
-        let (table, block) = (self.schedule.table, self.schedule.tile(body).block);
-        let order: Vec<_> = (0..MAX_DEPTH).filter(|&at| block[at] > 1).chain([walk.coordinate]).collect();
-        let mut tile = walk.tile;
-        for &at in &order {
-            if !self.dependences.allow_walk(table, tile, at) {
-                return None;
-            }
-            tile = tile.with_block(at, 1);
+    /// The tests of a guard for all the instances of a block in which only the coordinates of `varying` take several values.
+    fn guard_tests(&self, guard: Guard, varying: Mask, cursor: &Cursor) -> Option<Vec<GuardTest>> {
+        let Some(block) = self.buffers.get(&guard.slot) else { return Some(vec![GuardTest { guard, index: None }]) };
+        let mut points = vec![cursor.clone()];
+        for coordinate in (0..block.len()).filter(|&at| block[at] > 1) {
+            let window = cursor.window(coordinate).filter(|own| own.size == 1 || varying >> coordinate & 1 == 1)?;
+            let narrow = |(point, offset): (&Cursor, i64)| {
+                let own = Window { coordinate, start: window.start.offset(offset)?, size: 1 };
+                Some(Cursor { windows: [&point.windows[..], &[own]].concat(), ..point.clone() })
+            };
+            let offsets = points.iter().flat_map(|point| (0..window.size).map(move |offset| (point, offset)));
+            points = offsets.map(narrow).collect::<Option<_>>()?;
         }
-        // A buffer that holds one block of the body would be overwritten by the next.
-        let splits = |(_, home)| order.iter().any(|&at| at >= home) && order.iter().any(|&at| at < home);
-        (!table.private_slots(tile).any(splits)).then_some(order)
+        points.iter().map(|point| Some(GuardTest { guard, index: Some(point.buffer_index(block)?) })).collect()
+    }
+
+    /// The tests, not yet made, of those `guards` that keep their values throughout `tile`.
+    fn steady_guards(
+        &self,
+        guards: impl Iterator<Item = Guard>,
+        tile: Tile,
+        varying: Mask,
+        cursor: &Cursor,
+    ) -> Vec<GuardTest> {
+        let mut tests = Vec::new();
+        for guard in guards.filter(|&guard| !self.schedule.table.sets(tile, guard)) {
+            for test in self.guard_tests(guard, varying, cursor).into_iter().flatten() {
+                if !cursor.passed.contains(&test) && !tests.contains(&test) {
+                    tests.push(test);
+                }
+            }
+        }
+        tests
     }
 
     fn unjammed(&self, tile: Tile, order: &[usize], body: Id, cursor: &Cursor) -> Option<Code> {
@@ -272,7 +306,8 @@ impl<'a> Scanner<'a> {
         let settled = cursor.settled | 1 << coordinate;
         let cursor = Cursor { finishing: Finishing::Vectorize, is_rolled: true, settled, ..cursor.clone() };
         let walk = Walk { tile, coordinate, step: 1, copies: 1 };
-        self.walk(walk, &[], &cursor, &|scanner, inside| scanner.unjammed(tile, rest, body, inside))
+        let inner: Body<'_, 'a> = &|scanner, inside| scanner.unjammed(tile, rest, body, inside);
+        self.unswitch(tile, &cursor, &|scanner, cursor| scanner.walk(walk, &[], cursor, inner))
     }
 }
 
@@ -289,7 +324,12 @@ impl Cursor {
     /// Inside the iteration of a walk in which its counter has `value`, and `holding` are not negative.
     fn enter(&self, walk: Walk, value: &Polynomial, holding: &[Polynomial]) -> Option<Self> {
         let window = Window { coordinate: walk.coordinate, start: value.scaled(walk.step)?, size: walk.step };
-        Some(Self { known: self.known.with(holding), windows: [&self.windows[..], &[window]].concat(), ..*self })
+        let (windows, passed) = ([&self.windows[..], &[window]].concat(), self.passed.clone());
+        Some(Self { known: self.known.with(holding), windows, passed, ..*self })
+    }
+
+    fn passing(&self, guards: &[GuardTest]) -> Self {
+        Self { passed: [&self.passed[..], guards].concat(), ..self.clone() }
     }
 
     /// What keeps a walk's counter within the window: its lower bound, then its upper one.

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::Pricer;
-use super::profile::{Dimension, Extents, Stream, latency};
+use super::profile::{Dimension, Extents, Profile, Stream, latency};
 use crate::families::loops::model::{MAX_DEPTH, Storage};
 use crate::families::loops::schedule::{Dependence, Direction, Mask, Placed, PlacedId, Tile, WHOLE};
 
 /// Tests between the copies keep them from being scheduled together.
 const TESTED_FACTOR: f64 = 1.5;
+/// A guard that the program tests once for a whole loop may be there because it seldom holds.
+const GUARDED_FACTOR: f64 = 16.0;
 /// For the peeled iterations, and so that a gain must be clear to be worth their code.
 const PEELED_FACTOR: f64 = 1.15;
 
@@ -38,6 +40,8 @@ struct Usage {
     jumps: bool,
     /// It cannot go into a register.
     in_place: bool,
+    /// The pointers that each iteration loads on the way to it.
+    lookups: usize,
 }
 
 /// A small block, as the body of a loop or on its own.
@@ -81,13 +85,18 @@ impl Pricer<'_> {
     /// The iterations that a vector could hold. A gather is slower than the loads that it replaces on most
     /// processors, so outlined code is compiled without, and a loop with a stride counts as scalar.
     pub(super) fn lanes(&self, body: Tile, coordinate: usize) -> f64 {
-        let fits = |stream: &Stream<'_>| {
-            stream.is_contiguous(coordinate) && (self.machine.has_masks || !stream.access.is_may_access)
+        let is_regular = |profile: &Profile<'_>| {
+            let statement = &self.table.nest.statements[profile.placed.map.statement];
+            let rebuilt = &statement.shortcuts(body.steady).addresses;
+            let fits = |stream: &Stream<'_>| {
+                let is_clamped = stream.access.scatter.is_none()
+                    && !stream.access.sites.iter().all(|site| rebuilt.contains_key(site));
+                let is_masked = !stream.access.is_certain(body.steady) && stream.access.scatter.is_none();
+                stream.is_contiguous(coordinate) && !is_clamped && (self.machine.has_masks || !is_masked)
+            };
+            profile.arithmetic(body).scalar_only >> coordinate & 1 == 0 && profile.main_streams().all(fits)
         };
-        let can_be_vector = self.table.nest.ordered.is_none()
-            && self
-                .profiles(body)
-                .all(|profile| profile.scalar_only >> coordinate & 1 == 0 && profile.streams.iter().all(fits));
+        let can_be_vector = self.table.nest.ordered.is_none() && self.profiles(body).all(is_regular);
         let bytes = self.profiles(body).map(|profile| profile.lane_bytes(coordinate)).fold(1.0, f64::max);
         if can_be_vector { (self.machine.vector_bytes / bytes).max(1.0) } else { 1.0 }
     }
@@ -103,10 +112,12 @@ impl Pricer<'_> {
             // A few registers are needed for what passes through.
             tally.loads += (resident + 4.0 - machine.registers).max(0.0).min(resident);
             tally.loads += (rows - machine.address_registers).max(0.0);
-            let (has_tests, recurrence) = (self.has_tests(body, coordinate), self.recurrence(body, coordinate));
+            let tests_guards = self.tests_guards(body, coordinate);
+            let (has_tests, recurrence) =
+                (tests_guards || self.has_tests(body, coordinate), self.recurrence(body, coordinate));
             let overhead = if has_tests {
                 tally.arithmetic += 2.0 * copies;
-                TESTED_FACTOR
+                if tests_guards { GUARDED_FACTOR } else { TESTED_FACTOR }
             } else if body.steady {
                 PEELED_FACTOR
             } else {
@@ -122,10 +133,33 @@ impl Pricer<'_> {
         uses.iter().zip(self.machine.per_cycle()).map(|(count, rate)| count / rate).fold(0.0, f64::max)
     }
 
+    /// Whether each iteration must test a guard that the program tests outside that statement's loop.
+    fn tests_guards(&self, body: Tile, coordinate: usize) -> bool {
+        let (table, nest) = (self.table, self.table.nest);
+        let can_unjam =
+            || self.dependences.unjammed_order(table, body.with_block(coordinate, WHOLE), coordinate, body).is_some();
+        table.statements(body).any(|placed| {
+            table.guards(placed).iter().any(|&guard| {
+                let home = nest.scalars[&guard.slot].home;
+                let coordinates =
+                    Vec::from_iter(nest.loops.path(home).iter().filter_map(|&level| placed.map.coordinate(level)));
+                let is_shared = table.statements(body).all(|other| table.guards(other).contains(&guard))
+                    && coordinates.iter().all(|&at| body.block[at] == 1);
+                let is_hoisted = !coordinates.contains(&coordinate)
+                    && !table.sets(body, guard)
+                    && (is_shared || body.steady && can_unjam());
+                !is_hoisted && home != nest.statements[placed.map.statement].scope
+            })
+        })
+    }
+
     /// Whether most iterations must test which instances exist.
     fn has_tests(&self, body: Tile, coordinate: usize) -> bool {
         let shape = |placed: &Placed| {
-            let own = placed.bounds.iter().filter(|bound| bound.counters().any(|at| at == coordinate));
+            let own = placed
+                .bounds
+                .iter()
+                .filter(|bound| !bound.has_counters() || bound.counters().any(|at| at == coordinate));
             own.map(|bound| {
                 bound
                     .terms()
@@ -137,7 +171,14 @@ impl Pricer<'_> {
         };
         // Peeling helps only if the statements share all but a few iterations.
         let shapes: Vec<_> = self.table.deepest(body).map(shape).collect();
-        self.table.is_ragged(body) && (!body.steady || shapes.windows(2).any(|pair| pair[0] != pair[1]))
+        let is_guarded = |placed: &Placed| {
+            self.table.guards(placed).iter().any(|guard| {
+                let home = self.table.nest.loops.path(self.table.nest.scalars[&guard.slot].home);
+                home.iter().any(|&level| placed.map.coordinate(level) == Some(coordinate))
+            })
+        };
+        self.table.statements(body).any(is_guarded)
+            || self.table.is_ragged(body) && (!body.steady || shapes.windows(2).any(|pair| pair[0] != pair[1]))
     }
 
     fn tally(&self, body: Tile, coordinate: Option<usize>) -> Tally {
@@ -148,10 +189,11 @@ impl Pricer<'_> {
             self.profiles(body).filter(|profile| !body.steady || deepest.contains(&profile.placed.map.statement))
         {
             let extents = profile.extents(body);
-            let repeated = profile.operations.iter().filter(|&&(mask, _)| mask & moving != 0);
+            let repeated = profile.arithmetic(body).operations.iter().filter(|&&(mask, _)| mask & moving != 0);
             tally.arithmetic += repeated.map(|&(mask, weight)| weight * volume(extents, mask)).sum::<f64>();
-            for stream in profile.streams.iter().filter(|stream| self.is_in_memory(body, stream, moving)) {
-                let in_place = stream.access.is_may_access || body.held && self.is_overrun(body, coordinate, stream);
+            for stream in profile.main_streams().filter(|stream| self.is_in_memory(body, stream, moving)) {
+                let in_place =
+                    !stream.access.is_certain(body.steady) || body.held && self.is_overrun(body, coordinate, stream);
                 for point in points(extents) {
                     let index = |dimension: &Dimension| {
                         let shift: i64 =
@@ -165,6 +207,9 @@ impl Pricer<'_> {
                     usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
                     usage.jumps = coordinate.is_some_and(|at| !stream.is_contiguous(at));
                     usage.in_place |= in_place;
+                    usage.lookups = coordinate.map_or(0, |at| {
+                        stream.dimensions[..stream.tables].iter().filter(|table| table.slopes[at] != 0).count()
+                    });
                 }
             }
         }
@@ -184,7 +229,7 @@ impl Pricer<'_> {
             } else {
                 0.0
             };
-            tally.loads += usage.loads.min(most);
+            tally.loads += usage.loads.min(most) + usage.lookups as f64;
             tally.stores += usage.stores.min(most) * if usage.jumps { SCATTERED_STORE } else { 1.0 };
             tally.resident += f64::from(is_held && !usage.moves);
         }

@@ -57,6 +57,7 @@ impl Pricer<'_> {
                 let tile = single.with_block(a, IDEAL_TILE).with_block(b, IDEAL_TILE).with_block(along, 1);
                 let copies: f64 = self.profiles(tile).map(|profile| volume(profile.extents(tile), !0)).sum();
                 let trips: f64 = self.profiles(tile).map(|profile| profile.trips[along]).sum();
+                let tile = Tile { steady: self.table.has_border(tile), ..tile };
                 self.unhindered(Tile { held: true, ..tile }, along) / copies / self.lanes(tile, along).min(trips)
             });
             self.blocks(single, false) * cycles.reduce(f64::min).unwrap_or(0.0)

@@ -16,6 +16,10 @@ const LEAST_DIVISOR: f64 = f32::EPSILON as f64;
 const ARCHITECTURES: [&str; 9] =
     ["x86_64", "amd64", "aarch64", "arm64", "powerpc64", "ppc64", "s390x", "loongarch64", "riscv64"];
 
+/// Those with 32-bit addresses, each with the feature without which its floating point is not the same in any order.
+const NARROW_ARCHITECTURES: [(&str, &str); 6] =
+    [("i386", "+sse2"), ("i486", "+sse2"), ("i586", "+sse2"), ("i686", "+sse2"), ("arm", "+vfp3"), ("thumb", "+vfp3")];
+
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Machine {
@@ -97,16 +101,22 @@ impl Machine {
         let has = |wanted| attributes.text("target-features").unwrap_or_default().split(',').any(|own| own == wanted);
         let is_known = triple.is_empty() || ARCHITECTURES.iter().any(|name| triple.starts_with(name));
         let multiplies = !triple.starts_with("riscv64") || has("+m") || has("+zmmul");
+        let is_wide = is_known && multiplies && module.layout.pointer(0).bits == 64;
+        // There a 64-bit division is a call of the compiler's library, which freestanding code may lack.
+        let is_narrow = NARROW_ARCHITECTURES.iter().any(|&(name, feature)| triple.starts_with(name) && has(feature))
+            && !attributes.has("no-builtins");
         if self.least_gain >= 1.0 {
             return Err(Reason::NoChangeWanted);
-        } else if !(is_known && multiplies && module.layout.pointer(0).bits == 64) {
+        } else if !is_wide && !is_narrow {
             return Err(Reason::UnknownProcessor);
         }
         let factor = |wanted| if has(wanted) { 2.0 } else { 1.0 };
         let has_vectors = !(has("-sse2") || has("-neon") || attributes.has("noimplicitfloat"));
+        let is_i386 = is_narrow && triple.starts_with('i');
         Ok(Self {
+            address_registers: self.address_registers * if is_i386 { 0.5 } else { 1.0 },
             vector_bytes: if has_vectors { self.vector_bytes * factor("+avx") } else { 0.0 },
-            registers: self.registers * factor("+avx512vl"),
+            registers: self.registers * if is_i386 { 0.5 } else { factor("+avx512vl") },
             has_masks: has("+avx") || has("+sve"),
             ..self.clone()
         })

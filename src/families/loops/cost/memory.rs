@@ -49,7 +49,7 @@ impl Pricer<'_> {
             let mut bundles = BTreeMap::<_, Vec<_>>::new();
             for profile in self.profiles(tile) {
                 let extents = profile.extents(tile);
-                for stream in profile.streams.iter().filter(|stream| self.takes_room(stream, extents)) {
+                for stream in profile.main_streams().filter(|stream| self.takes_room(stream, extents)) {
                     let sweeps = |dimension: &Dimension| {
                         (0..MAX_DEPTH).any(|at| dimension.slopes[at] != 0 && tile.block[at] == WHOLE)
                     };

@@ -27,6 +27,12 @@ use crate::families::loops::schedule::{
 /// A partial block runs about this many times slower for each instance than a full one.
 const LEFT_OVER_FACTOR: f64 = 3.0;
 
+/// To test a row's pointer.
+const ROW_CYCLES: f64 = 8.0;
+/// The overlap tests that the price of a run-time test covers, and the size of each further one.
+const FREE_PAIRS: usize = 8;
+const PAIR_INSTRUCTIONS: f64 = 6.0;
+
 #[derive(Clone, Copy, Default)]
 pub struct Price {
     pub cycles: f64,
@@ -112,7 +118,26 @@ impl<'a> Pricer<'a> {
 
     /// The price of a run-time test and of keeping the original beside the new code.
     pub fn versioning(&self, tile: Tile) -> Price {
-        Price { cycles: self.machine.test_cycles, instructions: self.size(tile) }
+        let pairs: usize = self.table.nest.arrays.iter().map(|array| array.may_alias.len()).sum();
+        Price {
+            cycles: self.test_cycles(),
+            instructions: self.size(tile) + pairs.saturating_sub(FREE_PAIRS) as f64 * PAIR_INSTRUCTIONS,
+        }
+    }
+
+    /// The test reads each entry of the tables, once for its pointer and once for each length.
+    pub fn test_cycles(&self) -> f64 {
+        let (nest, mut rows) = (self.table.nest, FxHashMap::default());
+        for stream in self.profiles.iter().flat_map(|profile| &profile.streams).filter(|stream| stream.tables > 0) {
+            let count: f64 = stream.dimensions[..stream.tables].iter().map(|table| table.length).product();
+            rows.entry(stream.access.storage).and_modify(|most| *most = count.max(*most)).or_insert(count);
+        }
+        let probed: f64 = nest.hoisted.probes.values().map(|probe| self.trips[probe.uniform.level]).sum();
+        let pairs: usize = nest.arrays.iter().map(|array| array.may_alias.len()).sum();
+        self.machine.test_cycles
+            + pairs.saturating_sub(FREE_PAIRS) as f64
+            + ROW_CYCLES * rows.values().sum::<f64>()
+            + probed
     }
 
     /// The cycles that are due for running `part` once for each block of `whole`, or else once.

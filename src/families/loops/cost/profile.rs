@@ -1,11 +1,11 @@
 //! What the cost model needs to know of one placed statement.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::machine::Machine;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::model::{Access, Input, MAX_DEPTH, Nest, Storage};
+use crate::families::loops::model::{Access, Input, MAX_DEPTH, Nest, Statement, Storage, Zone};
 use crate::families::loops::schedule::{Mask, Placed, StatementTable, Tile, WHOLE};
 use crate::ir::{Inst, InstId, Op, Opcode, Type, Value};
 
@@ -19,12 +19,18 @@ pub struct Profile<'a> {
     /// Typical trip counts. A coordinate that stands for no loop has one.
     pub trips: Extents,
     pub streams: Vec<Stream<'a>>,
-    /// The arithmetic: the coordinates that each operation depends on, and how many simple ones it is worth.
-    pub operations: Vec<(Mask, f64)>,
+    everywhere: Arithmetic,
+    interior: Option<Arithmetic>,
     pub size: f64,
     /// The bytes of its widest value.
     widest: f64,
-    /// It has an operation that vector units lack, with the coordinates that such operations depend on.
+}
+
+#[derive(Default)]
+pub struct Arithmetic {
+    /// The coordinates that each operation depends on, and how many simple ones it is worth.
+    pub operations: Vec<(Mask, f64)>,
+    /// The coordinates that the operations depend on which vector units lack.
     pub scalar_only: Mask,
 }
 
@@ -34,6 +40,10 @@ pub struct Stream<'a> {
     pub dimensions: Vec<Dimension>,
     /// The bytes from one index to the next in the last dimension.
     pub unit: f64,
+    /// The coordinates along which its address is not affine.
+    pub jumps: Mask,
+    /// The dimensions that are tables of rows.
+    pub tables: usize,
 }
 
 pub struct Dimension {
@@ -55,39 +65,59 @@ impl<'a> Profile<'a> {
         table: &'a StatementTable<'a>,
         placed: &'a Placed,
     ) -> Self {
-        let (nest, function, index) = (table.nest, analyses.function, placed.map.statement);
-        let statement = &nest.statements[index];
-        let streams: Vec<_> =
-            table.nest.statements[index].accesses.iter().map(|access| Stream::new(table, placed, access)).collect();
-
-        let mut masks: FxHashMap<InstId, Mask> = FxHashMap::default();
-        for stream in &streams {
+        let (nest, function) = (table.nest, analyses.function);
+        let statement = &nest.statements[placed.map.statement];
+        let streams: Vec<_> = statement.accesses.iter().map(|access| Stream::new(table, placed, access)).collect();
+        let mut inputs: FxHashMap<InstId, Mask> = FxHashMap::default();
+        for stream in streams.iter().filter(|stream| stream.access.zone != Zone::Border) {
             let is_fixed = matches!(stream.access.storage, Storage::Array(_)) && !stream.access.writes();
-            masks.extend(stream.access.read.iter().map(|&id| (id, if is_fixed { stream.mask() } else { Mask::MAX })));
+            inputs.extend(stream.access.read.iter().map(|&id| (id, if is_fixed { stream.mask() } else { Mask::MAX })));
         }
         for &(id, _) in statement.inputs.iter().filter(|(_, input)| *input == Input::Induction) {
-            masks.insert(id, placed.in_coordinates(&nest.inductions[&id].value).map_or(Mask::MAX, |form| mask(&form)));
+            inputs.insert(id, placed.in_coordinates(&nest.inductions[&id].value).map_or(Mask::MAX, |form| mask(&form)));
         }
-        let (mut operations, mut scalar_only, mut widest, mut size) = (Vec::new(), 0, 1, statement.addresses.len());
-        for id in instructions(analyses, nest, index) {
-            let inst = &function[id];
-            size += 1 + inst.arguments().len();
-            widest =
-                widest.max(analyses.module.size_of(inst.ty).filter(|_| inst.ty.lane_bits().is_some()).unwrap_or(1));
-            let of = |operand: &Value| operand.as_inst().and_then(|id| masks.get(&id)).copied().unwrap_or(0);
-            let own =
-                if inst.opcode().is_some() { inst.operands.iter().map(of).fold(0, |a, b| a | b) } else { Mask::MAX };
-            if masks.contains_key(&id) || matches!(inst.op, Op::Store(_)) && nest.ordered.is_none() {
-                continue;
+
+        let (mut size, mut widest) = (0, 1);
+        let mut arithmetic = |in_interior| {
+            let (mut masks, mut arithmetic) = (inputs.clone(), Arithmetic::default());
+            size = statement.shortcuts(in_interior).addresses.len();
+            for id in instructions(analyses, statement, in_interior) {
+                let inst = &function[id];
+                size += 1 + inst.arguments().len();
+                widest =
+                    widest.max(analyses.module.size_of(inst.ty).filter(|_| inst.ty.lane_bits().is_some()).unwrap_or(1));
+                let of = |operand: &Value| operand.as_inst().and_then(|id| masks.get(&id)).copied().unwrap_or(0);
+                let own = if inst.opcode().is_some() {
+                    inst.operands.iter().map(of).fold(0, |a, b| a | b)
+                } else {
+                    Mask::MAX
+                };
+                if masks.contains_key(&id) || matches!(inst.op, Op::Store(_)) && nest.ordered.is_none() {
+                    continue;
+                }
+                masks.insert(id, own);
+                arithmetic.operations.push((own, weight(machine, analyses, inst)));
+                if matches!(inst.op, Op::Call(_)) || is_integer_division(inst) || inst.ty.is_vector() {
+                    arithmetic.scalar_only |= own;
+                }
             }
-            masks.insert(id, own);
-            operations.push((own, weight(machine, analyses, inst)));
-            if matches!(inst.op, Op::Call(_)) || is_integer_division(inst) || inst.ty.is_vector() {
-                scalar_only |= own;
-            }
-        }
-        let widest = streams.iter().map(Stream::bytes).fold(widest as f64, f64::max);
-        Self { placed, trips: [1.0; MAX_DEPTH], streams, operations, size: size as f64, widest, scalar_only }
+            arithmetic
+        };
+        let interior = (!placed.interior.is_empty()).then(|| arithmetic(true));
+        let everywhere = arithmetic(false);
+        let regular = streams.iter().filter(|stream| stream.access.scatter.is_none());
+        let widest = regular.map(Stream::bytes).fold(widest as f64, f64::max);
+        Self { placed, trips: [1.0; MAX_DEPTH], streams, everywhere, interior, size: size as f64, widest }
+    }
+
+    /// A steady loop runs in the interior.
+    pub fn arithmetic(&self, body: Tile) -> &Arithmetic {
+        self.interior.as_ref().filter(|_| body.steady).unwrap_or(&self.everywhere)
+    }
+
+    /// The streams of most instances.
+    pub fn main_streams(&self) -> impl Iterator<Item = &Stream<'a>> + Clone {
+        self.streams.iter().filter(|stream| stream.access.zone != Zone::Border)
     }
 
     /// Takes a trip count for each level.
@@ -133,8 +163,12 @@ impl<'a> Profile<'a> {
         let extents = self.extents(body);
         let slope = |bound: &Polynomial, at: usize| bound.slope(at).as_constant().unwrap_or(0).abs() as f64;
         let width = |bound: &Polynomial| bound.counters().map(|at| slope(bound, at) * (extents[at] - 1.0)).sum::<f64>();
-        let ends = self.placed.bounds.iter().filter(|bound| bound.counters().any(|at| at == coordinate));
-        ends.map(|bound| width(bound) / slope(bound, coordinate)).sum()
+        let is_end = |bound: &&Polynomial| bound.counters().any(|at| at == coordinate);
+        let ends = self.placed.bounds.iter().filter(is_end).map(|bound| width(bound) / slope(bound, coordinate));
+        ends.chain(
+            self.placed.interior.iter().filter(is_end).map(|bound| 1.0 + width(bound) / slope(bound, coordinate)),
+        )
+        .sum()
     }
 
     /// The share of its instances that lie in partial blocks of a small tile.
@@ -160,7 +194,9 @@ impl<'a> Stream<'a> {
             }
         };
         let size = |index: usize| match access.storage {
-            Storage::Array(array) => Some(nest.arrays[array].layout.sizes[index.checked_sub(1)?].as_constant()? as f64),
+            Storage::Array(array) => {
+                Some(nest.arrays[array].layout.sizes[index.checked_sub(1)?].as_ref()?.as_constant()? as f64)
+            }
             Storage::Slot(_) => None,
         };
         let dimension = |(index, subscript): (usize, &Polynomial)| {
@@ -177,7 +213,15 @@ impl<'a> Stream<'a> {
                 steps: subscript.counters().map(step).collect(),
             }
         };
-        Self { access, dimensions: subscripts.iter().enumerate().map(dimension).collect(), unit }
+        let levels = access.scatter.iter().flat_map(|scatter| &scatter.levels);
+        let counters = levels.filter_map(|&level| placed.in_coordinates(&Polynomial::counter(level)));
+        Self {
+            access,
+            dimensions: subscripts.iter().enumerate().map(dimension).collect(),
+            unit,
+            jumps: counters.fold(0, |all, counter| all | mask(&counter)),
+            tables: if let Storage::Array(array) = access.storage { nest.arrays[array].tables.len() } else { 0 },
+        }
     }
 
     pub fn bytes(&self) -> f64 {
@@ -199,7 +243,7 @@ impl<'a> Stream<'a> {
     /// The coordinates that its address depends on.
     pub fn mask(&self) -> Mask {
         let moves = |&at: &usize| self.dimensions.iter().any(|dimension| dimension.slopes[at] != 0);
-        (0..MAX_DEPTH).filter(moves).fold(0, |mask, at| mask | 1 << at)
+        (0..MAX_DEPTH).filter(moves).fold(self.jumps, |mask, at| mask | 1 << at)
     }
 
     /// Whether another stream of the same array is always the same distance away.
@@ -209,10 +253,11 @@ impl<'a> Stream<'a> {
 
     /// Whether it stays in place along a coordinate, or goes from each element to its neighbour.
     pub fn is_contiguous(&self, coordinate: usize) -> bool {
-        self.dimensions.iter().rev().enumerate().all(|(from_last, dimension)| {
-            dimension.slopes[coordinate] == 0
-                || from_last == 0 && dimension.slopes[coordinate].abs() == self.access.span
-        })
+        self.jumps >> coordinate & 1 == 0
+            && self.dimensions.iter().rev().enumerate().all(|(from_last, dimension)| {
+                dimension.slopes[coordinate] == 0
+                    || from_last == 0 && dimension.slopes[coordinate].abs() == self.access.span
+            })
     }
 }
 
@@ -225,10 +270,13 @@ pub fn latency(
     [from, to]: [&Access; 2],
 ) -> Option<f64> {
     let mut ready: FxHashMap<Value, f64> = from.read.iter().map(|&id| (id.into(), 0.0)).collect();
-    for id in instructions(analyses, nest, statement) {
+    let statement = &nest.statements[statement];
+    let own = statement.blocks.iter().flat_map(|&block| &analyses.function[block].insts).copied();
+    for id in statement.recomputed().chain(own.filter(|id| statement.needed.contains(id))) {
         let inst = &analyses.function[id];
         let own = match (weight(machine, analyses, inst), inst.ty) {
             (weight, _) if weight > 1.0 => 2.0 * weight,
+            _ if inst.op == Op::Phi => 0.0,
             (_, Type::Float(_)) => machine.float_latency,
             _ => 1.0,
         };
@@ -238,11 +286,32 @@ pub fn latency(
     to.written.iter().filter_map(|value| ready.get(value).copied()).reduce(f64::max)
 }
 
-/// What a copy of a statement computes, operands first.
-fn instructions(analyses: &FunctionAnalyses<'_>, nest: &Nest, statement: usize) -> Vec<InstId> {
-    let statement = &nest.statements[statement];
-    let own = statement.blocks.iter().flat_map(|&block| &analyses.function[block].insts).copied();
-    statement.recomputed().chain(own.filter(|id| statement.needed.contains(id))).collect()
+/// What is left of a copy of a statement once LLVM has removed what its shortcuts make needless, operands first.
+fn instructions(analyses: &FunctionAnalyses<'_>, statement: &Statement, in_interior: bool) -> Vec<InstId> {
+    let (function, shortcuts) = (analyses.function, statement.shortcuts(in_interior));
+    let blocks = Vec::from_iter(statement.live_blocks(in_interior).into_iter().map(|(block, _)| block));
+    let own = blocks.iter().flat_map(|&block| &function[block].insts).copied();
+    let mut all = Vec::from_iter(statement.recomputed().chain(own.filter(|id| statement.needed.contains(id))));
+    let forks = blocks.iter().filter(|&&block| shortcuts.edges.iter().filter(|edge| edge.0 == block).count() > 1);
+    let tests = forks.flat_map(|&block| &function[function.terminator(block)].operands).copied();
+    let mut used = FxHashSet::from_iter(tests.chain(statement.outputs.iter().map(|output| output.1)));
+    all.reverse();
+    all.retain(|&id| {
+        let inst = &function[id];
+        let is_used = used.contains(&id.into()) || !matches!(inst.op, Op::Pure(_) | Op::Phi | Op::Load(_));
+        let rebuilt = inst.address_index().filter(|_| shortcuts.addresses.contains_key(&id));
+        used.extend(
+            inst.operands
+                .iter()
+                .enumerate()
+                .filter(|&(index, _)| is_used && Some(index) != rebuilt)
+                .map(|(_, &value)| value),
+        );
+        // A phi with one way in is no operation.
+        is_used && !(inst.op == Op::Phi && inst.blocks.iter().filter(|&from| blocks.contains(from)).count() < 2)
+    });
+    all.reverse();
+    all
 }
 
 fn mask(form: &Polynomial) -> Mask {

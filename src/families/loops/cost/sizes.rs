@@ -12,7 +12,7 @@ const LEAST_IMPLIED_SIZE: i64 = 16;
 pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest) -> Vec<f64> {
     let mut trips = nest.estimates.trips.clone();
     for array in &nest.arrays {
-        let sizes = array.layout.sizes.iter().map(|size| size.as_constant());
+        let sizes = array.layout.sizes.iter().map(|size| size.as_ref()?.as_constant());
         let sizes: Vec<_> = [rows(analyses, array)].into_iter().chain(sizes).collect();
         for reference in &array.layout.references {
             let mut caps = Vec::new();

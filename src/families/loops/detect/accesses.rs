@@ -2,14 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use super::addresses::Address;
 use super::instructions::program_order;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::CountedLoops;
-use crate::families::loops::model::{Access, Array, Input, Scalar, ScalarSlot, Statement, Storage};
-use crate::ir::Op;
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::families::loops::model::{Access, Array, Input, Scalar, ScalarSlot, Scatter, Statement, Storage, Zone};
+use crate::ir::{InstId, Op};
+use crate::poly::inequalities::System;
 
 /// Fills in [`Statement::accesses`].
-pub fn collect(analyses: &FunctionAnalyses<'_>, arrays: &[Array], statements: &mut [Statement]) {
+pub fn collect(
+    analyses: &FunctionAnalyses<'_>,
+    arrays: &[Array],
+    addresses: &BTreeMap<InstId, Address>,
+    statements: &mut [Statement],
+) {
     let (function, last) = (analyses.function, statements.len() - 1);
     for (index, statement) in statements.iter_mut().enumerate() {
         // It is never copied, so it reads nothing. Were it a user of a slot, no term would have all of that slot's
@@ -23,32 +31,65 @@ pub fn collect(analyses: &FunctionAnalyses<'_>, arrays: &[Array], statements: &m
                 merge(&mut statement.accesses, of(slot)).read.push(id);
             }
         }
+        for guard in &statement.guards {
+            merge(&mut statement.accesses, of(guard.slot)).read.push(guard.slot.inst());
+        }
         for &(slot, value) in &statement.outputs {
             merge(&mut statement.accesses, of(slot)).written.push(value);
         }
     }
     for (number, array) in arrays.iter().enumerate() {
         let mut sites: Vec<_> = array.sites.iter().zip(&array.layout.references).collect();
-        sites.retain(|&(&(index, id), _)| statements[index].needed.contains(&id));
-        sites.sort_by_key(|&(&(_, id), _)| program_order(analyses, id));
-        for (&(index, id), reference) in sites {
-            let statement = &mut statements[index];
+        sites.retain(|(site, _)| statements[site.statement].needed.contains(&site.inst));
+        sites.sort_by_key(|(site, _)| program_order(analyses, site.inst));
+        for (site, reference) in sites {
+            let (statement, address, id) = (&mut statements[site.statement], &addresses[&site.inst], site.inst);
+            let Some((zone, conditions)) = zone(statement, &site.domain) else { continue };
+            let anywhere = || Scatter {
+                pointer: function[id].address().unwrap_or(id.into()),
+                levels: address.pieces.iter().flat_map(|piece| piece.value.counters()).collect(),
+            };
+            let scatter = address.scatter.clone().or(array.is_unbounded.then(anywhere));
+            let live = statement.live_blocks(zone == Zone::Interior);
+            let is_reached = analyses.uses().position(id).is_some_and(|(block, _)| live.contains(&(block, true)));
+            let is_may_access = !is_reached || scatter.is_some() || zone == Zone::Everywhere && !conditions.is_empty();
             let access = Access::new(Storage::Array(number), reference.subscripts.clone(), reference.span);
-            let access = merge(&mut statement.accesses, access);
+            let access = merge(&mut statement.accesses, Access { zone, conditions, scatter, ..access });
             match function[id].op {
                 Op::Store(_) => access.written.push(function[id].operands[0]),
                 _ => access.read.push(id),
             }
             access.sites.push(id);
-            let ends = analyses.uses().position(id).zip(statement.blocks.last());
-            access.is_may_access |=
-                !ends.is_some_and(|((block, _), &last)| analyses.dominators().dominates(block, last));
+            access.is_may_access |= is_may_access;
         }
     }
 }
 
+/// Where a statement's instances lie in `domain`, and the forms of that which not all of them satisfy. `None` if nowhere.
+fn zone(statement: &Statement, domain: &[Polynomial]) -> Option<(Zone, Vec<Polynomial>)> {
+    let whole = System::default().with(&statement.domain);
+    let is_new = |form: &&Polynomial| !statement.domain.contains(form) && !whole.implies(form);
+    let conditions = Vec::from_iter(domain.iter().filter(is_new).cloned());
+    let interior = whole.with(&statement.interior);
+    let zone = if conditions.is_empty() {
+        Zone::Everywhere
+    } else if whole.with(&conditions).is_empty() {
+        return None;
+    } else if conditions.iter().all(|condition| interior.implies(condition)) {
+        Zone::Interior
+    } else if interior.with(&conditions).is_empty() {
+        Zone::Border
+    } else {
+        Zone::Everywhere
+    };
+    Some((zone, conditions))
+}
+
 fn merge(accesses: &mut Vec<Access>, new: Access) -> &mut Access {
-    let is_same = |old: &Access| (old.storage, &old.subscripts, old.span) == (new.storage, &new.subscripts, new.span);
+    let is_same = |old: &Access| {
+        (old.storage, &old.subscripts, old.span) == (new.storage, &new.subscripts, new.span)
+            && (&old.conditions, &old.scatter) == (&new.conditions, &new.scatter)
+    };
     let index = accesses.iter().position(is_same).unwrap_or_else(|| {
         accesses.push(new);
         accesses.len() - 1
@@ -70,10 +111,13 @@ pub fn scalars(
         }
     }
     let loops_of = |statement: usize| loops.path(statements[statement].scope);
-    let is_box = |statement| loops_of(statement).iter().all(|&level| loops[level].is_rectangular());
+    let is_box = |statement: usize| {
+        let is_plain = |&level: &usize| loops[level].is_rectangular() && loops[level].is_simple();
+        loops_of(statement).iter().all(is_plain) && statements[statement].is_unconditional(loops)
+    };
     let describe = |(slot, users): (ScalarSlot, Vec<(usize, &Access)>)| {
         let is_shared = |level: &&usize| users.iter().all(|&(other, _)| loops_of(other).contains(level));
-        let bytes = analyses.module.size_of(analyses.function[slot.inst()].ty).map(u64::next_power_of_two);
+        let bytes = analyses.module.size_of(slot.ty(analyses.function)).map(u64::next_power_of_two);
         let home = loops_of(users[0].0).iter().rfind(is_shared).copied().filter(|_| bytes.is_some());
         let inside: Vec<_> = users.iter().filter(|&&(index, _)| index > 0 && index + 1 < statements.len()).collect();
         let final_only = matches!(inside[..], [&(statement, access)] if !access.reads() && is_box(statement));

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::hoisting::Hoister;
+use super::branches::Branches;
+use super::hoisting::Evolution;
+use super::pieces::{MAX_PIECES, Piece, Splitter};
+use super::scatter;
 use super::shape::Segment;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::memory::alias::{is_function_local, underlying_object};
 use crate::analysis::memory::tbaa;
-use crate::analysis::recurrence::{Invariants, ScalarEvolution, Scope};
-use crate::families::loops::model::Address;
+use crate::analysis::recurrence::{Premises, Recurrence};
+use crate::families::loops::model::Scatter;
 use crate::families::loops::refusal::{Reason, Refusal};
-use crate::ir::{Effects, Inst, InstId, Op, Type, Value};
+use crate::ir::{BlockId, Effects, GlobalKind, Inst, InstId, Op, Type, Value};
 
 /// The widest load or store that is described.
 const MAX_BYTES: i128 = 4096;
@@ -32,63 +35,81 @@ const MATH: [(Errors, &[&str]); 4] = [
     (Errors::all(), &["asin", "atan2", "atanh", "fmod", "log", "log10", "log1p", "log2", "pow", "sin", "tan"]),
 ];
 
+/// Where a load or a store goes.
+pub struct Address {
+    /// Each with a base. Their conditions include those of the block.
+    pub pieces: Vec<Piece<Recurrence>>,
+    /// Its form, if it has the same in all pieces.
+    pub form: Option<Recurrence>,
+    pub bytes: i64,
+    /// A write under a condition counts as a write.
+    pub writes: bool,
+    /// It goes somewhere in those bytes, or with `is_unbounded` anywhere in the object.
+    pub scatter: Option<Scatter>,
+    pub is_unbounded: bool,
+}
+
 #[derive(Default)]
 pub struct Memory {
     pub addresses: BTreeMap<InstId, Address>,
     /// Why the instances must keep their order, if they must. There are then no addresses.
     pub ordered: Option<Refusal>,
-    /// Whether an address rests on how an earlier loop ended.
-    pub uses_exit_value: bool,
+    pub premises: Premises,
 }
 
 /// What one instruction does to memory.
 enum Effect {
     Nothing,
-    Moves(Address),
+    Moves { pointer: Value, bytes: i64, writes: bool },
     SetsErrno(Errors),
     Unknown(Reason),
 }
 
-pub fn read(evolution: &mut ScalarEvolution<'_, &mut Hoister<'_>>, segments: &[Segment]) -> Memory {
+/// Without `is_nested`, only plainly affine addresses are worth describing.
+pub fn read(evolution: &mut Evolution<'_>, segments: &[Segment], branches: &Branches, is_nested: bool) -> Memory {
     let analyses = evolution.region().analyses;
-    let (function, mut memory) = (analyses.function, Memory::default());
-    let (mut errors, mut last_math_call, mut errno_access) = (Errors::empty(), None, None);
-    for &Segment { scope, ref blocks } in segments {
-        for &id in blocks.iter().flat_map(|&block| &function[block].insts) {
-            match effect(evolution, id, scope) {
+    let function = analyses.function;
+    let ordered = |refusal| Memory { ordered: Some(refusal), ..Memory::default() };
+    let (mut errors, mut last_math_call, mut moves) = (Errors::empty(), None, Vec::new());
+    for (segment, &block) in
+        segments.iter().flat_map(|segment| segment.blocks.iter().map(move |block| (segment, block)))
+    {
+        for &id in &function[block].insts {
+            match effect(analyses, &function[id]) {
                 Effect::Nothing => {}
-                Effect::Moves(address) => {
-                    // An address that moves with every loop needs more than one `int` behind it.
-                    let moves = |level: &usize| address.form.value.counters().any(|counter| counter == *level);
-                    let is_array = scope.is_some() && evolution.region().loops().path(scope).iter().all(moves);
-                    if !is_array && may_be_errno(analyses, &function[id]) {
-                        errno_access = Some(id);
-                    }
-                    memory.uses_exit_value |= address.form.uses_exit_value;
-                    memory.addresses.insert(id, address);
-                }
+                Effect::Moves { pointer, bytes, writes } => moves.push((segment, block, id, pointer, bytes, writes)),
                 Effect::SetsErrno(own) => (errors, last_math_call) = (errors | own, Some(id)),
-                Effect::Unknown(reason) => memory.ordered = Some(reason.at(id)),
+                Effect::Unknown(reason) => return ordered(reason.at(id)),
             }
         }
     }
-    let hoisted = evolution.invariants().firsts.keys().copied();
-    let errno_access = errno_access.or(hoisted.filter(|&id| may_be_errno(analyses, &function[id])).min());
-    let through_errno = match (errno_access, last_math_call) {
-        (Some(access), _) if !errors.is_empty() => Some(Reason::AccessesErrno.at(access)),
-        (_, Some(call)) if errors.is_all() => Some(Reason::OrderDecidesErrno.at(call)),
-        _ => None,
-    };
-    memory.ordered = memory.ordered.or(through_errno);
-    if memory.ordered.is_some() {
-        memory.addresses.clear();
+
+    let (mut memory, mut errno_access) = (Memory::default(), None);
+    for (segment, block, id, pointer, bytes, writes) in moves {
+        if !is_nested && evolution.at(pointer, segment.scope).is_none() {
+            return ordered(Reason::AddressNotAffine.at(id));
+        }
+        let blank = Address { pieces: Vec::new(), form: None, bytes, writes, scatter: None, is_unbounded: false };
+        let Some(address) = describe(evolution, segment, block, branches, pointer, blank, &mut memory.premises) else {
+            return ordered(Reason::AddressNotAffine.at(id));
+        };
+        // An address that moves with every loop needs more than one `int` behind it.
+        let moves =
+            |level: &usize| address.form.iter().flat_map(|form| form.value.counters()).any(|counter| counter == *level);
+        let is_array = segment.scope.is_some() && evolution.region().loops().path(segment.scope).iter().all(moves);
+        if !is_array && may_be_errno(analyses, &function[id]) {
+            errno_access = Some(id);
+        }
+        memory.addresses.insert(id, address);
     }
-    memory
+    match (errno_access, last_math_call) {
+        (Some(access), _) if !errors.is_empty() => ordered(Reason::AccessesErrno.at(access)),
+        (_, Some(call)) if errors.is_all() => ordered(Reason::OrderDecidesErrno.at(call)),
+        _ => memory,
+    }
 }
 
-fn effect(evolution: &mut ScalarEvolution<'_, impl Invariants>, id: InstId, scope: Scope) -> Effect {
-    let analyses = evolution.region().analyses;
-    let inst = &analyses.function[id];
+fn effect(analyses: &FunctionAnalyses<'_>, inst: &Inst) -> Effect {
     let effects = analyses.module.effects(analyses.function, inst);
     let location = match &effects {
         Effects::Accesses { locations, is_plain: true } if inst.as_call().is_none() => locations[0],
@@ -96,12 +117,55 @@ fn effect(evolution: &mut ScalarEvolution<'_, impl Invariants>, id: InstId, scop
         _ if inst.as_call().is_none() => return Effect::Unknown(Reason::VolatileOrAtomic),
         _ => return math_errors(analyses, inst).map_or(Effect::Unknown(Reason::UnknownCall), Effect::SetsErrno),
     };
-    match (evolution.at(location.address, scope), location.length.and_then(Value::as_int)) {
-        (Some(form), Some(bytes @ 1..=MAX_BYTES)) => {
-            Effect::Moves(Address { form: form.unwrapped(64, true), bytes: bytes as i64, writes: location.writes })
+    match location.length.and_then(Value::as_int) {
+        Some(bytes @ 1..=MAX_BYTES) => {
+            Effect::Moves { pointer: location.address, bytes: bytes as i64, writes: location.writes }
         }
         _ => Effect::Unknown(Reason::AddressNotAffine),
     }
+}
+
+/// Fills in `address` for a `pointer` that is used in `block`, and adds what that rests on to `premises`.
+fn describe(
+    evolution: &mut Evolution<'_>,
+    segment: &Segment,
+    block: BlockId,
+    branches: &Branches,
+    pointer: Value,
+    mut address: Address,
+    premises: &mut Premises,
+) -> Option<Address> {
+    let (scope, around, reach) = (segment.scope, segment.conditions(), &branches.blocks[&block]);
+    let bits = evolution.address_bits(pointer)?;
+    let mut splitter = Splitter::new(evolution, &branches.edges, scope, &around);
+    let forms = match splitter.values(pointer).filter(|forms| forms.len() * reach.pieces.len() <= 2 * MAX_PIECES) {
+        Some(forms) => {
+            for way in &reach.pieces {
+                premises.absorb(splitter.premises.clone(), &[&around[..], way].concat());
+            }
+            forms
+        }
+        None => {
+            let bounded = scatter::bounded(evolution, pointer, scope);
+            address.is_unbounded = bounded.is_none();
+            let (least, width) = bounded.unwrap_or_else(|| (scatter::object(evolution, pointer, scope), 0));
+            address.bytes += width;
+            address.scatter = Some(Scatter { pointer, levels: scatter::levels(evolution, pointer, scope) });
+            vec![Piece::whole(least)]
+        }
+    };
+    if address.scatter.is_none() {
+        address.form = evolution.at(pointer, scope).map(|form| form.unwrapped(bits, true));
+    }
+    let splitter = Splitter::new(evolution, &branches.edges, scope, &around);
+    for (way, form) in reach.pieces.iter().flat_map(|way| forms.iter().map(move |form| (way, form))) {
+        let Some(conditions) = splitter.meet(way, &form.conditions) else { continue };
+        let (value, mut own) = (form.value.clone().unwrapped(bits, true), Premises::default());
+        own.rely_on(&value, scope, false);
+        premises.absorb(own, &[&around[..], &conditions].concat());
+        address.pieces.push(Piece { conditions, value });
+    }
+    Some(address)
 }
 
 /// Whether `inst` is a load or store of what may be C's `errno`, a lone `int` that the library owns.
@@ -109,7 +173,9 @@ fn may_be_errno(analyses: &FunctionAnalyses<'_>, inst: &Inst) -> bool {
     let ty =
         if let Op::Store(_) = inst.op { analyses.module.type_of(analyses.function, inst.operands[0]) } else { inst.ty };
     let is_other = |address| match underlying_object(analyses.module, analyses.function, address) {
-        Value::Global(id) => matches!(analyses.module[id].value_type, Type::Other(_)),
+        Value::Global(id) => {
+            analyses.module[id].kind == GlobalKind::Variable && !analyses.module[id].name.contains("errno")
+        }
         object => is_function_local(analyses.function, object),
     };
     ty == Type::I32 && !tbaa::is_field(inst) && inst.address().is_some_and(|address| !is_other(address))

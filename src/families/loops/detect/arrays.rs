@@ -2,50 +2,158 @@
 
 use std::collections::BTreeMap;
 
+use super::addresses::Address;
+use super::hoisting::Evolution;
+use super::pieces::Piece;
+use super::rows::{self, Table};
+use super::shape::Shape;
+use super::split::Owners;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::memory::alias::{Alias, alias};
-use crate::analysis::recurrence::delinearization::Delinearization;
-use crate::families::loops::model::{Array, Estimates, Statement};
+use crate::analysis::memory::tbaa::differ_in_type;
+use crate::analysis::recurrence::Recurrence;
+use crate::analysis::recurrence::delinearization::{Delinearization, Reference};
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::families::loops::model::{Array, Estimates, Site, Statement};
 use crate::families::loops::refusal::{Reason, Refusal};
 use crate::ir::{InstId, Value};
 
-/// The run-time check grows with the square of this.
-const MAX_ARRAYS: usize = 16;
+const MAX_ARRAYS: usize = 128;
 
-pub fn group(
-    analyses: &FunctionAnalyses<'_>,
-    statements: &[Statement],
-    estimates: &Estimates,
-) -> Result<Vec<Array>, Refusal> {
-    let FunctionAnalyses { module, function, .. } = *analyses;
-    let mut by_base: BTreeMap<Value, Vec<_>> = BTreeMap::new();
-    for (index, statement) in statements.iter().enumerate() {
-        for (&id, address) in &statement.addresses {
-            by_base.entry(address.form.base.ok_or(Reason::AddressWithoutBase.at(id))?).or_default().push((index, id));
+/// One piece of an address.
+pub struct Use<'a> {
+    pub inst: InstId,
+    pub address: &'a Address,
+    pub piece: &'a Piece<Recurrence>,
+}
+
+pub struct Grouper<'a> {
+    pub shape: &'a Shape,
+    pub owners: &'a Owners,
+    pub statements: &'a [Statement],
+    pub estimates: &'a Estimates,
+    pub addresses: &'a BTreeMap<InstId, Address>,
+    /// The loads that read rows or their lengths from tables.
+    pub lookups: &'a [InstId],
+}
+
+impl Grouper<'_> {
+    pub fn group(&self, evolution: &mut Evolution<'_>) -> Result<Vec<Array>, Refusal> {
+        let analyses = evolution.region().analyses;
+        let mut by_base: BTreeMap<(Value, usize), Vec<_>> = BTreeMap::new();
+        for (&inst, address) in self.addresses {
+            for piece in &address.pieces {
+                let base = piece.value.base.ok_or(Reason::AddressNotAffine.at(inst))?;
+                by_base.entry((base, piece.value.lookups.len())).or_default().push(Use { inst, address, piece });
+            }
         }
+        let mut arrays: Vec<Array> = Vec::new();
+        for ((base, _), uses) in by_base {
+            for (tables, uses) in rows::by_table(uses)? {
+                if arrays.len() == MAX_ARRAYS {
+                    return Err(Reason::TooManyArrays.at(uses[0].inst));
+                }
+                let mut array = self.array(evolution, base, &tables, &uses)?;
+                for (index, other) in arrays.iter().enumerate() {
+                    if may_overlap(analyses, &array, other)? {
+                        array.may_alias.push(index);
+                    }
+                }
+                arrays.push(array);
+            }
+        }
+        Ok(arrays)
     }
-    if let Some(sites) = by_base.values().nth(MAX_ARRAYS) {
-        return Err(Reason::TooManyArrays.at(sites[0].1));
+
+    fn array(
+        &self,
+        evolution: &mut Evolution<'_>,
+        base: Value,
+        tables: &[Table],
+        uses: &[Use<'_>],
+    ) -> Result<Array, Refusal> {
+        let function = evolution.region().analyses.function;
+        let is_bounded = !uses.iter().any(|own| own.address.is_unbounded);
+        let layout = if is_bounded { self.layout(evolution, uses) } else { None };
+        let is_unbounded = layout.is_none();
+        let layout = match layout {
+            Some(layout) => rows::with_tables(layout, tables, uses),
+            None if tables.is_empty() => Some(one_element(uses)),
+            None => None,
+        };
+        let layout = layout.ok_or(Reason::SubscriptsNotAffine.at(uses[0].inst))?;
+        for lookup in uses.iter().filter(|own| self.lookups.contains(&own.inst)) {
+            let changes =
+                |own: &Use<'_>| own.address.writes && !differ_in_type(&function[own.inst], &function[lookup.inst]);
+            if uses.iter().any(changes) {
+                return Err(Reason::UnsafeTable.at(lookup.inst));
+            }
+        }
+        Ok(Array {
+            base,
+            tables: tables.iter().map(|table| table.origin).collect(),
+            layout,
+            sites: uses.iter().map(|own| self.site(evolution, own)).collect(),
+            may_alias: Vec::new(),
+            is_table: uses.iter().any(|own| self.lookups.contains(&own.inst)),
+            is_unbounded,
+        })
     }
-    let address = |&(statement, id): &(usize, InstId)| &statements[statement].addresses[&id];
-    let is_written = |sites: &[_]| sites.iter().any(|site| address(site).writes);
-    let recover = |offsets: &[_]| Delinearization::recover(&|form| estimates.of(form), offsets);
-    let mut arrays: Vec<Array> = Vec::new();
-    for (base, sites) in by_base {
-        let offsets: Vec<_> = sites.iter().map(|site| (&address(site).form.value, address(site).bytes)).collect();
-        let Some(layout) = recover(&offsets) else {
-            let alone = (0..sites.len()).find(|&index| recover(&offsets[index..=index]).is_none());
-            return Err(Reason::SubscriptsNotAffine.at(sites[alone.unwrap_or(0)].1));
-        };
-        let may_clash = |other: &Array| {
-            (is_written(&sites) || is_written(&other.sites)) && alias(module, function, base, other.base) == Alias::May
-        };
-        let may_alias: Vec<_> = (0..arrays.len()).filter(|&other| may_clash(&arrays[other])).collect();
-        if may_alias.iter().any(|&other| module.type_of(function, arrays[other].base) != module.type_of(function, base))
+
+    fn layout(&self, evolution: &mut Evolution<'_>, uses: &[Use<'_>]) -> Option<Delinearization> {
+        let offsets = Vec::from_iter(uses.iter().map(|own| (&own.piece.value.value, own.address.bytes)));
+        let mut layout = Delinearization::recover(&|form| self.estimates.of(form), &offsets)?;
+        for subscript in layout.references.iter_mut().flat_map(|reference| &mut reference.subscripts) {
+            *subscript = evolution.linearized(subscript)?;
+        }
+        Some(layout)
+    }
+
+    fn site(&self, evolution: &Evolution<'_>, own: &Use<'_>) -> Site {
+        let (region, statement) = (evolution.region(), self.owners.statements[&own.inst]);
+        let (mut scope, loops) = (self.statements[statement].scope, region.loops());
+        // A header also runs where its loop is empty.
+        let headed = region.definition(own.inst.into()).and_then(|(_, block)| loops.headed_by(block));
+        let mut counters = own.piece.value.counters().chain(own.piece.conditions.iter().flat_map(Polynomial::counters));
+        if let Some(level) =
+            headed.filter(|&level| !loops[level].is_rotated() && counters.all(|counter| counter != level))
         {
-            return Err(Reason::MixedAddressSpaces.at(sites[0].1));
+            scope = loops[level].outer();
         }
-        arrays.push(Array { base, layout, sites, may_alias });
+        let around = self.shape.segments[self.owners.segments[statement]].conditions();
+        let domain = [loops.bounds(scope), around, own.piece.conditions.clone()].concat();
+        Site { statement, inst: own.inst, writes: own.address.writes, scope, domain }
     }
-    Ok(arrays)
+}
+
+/// The layout in which all accesses meet.
+fn one_element(uses: &[Use<'_>]) -> Delinearization {
+    Delinearization {
+        origin: Polynomial::default(),
+        strides: vec![Polynomial::constant(1)],
+        sizes: Vec::new(),
+        references: uses.iter().map(|_| Reference { subscripts: vec![Polynomial::default()], span: 1 }).collect(),
+    }
+}
+
+/// Whether the run-time check must tell two arrays apart. Types are trusted only where that would cost much or cannot be done.
+fn may_overlap(analyses: &FunctionAnalyses<'_>, a: &Array, b: &Array) -> Result<bool, Refusal> {
+    let FunctionAnalyses { module, function, .. } = *analyses;
+    let is_direct = a.tables.is_empty() && b.tables.is_empty();
+    let clashes = |x: &Site| {
+        b.sites.iter().any(|y| (x.writes || y.writes) && !differ_in_type(&function[x.inst], &function[y.inst]))
+    };
+    let trusts_types = [a, b].iter().any(|array| array.is_table || array.is_unbounded);
+    if !a.is_written() && !b.is_written()
+        || is_direct && alias(module, function, a.base, b.base) == Alias::No
+        || trusts_types && !a.sites.iter().any(clashes)
+    {
+        Ok(false)
+    } else if let Some(array) = [a, b].into_iter().find(|array| array.is_unbounded) {
+        Err(Reason::AddressNotAffine.at(array.sites[0].inst))
+    } else if module.type_of(function, a.base) != module.type_of(function, b.base) {
+        Err(Reason::MixedAddressSpaces.at(a.sites[0].inst))
+    } else {
+        Ok(true)
+    }
 }

@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 use super::instructions::{can_copy, has_effects};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::{LoopId, Loops};
-use crate::analysis::recurrence::LoopEdges;
+use crate::analysis::recurrence::{CountedLoop, LoopEdges};
 use crate::families::loops::refusal::{Reason, Refusal};
-use crate::ir::{BlockId, Function, Inst, Op};
+use crate::ir::{BlockId, Function, Inst, IntPredicate, Op, Opcode};
 
 pub const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
 /// The most blocks between two nests of a run.
@@ -85,10 +85,24 @@ impl<'f> Forest<'f> {
         node.into_iter().flat_map(|node| (0..node.operands.len()).filter_map(|at| node.node(at)?.string(0)))
     }
 
-    /// Whether the loop that has this latch may be assumed to end.
-    pub fn must_progress(&self, latch: BlockId) -> bool {
-        self.analyses.function.attributes.function.has("mustprogress")
-            || self.hints(latch).any(|hint| hint == MUST_PROGRESS)
+    /// Whether a loop ends whatever its bounds are: it promises to, or it counts down to zero as Fortran's do.
+    pub fn must_end(&self, own: &CountedLoop) -> bool {
+        let function = self.analyses.function;
+        let counts_down = || {
+            let branch = &function[function.terminator(own.exiting)];
+            let test = function.definition(branch.operands[0])?;
+            let (Some(Opcode::ICmp(IntPredicate::Sgt)), &[left, zero]) = (test.opcode(), &test.operands[..]) else {
+                return None;
+            };
+            let phi = &function[left.as_inst().filter(|id| function.phis(own.header).contains(id))?];
+            let next = function.definition(phi.incoming().find(|&(_, from)| from == own.latch)?.0)?;
+            let is_decrement =
+                next.opcode() == Some(Opcode::Sub) && next.operands[0] == left && next.operands[1].as_int() == Some(1);
+            Some(is_decrement && zero.as_int() == Some(0) && self.loops.contains(own.id, branch.blocks[0]))
+        };
+        function.attributes.function.has("mustprogress")
+            || self.hints(own.latch).any(|hint| hint == MUST_PROGRESS)
+            || counts_down() == Some(true)
     }
 
     /// The blocks of a loop from which an edge leaves it.

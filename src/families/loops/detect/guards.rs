@@ -1,126 +1,139 @@
-//! Rotated loops that are empty in some iterations of the loops around them, as in a triangle.
+//! The conditions around inner loops.
 //!
-//! The branch that skips a rotated loop is first assumed never to be taken. That assumption is
-//! withdrawn where the branch tests exactly the loop's bounds and skips nothing but the loop.
+//! One that is affine in the counters narrows the domains of the statements in its arms. An invariant one is a
+//! parameter that is 0 or 1, and does the same, so the new loops have a version for each. Any other is kept in a slot,
+//! and tested by each instance.
 
-use std::collections::BTreeMap;
+use super::forest::Forest;
+use super::hoisting::Evolution;
+use super::pieces::{Edges, Splitter};
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::analysis::recurrence::{Assumption, Gap, Premises};
+use crate::ir::{BlockId, Function, IntPredicate, Op, Opcode, Value};
 
-use rustc_hash::FxHashSet;
-
-use super::hoisting::Hoister;
-use super::instructions::is_marker;
-use super::shape::{Control, Guard, Shape};
-use crate::analysis::cache::FunctionAnalyses;
-use crate::analysis::recurrence::{Assumption, CountedLoops, ScalarEvolution};
-use crate::ir::{BlockId, Flags, InstId, Op, Value};
-
-/// The most blocks between a guard and its loop, or between the loop and where the guard goes instead.
+/// The most blocks between a rotated loop and the branch that skips it.
 const MAX_STEPS: usize = 4;
 
-/// A loop's results, each with what stands for it if the loop does not run.
-type Defaults = Vec<(InstId, Value)>;
-
-/// The rotated loops that are skipped when they are empty.
-#[derive(Default)]
-pub struct SkippedLoops(BTreeMap<usize, Defaults>);
-
-impl SkippedLoops {
-    /// Whether a loop's body runs at least once in every iteration of the loop around it.
-    pub fn always_runs(&self, loops: &CountedLoops, level: usize) -> bool {
-        loops[level].is_rotated() && !self.0.contains_key(&level)
-    }
-
-    /// The loops of which `id` is a result, each with what stands for it if that loop is skipped.
-    pub fn defaults_of(&self, id: InstId) -> impl Iterator<Item = (usize, Value)> {
-        self.0.iter().flat_map(move |(&level, defaults)| {
-            defaults.iter().filter(move |&&(result, _)| result == id).map(move |&(_, default)| (level, default))
-        })
-    }
+/// One side of a branch.
+#[derive(Clone)]
+pub struct Arm {
+    pub branch: BlockId,
+    pub holds: bool,
+    /// It runs only where none of these affine forms is negative.
+    pub conditions: Vec<Polynomial>,
+    /// It runs wherever that is so.
+    pub is_exact: bool,
 }
 
-/// Takes the assumption that they are not empty out of the `controls` of the loops that it returns.
-pub fn relax(
-    evolution: &mut ScalarEvolution<'_, &Hoister<'_>>,
-    shape: &Shape,
-    controls: &mut [Control],
-    recomputed: &FxHashSet<InstId>,
-    uses_exit_value: bool,
-) -> SkippedLoops {
-    let mut skipped = SkippedLoops::default();
-    // Such a value needs its loop not to be empty, and that assumption would be withdrawn too.
-    if uses_exit_value {
-        return skipped;
-    }
-    for guard in &shape.guards {
-        let Some((level, defaults)) = guarded_loop(evolution, guard, shape.decided[&guard.block], recomputed) else {
-            continue;
+/// What some arms say of the counters.
+pub fn conditions(arms: &[Arm]) -> Vec<Polynomial> {
+    arms.iter().flat_map(|arm| &arm.conditions).filter(|form| form.has_counters()).cloned().collect()
+}
+
+/// The two arms of the branch at the end of `block`, and what their conditions rest on.
+pub fn arms(
+    evolution: &mut Evolution<'_>,
+    level: usize,
+    block: BlockId,
+    around: &[Polynomial],
+) -> ([Arm; 2], Premises) {
+    let function = evolution.region().analyses.function;
+    let condition = function[function.terminator(block)].operands[0];
+    if let Some(bit) = evolution.truth(condition) {
+        let arm = |holds| {
+            let form = if holds { bit.offset(-1) } else { bit.scaled(-1) };
+            Arm { branch: block, holds, is_exact: form.is_some(), conditions: Vec::from_iter(form) }
         };
-        skipped.0.insert(level, defaults);
-        let strict = Assumption::not_negative(guard.margin.clone(), evolution.region().loops()[level].outer());
-        for control in controls.iter_mut() {
-            if control.branch.map_or(control.level == level, |block| block == guard.block) {
-                control.premises.assumptions.retain(|claim| *claim != strict);
-                if guard.is_inequality {
-                    control.premises.assumptions.push(Assumption { min: -1, ..strict.clone() });
-                }
-            }
-        }
+        return ([true, false].map(arm), Premises::default());
     }
-    skipped
+    let edges = Edges::default();
+    let mut splitter = Splitter::new(evolution, &edges, Some(level), around);
+    let truths = splitter.truths(condition);
+    let arm = |holds: bool| match Vec::from_iter(truths.iter().filter(|truth| truth.value != Some(!holds)))[..] {
+        [only] => Arm { branch: block, holds, conditions: only.conditions.clone(), is_exact: only.value.is_some() },
+        _ => Arm { branch: block, holds, conditions: Vec::new(), is_exact: false },
+    };
+    ([true, false].map(arm), splitter.premises)
 }
 
-/// The loop that a guard skips when it is empty.
-fn guarded_loop(
-    evolution: &mut ScalarEvolution<'_, &Hoister<'_>>,
-    guard: &Guard,
-    taken: BlockId,
-    recomputed: &FxHashSet<InstId>,
-) -> Option<(usize, Defaults)> {
-    let (analyses, loops) = (evolution.region().analyses, evolution.region().loops());
-    let function = analyses.function;
-    let join = *function.successors(guard.block).iter().find(|&&next| next != taken)?;
-    let level = harmless_path(analyses, taken).find_map(|block| loops.headed_by(block))?;
-    let (own, id) = (&loops[level], loops[level].id);
-    if !own.is_rotated() || own.is_rectangular() || own.room()? != guard.margin {
-        return None;
-    }
-    let exit = *function.successors(own.exiting).iter().find(|&&next| next != own.header)?;
-    if !harmless_path(analyses, exit).any(|block| block == join) || loops.headed_by(join).is_some() {
-        return None;
-    }
-    let mut defaults = Defaults::new();
-    for &phi in function.phis(join) {
-        let (default, _) = function[phi].incoming().find(|&(_, from)| from == guard.block)?;
-        let passed = evolution.region().source(phi.into());
-        if passed == default {
-            continue;
-        }
-        // Only a value that goes through a slot can be given another beforehand.
-        let (result, _) =
-            evolution.region().definition(passed).filter(|&(_, block)| analyses.loops().contains(id, block))?;
-        let has_slot = !recomputed.contains(&result)
-            && evolution.region().loop_of_phi(result).is_none()
-            && evolution.of(passed).is_none()
-            && !evolution.invariants().contains(result);
-        if !has_slot || defaults.iter().any(|&(other, _)| other == result) {
-            return None;
-        }
-        defaults.push((result, default));
-    }
-    Some((level, defaults))
+/// The successor of `block` that is all that matters, if the condition is invariant. That is a rotated loop, which is
+/// skipped only when empty, or the fast one of two versions. `has_loops` is by successor.
+pub fn expected_arm(
+    forest: &Forest<'_>,
+    evolution: &Evolution<'_>,
+    block: BlockId,
+    has_loops: &[bool],
+) -> Option<BlockId> {
+    let function = forest.analyses.function;
+    let branch = &function[function.terminator(block)];
+    let is_rotated = |start: BlockId| {
+        let next = |&block: &BlockId| Some(function.successors(block)).filter(|all| all.len() == 1).map(|all| all[0]);
+        let mut loops =
+            std::iter::successors(Some(start), next).take(MAX_STEPS).filter_map(|block| forest.innermost(block));
+        let inner = loops.find(|&inner| Some(inner) != forest.innermost(block));
+        inner.and_then(|inner| forest.edges(inner).ok()).is_some_and(|edges| edges.exiting == edges.latch)
+    };
+    // As with `if (stride == 1)`, where the other version computes with the stride.
+    let is_special_case = |arm: usize| {
+        let general = forest
+            .analyses
+            .cfg()
+            .order
+            .iter()
+            .filter(|&&own| forest.analyses.dominators().dominates(branch.blocks[1 - arm], own));
+        let arithmetic = general.flat_map(|&own| &function[own].insts).map(|&id| &function[id]);
+        let arithmetic = arithmetic.filter(|inst| matches!(inst.opcode(), Some(Opcode::Add | Opcode::Mul)));
+        let used = Vec::from_iter(arithmetic.flat_map(|inst| &inst.operands).map(|&operand| origin(function, operand)));
+        let comparisons = evolution.comparisons(branch.operands[0], arm == 0).unwrap_or_default();
+        comparisons.iter().all(|test| test.predicate == IntPredicate::Eq && test.right.as_int().is_some())
+            && comparisons.iter().any(|test| used.contains(&origin(function, test.left)))
+    };
+    let is_expected = |&arm: &usize| {
+        has_loops[arm] && if has_loops[1 - arm] { is_special_case(arm) } else { is_rotated(branch.blocks[arm]) }
+    };
+    (0..2).find(is_expected).map(|arm| branch.blocks[arm])
 }
 
-/// The blocks that follow one another from `start`, for as long as running them does no harm.
-fn harmless_path(analyses: &FunctionAnalyses<'_>, start: BlockId) -> impl Iterator<Item = BlockId> {
-    let function = analyses.function;
-    let is_harmless = move |&id: &InstId| match function[id].op {
-        Op::Pure(opcode) => !opcode.is_division() && !function[id].flags.contains(Flags::ANNOTATED),
-        Op::Phi | Op::Br => true,
-        _ => is_marker(analyses.module, &function[id]),
-    };
-    let next = move |&block: &BlockId| match function.successors(block) {
-        &[next] if function[block].insts.iter().all(is_harmless) => Some(next),
-        _ => None,
-    };
-    std::iter::successors(Some(start), next).take(MAX_STEPS)
+/// What a value is an extension of, or where it is loaded from.
+fn origin(function: &Function, value: Value) -> Value {
+    match function.definition(value) {
+        Some(inst) if matches!(inst.op, Op::Load(_) | Op::Pure(Opcode::SExt | Opcode::ZExt)) => {
+            origin(function, inst.operands[0])
+        }
+        _ => value,
+    }
+}
+
+/// The premises under which `condition` is `holds` throughout a loop.
+pub fn assume(evolution: &mut Evolution<'_>, level: usize, condition: Value, holds: bool) -> Option<Premises> {
+    let (scope, mut premises) = (Some(level), Premises::default());
+    if let Some(gaps) = evolution.gaps(condition, holds, scope) {
+        for gap in &gaps {
+            premises.rely_on(&gap.form, scope, false);
+            premises.assume(Assumption::not_negative(margin(gap)?, scope));
+        }
+        return Some(premises);
+    } else if let Some(bit) = evolution.truth(condition) {
+        premises.assume(Assumption::not_negative(if holds { bit.offset(-1)? } else { bit.scaled(-1)? }, scope));
+        return Some(premises);
+    }
+    // The bounds check of a clamped index: no instance may lie in a piece where it fails.
+    let edges = Edges::default();
+    let mut splitter = Splitter::new(evolution, &edges, scope, &[]);
+    for truth in splitter.truths(condition) {
+        if truth.value? != holds {
+            let never = Assumption::not_negative(Polynomial::constant(-1), scope);
+            premises.assume(Assumption { conditions: truth.conditions, ..never });
+        }
+    }
+    premises.absorb(splitter.premises, &[]);
+    Some(premises)
+}
+
+/// A form that is not negative only where a gap holds. Of `i != n`, the side to assume is `i < n`.
+fn margin(gap: &Gap) -> Option<Polynomial> {
+    let form = &gap.form.value;
+    let is_limit = |(monomial, factor): (&[Variable], i64)| matches!(monomial, [Variable::Parameter(_)]) && factor < 0;
+    let is_below = gap.is_nonzero && form.has_counters() && form.terms().any(is_limit);
+    form.scaled(if is_below { -1 } else { 1 })?.offset(-i64::from(gap.is_nonzero))
 }

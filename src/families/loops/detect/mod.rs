@@ -6,14 +6,19 @@
 mod accesses;
 mod addresses;
 mod arrays;
+mod borders;
+mod branches;
 mod coalesce;
 mod exits;
 mod forest;
 mod guards;
 mod hoisting;
 mod instructions;
+mod pieces;
 mod reductions;
+mod rows;
 mod scalars;
+mod scatter;
 mod shape;
 mod split;
 mod stages;
@@ -21,120 +26,175 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::control::loops::LoopId;
-use crate::analysis::recurrence::{Premises, Region, ScalarEvolution};
-use crate::families::loops::model::{Estimates, Hoisted, LoopTree, Nest, Origin};
-use crate::families::loops::refusal::Refusal;
+use crate::analysis::recurrence::{Premises, Region};
+use crate::families::loops::model::{Estimates, LoopTree, Nest, Origin};
+use crate::families::loops::refusal::{Reason, Refusal};
+use addresses::Memory;
+use arrays::Grouper;
+use borders::Borders;
+use branches::Branches;
 pub use forest::Forest;
-use hoisting::{Hoistable, Hoister};
+use hoisting::{Evolution, Hoistable, Hoister};
+use rows::Tables;
 use scalars::Dataflow;
+use shape::Shape;
 use stages::Stager;
 use survey::Extent;
+
+/// How many loads that cannot be moved are left in place one by one, before all are.
+const MAX_BANS: usize = 4;
 
 /// Each of `roots` is the [follower](Forest::follower) of the one before.
 pub fn detect(forest: &Forest<'_>, roots: &[LoopId], assumed_extent: f64) -> Result<Nest, Refusal> {
     let extent = survey::survey(forest, roots)?;
-    let is_single = forest.children(roots[0]).next().is_none();
-    let mut hoister = Hoister::new(&extent.blocks, if is_single { Hoistable::Nothing } else { Hoistable::Loads });
-    match read(forest, &extent, &mut hoister, assumed_extent) {
-        // With its loads left in place, a nest that must keep its order can still be unrolled.
-        Err(refusal) if hoister.has_loads() => {
-            let mut hoister = Hoister::new(&extent.blocks, Hoistable::Arithmetic);
-            read(forest, &extent, &mut hoister, assumed_extent).map_err(|_| refusal)
+    let is_visible = |block| forest.outlives_edits(block, roots[0]);
+    let mut hoistable = if extent.is_nested { Hoistable::Loads } else { Hoistable::Nothing };
+    let (mut banned, mut bans, mut first) = (FxHashSet::default(), 0, None);
+    loop {
+        let hoister = Hoister::new(forest.analyses.function, &extent.blocks, hoistable, banned.clone());
+        let mut evolution =
+            Evolution::new(Region::new(forest.analyses, extent.blocks.iter().copied(), &is_visible), hoister);
+        let refusal = match read(forest, &extent, &mut evolution, assumed_extent) {
+            Ok(nest) => return Ok(Nest { ordered: nest.ordered.map(|own| first.unwrap_or(own)), ..nest }),
+            Err(refusal) => refusal,
+        };
+        let first = *first.get_or_insert(refusal);
+        let is_load = matches!(refusal.reason, Reason::UnsafeToHoist | Reason::UnsafeTable) && bans < MAX_BANS;
+        if let Some(load) = refusal.culprit.filter(|_| is_load) {
+            banned.extend(evolution.invariants().twins(load).chain([load]));
+            bans += 1;
+        } else if hoistable == Hoistable::Loads && relies_on_memory(&evolution) {
+            // With its loads left in place, a nest that must keep its order can still be unrolled.
+            hoistable = Hoistable::Arithmetic;
+        } else {
+            return Err(first);
         }
-        outcome => outcome,
     }
 }
 
-fn read(forest: &Forest<'_>, extent: &Extent, hoister: &mut Hoister<'_>, assumed_extent: f64) -> Result<Nest, Refusal> {
-    let analyses = forest.analyses;
-    let is_visible = |block| forest.outlives_edits(block, extent.roots[0]);
-    let mut evolution =
-        ScalarEvolution::new(Region::new(analyses, extent.blocks.iter().copied(), &is_visible), hoister);
+/// Whether something is taken not to change that a store could.
+fn relies_on_memory(evolution: &Evolution<'_>) -> bool {
+    let function = evolution.region().analyses.function;
+    let phis = evolution.region().loops().iter().flat_map(|own| function.phis(own.header));
+    evolution.invariants().has_loads()
+        || !evolution.uniforms().is_empty()
+        || phis.filter_map(|&phi| evolution.induction(phi)).any(|form| !form.lookups.is_empty())
+}
+
+fn read(
+    forest: &Forest<'_>,
+    extent: &Extent,
+    evolution: &mut Evolution<'_>,
+    assumed_extent: f64,
+) -> Result<Nest, Refusal> {
+    let (analyses, function) = (forest.analyses, forest.analyses.function);
 
     // Control flow and addresses. Only for these is it worth moving an invariant out of the loops.
-    let (shape, mut controls) = shape::read(forest, &mut evolution, extent)?;
-    let mut memory = addresses::read(&mut evolution, &shape.segments);
-    let mut evolution = evolution.map_invariants(|hoister| &*hoister);
-    let (hoister, loops) = (*evolution.invariants(), evolution.region().loops().clone());
-    let recomputed = scalars::recomputable(&evolution, &extent.blocks)?;
-    let uses_exit_value = memory.uses_exit_value || controls.iter().any(|control| control.premises.uses_exit_value);
-    let skipped = guards::relax(&mut evolution, &shape, &mut controls, &recomputed, uses_exit_value);
-
-    // What runs ahead of the loops. A load may go there only if all that the nest stores is known.
-    if let Some(refusal) = memory.ordered.filter(|_| hoister.has_loads()) {
-        return Err(refusal);
-    }
-    memory.addresses.retain(|&id, _| !hoister.contains(id));
-    let (stages, watched) = Stager {
-        forest,
-        loops: &loops,
-        parameters: evolution.parameters(),
-        shape: &shape,
-        controls: &controls,
-        skipped: &skipped,
-        hoister,
-        addresses: &memory.addresses,
-        uses_exit_value,
-    }
-    .plan()?;
+    let mut shape = shape::read(forest, evolution, extent)?;
+    let mut branches = Branches::read(evolution, &shape, extent.is_nested);
+    narrow_checks(&mut shape, &branches);
+    let mut memory = addresses::read(evolution, &shape.segments, &branches, extent.is_nested);
+    evolution.invariants_mut().close();
+    memory.addresses.retain(|&id, _| !evolution.invariants().contains(id));
+    let (loops, recomputed) = (evolution.region().loops().clone(), scalars::recomputable(evolution, &extent.blocks)?);
 
     // Statements and arrays.
-    let mut ordered = memory.ordered;
-    let is_computed = |id| !recomputed.contains(&id) && !hoister.contains(id);
-    let (mut statements, owners) = split::statements(analyses, &loops, &shape, memory, &is_computed);
+    let is_computed = |id| !recomputed.contains(&id) && !evolution.invariants().contains(id);
+    let (mut statements, owners) = split::statements(analyses, &loops, &shape, memory.ordered.is_none(), &is_computed);
     let (tree, estimates) = (LoopTree::new(&loops, &statements), Estimates::new(&loops, assumed_extent));
-    let arrays = match arrays::group(analyses, &statements, &estimates) {
-        Ok(arrays) => arrays,
-        Err(refusal) if hoister.has_loads() => return Err(refusal),
-        Err(refusal) => {
-            ordered = Some(refusal);
-            for statement in &mut statements {
-                statement.addresses.clear();
-            }
-            Vec::new()
+    let mut arrays = Vec::new();
+    if memory.ordered.is_none() {
+        let (shape, owners, addresses) = (&shape, &owners, &memory.addresses);
+        let lookups = &Tables { evolution, shape, owners, branches: &branches, addresses }.lookups()?;
+        match (Grouper { shape, owners, statements: &statements, estimates: &estimates, addresses, lookups })
+            .group(evolution)
+        {
+            Ok(found) => arrays = found,
+            Err(refusal) => memory = Memory { ordered: Some(refusal), ..Memory::default() },
         }
-    };
+    }
+    if let Some(refusal) = memory.ordered {
+        // A load may go ahead of the loops only if all that the nest stores is known.
+        if relies_on_memory(evolution) {
+            return Err(refusal);
+        }
+        branches = Branches::default();
+    }
+    for (&id, form) in memory.addresses.iter().filter_map(|(id, address)| Some((id, address.form.as_ref()?))) {
+        statements[owners.statements[&id]].everywhere.addresses.insert(id, form.clone());
+    }
+
+    // What runs ahead of the loops.
+    let uses_exit_value =
+        memory.premises.uses_exit_value || shape.controls.iter().any(|own| own.premises.uses_exit_value);
+    let hoisted =
+        Stager { forest, evolution, shape: &shape, owners: &owners, arrays: &arrays, uses_exit_value }.plan()?;
 
     // How scalars pass between statements, and out of the nest.
     let handlers = exits::handlers(forest, &shape.failures)?;
     let results = exits::results(evolution.region(), &extent.blocks, &shape.failures, &handlers)?;
-    let dataflow = Dataflow { shape: &shape, tree: &tree, skipped: &skipped, owners: &owners, recomputed: &recomputed };
-    let exit_values = dataflow.connect(&mut evolution, &mut statements, &results)?;
-    coalesce::run(analyses.function, &loops, &tree, &skipped, &mut statements);
-    accesses::collect(analyses, &arrays, &mut statements);
-    let reductions = reductions::mark(analyses.function, &mut statements);
+    let dataflow = Dataflow { shape: &shape, tree: &tree, owners: &owners, recomputed: &recomputed };
+    let exit_values = dataflow.connect(evolution, &mut statements, &results)?;
+    coalesce::run(function, &loops, dataflow, &mut statements);
 
-    let mut premises = Premises::default();
-    for statement in &statements {
-        for address in statement.addresses.values() {
-            premises.rely_on(&address.form, statement.scope, false);
-        }
+    let borders = Borders {
+        region: evolution.region(),
+        estimates: &estimates,
+        branches: &branches,
+        addresses: &memory.addresses,
+    };
+    for statement in statements.iter_mut().filter(|statement| !statement.is_idle()) {
+        borders.find(statement);
     }
-    for (form, scope) in &exit_values {
-        premises.rely_on(form, *scope, false);
+    accesses::collect(analyses, &arrays, &memory.addresses, &mut statements);
+    let reductions = reductions::mark(function, &mut statements);
+
+    let mut premises = memory.premises;
+    premises.absorb(branches.premises, &[]);
+    for (form, statement) in &exit_values {
+        let (segment, mut own) = (&shape.segments[owners.segments[*statement]], Premises::default());
+        own.rely_on(form, segment.scope, false);
+        premises.absorb(own, &segment.conditions());
     }
-    let premises = controls.into_iter().map(|control| control.premises).chain([premises]);
+    let premises = shape.controls.into_iter().map(|control| control.premises).chain([premises]);
+    let phis = loops.iter().flat_map(|own| function.phis(own.header));
     Ok(Nest {
         parameters: evolution.parameters().to_vec(),
         assumptions: premises.flat_map(|premises| premises.assumptions).collect(),
         scalars: accesses::scalars(analyses, &loops, &statements),
-        inductions: evolution.inductions().clone(),
+        inductions: phis.filter_map(|&phi| Some((phi, evolution.induction(phi)?.clone()))).collect(),
         exit_values: exit_values.into_iter().map(|(form, _)| form).collect(),
-        hoisted: Hoisted { firsts: hoister.firsts.clone(), stages, watched },
         origin: Origin {
             blocks: extent.blocks.clone(),
-            decided: shape.decided,
+            edges: evolution.region().edges().clone(),
             failures: shape.failures,
             handlers: handlers.exclusive,
             results,
         },
+        ordered: memory.ordered,
+        hoisted,
         loops,
         statements,
         tree,
         arrays,
-        ordered,
         reductions,
         estimates,
     })
+}
+
+/// A check inside a statement need pass only in the instances that reach it.
+fn narrow_checks(shape: &mut Shape, branches: &Branches) {
+    for control in &mut shape.controls {
+        let Some(reach) = control.branch.and_then(|block| branches.blocks.get(&block)) else { continue };
+        let everywhere = std::mem::take(&mut control.premises);
+        for way in &reach.pieces {
+            control.premises.absorb(everywhere.clone(), way);
+        }
+        if !reach.pieces.contains(&Vec::new()) {
+            control.premises.absorb(branches.premises.clone(), &[]);
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::families::loops::model::{Access, Statement};
-use crate::ir::{Flags, Function, Inst, InstId, IntPredicate, Opcode, Value};
+use crate::ir::{Flags, FloatPredicate, Function, Inst, InstId, IntPredicate, Op, Opcode, Value};
 
 /// Marks the accesses that commute, and returns their operations.
 pub fn mark(function: &Function, statements: &mut [Statement]) -> FxHashSet<InstId> {
@@ -19,44 +19,66 @@ pub fn mark(function: &Function, statements: &mut [Statement]) -> FxHashSet<Inst
     operations
 }
 
-/// The instructions from an access's read to its write, if they are of one associative and commutative
-/// kind and nothing else sees their results.
+/// The instructions between an access's read and its write, if they are of one associative and commutative kind and
+/// nothing else sees their results. A choice between such results is one too, as in `if (c) n++`.
 fn fold_chain(function: &Function, statement: &Statement, access: &Access) -> Option<Vec<InstId>> {
+    let (&[read], &[written]) = (&access.read[..], &access.written[..]) else { return None };
     // Updates of bytes that overlap in part do not commute, since carries cross between them.
-    let (&[read], &[written], false, 1) = (&access.read[..], &access.written[..], access.is_may_access, access.span)
-    else {
+    let is_aligned = |&site: &InstId| {
+        function[site]
+            .op
+            .access()
+            .zip(function[read].ty.lane_bits())
+            .is_some_and(|(own, bits)| own.align * 8 >= bits.into())
+    };
+    let is_whole = if access.scatter.is_some() {
+        access.sites.iter().all(is_aligned) && !function[read].ty.is_vector()
+    } else {
+        access.span == 1
+    };
+    if !is_whole {
         return None;
-    };
-    let branches = statement.blocks.iter().map(|&block| function.terminator(block));
-    let users: Vec<_> = statement.needed.iter().copied().chain(statement.recomputed()).chain(branches).collect();
-    // A write to a slot is a use by no instruction.
-    let uses = |value: Value| -> Vec<Option<InstId>> {
-        let operands =
-            users.iter().flat_map(|&user| function[user].operands.iter().map(move |&operand| (Some(user), operand)));
-        let all = operands.chain(statement.outputs.iter().map(|&(_, output)| (None, output)));
-        all.filter(|&(_, operand)| operand == value).map(|(user, _)| user).collect()
-    };
-    let (mut value, mut chain, mut kind) = (Value::from(read), vec![read], None);
-    while value != written {
-        let own = match uses(value)[..] {
-            [Some(user)] => {
-                chain.push(user);
-                fold_kind(&function[user], value)?
+    }
+    let own = statement.blocks.iter().flat_map(|&block| &function[block].insts).copied();
+    let needed = own
+        .filter(|id| statement.needed.contains(id) || !function[*id].blocks.is_empty() && function[*id].op != Op::Phi);
+    let users = Vec::from_iter(statement.recomputed().chain(needed));
+    let (mut chain, mut tests, mut kind) = (vec![read], Vec::new(), None);
+    for &id in users.iter().filter(|id| !access.sites.contains(id)) {
+        let inst = &function[id];
+        let is_among = |ids: &[InstId], value: &Value| value.as_inst().is_some_and(|id| ids.contains(&id));
+        let partial = Vec::from_iter(inst.operands.iter().copied().filter(|operand| is_among(&chain, operand)));
+        let test = inst.operands.iter().position(|operand| is_among(&tests, operand));
+        let folds = match (&inst.op, &partial[..], test) {
+            (_, [], None) => continue,
+            (Op::Pure(Opcode::ICmp(_) | Opcode::FCmp(_)), [_], None) => {
+                tests.push(id);
+                continue;
             }
-            [Some(a), Some(b)] => {
-                let [test, select] = if function[a].opcode() == Some(Opcode::Select) { [b, a] } else { [a, b] };
-                chain.extend([test, select]);
-                let is_private = uses(test.into()) == [Some(select)] && function[select].operands[0] == test.into();
-                extreme_kind(&function[test], &function[select]).filter(|_| is_private)?
+            (Op::Pure(Opcode::Select), [_], Some(0)) => {
+                Some(extreme_kind(function.definition(inst.operands[0])?, inst)?)
             }
+            (Op::Pure(Opcode::Select), _, None)
+                if partial[..] == inst.operands[1..] && !is_among(&chain, &inst.operands[0]) =>
+            {
+                None
+            }
+            (Op::Phi, _, None) if partial.len() == inst.operands.len() => None,
+            (_, &[value], None) => Some(fold_kind(inst, value)?),
             _ => return None,
         };
-        if *kind.get_or_insert(own) != own {
+        if folds.is_some_and(|own| *kind.get_or_insert(own) != own) {
             return None;
         }
-        value = (*chain.last()?).into();
+        chain.push(id);
     }
-    (kind.is_some() && uses(value).len() == 1).then_some(chain)
+    chain.extend(&tests);
+    let is_partial = |value: Value| value.as_inst().is_some_and(|id| chain.contains(&id));
+    let exported = statement.outputs.iter().filter(|&&(_, value)| is_partial(value)).count();
+    let is_private = exported == usize::from(access.sites.is_empty())
+        && !access.sites.iter().filter_map(|&site| function[site].address()).any(is_partial);
+    let is_result = is_partial(written) && !tests.iter().any(|&test| written == test.into());
+    (kind.is_some() && is_result && is_private).then_some(chain)
 }
 
 /// The operation by which an instruction folds something into `value`.
@@ -73,12 +95,20 @@ fn fold_kind(inst: &Inst, value: Value) -> Option<Opcode> {
     }
 }
 
-/// The minimum or maximum that a comparison of integers and a choice between them spell out.
+/// The minimum or maximum that a comparison and a choice between them spell out.
 fn extreme_kind(test: &Inst, select: &Inst) -> Option<Opcode> {
     use IntPredicate::*;
-    let (Opcode::ICmp(predicate), Opcode::Select, Some(_)) = (test.opcode()?, select.opcode()?, select.ty.int_bits())
-    else {
-        return None;
+    let predicate = match test.opcode()? {
+        Opcode::ICmp(predicate) if select.ty.int_bits().is_some() => predicate,
+        // Without these promises, the order decides between zeros and between NaNs.
+        Opcode::FCmp(predicate) if test.flags.contains(Flags::NNAN) && select.flags.contains(Flags::NSZ) => {
+            match predicate.0 & (FloatPredicate::GREATER | FloatPredicate::LESS) {
+                FloatPredicate::GREATER => Sgt,
+                FloatPredicate::LESS => Slt,
+                _ => return None,
+            }
+        }
+        _ => return None,
     };
     let predicate = match (&test.operands[..], &select.operands[1..]) {
         ([a, b], [c, d]) if (a, b) == (c, d) => predicate,

@@ -3,14 +3,14 @@
 //! The work goes backwards from effects and results, so a copy holds only what is needed, and a
 //! counter that nothing reads after its loop has no slot to order the iterations.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::guards::SkippedLoops;
-use super::hoisting::Hoister;
-use super::instructions::{has_effects, is_marker, program_order};
+use super::hoisting::Evolution;
+use super::instructions::{has_effects, program_order};
 use super::shape::Shape;
-use crate::analysis::recurrence::{Recurrence, ScalarEvolution, Scope};
-use crate::families::loops::model::{Input, LoopTree, ScalarSlot, Statement};
+use super::split::Owners;
+use crate::analysis::recurrence::Recurrence;
+use crate::families::loops::model::{Guard, Input, LoopTree, ScalarSlot, Statement};
 use crate::families::loops::refusal::{Reason, Refusal};
 use crate::ir::{BlockId, Flags, Inst, InstId, Op, Opcode, Type, Value};
 
@@ -19,29 +19,24 @@ use crate::ir::{BlockId, Flags, Inst, InstId, Op, Opcode, Type, Value};
 pub struct Dataflow<'a> {
     pub shape: &'a Shape,
     pub tree: &'a LoopTree,
-    pub skipped: &'a SkippedLoops,
-    /// The statement that holds each instruction.
-    pub owners: &'a FxHashMap<InstId, usize>,
+    pub owners: &'a Owners,
     pub recomputed: &'a FxHashSet<InstId>,
 }
 
-struct Demand<'r, 'a, 'h> {
+struct Demand<'r, 'a> {
     flow: Dataflow<'r>,
-    evolution: &'r mut ScalarEvolution<'a, &'h Hoister<'h>>,
+    evolution: &'r mut Evolution<'a>,
     statements: &'r mut [Statement],
-    exit_values: Vec<(Recurrence, Scope)>,
+    exit_values: Vec<(Recurrence, usize)>,
     slots: FxHashSet<ScalarSlot>,
     /// Values, each with a statement that uses it.
     pending: Vec<(usize, Value)>,
 }
 
 /// The instructions of `blocks` that are computed again wherever they are used.
-pub fn recomputable(
-    evolution: &ScalarEvolution<'_, &Hoister<'_>>,
-    blocks: &[BlockId],
-) -> Result<FxHashSet<InstId>, Refusal> {
+pub fn recomputable(evolution: &Evolution<'_>, blocks: &[BlockId]) -> Result<FxHashSet<InstId>, Refusal> {
     let (region, hoister) = (evolution.region(), evolution.invariants());
-    let (module, function) = (region.analyses.module, region.analyses.function);
+    let (function, uses) = (region.analyses.function, region.analyses.uses());
     let can_repeat = |inst: &Inst| {
         !inst.flags.contains(Flags::ANNOTATED)
             && inst.opcode().is_some_and(|opcode| !opcode.is_division() && opcode != Opcode::Freeze)
@@ -50,15 +45,23 @@ pub fn recomputable(
     };
     let mut found = FxHashSet::default();
     for &block in blocks {
-        // A test at the top runs once more than the body, so it belongs to no statement.
-        let is_test = region.loops().iter().any(|own| own.header == block && !own.is_rotated());
+        // A test at the top runs once more than the body, and no statement stands for that last run.
+        let tested = region.loops().iter().find(|own| own.header == block && !own.is_rotated());
+        let outlives = |id: InstId| {
+            let mut users = uses.of(id.into()).iter().filter_map(|used| uses.position(used.user));
+            tested.is_some_and(|own| users.any(|(place, _)| !region.analyses.loops().contains(own.id, place)))
+        };
         for &id in function[block].insts.iter().filter(|&&id| !hoister.contains(id)) {
             let inst = &function[id];
-            let is_known = |id| found.contains(&id) || evolution.inductions().contains_key(&id) || hoister.contains(id);
+            let is_known = |id| found.contains(&id) || evolution.induction(id).is_some() || hoister.contains(id);
             let is_at_hand = |&operand: &Value| region.definition(operand).is_none_or(|(id, _)| is_known(id));
-            if can_repeat(inst) && (is_test || inst.operands.iter().all(is_at_hand)) {
+            let is_in_slot = |&operand: &Value| {
+                region.definition(operand).is_some_and(|(id, place)| place != block || function[id].op == Op::Phi)
+            };
+            let can_have = |operand| is_at_hand(operand) || tested.is_some() && is_in_slot(operand);
+            if can_repeat(inst) && inst.operands.iter().all(can_have) {
                 found.insert(id);
-            } else if is_test && !matches!(inst.op, Op::Phi | Op::Br) && !is_marker(module, inst) {
+            } else if tested.is_some() && inst.op != Op::Phi && (outlives(id) || has_effects(region.analyses, id)) {
                 return Err(Reason::BusyHeader.at(id));
             }
         }
@@ -68,19 +71,19 @@ pub fn recomputable(
 
 impl Dataflow<'_> {
     /// Fills in what each statement needs, takes in and puts out. Returns the forms behind [`Input::ExitValue`], each
-    /// with the scope in which it is used.
-    pub fn connect<'h>(
+    /// with the statement that uses it.
+    pub fn connect(
         self,
-        evolution: &mut ScalarEvolution<'_, &'h Hoister<'h>>,
+        evolution: &mut Evolution<'_>,
         statements: &mut [Statement],
         results: &[InstId],
-    ) -> Result<Vec<(Recurrence, Scope)>, Refusal> {
+    ) -> Result<Vec<(Recurrence, usize)>, Refusal> {
         let analyses = evolution.region().analyses;
         let function = analyses.function;
         let mut pending: Vec<_> = results.iter().map(|&id| (statements.len() - 1, id.into())).collect();
         for (index, statement) in statements.iter().enumerate() {
             for &block in &statement.blocks {
-                let is_effect = |&&id: &&InstId| self.owners[&id] == index && has_effects(analyses, id);
+                let is_effect = |&&id: &&InstId| self.owners.statements[&id] == index && has_effects(analyses, id);
                 pending.extend(function[block].insts.iter().filter(is_effect).map(|&id| (index, id.into())));
                 if statement.blocks.last() != Some(&block) && !self.shape.decided.contains_key(&block) {
                     pending.extend(function[function.terminator(block)].operands.iter().map(|&test| (index, test)));
@@ -89,6 +92,12 @@ impl Dataflow<'_> {
         }
         let (exit_values, slots, mut seen) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
         let mut demand = Demand { flow: self, evolution, statements, exit_values, slots, pending };
+        let guards = Vec::from_iter(demand.statements.iter().flat_map(|statement| statement.guards.clone()));
+        for Guard { slot, .. } in guards {
+            if demand.slots.insert(slot) {
+                demand.write(self.owners.statements[&slot.inst()], slot, function[slot.inst()].operands[0]);
+            }
+        }
         while let Some((statement, value)) = demand.pending.pop() {
             if let Some((id, block)) = demand.evolution.region().definition(value)
                 && !demand.evolution.invariants().contains(id)
@@ -104,13 +113,13 @@ impl Dataflow<'_> {
     }
 }
 
-impl Demand<'_, '_, '_> {
+impl Demand<'_, '_> {
     /// `None` if no statement computes `id`.
     fn supply(&mut self, statement: usize, id: InstId, block: BlockId) -> Option<()> {
         let region = self.evolution.region();
         let input = if let Some(level) = region.loop_of_phi(id) {
             match region.loops().path(self.statements[statement].scope).contains(&level) {
-                true if self.evolution.inductions().contains_key(&id) => Input::Induction,
+                true if self.evolution.induction(id).is_some() => Input::Induction,
                 true => Input::Read(ScalarSlot::Current(id)),
                 false if region.loops()[level].is_rotated() => self.fetch(statement, ScalarSlot::Last(id)),
                 false => self.fetch(statement, ScalarSlot::Current(id)),
@@ -118,7 +127,9 @@ impl Demand<'_, '_, '_> {
         } else if self.flow.recomputed.contains(&id) {
             self.pending.extend(region.analyses.function[id].operands.iter().map(|&operand| (statement, operand)));
             Input::Recomputed
-        } else if *self.flow.owners.get(&id)? == statement {
+        } else if self.arm_values(id, block).is_some() {
+            Input::Read(ScalarSlot::Current(id))
+        } else if *self.flow.owners.statements.get(&id)? == statement {
             self.keep(statement, id, block);
             return Some(());
         } else {
@@ -131,18 +142,30 @@ impl Demand<'_, '_, '_> {
         }
     }
 
+    /// For a phi at which arms meet: the last statement of each, and the value that it hands on.
+    fn arm_values(&self, id: InstId, block: BlockId) -> Option<Vec<(usize, Value)>> {
+        let (Dataflow { shape, owners, .. }, phi) = (self.flow, &self.evolution.region().analyses.function[id]);
+        let incoming = phi.incoming().filter(|_| phi.op == Op::Phi);
+        let ends =
+            incoming.filter_map(|(value, from)| Some((owners.last_of(*shape.arm_ends.get(&(from, block))?), value)));
+        Some(Vec::from_iter(ends)).filter(|ends| !ends.is_empty())
+    }
+
     /// A value from another statement: by its recurrence if it has one, and else from its slot.
     fn fetch(&mut self, statement: usize, slot: ScalarSlot) -> Input {
         let scope = self.statements[statement].scope;
-        let Some(form) = self.evolution.at(slot.inst().into(), scope) else { return Input::Read(slot) };
-        self.exit_values.push((form, scope));
+        let form = self.evolution.at(slot.inst().into(), scope);
+        // The run-time check vouches only for the tables through which something is accessed.
+        let Some(form) = form.filter(|form| form.lookups.is_empty()) else { return Input::Read(slot) };
+        self.exit_values.push((form, statement));
         Input::ExitValue(self.exit_values.len() - 1)
     }
 
     fn keep(&mut self, statement: usize, id: InstId, block: BlockId) {
         let region = self.evolution.region();
         let inst = &region.analyses.function[id];
-        let rebuilt = inst.address_index().filter(|_| self.statements[statement].addresses.contains_key(&id));
+        let rebuilt =
+            inst.address_index().filter(|_| self.statements[statement].everywhere.addresses.contains_key(&id));
         for (index, &operand) in inst.operands.iter().enumerate() {
             if Some(index) != rebuilt && inst.blocks.get(index).is_none_or(|&from| region.has_edge(from, block)) {
                 self.pending.push((statement, operand));
@@ -153,11 +176,11 @@ impl Demand<'_, '_, '_> {
 
     /// Makes the statements that define a slot write it.
     fn fill(&mut self, slot: ScalarSlot) -> Option<()> {
-        let (id, region, Dataflow { tree, skipped, owners, .. }) = (slot.inst(), self.evolution.region(), self.flow);
+        let (id, region, Dataflow { tree, owners, .. }) = (slot.inst(), self.evolution.region(), self.flow);
         let Some(level) = region.loop_of_phi(id) else {
-            self.write(*owners.get(&id)?, slot, id.into());
-            for (level, default) in skipped.defaults_of(id) {
-                self.write(tree.ends(level)[0] - 1, slot, default);
+            let ends = self.arm_values(id, region.definition(id.into())?.1);
+            for (statement, value) in ends.unwrap_or(vec![(*owners.statements.get(&id)?, id.into())]) {
+                self.write(statement, slot, value);
             }
             return Some(());
         };
@@ -165,11 +188,11 @@ impl Demand<'_, '_, '_> {
         let incoming = |wanted| region.analyses.function[id].incoming().find(|&(_, from)| from == wanted);
         let (start, next) = (incoming(own.entering)?.0, incoming(own.latch)?.0);
         match slot {
-            ScalarSlot::Current(_) => {
+            ScalarSlot::Last(_) => self.write(last, slot, id.into()),
+            _ => {
                 self.write(first - 1, slot, start);
                 self.write(last, slot, next);
             }
-            ScalarSlot::Last(_) => self.write(last, slot, id.into()),
         }
         Some(())
     }

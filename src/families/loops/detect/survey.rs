@@ -17,6 +17,8 @@ pub struct Extent {
     pub between: Vec<Vec<BlockId>>,
     /// All its blocks, in reverse postorder.
     pub blocks: Vec<BlockId>,
+    /// It has a loop in a loop.
+    pub is_nested: bool,
 }
 
 pub fn survey(forest: &Forest<'_>, roots: &[LoopId]) -> Result<Extent, Refusal> {
@@ -29,7 +31,7 @@ pub fn survey(forest: &Forest<'_>, roots: &[LoopId]) -> Result<Extent, Refusal> 
     }
     blocks.extend(between.iter().flatten());
     blocks.sort_by_key(|&block| forest.analyses.cfg().rank(block));
-    Ok(Extent { roots: roots.to_vec(), between, blocks })
+    Ok(Extent { roots: roots.to_vec(), between, blocks, is_nested: forest.children(roots[0]).next().is_some() })
 }
 
 fn survey_loop(

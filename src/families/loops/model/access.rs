@@ -1,9 +1,9 @@
 //! What statements read and write, with arrays and scalars treated alike.
 
-use crate::analysis::recurrence::Recurrence;
+use crate::analysis::recurrence::Scope;
 use crate::analysis::recurrence::delinearization::Delinearization;
 use crate::analysis::recurrence::polynomial::Polynomial;
-use crate::ir::{InstId, Value};
+use crate::ir::{Function, InstId, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Storage {
@@ -14,7 +14,7 @@ pub enum Storage {
 /// All of one statement's accesses to the same bytes.
 pub struct Access {
     pub storage: Storage,
-    /// Affine, and one for each dimension. With none, as for a slot, it may be anywhere in its storage.
+    /// Affine, and one for each dimension. A slot has none.
     pub subscripts: Vec<Polynomial>,
     /// The elements that it covers in the last dimension.
     pub span: i64,
@@ -27,24 +27,55 @@ pub struct Access {
     pub is_may_access: bool,
     /// It folds a value into its bytes, and the order of such updates does not matter.
     pub commutes: bool,
+    /// Only instances at which none of these affine forms is negative make it.
+    pub conditions: Vec<Polynomial>,
+    pub zone: Zone,
+    /// If it goes to just some of the elements that it covers.
+    pub scatter: Option<Scatter>,
 }
 
-/// Where a load or a store goes, in bytes.
-pub struct Address {
-    pub form: Recurrence,
-    pub bytes: i64,
-    /// A write under a condition counts as a write.
-    pub writes: bool,
+/// The instances of a statement that make an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    Everywhere,
+    /// All those in the statement's [interior](super::Statement::interior), and perhaps others.
+    Interior,
+    /// None of those.
+    Border,
 }
 
-/// Everything that is reached from one base pointer.
+/// An address that is no affine function of the counters.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scatter {
+    pub pointer: Value,
+    /// The loops with which it changes.
+    pub levels: Vec<usize>,
+}
+
+/// Everything that is reached from one base pointer, or through one table of rows.
 pub struct Array {
     pub base: Value,
+    /// For each table on the way to a row, the offset of its entry 0. The first dimensions of `layout` are these tables.
+    pub tables: Vec<i64>,
     pub layout: Delinearization,
-    /// The statement and instruction behind each of the layout's references.
-    pub sites: Vec<(usize, InstId)>,
+    /// One for each of the layout's references.
+    pub sites: Vec<Site>,
     /// The earlier arrays that must be shown at run time not to overlap this one.
     pub may_alias: Vec<usize>,
+    /// Rows or their lengths are looked up in it, so it must not change in any schedule.
+    pub is_table: bool,
+    /// Nothing is known of where it is accessed, so it counts as one element.
+    pub is_unbounded: bool,
+}
+
+/// A load or a store, in those instances in which its address has one form.
+pub struct Site {
+    pub statement: usize,
+    pub inst: InstId,
+    pub writes: bool,
+    /// It runs at most in the iterations of `scope` in which none of these affine forms is negative.
+    pub scope: Scope,
+    pub domain: Vec<Polynomial>,
 }
 
 /// A variable that takes a scalar from one statement to another.
@@ -54,6 +85,8 @@ pub enum ScalarSlot {
     Current(InstId),
     /// What a header phi of a rotated loop was in the last finished iteration.
     Last(InstId),
+    /// The condition of a branch around a loop.
+    Condition(InstId),
 }
 
 /// How the statements use a slot.
@@ -78,6 +111,9 @@ impl Access {
             sites: Vec::new(),
             is_may_access: false,
             commutes: false,
+            conditions: Vec::new(),
+            zone: Zone::Everywhere,
+            scatter: None,
         }
     }
 
@@ -88,11 +124,26 @@ impl Access {
     pub fn writes(&self) -> bool {
         !self.written.is_empty()
     }
+
+    /// Whether every instance makes it, or with `in_interior` every instance there.
+    pub fn is_certain(&self, in_interior: bool) -> bool {
+        !self.is_may_access && (self.zone == Zone::Everywhere || self.zone == Zone::Interior && in_interior)
+    }
+}
+
+impl Array {
+    pub fn is_written(&self) -> bool {
+        self.sites.iter().any(|site| site.writes)
+    }
 }
 
 impl ScalarSlot {
     pub fn inst(self) -> InstId {
-        let (Self::Current(id) | Self::Last(id)) = self;
+        let (Self::Current(id) | Self::Last(id) | Self::Condition(id)) = self;
         id
+    }
+
+    pub fn ty(self, function: &Function) -> Type {
+        if let Self::Condition(_) = self { Type::I1 } else { function[self.inst()].ty }
     }
 }

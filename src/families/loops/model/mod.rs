@@ -9,11 +9,11 @@ mod nest;
 mod statement;
 mod tree;
 
-pub use access::{Access, Address, Array, Scalar, ScalarSlot, Storage};
+pub use access::{Access, Array, Scalar, ScalarSlot, Scatter, Site, Storage, Zone};
 pub use estimates::Estimates;
-pub use nest::{Hoisted, Nest, Origin, Stage};
-pub use statement::{Input, Statement};
+pub use nest::{Hoisted, Nest, Origin, Probe, Stage};
+pub use statement::{Guard, Input, Shortcuts, Statement};
 pub use tree::{Item, LoopTree};
 
 /// The deepest nest. Of a deeper one, the inner loops are taken.
-pub const MAX_DEPTH: usize = 6;
+pub const MAX_DEPTH: usize = 10;

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::access::{Array, Scalar, ScalarSlot};
+use super::access::{Array, Scalar, ScalarSlot, Site};
 use super::estimates::Estimates;
-use super::statement::Statement;
+use super::statement::{Input, Statement};
 use super::tree::LoopTree;
-use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::analysis::recurrence::{Assumption, CountedLoop, CountedLoops, Parameter, Recurrence};
+use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::analysis::recurrence::{Assumption, CountedLoop, CountedLoops, Parameter, Recurrence, Scope, Uniform};
+use crate::analysis::walk::reachable;
 use crate::families::loops::refusal::Refusal;
-use crate::ir::{BlockId, InstId, Value};
+use crate::ir::{BlockId, InstId};
 
 pub struct Nest {
     pub loops: CountedLoops,
@@ -43,8 +44,16 @@ pub struct Hoisted {
     pub firsts: FxHashMap<InstId, InstId>,
     /// The order in which those firsts run.
     pub stages: Vec<Stage>,
-    /// Loads, each with the base of an array that must be shown at run time not to hold what it reads.
-    pub watched: BTreeSet<(InstId, Value)>,
+    /// Loads, each with an array that must be shown at run time not to hold what it reads.
+    pub watched: BTreeSet<(InstId, usize)>,
+    /// By their keys, which stand among the instructions of the stages.
+    pub probes: BTreeMap<InstId, Probe>,
+}
+
+/// A value that must be the same in all iterations of `scope`, each of which loads it.
+pub struct Probe {
+    pub uniform: Uniform,
+    pub scope: Scope,
 }
 
 /// Instructions that the run-time check may run once some loops are known to be entered.
@@ -61,8 +70,8 @@ pub struct Stage {
 pub struct Origin {
     /// In reverse postorder.
     pub blocks: Vec<BlockId>,
-    /// The branches that are assumed to go one way, each with that successor.
-    pub decided: FxHashMap<BlockId, BlockId>,
+    /// The edges within an iteration that can be taken, given the assumptions.
+    pub edges: FxHashSet<(BlockId, BlockId)>,
     /// The edges by which a failed check leaves the nest, and the blocks that nothing else leads to.
     pub failures: Vec<(BlockId, BlockId)>,
     pub handlers: Vec<BlockId>,
@@ -88,36 +97,60 @@ impl Nest {
 
     /// Whether each outermost loop shares an array with another.
     pub fn shares_arrays(&self) -> bool {
-        let root_of = |&(statement, _): &(usize, InstId)| self.loops_of(statement).first().copied();
+        let root_of = |site: &Site| self.loops_of(site.statement).first().copied();
         let users = self.arrays.iter().map(|array| array.sites.iter().filter_map(root_of).collect::<BTreeSet<_>>());
         users.filter(|users| users.len() > 1).flatten().collect::<BTreeSet<_>>().len() == self.roots().count()
     }
 
+    /// Whether even the original order needs a test that no store changes a bound, a base or a table.
+    pub fn reads_ahead(&self) -> bool {
+        let guards_table =
+            |array: &Array| array.may_alias.iter().any(|&other| array.is_table || self.arrays[other].is_table);
+        !self.hoisted.watched.is_empty() || self.arrays.iter().any(guards_table)
+    }
+
     /// The parameters that domains, subscripts and assumptions mention, in order.
     pub fn bounded_parameters(&self) -> Vec<usize> {
-        let domains = self.statements.iter().flat_map(|statement| &statement.domain);
-        let addresses = self.statements.iter().flat_map(|statement| statement.addresses.values());
-        let forms = domains
-            .chain(addresses.map(|address| &address.form.value))
-            .chain(self.assumptions.iter().map(|assumption| &assumption.value));
-        let variables = forms.flat_map(Polynomial::terms).flat_map(|(monomial, _)| monomial);
-        let parameters = variables
-            .filter_map(|&variable| if let Variable::Parameter(index) = variable { Some(index) } else { None });
-        BTreeSet::from_iter(parameters).into_iter().collect()
+        let mut forms = Vec::from_iter(self.loops.iter().flat_map(CountedLoop::bounds));
+        for statement in &self.statements {
+            forms.extend(statement.domain.iter().chain(&statement.interior));
+        }
+        for Array { layout, sites, .. } in &self.arrays {
+            forms.extend(layout.strides.iter().chain([&layout.origin]).chain(layout.sizes.iter().flatten()));
+            forms.extend(layout.references.iter().flat_map(|reference| &reference.subscripts));
+            forms.extend(sites.iter().flat_map(|site| &site.domain));
+        }
+        for assumption in self.assumptions.iter().chain(self.hoisted.stages.iter().flat_map(|stage| &stage.assumptions))
+        {
+            forms.extend(assumption.conditions.iter().chain([&assumption.value]));
+        }
+        BTreeSet::from_iter(forms.into_iter().flat_map(Polynomial::parameters)).into_iter().collect()
+    }
+
+    /// Those, and the others that the new code computes with. Detection meets more.
+    pub fn used_parameters(&self) -> BTreeSet<usize> {
+        let mut forms = Vec::from_iter(&self.exit_values);
+        for statement in &self.statements {
+            let inductions = statement.inputs.iter().filter(|(_, input)| *input == Input::Induction);
+            forms.extend(inductions.map(|(phi, _)| &self.inductions[phi]));
+            forms.extend(statement.everywhere.addresses.values().chain(statement.in_interior.addresses.values()));
+        }
+        let probed =
+            self.hoisted.probes.values().flat_map(|probe| probe.uniform.value.loads()).map(|(_, offset)| offset);
+        let mentioned =
+            forms.into_iter().flat_map(Recurrence::polynomials).chain(probed).flat_map(Polynomial::parameters);
+        let all = reachable(mentioned.chain(self.bounded_parameters()), |index| self.parameters[index].operands());
+        all.into_iter().collect()
     }
 
     /// Whether a statement's write of a slot matters only in the last iteration of its loop.
     pub fn is_partial_write(&self, statement: usize, slot: ScalarSlot) -> bool {
-        let Some(level) = self.statements[statement].scope else { return false };
+        let own = &self.statements[statement];
+        let Some(level) = own.scope else { return false };
         let is_outside = |&other: &usize| other == statement || !self.loops_of(other).contains(&level);
         self.scalars[&slot].statements.iter().all(is_outside)
-            && !self.statements[statement].reads().any(|read| read == slot)
-    }
-}
-
-impl Origin {
-    /// Whether control can go from a block to its successor, given the assumptions.
-    pub fn takes(&self, from: BlockId, to: BlockId) -> bool {
-        self.decided.get(&from).is_none_or(|&taken| taken == to)
+            && !own.reads().any(|read| read == slot)
+            && self.loops[level].is_simple()
+            && own.is_unconditional(&self.loops)
     }
 }

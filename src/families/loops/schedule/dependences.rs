@@ -91,6 +91,26 @@ impl<'a> Dependences<'a> {
             || !self.any(table, [tile; 2], |found| matches!(found.directions[coordinate], Direction::Back(_)))
     }
 
+    /// The coordinates of a jammed loop's block and then its own, if the block's instances may each have a loop of their own.
+    pub fn unjammed_order(
+        &self,
+        table: &StatementTable<'_>,
+        mut tile: Tile,
+        coordinate: usize,
+        body: Tile,
+    ) -> Option<Vec<usize>> {
+        let order: Vec<_> = (0..MAX_DEPTH).filter(|&at| body.block[at] > 1).chain([coordinate]).collect();
+        for &at in &order {
+            if !self.allow_walk(table, tile, at) {
+                return None;
+            }
+            tile = tile.with_block(at, 1);
+        }
+        // A buffer that holds one block of the body would be overwritten by the next.
+        let splits = |(_, home)| order.iter().any(|&at| at >= home) && order.iter().any(|&at| at < home);
+        (!table.private_slots(tile).any(splits)).then_some(order)
+    }
+
     fn find(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Dependence> {
         // The distances along the coordinates are counters too, after those of the two instances.
         let first = 2 * self.nest.loops.len();
@@ -150,7 +170,13 @@ impl<'a> Dependences<'a> {
 
     fn conflicts(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Conflict> {
         let meeting = |a: &Access, b: &Access| match a.storage {
-            Storage::Array(_) => overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], |form| self.later(form)),
+            Storage::Array(_) => {
+                let mut forms = overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], |form| self.later(form));
+                forms.extend(
+                    a.conditions.iter().cloned().chain(b.conditions.iter().filter_map(|form| self.later(form))),
+                );
+                forms
+            }
             Storage::Slot(slot) => match &self.nest.scalars[&slot] {
                 scalar if scalar.final_only => {
                     let is_last = |&level: &usize| {

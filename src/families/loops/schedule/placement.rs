@@ -5,7 +5,7 @@ use crate::families::loops::model::{MAX_DEPTH, Nest};
 use crate::poly::inequalities::equation;
 
 /// The names of a statement's counters in notes, by depth.
-const COUNTERS: [char; MAX_DEPTH] = ['i', 'j', 'k', 'l', 'm', 'n'];
+const COUNTERS: [char; MAX_DEPTH] = ['i', 'j', 'k', 'l', 'm', 'n', 'o', 'q', 'r', 's'];
 
 /// One coordinate of a statement's instances.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +31,9 @@ pub struct Placed {
     pub is_original: bool,
     /// The forms that are not negative on the statement's instances.
     pub bounds: Vec<Polynomial>,
+    /// Those of them that are no bounds of its loops, and the further ones of its interior.
+    pub conditions: Vec<Polynomial>,
+    pub interior: Vec<Polynomial>,
     /// Each level around the statement, with its counter.
     pub counters: Vec<(usize, Polynomial)>,
 }
@@ -83,15 +86,19 @@ impl Placed {
     /// `None` if its numbers grow too large.
     pub fn new(nest: &Nest, map: Map) -> Option<Self> {
         let is_original = map.axes == Map::original(nest, map.statement).axes;
-        let mut placed = Self { map, is_original, bounds: Vec::new(), counters: Vec::new() };
+        let (bounds, conditions, interior) = (Vec::new(), Vec::new(), Vec::new());
+        let mut placed = Self { map, is_original, bounds, conditions, interior, counters: Vec::new() };
         for (coordinate, Axis { level, value }) in placed.map.axes.clone().into_iter().enumerate() {
             let Some(level) = level else { continue };
             let rest = placed.in_coordinates(&value.at(level, &Polynomial::default())?)?;
             let counter = Polynomial::counter(coordinate).plus(-1, &rest)?.times(&value.slope(level))?;
             placed.counters.push((level, counter));
         }
-        let bounds = &nest.statements[placed.map.statement].domain;
-        placed.bounds = bounds.iter().map(|bound| placed.in_coordinates(bound)).collect::<Option<_>>()?;
+        let statement = &nest.statements[placed.map.statement];
+        let restate =
+            |forms: &[Polynomial]| forms.iter().map(|form| placed.in_coordinates(form)).collect::<Option<_>>();
+        (placed.bounds, placed.interior) = (restate(&statement.domain)?, restate(&statement.interior)?);
+        placed.conditions = placed.bounds[nest.loops.bounds(statement.scope).len()..].to_vec();
         Some(placed)
     }
 

@@ -254,7 +254,9 @@ impl Theory for Schedules<'_> {
             Signature("nested", &[CODE], ""),
             Signature("small", &[CODE], ""),
             Signature("ragged", &[CODE], ""),
+            Signature("bordered", &[CODE], ""),
             Signature("crosses", &[INT, CODE], ""),
+            Signature("feeds-back", &[INT, CODE, CODE], ""),
             Signature("on-an-edge", &[CODE], ""),
         ],
     };
@@ -288,8 +290,14 @@ impl Theory for Schedules<'_> {
             ("nested", &[_]) => Some(self.is_nested),
             ("small", &[body]) => Some(table.is_small(tile(body)?)),
             ("ragged", &[body]) => Some(table.is_ragged(tile(body)?)),
+            ("bordered", &[body]) => Some(table.has_border(tile(body)?)),
             ("crosses", &[coordinate, body]) => {
                 Some(table.crossing(tile(body)?, usize::try_from(graph.int(coordinate)?).ok()?).is_some())
+            }
+            ("feeds-back", &[coordinate, first, second]) => {
+                let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&at| at < MAX_DEPTH)?;
+                let [first, second] = [tile(first)?, tile(second)?].map(|tile| tile.with_block(coordinate, WHOLE));
+                Some(self.dependences.any(table, [second, first], |_| true))
             }
             ("on-an-edge", &[body]) => Some(table.statements(tile(body)?).all(|placed| placed.map.is_sunk())),
             _ => None,

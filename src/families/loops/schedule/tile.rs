@@ -1,12 +1,14 @@
 //! What a term runs: some statements, on one aligned block of the coordinate space.
 
+use std::collections::BTreeSet;
+
 use index_vec::IndexVec;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::placement::{Map, Placed};
 use crate::analysis::recurrence::polynomial::Polynomial;
-use crate::families::loops::model::{Access, MAX_DEPTH, Nest, ScalarSlot};
+use crate::families::loops::model::{Access, Guard, MAX_DEPTH, Nest, ScalarSlot};
 
 /// The block size that stands for all of a coordinate.
 pub const WHOLE: i64 = 0;
@@ -18,7 +20,7 @@ index_vec::define_index_type! { pub struct PlacedId = u32; }
 index_vec::define_index_type! { pub struct GroupId = u32; }
 
 /// A set of coordinates, one bit each.
-pub type Mask = u8;
+pub type Mask = u16;
 
 /// Some statements, on a block of some size. All the terms of a class agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -140,9 +142,42 @@ impl<'a> StatementTable<'a> {
             let is_outer = |bound: &&Polynomial| bound.counters().all(|at| tile.block[at] != WHOLE);
             placed.bounds.iter().filter(is_outer).cloned().collect::<Vec<_>>()
         };
+        let is_inner = |form: &Polynomial| form.counters().any(|at| tile.block[at] == WHOLE);
         tile.block.iter().any(|&size| size > 1)
+            || self.statements(tile).flat_map(|placed| &placed.conditions).any(is_inner)
             || Vec::from_iter(self.statements(tile).map(bounds)).windows(2).any(|pair| pair[0] != pair[1])
             || self.statements(tile).any(|placed| Some(placed.map.is_sunk()) != first)
+    }
+
+    pub fn has_border(&self, tile: Tile) -> bool {
+        self.statements(tile).any(|placed| !placed.interior.is_empty())
+    }
+
+    /// The forms that are not negative on a small block if the deepest statements have all their instances there, and
+    /// those lie in their interiors. Forms that hold on every block with an instance are left out.
+    pub fn edges(&self, body: Tile) -> BTreeSet<Polynomial> {
+        let is_outer = |form: &Polynomial| form.counters().all(|at| body.block[at] != WHOLE);
+        let may_cut = |bound: &&Polynomial| {
+            is_outer(bound)
+                && (bound.counters().any(|at| body.block[at] > 1)
+                    || !self.statements(body).all(|other| other.bounds.contains(bound)))
+        };
+        let mut edges = BTreeSet::new();
+        for placed in self.deepest(body) {
+            edges.extend(placed.bounds.iter().filter(may_cut).cloned());
+            let others = placed.conditions.iter().filter(|form| !is_outer(form)).chain(&placed.interior);
+            edges.extend(others.filter_map(|form| least_in_short_loops(placed, body, form)));
+        }
+        edges
+    }
+
+    pub fn guards(&self, placed: &Placed) -> &'a [Guard] {
+        &self.nest.statements[placed.map.statement].guards
+    }
+
+    /// Whether `tile` has the statement that sets a guard's slot.
+    pub fn sets(&self, tile: Tile, guard: Guard) -> bool {
+        self.statements(tile).any(|placed| placed.map.statement == self.nest.scalars[&guard.slot].statements[0])
     }
 
     /// For a lone instance that writes along a row and reads a fixed element of the same array: a form that
@@ -195,4 +230,15 @@ impl<'a> StatementTable<'a> {
             scalar.statements.iter().all(|statement| find(statement).is_some()).then_some((slot, home + 1))
         })
     }
+}
+
+/// The least value of a form over the loops of which a small block has all iterations, such as the taps of a filter.
+fn least_in_short_loops(placed: &Placed, body: Tile, form: &Polynomial) -> Option<Polynomial> {
+    (0..placed.map.axes.len()).rev().filter(|&at| body.block[at] == WHOLE).try_fold(form.clone(), |form, at| {
+        let slope = form.slope(at).as_constant()?;
+        let is_end = |bound: &&Polynomial| {
+            bound.counters().max() == Some(at) && bound.slope(at).as_constant() == Some(slope.signum())
+        };
+        if slope == 0 { Some(form) } else { form.plus(-slope.abs(), placed.bounds.iter().find(is_end)?) }
+    })
 }

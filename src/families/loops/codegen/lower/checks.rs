@@ -5,21 +5,21 @@
 use std::collections::BTreeMap;
 
 use super::emit::Emitter;
-use crate::analysis::recurrence::Distance;
+use crate::analysis::recurrence::Parameter;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::families::loops::codegen::polyhedra::PARAMETER_BITS;
 use crate::families::loops::codegen::runtime::Runtime;
-use crate::families::loops::codegen::runtime_check::{RuntimeCheck, Span};
+use crate::families::loops::codegen::runtime_check::RuntimeCheck;
 use crate::families::loops::codegen::size_checks::SizeCheck;
 use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value};
 use crate::poly::expr::Expr;
 
-const I128: Type = Type::Int(128);
 /// Stands for a parameter that has not been computed yet.
 const UNKNOWN: Value = Value::Poison(Type::I64);
 
-/// A block that still lacks its branch, and the condition for going on to the next one.
+/// Code whose last block still lacks its branch, and the condition for going on.
 pub struct Check {
+    pub start: BlockId,
     pub block: BlockId,
     pub passed: Value,
     pub is_size_check: bool,
@@ -28,6 +28,10 @@ pub struct Check {
 #[derive(Default)]
 struct Chain {
     checks: Vec<Check>,
+    /// The block in which the current check starts.
+    start: Option<BlockId>,
+    /// The first value of each uniform.
+    uniforms: BTreeMap<InstId, Value>,
     /// What the current block's check is made of.
     conditions: Vec<Value>,
     /// The number of checks that stay in the function.
@@ -42,8 +46,14 @@ struct Chain {
 impl Emitter<'_> {
     /// Computes the parameters, and returns the checks that must all pass before the new code may run,
     /// with the number of them that stay in the function. With `is_outlined`, that is at least one.
-    pub fn checks(&mut self, check: &RuntimeCheck, is_outlined: bool) -> Option<(Vec<Check>, usize)> {
+    pub fn checks(
+        &mut self,
+        check: &RuntimeCheck,
+        runtime: &Runtime,
+        is_outlined: bool,
+    ) -> Option<(Vec<Check>, usize)> {
         let (mut chain, mut size_checks) = (Chain::default(), check.size_checks.iter().collect());
+        chain.start = Some(self.builder.block());
         if is_outlined && check.size_checks.is_empty() {
             self.add_check(&mut chain, Value::int(Type::I1, 1));
             chain.inline_checks = 1;
@@ -54,9 +64,20 @@ impl Emitter<'_> {
             self.require(&mut chain, condition)?;
             self.end_check(&mut chain);
             for &id in &stage.insts {
-                self.hoist(id);
+                match check.probes.get(&id) {
+                    Some([first, _]) => {
+                        let (first, uniform) = (self.number(first)?, &self.nest.hoisted.probes[&id].uniform);
+                        chain.uniforms.insert(id, self.uniform_at(uniform, first));
+                    }
+                    None => self.hoist(id),
+                }
             }
             self.read_parameters(&mut chain, &mut size_checks);
+            for (id, entries) in stage.insts.iter().filter_map(|id| check.probes.get_key_value(id)) {
+                let passed = self.probe(&self.nest.hoisted.probes[id].uniform, entries, chain.uniforms[id])?;
+                chain.conditions.push(passed);
+                self.end_check(&mut chain);
+            }
         }
         // Said again, so that LLVM knows in the new code that rows are long, and so apart.
         for size in check.size_checks.iter().filter(|size| size.factors.len() == 1) {
@@ -64,12 +85,21 @@ impl Emitter<'_> {
             chain.conditions.push(passed);
         }
         self.require(&mut chain, &check.condition)?;
-        if !check.limits.is_empty() || check.arrays.iter().any(Option::is_some) {
+        if !check.limits.is_empty() || !check.spans.is_empty() {
             self.end_check(&mut chain);
-            chain.conditions = self.range_conditions(check)?;
+            let extents = self.test_ranges(check, &mut chain.conditions)?;
+            if !check.rows.is_empty() {
+                self.end_check(&mut chain);
+                chain.conditions.push(self.test_rows(check, &extents, runtime)?);
+            }
         }
         let last = self.all(&mut chain.conditions);
-        chain.checks.push(Check { block: self.builder.block(), passed: last, is_size_check: false });
+        chain.checks.push(Check {
+            start: chain.start?,
+            block: self.builder.block(),
+            passed: last,
+            is_size_check: false,
+        });
         Some((chain.checks, chain.inline_checks))
     }
 
@@ -97,8 +127,13 @@ impl Emitter<'_> {
     }
 
     fn add_check(&mut self, chain: &mut Chain, passed: Value) {
-        chain.checks.push(Check { block: self.builder.block(), passed, is_size_check: false });
-        let next = self.block("nest.test");
+        let (block, next) = (self.builder.block(), self.block("nest.test"));
+        chain.checks.push(Check {
+            start: chain.start.replace(next).unwrap_or(block),
+            block,
+            passed,
+            is_size_check: false,
+        });
         self.builder.switch_to(next);
     }
 
@@ -129,28 +164,53 @@ impl Emitter<'_> {
         }
     }
 
+    /// Computes a parameter, if what it is made of is there.
+    fn parameter(&mut self, chain: &mut Chain, index: usize) -> Option<Value> {
+        let (parameter, long) = (&self.nest.parameters[index], |value: i64| Value::int(Type::I64, value.into()));
+        let is_to_come =
+            |id: &InstId| self.nest.hoisted.firsts.contains_key(id) && !self.hoisted.values.contains_key(&(*id).into());
+        if parameter.sources(&self.nest.parameters).iter().any(is_to_come) {
+            return None;
+        }
+        let operands: Vec<_> =
+            parameter.operands().iter().map(|own| chain.parameters.get(own).copied()).collect::<Option<_>>()?;
+        let operands = Vec::from_iter(operands.into_iter().map(|operand| self.resize(operand, Type::I64)));
+        let (dividend, divisor) = match *parameter {
+            Parameter::Value(value) => {
+                let frozen = self.frozen(value);
+                return Some(if self.type_of(frozen) == Type::I1 { self.resize(frozen, Type::I32) } else { frozen });
+            }
+            Parameter::Uniform(key) => return chain.uniforms.get(&key).copied(),
+            Parameter::Placeholder(_) => return None,
+            Parameter::Product(_) => {
+                chain.wide.extend(&operands);
+                return operands.into_iter().reduce(|product, factor| {
+                    let product = self.binary(Opcode::Mul, product, factor);
+                    chain.wide.push(product);
+                    product
+                });
+            }
+            Parameter::Distance { from, to, step } => {
+                let (end, start) = (self.address(to), self.address(from));
+                (self.binary(Opcode::Sub, end, start), step)
+            }
+            Parameter::Quotient { divisor, .. } => (operands[0], divisor),
+        };
+        chain.remainders.push(self.binary(Opcode::SRem, dividend, long(divisor)));
+        Some(self.binary(Opcode::SDiv, dividend, long(divisor)))
+    }
+
     /// Reads the parameters that have become available, and makes the size checks that need no others.
     fn read_parameters(&mut self, chain: &mut Chain, size_checks: &mut Vec<&SizeCheck>) {
         let bounded = self.nest.bounded_parameters();
-        for (index, &parameter) in self.nest.parameters.iter().enumerate() {
-            let is_to_come =
-                |id| self.nest.hoisted.firsts.contains_key(&id) && !self.hoisted.values.contains_key(&id.into());
-            if chain.parameters.contains_key(&index) || parameter.sources().any(is_to_come) {
-                continue;
-            }
-            let frozen = match parameter.distance {
-                Some(Distance { from, step }) => {
-                    let (end, start, step) =
-                        (self.address(parameter.value), self.address(from), Value::int(Type::I64, step.into()));
-                    let bytes = self.binary(Opcode::Sub, end, start);
-                    chain.remainders.push(self.binary(Opcode::SRem, bytes, step));
-                    self.binary(Opcode::SDiv, bytes, step)
+        for index in self.nest.used_parameters() {
+            if !chain.parameters.contains_key(&index)
+                && let Some(value) = self.parameter(chain, index)
+            {
+                chain.parameters.insert(index, value);
+                if bounded.contains(&index) && self.type_of(value).int_bits() > Some(PARAMETER_BITS) {
+                    chain.wide.push(value);
                 }
-                None => self.frozen(parameter.value),
-            };
-            chain.parameters.insert(index, frozen);
-            if bounded.contains(&index) && self.type_of(frozen).int_bits() > Some(PARAMETER_BITS) {
-                chain.wide.push(frozen);
             }
         }
         let is_ready = |size: &mut &SizeCheck| {
@@ -207,39 +267,12 @@ impl Emitter<'_> {
         );
     }
 
-    /// The conditions about products and about overlap.
-    fn range_conditions(&mut self, check: &RuntimeCheck) -> Option<Vec<Value>> {
-        let mut conditions = Vec::new();
-        for (span, min, max) in &check.limits {
-            let [least, greatest] = self.ends(span)?;
-            conditions.push(self.compare(IntPredicate::Sge, least, Value::int(I128, (*min).into())));
-            conditions.push(self.compare(IntPredicate::Sle, greatest, Value::int(I128, (*max).into())));
-        }
-        let mut ranges = Vec::new();
-        for array in &check.arrays {
-            ranges.push(if let Some((base, span)) = array { Some(self.bytes_of(*base, span)?) } else { None });
-        }
-        let mut pairs: Vec<_> = check.disjoint.iter().map(|&(a, b)| ranges[a].zip(ranges[b])).collect::<Option<_>>()?;
-        for &(load, array) in &check.watched {
-            let load = &self.analyses.function[load];
-            let bytes = Value::int(I128, self.analyses.module.size_of(load.ty)?.into());
-            pairs.push(((self.address(load.address()?), bytes), ranges[array]?));
-        }
-        // Distances wrap around the address space, as addresses do.
-        for ((start, length), (other, _)) in pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
-            let distance = self.binary(Opcode::Sub, other, start);
-            let distance = self.pure(Opcode::ZExt, Flags::empty(), I128, &[distance]);
-            conditions.push(self.compare(IntPredicate::Uge, distance, length));
-        }
-        Some(conditions)
-    }
-
-    fn compare(&mut self, predicate: IntPredicate, a: Value, b: Value) -> Value {
+    pub(super) fn compare(&mut self, predicate: IntPredicate, a: Value, b: Value) -> Value {
         self.binary(Opcode::ICmp(predicate), a, b)
     }
 
     /// The original may never have looked at a value that is poison.
-    fn frozen(&mut self, value: Value) -> Value {
+    pub(super) fn frozen(&mut self, value: Value) -> Value {
         let value = self.hoisted.value(value);
         match value {
             Value::Arg(index) if self.analyses.function.attributes.param(index as usize).has("noundef") => value,
@@ -247,36 +280,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn address(&mut self, pointer: Value) -> Value {
+    pub(super) fn address(&mut self, pointer: Value) -> Value {
         let pointer = self.frozen(pointer);
         self.builder.pure(Opcode::PtrToInt, Flags::empty(), Type::I64, &[pointer])
-    }
-
-    fn invariant(&mut self, value: &Polynomial) -> Value {
-        self.polynomial(value, I128, |_| unreachable!("origins and strides have no counter"))
-    }
-
-    /// The least and greatest value. Strides are positive if the test's condition holds.
-    fn ends(&mut self, span: &Span) -> Option<[Value; 2]> {
-        let mut ends = [self.invariant(&span.origin); 2];
-        for (stride, bounds) in span.strides.iter().zip(&span.bounds) {
-            let stride = self.invariant(stride);
-            for (end, bound) in ends.iter_mut().zip(bounds) {
-                let bound = self.number(bound)?;
-                let bound = self.resize(bound, I128);
-                let offset = self.binary(Opcode::Mul, bound, stride);
-                *end = self.binary(Opcode::Add, *end, offset);
-            }
-        }
-        Some(ends)
-    }
-
-    /// The first address that an array touches, and the number of bytes from there to its end.
-    fn bytes_of(&mut self, base: Value, span: &Span) -> Option<(Value, Value)> {
-        let [first, last] = self.ends(span)?;
-        let address = self.address(base);
-        let (offset, reach) = (self.resize(first, Type::I64), self.binary(Opcode::Sub, last, first));
-        let element = Value::int(I128, span.strides.last()?.as_constant()?.into());
-        Some((self.binary(Opcode::Add, address, offset), self.binary(Opcode::Add, reach, element)))
     }
 }

@@ -7,18 +7,18 @@ use crate::analysis::recurrence::Recurrence;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::codegen::code::{Instance, Site};
 use crate::families::loops::codegen::plan::Plan;
-use crate::families::loops::model::{Input, ScalarSlot, Statement};
+use crate::families::loops::model::{Input, ScalarSlot, Shortcuts, Statement};
 use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value, ValueMap};
 
 /// One copy in the making.
-pub struct Replica<'a> {
+struct Replica<'a> {
     statement: &'a Statement,
+    instance: &'a Instance,
+    shortcuts: &'a Shortcuts,
     /// By level.
     counters: FxHashMap<usize, Value>,
-    /// The same, in the counters of the new loops.
-    forms: FxHashMap<usize, Polynomial>,
     /// What stands for each value and block of the original.
-    pub map: ValueMap,
+    map: ValueMap,
 }
 
 /// An address, with its alignment.
@@ -37,18 +37,18 @@ impl Instance {
 
 impl<'a> Emitter<'a> {
     /// The statement before the loops or after them.
-    pub fn copy_outside(&mut self, plan: &Plan, statement: usize) -> Option<Replica<'a>> {
+    pub fn copy_outside(&mut self, plan: &Plan, statement: usize) -> Option<ValueMap> {
         self.copy(plan, &Instance { statement, ..Instance::default() })
     }
 
-    pub fn copy(&mut self, plan: &Plan, instance: &Instance) -> Option<Replica<'a>> {
+    pub fn copy(&mut self, plan: &Plan, instance: &Instance) -> Option<ValueMap> {
         let (function, mut copy) = (self.analyses.function, self.replica(instance)?);
         let (statement, mut scalars) = (copy.statement, Vec::new());
         for &(id, input) in &statement.inputs {
             let value = match input {
-                Input::Induction => self.rebuild(&copy, &self.nest.inductions[&id], function[id].ty),
-                Input::ExitValue(index) => self.rebuild(&copy, &self.nest.exit_values[index], function[id].ty),
-                Input::Recomputed => self.clone_inst(plan, &copy, id),
+                Input::Induction => self.rebuild(&copy, &self.nest.inductions[&id], function[id].ty)?,
+                Input::ExitValue(index) => self.rebuild(&copy, &self.nest.exit_values[index], function[id].ty)?,
+                Input::Recomputed => self.clone_inst(plan, &copy, id)?,
                 Input::Read(slot) => {
                     let value = self.read_slot(instance, slot)?;
                     scalars.push(value);
@@ -63,10 +63,11 @@ impl<'a> Emitter<'a> {
             self.trace(tracer, instance.statement, &counters, &scalars);
         }
         // The first block goes on where the code before it ended.
-        for (position, &block) in statement.blocks.iter().enumerate() {
+        let blocks = statement.live_blocks(instance.in_interior);
+        for (position, &(block, _)) in blocks.iter().enumerate() {
             copy.map.blocks.insert(block, if position == 0 { self.builder.block() } else { self.block("stmt") });
         }
-        for &block in &statement.blocks {
+        for (block, _) in blocks {
             self.builder.switch_to(copy.map.blocks[&block]);
             for &id in function[block].insts.iter().filter(|id| statement.needed.contains(id)) {
                 let value = match (&function[id].op, instance.local(Site::Access(id))) {
@@ -76,29 +77,38 @@ impl<'a> Emitter<'a> {
                         continue;
                     }
                     (_, Some(local)) => self.read(local, function[id].ty),
-                    (_, None) => self.clone_inst(plan, &copy, id),
+                    (_, None) => self.clone_inst(plan, &copy, id)?,
                 };
                 copy.map.values.insert(id.into(), value);
             }
-            if statement.blocks.last() != Some(&block) {
-                match self.nest.origin.decided.get(&block) {
-                    Some(taken) => self.builder.jump(copy.map.blocks[taken]).into(),
-                    None => self.clone_inst(plan, &copy, function.terminator(block)),
-                };
+            let successors = function.successors(block);
+            let open = Vec::from_iter(successors.iter().filter(|&&next| copy.shortcuts.edges.contains(&(block, next))));
+            match open[..] {
+                [] => {}
+                [only] => _ = self.builder.jump(copy.map.blocks[only]),
+                _ => _ = self.clone_inst(plan, &copy, function.terminator(block))?,
             }
         }
         for &(slot, value) in &statement.outputs {
             self.write_slot(plan, instance, &copy, slot, copy.map.value(value))?;
         }
-        Some(copy)
+        Some(copy.map)
     }
 
-    fn replica(&mut self, instance: &Instance) -> Option<Replica<'a>> {
+    fn replica<'i>(&mut self, instance: &'i Instance) -> Option<Replica<'i>>
+    where
+        'a: 'i,
+    {
         let (statement, levels) = (&self.nest.statements[instance.statement], self.nest.loops_of(instance.statement));
         let counters = levels.iter().zip(&instance.counters).map(|(&level, value)| Some((level, self.affine(value)?)));
         let counters = counters.collect::<Option<_>>()?;
-        let forms = levels.iter().copied().zip(instance.counters.iter().cloned()).collect();
-        Some(Replica { statement, counters, forms, map: self.hoisted.clone() })
+        Some(Replica {
+            statement,
+            instance,
+            shortcuts: statement.shortcuts(instance.in_interior),
+            counters,
+            map: self.hoisted.clone(),
+        })
     }
 
     fn read_slot(&mut self, instance: &Instance, slot: ScalarSlot) -> Option<Value> {
@@ -142,16 +152,18 @@ impl<'a> Emitter<'a> {
     /// The memory behind a site of an instance.
     pub fn pointer(&mut self, instance: &Instance, site: Site) -> Option<Pointer> {
         match site {
-            Site::Buffer(slot) => {
-                let ((start, bytes), index) = (self.buffers[&slot], self.affine(&instance.buffer_indices[&slot])?);
-                Some((self.offset(start, index, bytes, true), bytes.min(BUFFER_ALIGN)))
-            }
+            Site::Buffer(slot) => self.buffer_element(slot, &instance.buffer_indices[&slot]),
             Site::Access(id) => {
                 let (copy, old) = (self.replica(instance)?, &self.analyses.function[id]);
-                let address = self.rebuild(&copy, &copy.statement.addresses[&id].form, self.type_of(old.address()?));
+                let address = self.rebuild(&copy, copy.shortcuts.addresses.get(&id)?, self.type_of(old.address()?))?;
                 Some((address, old.op.access()?.align))
             }
         }
+    }
+
+    pub fn buffer_element(&mut self, slot: ScalarSlot, index: &Polynomial) -> Option<Pointer> {
+        let ((start, bytes), index) = (self.buffers[&slot], self.affine(index)?);
+        Some((self.offset(start, index, bytes, true), bytes.min(BUFFER_ALIGN)))
     }
 
     pub fn load(&mut self, ty: Type, (address, align): Pointer) -> Value {
@@ -171,7 +183,7 @@ impl<'a> Emitter<'a> {
         self.builder.insert(inst).into()
     }
 
-    fn clone_inst(&mut self, plan: &Plan, copy: &Replica<'_>, id: InstId) -> Value {
+    fn clone_inst(&mut self, plan: &Plan, copy: &Replica<'_>, id: InstId) -> Option<Value> {
         let old = &self.analyses.function[id];
         let mut new = old.clone();
         copy.map.apply(&mut new);
@@ -185,10 +197,10 @@ impl<'a> Emitter<'a> {
             }
         }
         self.builder.locate_at(id);
-        if let Some((address, index)) = copy.statement.addresses.get(&id).zip(old.address_index()) {
-            new.operands[index] = self.rebuild(copy, &address.form, self.type_of(old.operands[index]));
+        if let Some((form, index)) = copy.shortcuts.addresses.get(&id).zip(old.address_index()) {
+            new.operands[index] = self.rebuild(copy, form, self.type_of(old.operands[index]))?;
         }
-        self.insert(new)
+        Some(self.insert(new))
     }
 
     /// A phi inside a statement. In the first block, only the edge from the code before it is left.
@@ -196,8 +208,8 @@ impl<'a> Emitter<'a> {
         let phi = &self.analyses.function[id];
         let is_first = copy.statement.blocks[0] == block;
         let is_open = |from: BlockId| match is_first {
-            true => self.nest.loops.iter().any(|level| level.exiting == from),
-            false => copy.map.blocks.contains_key(&from) && self.nest.origin.takes(from, block),
+            true => self.nest.origin.edges.contains(&(from, block)),
+            false => copy.map.blocks.contains_key(&from) && copy.shortcuts.edges.contains(&(from, block)),
         };
         let mut incoming =
             phi.incoming().filter(|&(_, from)| is_open(from)).map(|(value, from)| (copy.map.value(value), from));
@@ -209,22 +221,24 @@ impl<'a> Emitter<'a> {
     }
 
     /// A value from its recurrence. An address takes one 64-bit offset, which LLVM's vectorizer can follow.
-    fn rebuild(&mut self, copy: &Replica<'_>, form: &Recurrence, ty: Type) -> Value {
+    fn rebuild(&mut self, copy: &Replica<'_>, form: &Recurrence, ty: Type) -> Option<Value> {
+        let Some(base) = form.base else {
+            return Some(self.polynomial(&form.value, ty, |level| copy.counters[&level]));
+        };
         // Multiplied out, the same address looks the same in all copies, and LLVM can forward a store to a load.
-        let expanded = form.base.and_then(|_| form.value.substitute(|level| copy.forms.get(&level).cloned()));
-        let offset = match expanded {
+        let restated = |level: usize| copy.instance.counters.get(self.nest.loops[level].path.len() - 1).cloned();
+        let offset = match form.value.substitute(restated) {
             Some(offset) => {
                 let counters = self.counters.clone();
                 self.polynomial(&offset, Type::I64, |counter| counters[&counter])
             }
-            None => self.polynomial(&form.value, if form.base.is_some() { Type::I64 } else { ty }, |level| {
-                copy.counters[&level]
-            }),
+            None => self.polynomial(&form.value, Type::I64, |level| copy.counters[&level]),
         };
-        match form.base.map(|base| copy.map.value(base)) {
-            None => offset,
-            Some(base) if offset.as_int() == Some(0) => base,
-            Some(base) => self.offset(base, offset, 1, form.inbounds),
-        }
+        let base = if form.lookups.is_empty() {
+            copy.map.value(base)
+        } else {
+            self.look_up(&self.row_of(copy.instance, form)?, form)?
+        };
+        Some(if offset.as_int() == Some(0) { base } else { self.offset(base, offset, 1, form.inbounds) })
     }
 }

@@ -36,6 +36,8 @@ pub struct Emitter<'a> {
     pub access_group: Option<Arc<MetadataNode>>,
     /// The nest's invariant instructions that the run-time test has already computed.
     pub hoisted: ValueMap,
+    /// The pointers of rows that an open loop has loaded ahead.
+    pub rows: BTreeMap<(Value, Vec<Polynomial>), Value>,
     /// Flags for arithmetic on counters: none before the run-time test has bounded it.
     pub no_wrap: Flags,
 }
@@ -52,6 +54,7 @@ impl<'a> Emitter<'a> {
             buffers: BTreeMap::new(),
             access_group: None,
             hoisted: ValueMap::default(),
+            rows: BTreeMap::new(),
             no_wrap: Flags::empty(),
         }
     }
@@ -77,7 +80,15 @@ impl<'a> Emitter<'a> {
     /// `base + index * scale`. With `inbounds`, that stays inside the object of `base`.
     pub fn offset(&mut self, base: Value, index: Value, scale: u64, inbounds: bool) -> Value {
         let flags = if inbounds { Flags::INBOUNDS | Flags::NUSW } else { Flags::empty() };
-        self.builder.gep(flags, self.type_of(base), base, Type::I64, Step { index, scale: scale.into() })
+        let index_type = self.index_type(base);
+        let index = self.resize(index, index_type);
+        self.builder.gep(flags, self.type_of(base), base, index_type, Step { index, scale: scale.into() })
+    }
+
+    /// The type of the offsets from a pointer.
+    pub fn index_type(&self, pointer: Value) -> Type {
+        let space = if let Type::Ptr(space) = self.type_of(pointer) { space } else { 0 };
+        Type::Int(self.analyses.module.layout.pointer(space).index_bits)
     }
 
     /// An integer in another width, with its sign. A truth value counts as 0 or 1.

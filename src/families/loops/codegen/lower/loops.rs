@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::emit::{BUFFER_ALIGN, Emitter, Local};
-use crate::families::loops::codegen::code::{Code, Finishing, ForLoop, Register, Site};
+use crate::families::loops::codegen::code::{Code, Finishing, ForLoop, GuardTest, Register, Site};
 use crate::families::loops::codegen::plan::Plan;
 use crate::families::loops::codegen::runtime::Heap;
 use crate::ir::{Flags, IntPredicate, Metadata, MetadataNode, Opcode, Type, Value};
@@ -50,7 +50,7 @@ impl<'a> Emitter<'a> {
             self.builder.call(plan.runtime.restore_stack, Type::Void, &[stack.into()]);
         }
         let after = self.copy_outside(plan, self.nest.statements.len() - 1)?;
-        Some(self.nest.origin.results.iter().map(|&id| after.map.value(id.into())).collect())
+        Some(self.nest.origin.results.iter().map(|&id| after.value(id.into())).collect())
     }
 
     pub fn read(&self, local: Local, ty: Type) -> Value {
@@ -67,24 +67,54 @@ impl<'a> Emitter<'a> {
             }
             Code::At { body, .. } => self.code(plan, body),
             Code::Instance(instance) => self.copy(plan, instance).map(drop),
-            Code::If { tests, then, otherwise } => {
-                let holds = |form: &_| Expr::Apply(Operator::Ge, vec![Expr::from(form), Expr::Int(0)]);
-                let test = Expr::Apply(Operator::And, tests.iter().map(holds).collect());
+            Code::If { tests, guards, then, otherwise } => {
+                let mut test = Value::int(Type::I1, 1);
+                for form in tests {
+                    let holds = self.truth(&Expr::Apply(Operator::Ge, vec![Expr::from(form), Expr::Int(0)]))?;
+                    test = self.binary(Opcode::And, test, holds);
+                }
+                for guard in guards {
+                    let holds = self.guard(guard)?;
+                    test = self.binary(Opcode::And, test, holds);
+                }
                 self.branch(
-                    &test,
+                    test,
                     [&|this| this.code(plan, then), &|this| this.code(plan, otherwise)],
                     self.written(code),
                 )
             }
-            Code::For(own) if own.resident.is_empty() => self.repeat(plan, own),
-            // A loop that does not run must not touch memory.
             Code::For(own) => {
-                let runs = Expr::Apply(Operator::Le, vec![Expr::from(&own.first), Expr::from(&own.last)]);
-                let held = |this: &mut Self| this.hold(&own.resident, &|this| this.repeat(plan, own));
-                self.branch(&runs, [&held, &|_| Some(())], self.written(code))
+                let rows = self.steady_rows(own);
+                if own.resident.is_empty() && rows.is_empty() {
+                    return self.repeat(plan, own);
+                }
+                // A loop that does not run must not touch memory.
+                let runs =
+                    self.truth(&Expr::Apply(Operator::Le, vec![Expr::from(&own.first), Expr::from(&own.last)]))?;
+                let held = |this: &mut Self| {
+                    let outer = this.rows.clone();
+                    for (row, form) in &rows {
+                        let pointer = this.look_up(row, form)?;
+                        this.rows.insert(row.clone(), pointer);
+                    }
+                    this.hold(&own.resident, &|this| this.repeat(plan, own))?;
+                    this.rows = outer;
+                    Some(())
+                };
+                self.branch(runs, [&held, &|_| Some(())], self.written(code))
             }
             Code::Hold { registers, body } => self.hold(registers, &|this| this.code(plan, body)),
         }
+    }
+
+    /// Whether a guard holds. Its slot may never have been set.
+    fn guard(&mut self, GuardTest { guard, index }: &GuardTest) -> Option<Value> {
+        let condition = match index {
+            Some(index) => self.buffer_element(guard.slot, index).map(|pointer| self.load(Type::I1, pointer))?,
+            None => self.read(Local::Slot(guard.slot), Type::I1),
+        };
+        let condition = self.builder.pure(Opcode::Freeze, Flags::empty(), Type::I1, &[condition]);
+        Some(if guard.holds { condition } else { self.binary(Opcode::Xor, condition, Value::int(Type::I1, 1)) })
     }
 
     fn repeat(&mut self, plan: &'a Plan, own: &'a ForLoop) -> Option<()> {
@@ -144,8 +174,8 @@ impl<'a> Emitter<'a> {
         hints
     }
 
-    fn branch(&mut self, test: &Expr, arms: [Part<'_, 'a>; 2], written: BTreeMap<Local, Type>) -> Option<()> {
-        let (test, starts) = (self.truth(test)?, [self.block("loop.then"), self.block("loop.else")]);
+    fn branch(&mut self, test: Value, arms: [Part<'_, 'a>; 2], written: BTreeMap<Local, Type>) -> Option<()> {
+        let starts = [self.block("loop.then"), self.block("loop.else")];
         self.builder.branch(test, starts[0], starts[1]);
         let (join, locals) = (self.block("loop.join"), self.locals.clone());
         let mut incoming = vec![Vec::new(); written.len()];

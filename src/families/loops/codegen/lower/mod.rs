@@ -11,6 +11,8 @@ mod checks;
 mod copy;
 mod emit;
 mod loops;
+mod overlap;
+mod tables;
 mod trace;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -81,7 +83,7 @@ impl<'a> Editor<'a> {
                 if draft.inline_checks > 0 {
                     let outlined = self.function.layout[laid..]
                         .iter()
-                        .skip_while(|&&block| block != draft.checks[draft.inline_checks].block);
+                        .skip_while(|&&block| block != draft.checks[draft.inline_checks].start);
                     self.function.outlined.push(outlined.copied().collect());
                 }
                 self.connect(nest, &draft, keeps_original);
@@ -102,7 +104,7 @@ impl<'a> Editor<'a> {
         let mut builder = Builder::at(&mut self.function, start, 0);
         builder.locate_at(self.analyses.function.terminator(nest.loops[0].exiting));
         let mut emitter = Emitter::new(self.analyses, nest, builder);
-        let (mut checks, inline_checks) = emitter.checks(&plan.check, plan.is_reordered && may_grow)?;
+        let (mut checks, inline_checks) = emitter.checks(&plan.check, &plan.runtime, plan.is_reordered && may_grow)?;
         for check in checks[..inline_checks].iter_mut().filter(|check| check.passed.as_literal().is_none()) {
             emitter.veil(check, &plan.runtime);
         }
@@ -110,7 +112,7 @@ impl<'a> Editor<'a> {
             let block = emitter.block("nest.borrow");
             emitter.builder.switch_to(block);
             let (borrowed, passed) = emitter.borrow(plan, heap);
-            checks.push(Check { block, passed, is_size_check: false });
+            checks.push(Check { start: block, block, passed, is_size_check: false });
             borrowed
         });
         let fast = emitter.block("nest.fast");
@@ -135,7 +137,7 @@ impl<'a> Editor<'a> {
     }
 
     fn connect(&mut self, nest: &Nest, draft: &Draft, keeps_original: bool) {
-        let (function, root, start) = (&mut self.function, &nest.loops[0], draft.checks[0].block);
+        let (function, root, start) = (&mut self.function, &nest.loops[0], draft.checks[0].start);
         let exiting = nest.roots().next_back().unwrap_or(root).exiting;
         let leaving = function.terminator(exiting);
         let exit = *function[leaving]
@@ -152,8 +154,8 @@ impl<'a> Editor<'a> {
 
         let mut builder = Builder::at(function, start, 0);
         builder.locate_at(leaving);
-        let onward = draft.checks[1..].iter().map(|check| check.block).chain([draft.fast]);
-        for (&Check { block, passed, is_size_check }, next) in draft.checks.iter().zip(onward) {
+        let onward = draft.checks[1..].iter().map(|check| check.start).chain([draft.fast]);
+        for (&Check { block, passed, is_size_check, .. }, next) in draft.checks.iter().zip(onward) {
             builder.switch_to(block);
             let branch = match failed {
                 Some(failed) => builder.branch(passed, next, failed),

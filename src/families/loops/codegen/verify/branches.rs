@@ -1,5 +1,7 @@
 //! The new code with its control flow as formulas.
 
+use std::ops::RangeFrom;
+
 use super::claim::{Violation, require};
 use crate::families::loops::codegen::code::{Bound, Clock, Code, ForLoop, Instance};
 use crate::families::loops::refusal::Failure;
@@ -30,26 +32,30 @@ impl Branch<'_> {
     }
 }
 
-/// In the order in which they run.
-pub fn branches(code: &Code) -> Result<Vec<Branch<'_>>, Failure> {
+/// In the order in which they run. `unknowns` are counters that nothing else uses.
+pub fn branches<'c>(code: &'c Code, unknowns: &mut RangeFrom<usize>) -> Result<Vec<Branch<'c>>, Failure> {
     let always = |target| vec![Branch { conditions: Vec::new(), counter: None, target }];
     let mut found = Vec::new();
     match code {
         Code::Instance(instance) => found = always(Target::Call(instance)),
         Code::At { clock, time, body } => {
-            found = always(Target::At { clock: *clock, time: time.try_into()?, inside: branches(body)? });
+            found = always(Target::At { clock: *clock, time: time.try_into()?, inside: branches(body, unknowns)? });
         }
-        Code::Hold { body, .. } => found = branches(body)?,
-        Code::For(own) => found.push(repeated(own)?),
+        Code::Hold { body, .. } => found = branches(body, unknowns)?,
+        Code::For(own) => found.push(repeated(own, unknowns)?),
         Code::Block(parts) => {
             for part in parts {
-                found.extend(branches(part)?);
+                found.extend(branches(part, unknowns)?);
             }
         }
-        Code::If { tests, then, otherwise } => {
-            let test = Formula::none_negative(tests)?;
+        Code::If { tests, guards, then, otherwise } => {
+            let mut test = Formula::none_negative(tests)?;
+            // An instance whose own guard fails has run, and done nothing. Any other guard is an unknown.
+            if !guards.is_empty() && !otherwise.is_nothing() {
+                test = Formula::All(vec![test, Affine::counter(unknowns.next().unwrap_or_default()).at_least(0)]);
+            }
             for (arm, condition) in [(then, test.clone()), (otherwise, !test)] {
-                for mut branch in branches(arm)? {
+                for mut branch in branches(arm, unknowns)? {
                     branch.conditions.push(condition.clone());
                     found.push(branch);
                 }
@@ -60,9 +66,9 @@ pub fn branches(code: &Code) -> Result<Vec<Branch<'_>>, Failure> {
 }
 
 /// A loop's counter must be the time of its body.
-fn repeated(own: &ForLoop) -> Result<Branch<'_>, Failure> {
+fn repeated<'c>(own: &'c ForLoop, unknowns: &mut RangeFrom<usize>) -> Result<Branch<'c>, Failure> {
     let counter = Affine::counter(own.counter);
-    let [mut body] = <[_; 1]>::try_from(branches(&own.body)?).map_err(|_| Violation::Untimed)?;
+    let [mut body] = <[_; 1]>::try_from(branches(&own.body, unknowns)?).map_err(|_| Violation::Untimed)?;
     let is_timed = matches!(&body.target, Target::At { clock: Clock::Walk { .. }, time, .. } if *time == counter);
     require(is_timed && body.counter.is_none(), Violation::Untimed)?;
     body.conditions.extend([at_least(&counter, &own.first)?, !at_least(&(counter - 1), &own.last)?]);

@@ -28,6 +28,10 @@ pub enum Violation {
     OutOfOrder,
     #[error("S{0} runs outside its domain")]
     Stray(usize),
+    #[error("S{0} runs as in its interior where it is on a border")]
+    OnBorder(usize),
+    #[error("S{0} runs without its guards, or under those of another instance")]
+    Misguarded(usize),
     #[error("S{0} runs at another time than it claims")]
     Mistimed(usize),
     #[error("an instance of S{0} may run twice")]

@@ -89,7 +89,9 @@ fn locations_of(claim: &Claim<'_>, statement: usize, access: &Access) -> Result<
     let (nest, first) = (claim.nest, claim.nest.loops.len());
     let (dimensions, formula) = match access.storage {
         Storage::Array(array) => {
-            (nest.arrays[array].layout.strides.len(), covers(&access.subscripts, access.span, first)?)
+            let parts =
+                vec![covers(&access.subscripts, access.span, first)?, Formula::none_negative(&access.conditions)?];
+            (nest.arrays[array].layout.strides.len(), Formula::All(parts))
         }
         Storage::Slot(slot) => {
             let home = nest.loops.path(claim.home(slot));

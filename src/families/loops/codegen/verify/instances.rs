@@ -9,9 +9,10 @@ use crate::poly::affine::{Affine, Formula};
 use crate::poly::emptiness::{Conjunction, Prover};
 use crate::poly::inequalities::System;
 
-/// Counters from here on are none of the new code's: those of one instance in the program, then times.
+/// Counters from here on are none of the new code's: those of one instance in the program, times, and guards.
 const INSTANCE: usize = 1 << 16;
 const TIME: usize = 2 * INSTANCE;
+const UNKNOWN: usize = 3 * INSTANCE;
 
 /// The clocks around some code, each with its time.
 type Times<'b> = [(Clock, &'b Affine)];
@@ -22,11 +23,11 @@ struct Checker<'a> {
 }
 
 pub fn check(claim: &Claim<'_>, prover: &Prover<'_>) -> Result<Timestamps, Failure> {
-    let (nest, checker, top) = (claim.nest, Checker { claim, prover }, branches(claim.code)?);
+    let (nest, checker, top) = (claim.nest, Checker { claim, prover }, branches(claim.code, &mut (UNKNOWN..))?);
     // What the context says of the parameters, in a form that spares asking isl: each statement has an instance.
     let mut known = Conjunction::default();
     for statement in nest.scheduled() {
-        let domain = System::default().with(&nest.statements[statement].domain);
+        let domain = System::default().with(&nest.statements[statement].extent());
         known = known.and(Formula::none_negative(&domain.without(|own| matches!(own, Variable::Counter(_))).forms())?);
     }
     let mut timestamps = Timestamps::new();
@@ -83,6 +84,12 @@ impl Checker<'_> {
             Formula::none_negative(&nest.statements[statement].domain)?.substitute(&here),
             Violation::Stray(statement),
         )?;
+        if instance.in_interior {
+            holds(
+                Formula::none_negative(&nest.statements[statement].interior)?.substitute(&here),
+                Violation::OnBorder(statement),
+            )?;
+        }
         let mut ticks = Vec::new();
         for &(clock, time) in times {
             if let Clock::Walk { coordinate: at, step } = clock {

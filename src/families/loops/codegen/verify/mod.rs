@@ -16,6 +16,7 @@
 //! 2. [`dependences`]: isl finds the pairs of instances that access one location, and their order in the program. The
 //!    timestamps reverse none of them.
 //! 3. [`storage`]: where iterations have their own values of a scalar, no two that are live at once share a place.
+//! 4. [`guards`]: an instance under a condition on data runs exactly if that holds.
 //!
 //! Step 1 looks at each piece of the code once, and the others at each distinct timestamp, of which a statement has one
 //! or two. So a tile of sixteen copies does not cost 256 comparisons.
@@ -25,6 +26,7 @@
 mod branches;
 mod claim;
 mod dependences;
+mod guards;
 mod instances;
 mod storage;
 #[cfg(test)]
@@ -38,6 +40,7 @@ pub use claim::Claim;
 /// `context` has the parameter values with which the code will run. Wrong code is an error, never a refusal.
 pub fn verify<'i>(claim: &Claim<'_>, universe: &'i Universe<'i>, context: &'i Set<'i>) -> Result<(), Failure> {
     let prover = Prover { universe, context };
+    guards::check(claim)?;
     let timestamps = instances::check(claim, &prover)?;
     dependences::check(claim, universe, &timestamps)?;
     storage::check(claim, &prover, &timestamps)
