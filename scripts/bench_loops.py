@@ -8,8 +8,6 @@ import argparse
 import hashlib
 import json
 import re
-import resource
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -18,14 +16,9 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from corpus.tools import REPOSITORY, Failure, run
+from timing import BETTER_POLLY, EQOPT, FLAGS, PLAIN, POLLY, all_times, child_seconds, speedup
 
 CLANG = "clang-22"
-FLAGS = "-O3 -march=native"
-POLLY = {
-    "polly": ["-mllvm", "-polly"],
-    "stripmine": ["-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"],
-}
-PLAIN, BETTER_POLLY, EQOPT = "plain", "better", "eqopt"
 EQOPT_OPTIONS = ["--cost", "--rules", "--without"]
 ASSEMBLY_FUNCTION = re.compile(r"(?ms)^(\w[\w.]*):\n\s*\.cfi_startproc(.*?)\.cfi_endproc")
 IR_FUNCTION = re.compile(r"(?ms)^define [^@]*@([\w.]+)(.*?)^}")
@@ -115,40 +108,6 @@ def build_baselines(source: Path, arguments: argparse.Namespace) -> dict[str, Bu
     return builds
 
 
-def child_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def execute(program: Path, tiny: bool) -> tuple[bytes, float]:
-    """The checksum and the seconds."""
-    result = subprocess.run(
-        [program, "tiny"] if tiny else [program], capture_output=True, check=False
-    )
-    if result.returncode != 0:
-        raise Failure(f"ended with status {result.returncode}")
-    seconds = re.fullmatch(rb"\s*(\d+\.\d+)\s*", result.stderr)
-    if not (result.stdout.strip() and seconds and float(seconds[1]) > 0):
-        raise Failure("must print a checksum on stdout, and on stderr only its seconds, above zero")
-    return result.stdout, float(seconds[1])
-
-
-def all_times(builds: dict[str, Build], runs: int, tiny: bool) -> dict[str, list[float]]:
-    """The builds take turns, so that a slow spell of the machine falls on all alike."""
-    times: dict[str, list[float]] = {name: [] for name in builds}
-    checksums = set()
-    for name in list(builds) * runs:
-        try:
-            checksum, seconds = execute(builds[name].program, tiny)
-        except Failure as failure:
-            raise Failure(f"the {name} build {failure}") from None
-        checksums.add(checksum)
-        if len(checksums) > 1:
-            raise Failure(f"the checksum of the {name} build differs from the {PLAIN} one's")
-        times[name].append(seconds)
-    return times
-
-
 def measure(
     source: Path, arguments: argparse.Namespace, options: list[str], folder: Path
 ) -> Result:
@@ -161,12 +120,10 @@ def measure(
     optimizer_seconds = child_seconds() - start
     builds[EQOPT] = build(optimized, flags, folder / "out")
 
-    times = all_times(builds, arguments.runs, arguments.tiny)
+    programs = {name: builds[name].program for name in builds}
+    times = all_times(programs, ["tiny"] if arguments.tiny else [], arguments.runs)
     same = {name for name in builds if builds[name].code == builds[PLAIN].code}
-    speedups = {
-        name: 1.0 if name in same else median(a / b for a, b in zip(times[PLAIN], own, strict=True))
-        for name, own in times.items()
-    }
+    speedups = {name: 1.0 if name in same else speedup(times, name) for name in times}
     if not arguments.no_polly:
         speedups[BETTER_POLLY] = max(speedups[name] for name in POLLY)
     notes = loop_notes(report, raw) if arguments.verbose else []

@@ -7,12 +7,12 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
-import builds
-import checks
-import machine_code
-import workloads
-from modules import NAMES, Corpus
-from tools import REPOSITORY, Failure
+# The benchmarks beside this folder import it as a package, so its modules do the same.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from corpus import builds, checks, machine_code, workloads
+from corpus.modules import NAMES, Corpus
+from corpus.tools import REPOSITORY, Failure
 
 STEPS: dict[str, checks.Step] = {
     "build": checks.build,

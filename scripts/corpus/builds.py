@@ -2,18 +2,17 @@
 
 import filecmp
 import os
-import platform
 import resource
-import shutil
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from checks import Trial
-from tools import PROGRAMS, Failure, require_same_text, run
-from workloads import ARGUMENTS, TIME_LIMIT
+from corpus.checks import Trial
+from corpus.sources import release_archive, unpack
+from corpus.tools import PROGRAMS, Failure, require_same_text, run
+from corpus.workloads import ARGUMENTS, TIME_LIMIT
 
 BUILDS = 3
 # The most by which the plugin may multiply the CPU time of a build.
@@ -40,7 +39,8 @@ def plugin(trial: Trial, names: list[str]) -> None:
     flag = f"-fpass-plugin={trial.eqopt.with_name('libeqopt_plugin.so')}"
     for name in sorted(PROJECTS.keys() & {name.split(".")[0] for name in names}):
         project, times = PROJECTS[name], []
-        archive = release_archive(trial, project.package)
+        # The crates lack the build files.
+        archive = release_archive(project.package, trial.corpus.folder / "releases")
         # The two builds of a pair take turns on one core, so a change in load falls on both alike.
         with ProcessPoolExecutor(2) as pool:
             for number in range(BUILDS):
@@ -65,31 +65,10 @@ def plugin(trial: Trial, names: list[str]) -> None:
             raise Failure(f"{name} takes over {MOST_GROWTH} times as long to build with the plugin")
 
 
-def release_archive(trial: Trial, package: str) -> Path:
-    """The upstream release, from the system's source packages: the crates lack the build files."""
-    folder = trial.corpus.folder / "releases"
-    pattern = f"{package}_*.orig.tar.*z*"
-    if not any(folder.glob(pattern)):
-        (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
-        suites = run("apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main")
-        # The release itself, since the files of its updates come and go.
-        codename = platform.freedesktop_os_release()["VERSION_CODENAME"]
-        lines = [line for line in suites.decode().splitlines() if line.split()[2] == codename]
-        (folder / "sources.list").write_text("\n".join(sorted(set(lines))) + "\n")
-        settings = {"Etc::SourceList": folder / "sources.list", "Etc::SourceParts": "-"}
-        settings |= {"State::Lists": folder / "lists", "Cache": folder}
-        apt = ["apt-get", *(f"-oDir::{key}={value}" for key, value in settings.items())]
-        run(*apt, "update")
-        run("env", "-C", folder, *apt, "source", "--download-only", package)
-    return min(folder.glob(pattern))
-
-
 def build(archive: Path, project: Project, compiler: str, folder: Path) -> float:
     """Builds in a fresh `folder`, on the first core, and returns the CPU time."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    run("tar", "-xf", archive, "-C", folder, "--strip-components=1")
+    unpack(archive, folder)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     run("env", "-C", folder, f"CC={compiler}", "sh", "-c", project.build)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from modules import Corpus
-from tools import Failure, require_same_text, run
+from corpus.modules import Corpus
+from corpus.tools import Failure, require_same_text, run
 
 # With only this rule the scalar round does nothing but merge common subexpressions.
 IDLE_RULE = "(refine never (xor (xor (xor ?a 12345) ?b) ?a) (xor ?b 12345))\n"

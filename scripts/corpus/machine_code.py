@@ -5,9 +5,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from checks import Trial, disassembly
-from modules import HELD_OUT
-from tools import Failure, run
+from corpus.checks import Trial, disassembly
+from corpus.modules import HELD_OUT
+from corpus.tools import Failure, run
 
 # Whatever one more round of LLVM's own clean-up finds is not eqopt's gain.
 CONTROL = "gvn,instcombine<no-verify-fixpoint>,early-cse"

@@ -8,33 +8,26 @@ A module is named PROJECT[.g].FORM.bc, where `g` means debug info and FORM is on
   stress    random IR from llvm-stress, with the seed as PROJECT
 """
 
-import json
 import shutil
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tools import PROGRAMS, Failure, refresh, run
+from corpus.sources import crate_folders
+from corpus.tools import PROGRAMS, Failure, refresh, run
 
-# Exact versions, so that figures can be compared over time. Cargo only downloads them.
-MANIFEST = """\
-[package]
-name = "corpus-sources"
-edition = "2021"
-[lib]
-path = "none.rs"
-[workspace]
-[dependencies]
-bzip2-sys = "=0.1.13"
-libsqlite3-sys = "=0.41.0"
-libz-sys = "=1.1.33"
-lua-src = "=551.1.1"
-lz4-sys = "=1.11.1"
-regex-syntax = "=0.8.12"
-tree-sitter = { version = "=0.27.3", default-features = false }
-zstd-sys = "=2.2.1"
-"""
+# Exact versions, so that figures can be compared over time.
+CRATES = {
+    "bzip2-sys": "0.1.13",
+    "libsqlite3-sys": "0.41.0",
+    "libz-sys": "1.1.33",
+    "lua-src": "551.1.1",
+    "lz4-sys": "1.11.1",
+    "regex-syntax": "0.8.12",
+    "tree-sitter": "0.27.3",
+    "zstd-sys": "2.2.1",
+}
 
 
 @dataclass(frozen=True)
@@ -118,12 +111,7 @@ class Corpus:
 
     @cached_property
     def _crates(self) -> dict[str, Path]:
-        manifest = self.folder / "sources/Cargo.toml"
-        manifest.parent.mkdir(parents=True, exist_ok=True)
-        manifest.write_text(MANIFEST)
-        metadata = run("cargo", "metadata", "--format-version=1", "--manifest-path", manifest)
-        packages = json.loads(metadata)["packages"]
-        return {package["name"]: Path(package["manifest_path"]).parent for package in packages}
+        return crate_folders(CRATES, self.folder / "sources")
 
     def _compile(self, project: str, flags: list[str], out: Path) -> None:
         if project == "cxx":

@@ -3,8 +3,8 @@
 import resource
 from pathlib import Path
 
-from checks import Trial
-from tools import PROGRAMS, Failure, refresh, require_same_text, run
+from corpus.checks import Trial
+from corpus.tools import PROGRAMS, Failure, refresh, require_same_text, run
 
 # Each project's driver is programs/PROJECT.c, and takes these arguments.
 ARGUMENTS: dict[str, list[Path]] = {
