@@ -119,7 +119,7 @@ impl Borders<'_> {
             let truth = self.branches.truths.get(&block).into_iter().flatten().find(|truth| covers(&truth.conditions));
             let is_open = |arm: usize| truth.and_then(|truth| truth.value).is_none_or(|holds| holds == (arm == 0));
             let successors = self.region.analyses.function.successors(block).iter().enumerate();
-            let open = successors.filter(|&(arm, &next)| is_open(arm) && self.region.has_edge(block, next));
+            let open = successors.filter(|&(arm, &next)| is_open(arm) && statement.blocks.contains(&next) && self.region.has_edge(block, next));
             shortcuts.edges.extend(open.map(|(_, &next)| (block, next)));
         }
         shortcuts
