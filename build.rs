@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
 
-const SHIMS: [&str; 3] = ["shim", "calls", "pipeline"];
+const SHIMS: [&str; 4] = ["shim", "calls", "pipeline", "source"];
 const PREFIX: &str = "LLVM_SYS_221_PREFIX";
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -6,12 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
+use inkwell::module::Module;
+use inkwell::values::FunctionValue;
 
 use crate::cost::CostModel;
 use crate::driver::RuleSet;
+use crate::engine::forced::ForcedSchedule;
 use crate::engine::options::Options;
 use crate::error::Error;
-use crate::extract;
+use crate::{extract, llvm};
 
 #[derive(clap::Args)]
 pub struct RuleArgs {
@@ -80,6 +83,12 @@ pub struct OptionArgs {
     /// The shared memory that an OpenMP GPU kernel may use [default: the target's static limit]
     #[arg(long, value_name = "BYTES")]
     shared_budget: Option<u64>,
+    /// Give a loop nest this schedule, as `explain` prints it; can be repeated
+    #[arg(long, value_name = "FUNCTION:LOOP=TERM")]
+    schedule: Vec<ForcedSchedule>,
+    /// Make the program report at exit how often each rescheduled nest ran its new code
+    #[arg(long)]
+    count_nests: bool,
     /// Make rescheduled loops print each statement instance and its scalars on standard error
     #[arg(long, help_heading = "Bisecting")]
     trace_statements: bool,
@@ -107,12 +116,28 @@ impl OptionArgs {
         options.relocatable = self.relocatable;
         options.shared_budget = self.shared_budget;
         options.trace_statements = self.trace_statements;
+        options.schedules = self.schedule.clone();
+        options.count_nests = self.count_nests;
         options.only_functions = self.only_function.clone();
         options.max_rewrites = self.max_rewrites;
         options.inspection.verify_each = self.verify_each;
         options.inspection.print_after = self.print_after.clone();
         options.inspection.printer = Some(Arc::new(printer));
         Ok(options)
+    }
+
+    /// Does what `--prepare` asks for, in the way that these flags need.
+    pub fn prepare(&self, module: &Module<'_>) -> Result<(), Error> {
+        self.prepare_functions(module, &Vec::from_iter(module.get_functions()))
+    }
+
+    pub fn prepare_functions<'ctx>(
+        &self,
+        module: &Module<'ctx>,
+        functions: &[FunctionValue<'ctx>],
+    ) -> Result<(), Error> {
+        let forced = self.schedule.iter().map(|schedule| schedule.function.as_str());
+        llvm::prepare_keeping(module, functions, &Vec::from_iter(forced))
     }
 }
 

@@ -38,6 +38,7 @@
 //! | Bring an extractor | [`extract::Extractor`], [`Options::extractor`] | `extractor` |
 //! | Work on several threads | [`scalar::FunctionGraph`] is `Send`, and [`Optimizer`] is `Sync` | `threads` |
 //! | Find out why a rule did or did not fire | [`explain`] | |
+//! | Give a loop nest a schedule of your choice | [`ForcedSchedule`] | |
 //! | Print or verify the module after each of the [`rounds`] | [`Options::inspection`] | |
 //! | Keep e-graphs, and compare extractors on them | [`capture`], [`compare`] | |
 //!
@@ -69,6 +70,7 @@ mod smt;
 
 pub use cost::CostModel;
 pub use driver::{Optimizer, RuleSet, rounds};
+pub use engine::forced::ForcedSchedule;
 pub use engine::options::{Inspection, Options};
 pub use error::{Diagnostic, Error, FrameOverflow, ReachedVariable};
 pub use report::Report;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ir::Function;
+use crate::ir::{Function, SourceLocation};
 
 /// What a run did. Its `Display` is a one-line summary.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,6 +159,12 @@ pub struct Note {
     /// Whether it tells of something that was left alone.
     #[serde(default)]
     pub missed: bool,
+    /// The column in `line`, if debug info has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    /// For a rescheduled loop nest, its new schedule as [`ForcedSchedule`](crate::ForcedSchedule) spells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<String>,
 }
 
 impl Report {
@@ -232,14 +238,13 @@ impl Note {
         Self { message: message.into(), ..Self::default() }
     }
 
-    /// `line` is 0 if unknown, as on an instruction.
-    pub(crate) fn in_function(function: &Function, line: u32, message: impl Into<String>) -> Self {
+    pub(crate) fn in_function(function: &Function, at: Option<&SourceLocation>, message: impl Into<String>) -> Self {
         Self {
             function: Some(label(function)),
-            file: function.source_file.as_deref().map(str::to_owned),
-            line: (line > 0).then_some(line),
-            message: message.into(),
-            missed: false,
+            file: at.map(|at| &at.file).or(function.source_file.as_ref()).map(|file| file.to_string()),
+            line: at.map(|at| at.line),
+            column: at.map(|at| at.column).filter(|&column| column > 0),
+            ..Self::on_module(message)
         }
     }
 

@@ -12,13 +12,15 @@ use walkdir::WalkDir;
 use crate::support::{Scratch, plugin_path, repository, require_test_tools, tool};
 
 /// These build, measure or prove the project itself, which other tests do, or need files that only a reader has.
-const NOT_RUN: [&str; 6] = ["make", "cargo", "cmake", "scripts/", "git", "eqopt prove  "];
+const NOT_RUN: [&str; 5] = ["make", "cargo", "scripts/", "git", "eqopt prove  "];
 
 /// The files that the pages take for granted.
 const SET_UP: &str = r#"
 ln -s "$ROOT/examples" "$ROOT/rules" .
 mkdir -p .local/lib && ln -s "$PLUGIN" .local/lib/
 cp examples/demo.c k.c
+cp "$ROOT/tests/files/loops/Inputs/accumulate.f90" k.f90
+cp "$ROOT/tests/files/loops/Inputs/accumulate.rs" k.rs
 cp "$ROOT/tests/files/globalize/Inputs/team_tile.c" kernel.c
 cp "$ROOT/tests/files/lds/Inputs/14_ir_forms.ll" kernels.ll
 echo 'define i32 @f(i32 %x) { %y = mul i32 %x, 8 ret i32 %y }' | tee in.ll | llvm-as -o in.bc
@@ -79,7 +81,8 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The paths in `text` that the repository lacks. A Rust file must be named in full, so that it can be checked.
 fn missing_paths(text: &str) -> Vec<String> {
-    let is_path = |word: &&str| FOLDERS.iter().any(|folder| word.starts_with(folder)) || word.ends_with(".rs");
+    let is_path =
+        |word: &&str| FOLDERS.iter().any(|folder| word.starts_with(folder)) || word.ends_with(".rs") && *word != "k.rs";
     let paths = words(text).filter(is_path).filter(|path| !path.starts_with("../") && !path.contains(PLACEHOLDER));
     paths.filter(|path| !repository(path).exists()).map(str::to_owned).collect()
 }

@@ -2,7 +2,7 @@
 
 use eqopt::explain::Explanation;
 use eqopt::inkwell::context::Context;
-use eqopt::{Optimizer, Options, RuleSet, llvm};
+use eqopt::{Error, Optimizer, Options, RuleSet, llvm};
 
 use crate::support::repository;
 
@@ -27,4 +27,31 @@ fn explaining_leaves_the_module_as_optimizing_does() {
         assert!(!steps.is_empty(), "no steps in:\n{explanation}");
         assert!(steps.iter().all(|step| rules.get(&step.rule).unwrap().family() == family));
     }
+}
+
+#[test]
+fn a_nests_schedules_can_be_forced_as_they_are_explained() {
+    let text = std::fs::read_to_string(repository("tests/files/core/explain.ll")).unwrap();
+    let text = text.split(";--- ").find_map(|part| part.strip_prefix("loops.ll")).unwrap();
+    let contexts: [_; 4] = std::array::from_fn(|_| Context::create());
+    let [searched, forced, kept, refused] =
+        contexts.each_ref().map(|context| llvm::read(context, "loops.ll", text.as_bytes()).unwrap().module);
+    let (input, rules) = (kept.to_string(), RuleSet::select(["loops"]).unwrap());
+    let nest = Explanation::new(&rules, Options::default(), &searched, "clear").unwrap().nests.remove(0);
+    let (original, best) = (nest.original.unwrap(), nest.best.unwrap());
+    assert!(best.estimate.misses < original.estimate.misses && best.estimate.cost < original.estimate.cost);
+    assert_eq!(nest.note.schedule, Some(best.schedule.to_string()));
+
+    let force = |rules: &RuleSet, schedule, module| {
+        let mut options = Options::default();
+        options.schedules.push(schedule);
+        Optimizer::new(rules, options).unwrap().run(module)
+    };
+    force(&RuleSet::new(), best.schedule, &forced).unwrap();
+    assert_eq!(forced.to_string(), searched.to_string());
+    force(&rules, original.schedule, &kept).unwrap();
+    assert_eq!(kept.to_string(), input);
+    let error = force(&rules, "clear:1=(for 0 0 1 S2)".parse().unwrap(), &refused).unwrap_err();
+    assert!(matches!(&error, Error::Schedule { nest, .. } if nest == "clear:1"), "{error}");
+    assert_eq!(refused.to_string(), input);
 }

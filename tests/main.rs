@@ -1,5 +1,6 @@
 //! The integration tests. They share one binary, since each binary links LLVM anew.
 
+mod build_tools;
 mod command;
 mod compare;
 mod discover;

@@ -61,7 +61,7 @@ fn accessors_are_seen_through_and_results_stay() {
     clang("-O2", source).arg("-o").arg(&before).succeeds();
     let remarks =
         with_plugin("-O2 -g -Rpass=eqopt -fverify-intermediate-code", source, "").arg("-o").arg(&after).fails_with(0);
-    assert!(remarks.contains("nest.c:5:1: remark: loop rescheduled"), "{remarks}");
+    assert!(remarks.contains("nest.c:5:11: remark: loop rescheduled: interchanged `j` and `i`"), "{remarks}");
     assert_eq!(Command::new(before).succeeds(), Command::new(after).succeeds());
 }
 
@@ -78,7 +78,7 @@ fn what_is_not_improved_compiles_as_without_it() {
     assert_eq!(idle.succeeds(), clang("-O2 -S", PRODUCT).succeeds());
     let mut debugged = with_plugin("-O2 -g -S", PRODUCT, "--rules loops --max-rewrites 0");
     assert_eq!(debugged.succeeds(), clang("-O2 -g -S", PRODUCT).succeeds());
-    assert!(idle.arg("-Rpass-missed=eqopt").fails_with(0).contains("product.c:5:1: remark: loop left alone"));
+    assert!(idle.arg("-Rpass-missed=eqopt").fails_with(0).contains("product.c:5:3: remark: loop left alone"));
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn optsize_code_uses_the_size_costs() {
         let mut opt = tool("opt-22");
         opt.arg("-load-pass-plugin").arg(plugin_path()).args([
             "-passes=eqopt",
-            "-pass-remarks=eqopt",
+            "-pass-remarks-analysis=eqopt",
             "-disable-output",
         ]);
         opt.arg(&input).env("EQOPT_FLAGS", options).fails_with(0)
@@ -118,6 +118,31 @@ fn a_failure_warns_once_and_leaves_the_code() {
         assert!(warnings.matches("warning: eqopt").count() == 1 && warnings.contains(complaint), "{warnings}");
         assert_eq!(String::from_utf8_lossy(&output.stdout), plain);
     }
+}
+
+#[test]
+fn options_on_the_command_line_follow_those_of_the_variable() {
+    let plain = clang("-O1 -S", PRODUCT).succeeds();
+    let changed = with_plugin("-O1 -S", PRODUCT, "--rules loops").succeeds();
+    assert_ne!(plain, changed);
+    let limited =
+        |limit: &str| with_plugin("-O1 -S", PRODUCT, "--rules loops --max-rewrites 0").args(["-mllvm", limit]).output();
+    assert_eq!(limited("-eqopt-max-rewrites=1000000").unwrap().stdout, changed.as_bytes());
+
+    let wrong = limited("-eqopt-max-rewrite=1").unwrap();
+    let warnings = String::from_utf8_lossy(&wrong.stderr);
+    assert!(
+        warnings.matches("warning: eqopt").count() == 1 && warnings.contains("-eqopt-max-rewrite=1: "),
+        "{warnings}"
+    );
+    assert_eq!(wrong.stdout, plain.as_bytes());
+}
+
+#[test]
+fn scalar_costs_are_an_analysis_and_no_remark() {
+    let remarks = |flag| with_plugin("-O2 -S", "examples/demo.c", "--rules scalar").arg(flag).fails_with(0);
+    assert!(remarks("-Rpass-analysis=eqopt").contains("scalar cost"));
+    assert_eq!(remarks("-Rpass=eqopt"), "");
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! The boundary with the compiler that loaded the plugin. The other side is `passes.cpp`.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ptr::NonNull;
 
 use eqopt::inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use eqopt::inkwell::module::Module;
 use eqopt::inkwell::values::{AsValueRef, FunctionValue};
+use eqopt::report::Note;
 use eqopt::rounds::{ExtensionPoint, Stage};
 
 /// LLVM's `PassPluginLibraryInfo`, which Rust only hands on.
@@ -21,11 +23,13 @@ struct PluginInfo {
 pub enum Level {
     Passed,
     Missed,
+    Analysis,
     Warning,
 }
 
 unsafe extern "C" {
     fn eqopt_plugin_info(version: *const c_char) -> PluginInfo;
+    fn eqopt_option(index: usize) -> *const c_char;
     fn eqopt_save_module(backup: *mut c_void);
     fn eqopt_save_bodies(backup: *mut c_void, functions: *const LLVMValueRef, count: usize);
     fn eqopt_draft(backup: *mut c_void, index: usize) -> LLVMValueRef;
@@ -35,7 +39,9 @@ unsafe extern "C" {
         level: Level,
         family: *const c_char,
         function: *const c_char,
+        file: *const c_char,
         line: u32,
+        column: u32,
         message: *const c_char,
     );
 }
@@ -67,6 +73,14 @@ unsafe extern "C" fn eqopt_run_stage(
     // SAFETY: the compiler keeps the module, so it is never dropped here.
     let module = ManuallyDrop::new(unsafe { Module::new(module) });
     crate::run_guarded(&Unit { module, backup, for_size }, stage.copied())
+}
+
+/// What follows `-eqopt-` in each such option on the compiler's command line.
+pub fn options() -> impl Iterator<Item = &'static CStr> {
+    // SAFETY: each is null or ends with a NUL, and stays until the compiler ends.
+    (0..).map_while(|index| unsafe {
+        NonNull::new(eqopt_option(index).cast_mut()).map(|start| CStr::from_ptr(start.as_ptr()))
+    })
 }
 
 /// The module being compiled.
@@ -106,12 +120,14 @@ impl<'ctx> Unit<'ctx> {
         }
     }
 
-    /// Hands a message to the compiler, which decides whether to show it. `line` is 0 if unknown.
-    pub fn diagnose(&self, level: Level, family: &str, function: &str, line: u32, message: &str) {
-        let [family, function, message] =
-            [family, function, message].map(|text| CString::new(text.replace('\0', "")).unwrap_or_default());
-        let module = self.module.as_mut_ptr();
+    /// Hands a note to the compiler, which decides whether to show it.
+    pub fn diagnose(&self, level: Level, family: &str, note: &Note) {
+        let [function, file] = [&note.function, &note.file].map(|text| text.as_deref().unwrap_or_default());
+        let texts = [family, function, file, &note.message];
+        let texts = texts.map(|text| CString::new(text.replace('\0', "")).unwrap_or_default());
+        let [family, function, file, message] = texts.each_ref().map(|text| text.as_ptr());
+        let [line, column] = [note.line, note.column].map(Option::unwrap_or_default);
         // SAFETY: the module and the strings outlive the call.
-        unsafe { eqopt_diagnose(module, level, family.as_ptr(), function.as_ptr(), line, message.as_ptr()) }
+        unsafe { eqopt_diagnose(self.module.as_mut_ptr(), level, family, function, file, line, column, message) }
     }
 }

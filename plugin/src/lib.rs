@@ -1,4 +1,5 @@
-//! eqopt as a pass plugin for the stock `clang-22` and `opt-22`. It runs each [`Stage`] where the table of rounds says.
+//! eqopt as a pass plugin for the stock `clang-22`, `flang-22` and `opt-22`. It runs each [`Stage`] where the table
+//! of rounds says.
 
 mod flags;
 mod host;
@@ -10,6 +11,7 @@ use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 
+use eqopt::report::Note;
 use eqopt::rounds::Stage;
 use eqopt::{Optimizer, Report, llvm};
 
@@ -40,7 +42,7 @@ fn run_guarded(unit: &Unit<'_>, stage: Option<Stage>) -> bool {
 }
 
 fn run(unit: &Unit<'_>, stage: Option<Stage>) -> Result<Option<Report>, Failure> {
-    let flags = Flags::from_environment(unit.for_size)?;
+    let flags = Flags::read(unit.for_size)?;
     let mut rules = flags.rules.load()?;
     rules.retain_families(|family| stage.is_none_or(|stage| stage.runs(family)));
     let mut options = flags.options.load(|text| _ = std::io::stderr().write_all(text.as_bytes()))?;
@@ -59,7 +61,16 @@ fn run(unit: &Unit<'_>, stage: Option<Stage>) -> Result<Option<Report>, Failure>
             return Ok(None);
         }
     }
-    if rules.is_empty() {
+    let (mut schedules, runs_loops) = (Vec::new(), stage.is_none_or(|stage| stage.runs("loops")));
+    for schedule in options.schedules.drain(..).filter(|_| runs_loops) {
+        match llvm::find_function(&unit.module, &schedule.function) {
+            Err(eqopt::Error::UnknownName { .. }) => {}
+            Ok(symbol) if !(options.only_functions.is_empty() || options.only_functions.contains(&symbol)) => {}
+            found => schedules.push(found.map(|_| schedule)?),
+        }
+    }
+    options.schedules = schedules;
+    if rules.is_empty() && options.schedules.is_empty() {
         return Ok(None);
     }
 
@@ -69,7 +80,7 @@ fn run(unit: &Unit<'_>, stage: Option<Stage>) -> Result<Option<Report>, Failure>
             unit.save_module();
             llvm::prepare(&unit.module)?;
         }
-        Some(Stage::Loops) => llvm::prepare_functions(&unit.module, &drafts)?,
+        Some(Stage::Loops) => flags.options.prepare_functions(&unit.module, &drafts)?,
         _ => {}
     }
     start_threads(flags.jobs)?;
@@ -100,14 +111,15 @@ fn start_threads(jobs: NonZeroUsize) -> Result<(), Failure> {
 fn remark(unit: &Unit<'_>, report: &Report) {
     for round in &report.rounds {
         for note in &round.notes {
-            let level = if note.missed { Level::Missed } else { Level::Passed };
-            let function = note.function.as_deref().unwrap_or_default();
-            unit.diagnose(level, &round.family, function, note.line.unwrap_or(0), &note.message);
+            unit.diagnose(if note.missed { Level::Missed } else { Level::Passed }, &round.family, note);
         }
-        // The other families leave a note on each change.
+        // The other families leave a note on each change. This one changes most functions a little, and has only a
+        // figure to show for it.
         for function in round.functions.iter().filter(|function| function.changed && round.family == "scalar") {
-            let message = format!("scalar cost {:.2} -> {:.2}", function.cost_before, function.cost_after);
-            unit.diagnose(Level::Passed, &round.family, &function.name, 0, &message);
+            let mut note = Note::default();
+            note.function = Some(function.name.clone());
+            note.message = format!("scalar cost {:.2} -> {:.2}", function.cost_before, function.cost_after);
+            unit.diagnose(Level::Analysis, &round.family, &note);
         }
     }
 }
@@ -116,6 +128,8 @@ fn remark(unit: &Unit<'_>, report: &Report) {
 fn warn_once(unit: &Unit<'_>, message: String) {
     static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if GIVEN.lock().is_ok_and(|mut given| given.insert(message.clone())) {
-        unit.diagnose(Level::Warning, "", "", 0, &message);
+        let mut note = Note::default();
+        note.message = message;
+        unit.diagnose(Level::Warning, "", &note);
     }
 }

@@ -9,6 +9,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -17,13 +18,17 @@ using namespace llvm;
 // The same as these types in Rust.
 enum class Stage : int { Enqueue, Globalize, Loops, Scalar, Lds };
 enum class ExtensionPoint : int { PipelineStart, OptimizerLast, BeforeCodeGen };
-enum class Level : int { Passed, Missed, Warning };
+enum class Level : int { Passed, Missed, Analysis, Warning };
 
 extern "C" bool eqopt_stage_at(ExtensionPoint Point, size_t Index, Stage *S);
 // Null stands for all rounds. Returns false after a failure, which may have left the module half edited.
 extern "C" bool eqopt_run_stage(Module *M, const Stage *S, bool ForSize, void *Saved);
 
 namespace {
+
+// One prefix stands for all the options, which Rust then parses as the command does.
+cl::list<std::string> Options("eqopt-", cl::AlwaysPrefix, cl::value_desc("option"),
+                              cl::desc("An option of the eqopt command, as in -eqopt-rules=loops"));
 
 // The most instructions, before preparation, in a function that may turn out to be an accessor.
 const unsigned RawAccessorSize = 512;
@@ -283,6 +288,9 @@ PassPluginLibraryInfo eqopt_plugin_info(const char *Version) {
   return {LLVM_PLUGIN_API_VERSION, "eqopt", Version, registerPasses, beforeCodeGen};
 }
 
+// Null past the last.
+const char *eqopt_option(size_t Index) { return Index < Options.size() ? Options[Index].c_str() : nullptr; }
+
 void eqopt_save_module(Backup *Saved) { Saved->saveModule(); }
 
 // Null stands for a function that was not found by its name.
@@ -293,7 +301,8 @@ Function *eqopt_draft(Backup *Saved, size_t Index) { return Saved->draft(Index);
 void eqopt_adopt_draft(Backup *Saved, Function *Draft) { Saved->adopt(*Draft); }
 
 // A remark needs a function, so one on the module goes to its first. `Line` is 0 if unknown.
-void eqopt_diagnose(Module *M, Level L, const char *Family, const char *Name, unsigned Line, const char *Message) {
+void eqopt_diagnose(Module *M, Level L, const char *Family, const char *Name, const char *File, unsigned Line,
+                    unsigned Column, const char *Message) {
   LLVMContext &Context = M->getContext();
   if (L == Level::Warning)
     return Context.diagnose(DiagnosticInfoGeneric(Message, DS_Warning));
@@ -307,11 +316,17 @@ void eqopt_diagnose(Module *M, Level L, const char *Family, const char *Name, un
   }
   DISubprogram *Scope = F->getSubprogram();
   DiagnosticLocation Place(Scope && Scope->getLine() ? Scope : nullptr);
-  if (Scope && Line)
-    Place = DebugLoc(DILocation::get(Context, Line, 0, Scope));
+  if (Scope && Line) {
+    // The line may be in another file than the function is.
+    bool IsOwnFile = File == Scope->getFilename() || File == (Scope->getDirectory() + "/" + Scope->getFilename()).str();
+    DIFile *Source = IsOwnFile ? Scope->getFile() : DIFile::get(Context, File, Scope->getUnit()->getDirectory());
+    Place = DebugLoc(DILocation::get(Context, Line, Column, DILexicalBlockFile::get(Context, Scope, Source, 0)));
+  }
   if (L == Level::Passed)
     Context.diagnose(OptimizationRemark("eqopt", Family, Place, &F->getEntryBlock()) << Message);
-  else
+  else if (L == Level::Missed)
     Context.diagnose(OptimizationRemarkMissed("eqopt", Family, Place, &F->getEntryBlock()) << Message);
+  else
+    Context.diagnose(OptimizationRemarkAnalysis("eqopt", Family, Place, &F->getEntryBlock()) << Message);
 }
 }

@@ -8,11 +8,11 @@ use super::rounds::ROUNDS;
 use super::{RuleSet, hints, inspect};
 use crate::engine::context::Context;
 use crate::engine::family::{Family, Rewriter};
-use crate::engine::fault;
 use crate::engine::observer::Observer;
 use crate::engine::options::Options;
+use crate::engine::{fault, forced};
 use crate::error::Error;
-use crate::families::{self, globalize, scalar};
+use crate::families::{self, globalize, loops, scalar};
 use crate::ir::Module;
 use crate::llvm;
 use crate::report::{self, Report};
@@ -68,13 +68,16 @@ impl Optimizer {
     ) -> Result<(Module, Report), Error> {
         let (options, mut module) = (&self.options, snapshot.module());
         options.only_functions.iter().try_for_each(|name| require_definition(&module, name))?;
+        let options = &Options { schedules: forced::with_symbols(&options.schedules, input)?, ..options.clone() };
         let rehearsal = llvm::Rehearsal::of_openmp_device(input);
         let costs = options.costs.resolve(&module, options.cpu.as_deref());
         let (target, hints) = (costs.target.name().to_owned(), hints::hints(&module));
         let mut report =
             Report { format: 1, target, functions: module.definitions().count(), hints, rounds: Vec::new() };
         let (mut settled, mut undecided) = (families::ALL.map(|_| Vec::new()), Vec::new());
-        for (position, round) in ROUNDS.iter().enumerate().filter(|(_, round)| self.rules.has_family(round.family())) {
+        let is_forced = |family| family == loops::FAMILY.name && !options.schedules.is_empty();
+        let has_work = |family| self.rules.has_family(family) || is_forced(family);
+        for (position, round) in ROUNDS.iter().enumerate().filter(|(_, round)| has_work(round.family())) {
             let (start, family) = (Instant::now(), round.family);
             if rehearsal.is_some() && !round.rehearses {
                 undecided = globalize::undecided(&module);

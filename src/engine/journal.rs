@@ -67,6 +67,8 @@ pub struct Tally<L> {
     pub time: Duration,
     /// How often each miss happened, and its first example.
     pub misses: BTreeMap<Miss, (usize, MatchRecord<L>)>,
+    /// Why the example of [`Miss::Refused`] was refused, if the family can say.
+    pub objection: Option<String>,
 }
 
 impl<L: Language, N: Analysis<L>> Graph<L, N> {
@@ -95,7 +97,7 @@ impl<L: Language> Journal<L> {
     }
 
     pub fn tally(&mut self, rule: &Arc<str>) -> &mut Tally<L> {
-        let empty = || Tally { matches: 0, nodes: 0, time: Duration::ZERO, misses: BTreeMap::new() };
+        let empty = || Tally { matches: 0, nodes: 0, time: Duration::ZERO, misses: BTreeMap::new(), objection: None };
         self.rules.entry(rule.clone()).or_insert_with(empty)
     }
 

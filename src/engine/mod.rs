@@ -4,6 +4,7 @@ pub mod context;
 pub mod extraction;
 pub mod family;
 pub mod fault;
+pub mod forced;
 pub mod graph;
 pub mod journal;
 pub mod observer;

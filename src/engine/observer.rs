@@ -2,7 +2,7 @@
 
 use egg::Id;
 
-use super::trace::GraphTrace;
+use super::trace::{GraphTrace, Nest};
 use crate::extract::{LabelledGraph, NodeId, Solution};
 use crate::llvm::Listing;
 
@@ -29,6 +29,9 @@ pub trait Observer: Sync {
     /// The round's last graph covered these `parts` of the subject. Unless there is a `refusal`, it supersedes
     /// the earlier graphs of those parts.
     fn settled(&self, _round: usize, _parts: Vec<usize>, _refusal: Option<&str>) {}
+
+    /// What became of a loop nest of the subject.
+    fn described(&self, _nest: Nest) {}
 }
 
 /// Watches nothing.

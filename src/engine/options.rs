@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::forced::ForcedSchedule;
 use crate::cost::CostModel;
 use crate::extract::{Extractor, default_extractor};
 
@@ -22,6 +23,10 @@ pub struct Options {
     pub shared_budget: Option<u64>,
     /// Each statement of a rescheduled loop nest prints its counters and the scalars that it reads, on standard error.
     pub trace_statements: bool,
+    /// The loop nests that get these schedules, whatever they cost. Of several for one loop, the last counts.
+    pub schedules: Vec<ForcedSchedule>,
+    /// At exit, the program prints on standard error how often each rescheduled nest ran its new code.
+    pub count_nests: bool,
     /// If not empty, only the functions with these names are optimized.
     pub only_functions: Vec<String>,
     /// The most rule applications in one e-graph, for finding the one behind a wrong result.
@@ -55,6 +60,8 @@ impl Default for Options {
             relocatable: false,
             shared_budget: None,
             trace_statements: false,
+            schedules: Vec::new(),
+            count_nests: false,
             only_functions: Vec::new(),
             max_rewrites: None,
             progress: None,

@@ -57,6 +57,15 @@ pub enum Error {
         /// Each function's full name and symbol.
         candidates: Vec<String>,
     },
+    /// A forced schedule is malformed or illegal, or its nest cannot be rescheduled.
+    #[error("cannot force the schedule of `{nest}`: {reason}")]
+    #[non_exhaustive]
+    Schedule {
+        /// The nest, as in `gemm:1`.
+        nest: String,
+        /// What is wrong.
+        reason: String,
+    },
     /// An extractor failed, or the checker refused its answer.
     #[error(transparent)]
     Extract(#[from] ExtractError),

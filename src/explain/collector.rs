@@ -5,20 +5,25 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use egg::Id;
 
 use crate::engine::observer::{Observer, Subject};
-use crate::engine::trace::GraphTrace;
+use crate::engine::trace::{GraphTrace, Nest};
 
 pub struct TraceCollector {
     pub subject: Subject,
     traces: Mutex<Vec<GraphTrace>>,
+    nests: Mutex<Vec<Nest>>,
 }
 
 impl TraceCollector {
     pub fn new(subject: Subject) -> Self {
-        Self { subject, traces: Mutex::default() }
+        Self { subject, traces: Mutex::default(), nests: Mutex::default() }
     }
 
     pub fn traces(&self) -> MutexGuard<'_, Vec<GraphTrace>> {
         self.traces.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn nests(&self) -> MutexGuard<'_, Vec<Nest>> {
+        self.nests.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -29,6 +34,10 @@ impl Observer for TraceCollector {
 
     fn traced(&self, trace: GraphTrace) {
         self.traces().push(trace);
+    }
+
+    fn described(&self, nest: Nest) {
+        self.nests().push(nest);
     }
 
     fn dismissed(&self, round: usize, reason: &str, is_kept: &dyn Fn(Id) -> bool) {

@@ -20,12 +20,14 @@
 //! ```
 
 mod collector;
+mod nests;
 mod text;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::driver::{Optimizer, RuleSet, require_definition};
+use crate::engine::forced::ForcedSchedule;
 use crate::engine::journal::Miss;
 use crate::engine::observer::Subject;
 use crate::engine::options::Options;
@@ -36,7 +38,7 @@ use crate::report::{Note, Stop};
 use crate::rules::Rule;
 use collector::TraceCollector;
 
-pub use crate::engine::trace::{Alternative, Choice, Step};
+pub use crate::engine::trace::{Alternative, Choice, Estimate, Nest, Proposal, Step};
 
 /// One function's way through the optimizer. Its `Display` is what `eqopt explain` prints.
 #[derive(Clone, Debug)]
@@ -46,10 +48,13 @@ pub struct Explanation {
     pub before: String,
     /// The function as it was left, unless it no longer exists.
     pub after: Option<String>,
+    /// Its loop nests, in program order.
+    pub nests: Vec<Nest>,
     /// The rounds that looked at it, in order.
     pub rounds: Vec<Round>,
     /// The rules that matched, the one that added most nodes first.
     pub blame: Vec<Blame>,
+    function: String,
     rules: RuleSet,
     traces: Vec<GraphTrace>,
 }
@@ -92,6 +97,8 @@ pub struct RuleExplanation {
     pub rule: Rule,
     /// The ends that its matches came to, the furthest first. Never empty.
     pub fates: Vec<Fate>,
+    /// For a loop rule that lost on cost, what forces its best form.
+    pub schedule: Option<ForcedSchedule>,
 }
 
 /// How far a rule got. An `example` is a matched term with what its variables stood for.
@@ -111,6 +118,8 @@ pub enum Fate {
     NothingNew { count: usize, example: String },
     /// For `count` matches its right side was illegal or did not exist.
     Refused { count: usize, example: String },
+    /// Like [`Refused`](Self::Refused), where the family gives the `reason` for the example.
+    Illegal { count: usize, example: String, reason: String },
     /// A `guard`, as the rule spells it, stopped `count` matches.
     GuardFailed { guard: String, count: usize, example: String },
     /// Saturation came to a `stop` with `waiting` of its matches untried, and more may have followed.
@@ -157,11 +166,14 @@ impl Explanation {
             }
         }
         let after = llvm::Listing::of(module, function).map(|listing| listing.text);
+        let nests = std::mem::take(&mut *collector.nests());
         Ok(Self {
             before: collector.subject.listing.text,
             after,
+            nests,
             rounds,
             blame: blame(&traces),
+            function: function.to_owned(),
             rules: rules.clone(),
             traces,
         })
@@ -178,14 +190,19 @@ impl Explanation {
             choice.steps.iter().filter(|step| step.rule == name).map(|step| (step.clone(), choice.dismissed.clone()))
         });
         let (used, dismissed): (Vec<_>, Vec<_>) = steps.partition(|(_, dismissed)| dismissed.is_none());
-        let best = records().filter_map(|record| record.best.clone()).min_by(Alternative::by_margin);
+        let bests = traces.iter().filter_map(|trace| Some((trace.rules.get(name)?.best.as_ref()?, trace)));
+        let best = bests.min_by(|a, b| a.0.by_margin(b.0));
         let furthest = (!used.is_empty())
             .then(|| Fate::Used { steps: used.into_iter().map(|(step, _)| step).collect() })
             .or_else(|| {
                 dismissed.into_iter().find_map(|(step, reason)| Some(Fate::Dismissed { step, reason: reason? }))
             })
-            .or(best.map(Fate::Lost))
+            .or(best.map(|(best, _)| Fate::Lost(best.clone())))
             .or_else(|| records().find_map(|record| Some(Fate::Unusable { step: record.first.clone()? })));
+        let lost = best.filter(|(_, trace)| matches!(furthest, Some(Fate::Lost(_))) && !trace.parts.is_empty());
+        let schedule = lost.map(|(best, trace)| ForcedSchedule::new(&self.function, trace.parts.clone(), &best.whole));
+        let objection =
+            records().find(|record| record.misses.contains_key(&Miss::Refused)).map(|first| &first.objection);
         let mut fates = Vec::from_iter(furthest);
 
         let mut misses = BTreeMap::new();
@@ -197,7 +214,10 @@ impl Explanation {
             let (case, example) = (&rule.cases[seen.case], seen.spell(rule));
             fates.extend(match miss {
                 Miss::Known => Some(Fate::NothingNew { count, example }),
-                Miss::Refused => Some(Fate::Refused { count, example }),
+                Miss::Refused => Some(match objection.cloned().flatten() {
+                    Some(reason) => Fate::Illegal { count, example, reason },
+                    None => Fate::Refused { count, example },
+                }),
                 Miss::Guard(index) => Some(Fate::GuardFailed { guard: case.guards[index].to_string(), count, example }),
                 Miss::Starved => None,
             });
@@ -210,7 +230,7 @@ impl Explanation {
             Some(Stop::Saturated) => fates.extend(fates.is_empty().then_some(Fate::NoMatch)),
             Some(stop) => fates.push(Fate::OutOfBudget { stop, waiting }),
         }
-        Ok(RuleExplanation { rule: rule.clone(), fates })
+        Ok(RuleExplanation { rule: rule.clone(), fates, schedule })
     }
 }
 

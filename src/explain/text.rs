@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use indexmap::IndexSet;
 
+use super::nests::Flag;
 use super::{Alternative, Choice, Explanation, Fate, Round, RuleExplanation, Step};
 use crate::report::Stop;
 
@@ -14,6 +15,7 @@ const MAX_KEPT: usize = 10;
 
 impl Display for Explanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.nests.iter().try_for_each(|nest| writeln!(f, "{nest}"))?;
         writeln!(f, "== before\n{}\n", self.before.trim())?;
         match &self.after {
             Some(after) if *after == self.before => writeln!(f, "== after: the same")?,
@@ -45,8 +47,8 @@ impl Display for Round {
         changed.iter().try_for_each(|choice| choice.fmt(f))?;
         list(f, &kept, MAX_KEPT, "terms kept", |f, choice| choice.fmt(f))?;
         for note in &self.notes {
-            let line = note.line.map(|line| format!("line {line}: ")).unwrap_or_default();
-            writeln!(f, "note: {line}{}", note.message)?;
+            let place = note.file.as_ref().zip(note.line).map(|(file, line)| format!("{file}:{line}: "));
+            writeln!(f, "note: {}{}", place.unwrap_or_default(), note.message)?;
         }
         Ok(())
     }
@@ -91,7 +93,8 @@ impl Display for Alternative {
 impl Display for RuleExplanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}:{}: {}", self.rule.file(), self.rule.line(), self.rule)?;
-        self.fates.iter().try_for_each(|fate| fate.fmt(f))
+        self.fates.iter().try_for_each(|fate| fate.fmt(f))?;
+        self.schedule.iter().try_for_each(|schedule| writeln!(f, "to force its best form: {}", Flag(schedule)))
     }
 }
 
@@ -123,6 +126,10 @@ impl Display for Fate {
                     "refused: the right side was illegal or did not exist for {}, such as\n  {example}",
                     matches(*count)
                 )
+            }
+            Self::Illegal { count, example, reason } => {
+                writeln!(f, "refused: the right side was illegal for {}, such as\n  {example}", matches(*count))?;
+                writeln!(f, "  because {reason}")
             }
             Self::GuardFailed { guard, count, example } => {
                 writeln!(f, "guard failed: {guard} stopped {}, such as\n  {example}", matches(*count))

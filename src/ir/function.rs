@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::{Attachments, Attributes, FuncId, Inst, Linkage, Op, Type, Value};
+use super::{Attachments, Attributes, FuncId, Inst, Linkage, Op, SourceNames, Type, Value};
 
 index_vec::define_index_type! { pub struct InstId = u32; }
 index_vec::define_index_type! { pub struct BlockId = u32; }
@@ -33,6 +33,8 @@ pub struct Function {
     /// The personality routine, and prefix and prologue data.
     pub mentioned: Vec<Value>,
     pub source_file: Option<Arc<str>>,
+    /// Read only for a function that may have loops, as only remarks on those need them.
+    pub source_names: Arc<SourceNames>,
     /// The function of the input that this one is or was cloned from.
     pub origin: Option<FuncId>,
     pub erased: bool,
@@ -74,6 +76,7 @@ impl Function {
             metadata: Attachments::default(),
             mentioned: Vec::new(),
             source_file: None,
+            source_names: Arc::default(),
             origin: None,
             erased: false,
             insts: IndexVec::new(),
@@ -106,6 +109,11 @@ impl Function {
 
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
         &self[self.terminator(block)].blocks
+    }
+
+    /// A quick test. Under any numbering of the blocks, a cycle has an edge that does not go up.
+    pub fn may_have_loops(&self) -> bool {
+        self.layout.iter().any(|&block| self.successors(block).iter().any(|&next| next <= block))
     }
 
     pub fn phis(&self, block: BlockId) -> &[InstId] {

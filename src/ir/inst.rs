@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Attachments, Attributes, BlockId, Flags, FuncId, InstId, Opcode, Type, Value};
+use super::{Attachments, Attributes, BlockId, Flags, FuncId, InstId, Opcode, SourceLocation, Type, Value};
 
 /// An instruction. To copy one, opaque or not, add a clone of it to the same function.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,8 +20,8 @@ pub struct Inst {
     pub origin: Option<InstId>,
     /// The instruction of the input whose debug location this one has.
     pub location: Option<InstId>,
-    /// The source line, or 0.
-    pub line: u32,
+    /// What that debug location says.
+    pub source: Option<Arc<SourceLocation>>,
     /// Read for allocas and calls only, from debug info if that declares a variable there, and given to new instructions.
     pub name: Option<Arc<str>>,
 }
@@ -181,13 +181,18 @@ impl Inst {
             metadata: Attachments::default(),
             origin: None,
             location: None,
-            line: 0,
+            source: None,
             name: None,
         }
     }
 
     pub fn locate_like(&mut self, other: &Inst) {
-        (self.location, self.line) = (other.location, other.line);
+        (self.location, self.source) = (other.location, other.source.clone());
+    }
+
+    /// Where to tell the user that it is.
+    pub fn users_location(&self) -> Option<&SourceLocation> {
+        self.source.as_ref()?.users_frame()
     }
 
     pub fn is_terminator(&self) -> bool {

@@ -23,6 +23,7 @@ mod print;
 mod requests;
 #[cfg(test)]
 pub mod samples;
+mod source;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -42,6 +43,7 @@ pub use metadata::{Attachments, Metadata, MetadataNode};
 pub use module::{FuncId, Global, GlobalId, GlobalKind, Layout, Linkage, Module, PointerLayout};
 pub use opcode::{Flags, FloatPredicate, IntPredicate, Opcode};
 pub use requests::{Contents, Requests};
+pub use source::{SourceLocation, SourceName, SourceNames};
 pub use target::Target;
 pub use types::{FloatKind, Shape, Type, TypeId, TypeInfo, Vector};
 pub use value::{ConstId, Constant, ConstantKind, Literal, Value};

@@ -17,6 +17,8 @@ index_vec::define_index_type! { pub struct GlobalId = u32; }
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
+    /// The file that was compiled.
+    pub source_file: String,
     pub triple: String,
     pub layout: Layout,
     /// gcov's counters are yet to be added, so any edit would show in the counts of lines.

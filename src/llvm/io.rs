@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use inkwell::OptimizationLevel;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::{
     LLVMContextSetDiagnosticHandler, LLVMContextSetDiscardValueNames, LLVMContextShouldDiscardValueNames,
@@ -20,6 +21,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
 use inkwell::values::{AsValueRef, FunctionValue};
 
+use super::names::find_function;
 use super::shim::{self, Text};
 use crate::error::{Diagnostic, Error, Source};
 use crate::ir;
@@ -109,6 +111,27 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     // SAFETY: the function is alive and has a body, and the machine is alive or null.
     definitions.retain(|function| unsafe { shim::eqopt_inline_accessors(function.as_value_ref(), machine_ref) });
     if definitions.is_empty() { Ok(()) } else { run_passes(module, &definitions, PREPARE_PASSES) }
+}
+
+/// Like [`prepare_functions`], but inlines none of the functions that have the names in `kept`.
+///
+/// A [forced schedule](crate::ForcedSchedule) would not apply to an inlined copy of its function.
+pub fn prepare_keeping<'ctx>(
+    module: &Module<'ctx>,
+    functions: &[FunctionValue<'ctx>],
+    kept: &[&str],
+) -> Result<(), Error> {
+    let (place, no_inline) = (AttributeLoc::Function, Attribute::get_named_enum_kind_id("noinline"));
+    let kept = kept.iter().filter_map(|name| module.get_function(&find_function(module, name).ok()?));
+    let unmarked: Vec<_> = kept.filter(|function| function.get_enum_attribute(place, no_inline).is_none()).collect();
+    for function in &unmarked {
+        function.add_attribute(place, module.get_context().create_enum_attribute(no_inline, 0));
+    }
+    let outcome = prepare_functions(module, functions);
+    for function in &unmarked {
+        function.remove_enum_attribute(place, no_inline);
+    }
+    outcome
 }
 
 pub(super) fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {

@@ -15,11 +15,13 @@ mod rehearsal;
 mod shim;
 mod snapshot;
 mod snapshot_body;
+mod snapshot_source;
 mod tables;
 
-pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, read, verify, write};
+pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, prepare_keeping, read, verify, write};
 pub(crate) use listing::Listing;
 pub use names::find_function;
+pub(crate) use names::plain_name;
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use snapshot::Snapshot;
 

@@ -1,4 +1,4 @@
-//! Finding a function by the name that its source gives it.
+//! The names that the source gives to symbols, and finding a function by one.
 
 use cpp_demangle::DemangleOptions;
 use inkwell::module::Module;
@@ -32,6 +32,14 @@ pub fn find_function(module: &Module<'_>, name: &str) -> Result<String, Error> {
             Err(Error::AmbiguousName { name: name.to_owned(), candidates })
         }
     }
+}
+
+/// A symbol without its mangling, parameters and template arguments.
+pub fn plain_name(symbol: &str) -> String {
+    // flang writes the names of the source in lower case, each after a capital that says what it is.
+    let fortran = symbol.strip_prefix("_Q").filter(|rest| !rest.starts_with('Q'));
+    let fortran = fortran.and_then(|rest| rest.rsplit(char::is_uppercase).next()).filter(|name| !name.is_empty());
+    spellings(symbol).pop().unwrap_or_else(|| fortran.unwrap_or(symbol).to_owned())
 }
 
 /// The demangled forms of a symbol, from the fullest to the shortest.

@@ -70,6 +70,12 @@ unsafe extern "C" {
     pub fn eqopt_metadata_kind_name(context: LLVMContextRef, kind: u32) -> Text;
     pub fn eqopt_sync_scope_name(context: LLVMContextRef, scope: u32) -> Text;
     pub fn eqopt_variable_name(address: LLVMValueRef) -> Text;
+    pub fn eqopt_source_names(
+        function: LLVMValueRef,
+        found: unsafe extern "C" fn(*mut c_void, LLVMValueRef, Text, bool),
+        list: *mut c_void,
+    );
+    pub fn eqopt_compile_directory(module: LLVMModuleRef) -> Text;
     pub fn eqopt_opcode_name(inst: LLVMValueRef) -> *const c_char;
     pub fn eqopt_distinct_node(
         context: LLVMContextRef,

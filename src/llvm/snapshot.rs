@@ -13,6 +13,7 @@ use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LL
 use rustc_hash::FxHashMap;
 
 use super::shim::{self, Text};
+use super::snapshot_source::Sources;
 use super::tables::LINKAGES;
 use super::{value_operands, walk};
 use crate::ir::{self, *};
@@ -44,6 +45,7 @@ pub(super) struct Reader<'m> {
     metadata_kinds: FxHashMap<u32, Arc<str>>,
     /// The declarations that are [`Opcode`]s.
     pub intrinsics: FxHashMap<LLVMValueRef, Opcode>,
+    pub sources: Sources,
 }
 
 impl<'m> Snapshot<'m> {
@@ -67,7 +69,9 @@ impl<'m> Snapshot<'m> {
             nodes: FxHashMap::default(),
             metadata_kinds: FxHashMap::default(),
             intrinsics: FxHashMap::default(),
+            sources: Sources::default(),
         };
+        reader.snapshot.taken.source_file = module.get_source_file_name().to_string_lossy().into_owned();
         reader.snapshot.taken.triple = module.get_triple().as_str().to_string_lossy().into_owned();
         // SAFETY: the module is alive.
         reader.snapshot.taken.awaits_gcov = unsafe { shim::eqopt_awaits_gcov(module.as_mut_ptr()) };

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMInstructionGetDebugLoc};
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMOpcode, LLVMTailCallKind, LLVMUnnamedAddr};
 use rustc_hash::FxHashMap;
@@ -32,8 +33,6 @@ impl Reader<'_> {
             let signature = LLVMGlobalGetValueType(function);
             let params: Vec<_> = (0..LLVMCountParams(function)).map(|index| LLVMGetParam(function, index)).collect();
             let param_types: Vec<_> = params.iter().map(|&param| self.ty(LLVMTypeOf(param))).collect();
-            let mut length = 0;
-            let file = Text::new(LLVMGetDebugLocFilename(function, &mut length), length as usize).to_owned();
             let mut read = Function {
                 linkage: LINKAGES.ours(LLVMGetLinkage(function)).unwrap_or(Linkage::External),
                 convention: LLVMGetFunctionCallConv(function),
@@ -43,7 +42,7 @@ impl Reader<'_> {
                 attributes: self.attributes(function, params.len() as u32),
                 metadata: self.attachments(function, LLVMGlobalCopyAllMetadata),
                 mentioned: value_operands(function).map(|(_, operand)| self.constant(operand)).collect(),
-                source_file: (!file.is_empty()).then(|| file.into()),
+                source_file: self.source_file(LLVMGetSubprogram(function)),
                 origin: Some(id),
                 ..Function::declaration(&name_of(function), &param_types, self.ty(LLVMGetReturnType(signature)))
             };
@@ -64,6 +63,9 @@ impl Reader<'_> {
                 read[id].insts = (first..end).map(InstId::new).collect();
                 read[id].address_taken = shim::eqopt_address_taken(block);
                 first = end;
+            }
+            if read.may_have_loops() {
+                read.source_names = self.source_names(function, &locals.values).into();
             }
             read
         }
@@ -148,7 +150,7 @@ impl Reader<'_> {
                 },
                 origin: Some(id),
                 location: Some(id),
-                line: LLVMGetDebugLocLine(inst),
+                source: self.source_location(LLVMInstructionGetDebugLoc(inst)),
                 name: name.filter(|name| !name.is_empty()).map(Arc::from),
             }
         }

@@ -74,7 +74,7 @@ pub fn run(args: &Args) -> Result<(), Error> {
     let context = Context::create();
     let module = files::read_module(&context, args.input())?;
     if args.prepare {
-        llvm::prepare(&module)?;
+        args.options.prepare(&module)?;
     }
     options.only_functions =
         options.only_functions.iter().map(|name| llvm::find_function(&module, name)).collect::<Result<_, _>>()?;

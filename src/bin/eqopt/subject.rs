@@ -31,7 +31,7 @@ impl Subject {
     pub fn read<'ctx>(&self, context: &'ctx Context) -> Result<(Module<'ctx>, String), Error> {
         let module = files::read_module(context, &self.input)?;
         if self.prepare {
-            llvm::prepare(&module)?;
+            self.options.prepare(&module)?;
         }
         llvm::find_function(&module, &self.function).map(|symbol| (module, symbol))
     }

@@ -48,6 +48,16 @@ pub trait Theory: Sized {
     /// Describes a node that is about to be added, whichever rule made it. `None` refuses it.
     fn admit(&mut self, graph: &TermGraph<Self>, node: &Term<Self::Atom>) -> Option<Self::Data>;
 
+    /// Why [`admit`](Self::admit) refuses a node, in the user's words.
+    fn objection(&mut self, _graph: &TermGraph<Self>, _node: &Term<Self::Atom>) -> Option<String> {
+        None
+    }
+
+    /// Why [`can_replace`](Self::can_replace) says no, in the user's words.
+    fn mismatch(&self, _old: &Self::Data, _new: &Self::Data) -> Option<String> {
+        None
+    }
+
     /// For a theory that knows equal terms by their data: the first node with the same meaning as `new`.
     /// The two are merged at once, which spares the rules from finding every path between them.
     fn twin(&mut self, _data: &Self::Data, _new: Id) -> Option<Id> {
@@ -126,17 +136,27 @@ pub struct TermGraph<T: Theory> {
     graph: Graph<Term<T::Atom>, ()>,
     /// By the id under which each node was added.
     data: Vec<T::Data>,
+    /// While a journal is kept, the last thing that the theory refused of the match in hand.
+    refused: Option<Refused<T::Atom>>,
+}
+
+enum Refused<A> {
+    Node(Term<A>),
+    Replacement { old: Id, new: Id },
 }
 
 impl<T: Theory> TermGraph<T> {
     pub fn new() -> Self {
-        Self { graph: Graph::new(()), data: Vec::new() }
+        Self { graph: Graph::new(()), data: Vec::new(), refused: None }
     }
 
     /// The class of `node`, or `None` if the theory refuses it.
     pub fn add(&mut self, theory: &mut T, mut node: Term<T::Atom>) -> Option<Id> {
         self.graph.egraph.lookup(&mut node).or_else(|| {
-            let data = theory.admit(self, &node)?;
+            let Some(data) = theory.admit(self, &node) else {
+                self.refused = self.journal.is_some().then_some(Refused::Node(node));
+                return None;
+            };
             let id = self.graph.egraph.add(node);
             if let Some(twin) = theory.twin(&data, id) {
                 self.graph.union(twin, id);

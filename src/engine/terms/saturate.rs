@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::matcher::{Ids, Match, Matcher, Trail};
 use super::rewrite::{Pattern, Rewrite};
-use super::{Term, TermGraph, TermRules, Theory};
+use super::{Refused, Term, TermGraph, TermRules, Theory};
 use crate::engine::graph::{Budget, Link};
 use crate::engine::journal::{MatchRecord, Miss};
 use crate::report::{Saturation, Stop};
@@ -58,6 +58,9 @@ impl<T: Theory> TermGraph<T> {
                 let start = self.journal.is_some().then(Instant::now);
                 let outcome = self.apply(theory, rewrite, root, &found, budget, &mut linked);
                 if let Some(start) = start {
+                    if outcome == Err(Miss::Refused) {
+                        self.note_objection(theory, rewrite);
+                    }
                     self.note(rewrite, &found, &trail, outcome, start.elapsed());
                 }
             }
@@ -96,6 +99,7 @@ impl<T: Theory> TermGraph<T> {
         }
         let link = if rewrite.kind == RuleKind::Equal && !found.crossed_edge { Link::Union } else { Link::Edge };
         let (size, mut news, mut miss) = (self.size(), Ids::new(), Miss::Refused);
+        self.refused = None;
         for result in self.build(theory, &rewrite.right, &found.bindings, budget) {
             let (old, new) = (self.data(root), self.data(result));
             if self.log.len() < budget.rewrites && theory.can_replace(old, new) {
@@ -109,10 +113,27 @@ impl<T: Theory> TermGraph<T> {
                     continue;
                 }
                 news.push(result);
+            } else if self.journal.is_some() {
+                self.refused = Some(Refused::Replacement { old: root, new: result });
             }
         }
         self.graph.blame(&rewrite.name, size);
         if news.is_empty() { Err(miss) } else { Ok(news) }
+    }
+
+    /// Keeps the theory's reason for the first match of a rule that it refuses, which will be the example.
+    fn note_objection(&mut self, theory: &mut T, rewrite: &Rewrite) {
+        let tally = self.journal.as_ref().and_then(|journal| journal.rules.get(&rewrite.name));
+        if tally.is_some_and(|tally| tally.misses.contains_key(&Miss::Refused)) {
+            return;
+        }
+        let objection = self.refused.take().and_then(|refused| match refused {
+            Refused::Node(node) => theory.objection(self, &node),
+            Refused::Replacement { old, new } => theory.mismatch(self.data(old), self.data(new)),
+        });
+        if let Some(journal) = &mut self.graph.journal {
+            journal.tally(&rewrite.name).objection = objection;
+        }
     }
 
     fn note(&mut self, rewrite: &Rewrite, found: &Match, trail: &Trail, outcome: Result<Ids, Miss>, time: Duration) {

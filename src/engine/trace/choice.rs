@@ -43,6 +43,8 @@ pub struct Alternative {
     pub chosen_cost: f64,
     /// It needs something shared, such as bytes of a frame, that the module's plan found not worth its price.
     pub against_plan: bool,
+    /// The term at the graph's first root, with this form in it.
+    pub(crate) whole: String,
 }
 
 impl Alternative {

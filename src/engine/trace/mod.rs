@@ -3,6 +3,7 @@
 mod alternatives;
 mod chain;
 mod choice;
+mod nest;
 mod spell;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ use chain::{Goal, Links};
 use spell::Speller;
 
 pub use choice::{Alternative, Choice, Step};
+pub use nest::{Estimate, Nest, Proposal};
 
 /// The forms of a term, or of a rule, that are priced in full. Estimates pick them.
 const MAX_PRICED: usize = 12;
@@ -46,6 +48,8 @@ pub struct RuleTrace {
     pub nodes: usize,
     pub time: Duration,
     pub misses: BTreeMap<Miss, (usize, Example)>,
+    /// Why the example of [`Miss::Refused`] was refused, if the family can say.
+    pub objection: Option<String>,
     /// Its first application.
     pub first: Option<Step>,
     /// The cheapest of its forms.
@@ -101,6 +105,7 @@ impl GraphTrace {
                 nodes: tally.nodes,
                 time: tally.time,
                 misses: tally.misses.iter().map(|(&miss, (count, first))| (miss, (*count, example(first)))).collect(),
+                objection: tally.objection.clone(),
                 first: applications.first().map(|application| step(&speller, application, |_| false)),
                 best: judge.as_ref().and_then(|judge| judge.best_of(rule, &applications)),
             };
@@ -260,6 +265,7 @@ impl<'a, L: Language, N: Analysis<L>> Judge<'a, L, N> {
         let term = self.spell(variant.top.index().into(), pick);
         Alternative {
             term,
+            whole: self.extracted.roots.first().map(|&root| self.spell(root, pick)).unwrap_or_default(),
             rule,
             cost: price.cost,
             chosen_cost: chosen.cost,

@@ -118,7 +118,7 @@ fn run(rules: &TermRules<Names<'_>>, module: &mut Module, context: &Context<'_>)
     for (id, function) in module.functions().filter(|(_, function)| function.attributes.function.has(MARK)) {
         if function.is_declaration() || !is_kernel(function) {
             let why = "enqueued block left alone: it is not a kernel that this module defines";
-            round.notes.push(Note::in_function(function, 0, why.to_owned()).missed(true));
+            round.notes.push(Note::in_function(function, None, why.to_owned()).missed(true));
         } else if only.is_empty() || only.contains(&function.name) {
             let report = choose(rules, module, id, context)?;
             if report.changed {
@@ -129,11 +129,11 @@ fn run(rules: &TermRules<Names<'_>>, module: &mut Module, context: &Context<'_>)
     }
     for (&block, handle) in blocks.iter().zip(handles::install(module, &blocks)) {
         let message = format!("enqueued block named by the runtime handle `{}`", module[handle].name);
-        round.notes.push(Note::in_function(&module[block], 0, message));
+        round.notes.push(Note::in_function(&module[block], None, message));
     }
     for parent in parents::keep_hidden_arguments(module) {
         let message = "kernel can enqueue, so it keeps its default queue and completion action".to_owned();
-        round.notes.push(Note::in_function(&module[parent], 0, message));
+        round.notes.push(Note::in_function(&module[parent], None, message));
     }
     let others = module.definitions().filter(|(id, _)| !blocks.contains(id) && module.has_changed(*id, &before.raw));
     round

@@ -72,7 +72,7 @@ pub fn on_doubtful_local(module: &Module, local: Place, path: &[Hop]) -> Note {
 
 fn at(module: &Module, variable: Place, message: &str) -> Note {
     let message = format!("{} {message}", name(module, variable));
-    Note::in_function(&module[variable.function], module[variable].line, message)
+    Note::in_function(&module[variable.function], module[variable].users_location(), message)
 }
 
 fn name(module: &Module, variable: Place) -> String {
@@ -104,7 +104,7 @@ pub fn on_unknown_shapes(runtime: &DeviceRuntime<'_>) -> Vec<Note> {
             if let (Some(RuntimeCall::UnknownShape), Some(name)) = (runtime.classify(call), module.callee_name(call)) {
                 let message =
                     format!("a call of `{name}` has an unknown shape; the variables that it affects are left alone");
-                notes.push(Note::in_function(function, call.line, message).missed(true));
+                notes.push(Note::in_function(function, call.users_location(), message).missed(true));
             }
         }
     }
@@ -118,7 +118,7 @@ pub fn on_repair(kernel: &str) -> Note {
 pub fn on_lone_region(module: &Module, region: Place) -> Note {
     let message =
         "a region gets a team of one thread if its `if` clause is false, so that SPMD mode does not repeat it";
-    Note::in_function(&module[region.function], module[region].line, message.to_owned())
+    Note::in_function(&module[region.function], module[region].users_location(), message.to_owned())
 }
 
 pub fn on_fence(module: &Module, fence: &Fence) -> Note {
@@ -127,7 +127,7 @@ pub fn on_fence(module: &Module, fence: &Fence) -> Note {
         Deduction::KeptAddress => "an address is copied before a call, since LLVM overlooks that the callee keeps it",
         Deduction::LateConstant => "an address is hidden from LLVM, which may overlook that the callee uses it",
     };
-    Note::in_function(&module[fence.place.function], module[fence.place].line, message.to_owned())
+    Note::in_function(&module[fence.place.function], module[fence.place].users_location(), message.to_owned())
 }
 
 pub fn on_budget() -> Note {
@@ -222,8 +222,11 @@ fn describe_exposure(module: &Module, inst: &Inst) -> String {
 }
 
 fn locate(module: &Module, place: Place) -> String {
-    match module[place].line {
-        0 => format!("in `{}`", module[place.function].name),
-        line => format!("in `{}`, line {line}", module[place.function].name),
+    match module[place].users_location() {
+        None => format!("in `{}`", module[place.function].name),
+        Some(at) if Some(&at.file) == module[place.function].source_file.as_ref() => {
+            format!("in `{}`, line {}", module[place.function].name, at.line)
+        }
+        Some(at) => format!("in `{}`, at {at}", module[place.function].name),
     }
 }

@@ -39,7 +39,7 @@ pub fn round(
                 map: map(program, frame),
                 dropped: dropped.map(|variable| Cell::Variable(variable).label(program)).collect(),
             };
-            round.notes.push(Note::in_function(&input[kernel], 0, report.to_string()));
+            round.notes.push(Note::in_function(&input[kernel], None, report.to_string()));
             round.frames.push(report);
         }
     }

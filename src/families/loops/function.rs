@@ -4,28 +4,27 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use super::codegen::counts::Tally;
 use super::codegen::lower::Editor;
 use super::detect::{Forest, detect};
+use super::force::{self, Forced};
 use super::model::Nest;
+use super::notes::{Remark, Verdict, notes};
 use super::refusal::{Failure, Reason, Refusal};
 use super::search::{ISL_OPERATIONS, Improvement, NestSearch};
+use super::study::Study;
+use super::words::{Words, number_of};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::LoopId;
 use crate::cost::Goal;
-use crate::engine::context::Outcome;
+use crate::engine::context::{Context, Outcome};
 use crate::error::Error;
+use crate::ir::Requests;
 use crate::poly::isl::Isl;
-use crate::report::{FunctionReport, Note};
+use crate::report::FunctionReport;
 
 /// The most consecutive nests that are taken as one.
 const MAX_RUN: usize = 3;
-
-/// What became of a loop.
-enum Remark {
-    LeftAlone(Refusal),
-    Rescheduled { term: String },
-    Joined,
-}
 
 /// What the search made of a loop, or of a run of loops.
 struct Attempt {
@@ -33,56 +32,70 @@ struct Attempt {
     /// Whether it is a nest whose instances may be reordered together with those of its neighbours.
     may_join: bool,
     outcome: Result<(Nest, Improvement), Refusal>,
+    study: Study,
 }
 
 struct Attempts<'a> {
     search: NestSearch<'a>,
     forest: &'a Forest<'a>,
+    forced: &'a [Forced<'a>],
     isl: Isl,
 }
 
 /// Leaves every loop alone.
-pub fn refuse(analyses: &FunctionAnalyses<'_>, reason: Reason) -> Outcome {
+pub fn refuse(analyses: &FunctionAnalyses<'_>, context: &Context<'_>, reason: Reason) -> Result<Outcome, Error> {
     let forest = Forest::new(analyses);
-    let remarks = forest.outermost().into_iter().map(|id| (id, Remark::LeftAlone(reason.into())));
-    Outcome { function: None, report: FunctionReport::new(analyses.function), notes: notes(&forest, remarks.collect()) }
+    if let Some(forced) = force::find(&forest, &context.options.schedules)?.first() {
+        return Err(forced.schedule.refused(reason));
+    }
+    let remarks = forest.outermost().into_iter().map(|id| Remark::new(id, Verdict::LeftAlone(reason.into())));
+    let notes = notes(&forest, context, remarks.collect());
+    Ok(Outcome { function: None, report: FunctionReport::new(analyses.function), notes })
 }
 
-pub fn optimize(search: NestSearch<'_>) -> Result<Outcome, Error> {
-    let (analyses, goal) = (search.analyses, search.context.costs.goal);
+pub fn optimize(search: NestSearch<'_>, requests: &mut Requests) -> Result<Outcome, Error> {
+    let (analyses, context) = (search.analyses, search.context);
     let forest = Forest::new(analyses);
-    let mut attempts = Attempts { search, forest: &forest, isl: Isl::new(ISL_OPERATIONS) };
+    let forced = force::find(&forest, &context.options.schedules)?;
+    let mut attempts = Attempts { search, forest: &forest, forced: &forced, isl: Isl::new(ISL_OPERATIONS) };
     let (mut remarks, mut found, mut pending) = (Vec::new(), Vec::new(), VecDeque::from([forest.outermost()]));
     while let Some(siblings) = pending.pop_front() {
         let mut made = attempts.on_each(&siblings)?;
         attempts.join_runs(&mut made)?;
-        for Attempt { roots, outcome, .. } in made {
+        for Attempt { roots, outcome, study, .. } in made {
             match outcome {
-                Ok((nest, improvement)) => found.push((roots[0], nest, improvement)),
+                Ok((nest, improvement)) => found.push((roots[0], nest, improvement, study)),
                 Err(refusal) => {
-                    remarks.push((roots[0], Remark::LeftAlone(refusal)));
-                    pending.push_back(forest.children(roots[0]).collect());
+                    remarks.push(Remark { id: roots[0], verdict: Verdict::LeftAlone(refusal), study });
+                    if refusal.reason != Reason::OwnOrderForced {
+                        pending.push_back(forest.children(roots[0]).collect());
+                    }
                 }
             }
         }
     }
 
     let is_small = ["optsize", "minsize"].iter().any(|name| analyses.function.attributes.function.has(name));
-    let may_grow = goal == Goal::Speed && !is_small;
+    let may_grow = context.costs.goal == Goal::Speed && !is_small;
     found.sort_by_key(|&(id, ..)| Reverse(forest.rank(id)));
     let (mut editor, mut report) = (None, attempts.search.report);
     report.cost_after = report.cost_before;
-    for (id, nest, Improvement { plan, term, saving }) in found {
-        remarks.extend(nest.roots().skip(1).map(|joined| (joined.id, Remark::Joined)));
-        match editor.get_or_insert_with(|| Editor::new(analyses)).replace(&nest, &plan, may_grow) {
+    for (id, nest, Improvement { plan, schedule, summary, saving }, study) in found {
+        remarks.extend(nest.roots().skip(1).map(|joined| Remark::new(joined.id, Verdict::Joined)));
+        let is_forced = forced.iter().any(|forced| forced.roots[0] == id);
+        let tally = context.options.count_nests.then(|| Tally::request(analyses, id, &schedule.nest(), requests));
+        let editor = editor.get_or_insert_with(|| Editor::new(analyses));
+        let verdict = match editor.replace(&nest, &plan, may_grow || is_forced, tally) {
             Ok(()) => {
                 report.cost_after -= saving;
-                remarks.push((id, Remark::Rescheduled { term }));
+                Verdict::Rescheduled { summary, schedule, is_forced }
             }
-            Err(reason) => remarks.push((id, Remark::LeftAlone(reason.into()))),
-        }
+            Err(reason) if is_forced => return Err(schedule.refused(reason)),
+            Err(reason) => Verdict::LeftAlone(reason.into()),
+        };
+        remarks.push(Remark { id, verdict, study });
     }
-    Ok(Outcome { function: editor.and_then(Editor::finish), report, notes: notes(&forest, remarks) })
+    Ok(Outcome { function: editor.and_then(Editor::finish), report, notes: notes(&forest, context, remarks) })
 }
 
 impl Attempt {
@@ -108,17 +121,38 @@ impl Attempts<'_> {
             },
             Err(refusal) => Err(refusal),
         };
-        let context = self.search.context;
-        if context.subject_among(&[&self.forest.analyses.function.name]).is_some() {
-            let parts = roots.iter().map(|root| root.index()).collect();
-            context.observer.settled(context.round, parts, outcome.as_ref().err().map(Refusal::to_string).as_deref());
+        if self.search.is_explained() {
+            let (context, refusal) = (self.search.context, outcome.as_ref().err().map(Refusal::to_string));
+            let parts = roots.iter().map(|&root| number_of(self.forest.analyses, root)).collect();
+            context.observer.settled(context.round, parts, refusal.as_deref());
         }
-        Ok(Attempt { roots, may_join, outcome })
+        Ok(Attempt { roots, may_join, outcome, study: std::mem::take(&mut self.search.study) })
+    }
+
+    /// What the user asked for is done, or else it is an error.
+    fn on_forced(&mut self, Forced { roots, schedule }: &Forced<'_>) -> Result<Attempt, Error> {
+        let imposed = self
+            .detect(roots)
+            .map_err(Failure::from)
+            .and_then(|nest| self.search.impose(&self.isl, &nest, schedule).map(|improvement| (nest, improvement)));
+        let outcome = match imposed {
+            Ok(found) => Ok(found),
+            Err(Failure::Refused(refusal)) if refusal.reason == Reason::OwnOrderForced => Err(refusal),
+            Err(Failure::Refused(refusal)) => {
+                return Err(schedule.refused(Words::new(self.forest.analyses, roots[0]).refusal(refusal)));
+            }
+            Err(Failure::Error(error)) => return Err(error),
+        };
+        Ok(Attempt { roots: roots.clone(), may_join: false, outcome, study: std::mem::take(&mut self.search.study) })
     }
 
     /// One attempt on each loop, in their order. Those with the most instances have the first claim on the budget.
     fn on_each(&mut self, siblings: &[LoopId]) -> Result<Vec<Attempt>, Error> {
-        let mut nests: Vec<_> = siblings.iter().map(|&id| (id, self.detect(&[id]))).collect();
+        let (forest, forced) = (self.forest, self.forced);
+        let free = siblings.iter().copied().filter(|id| forced.iter().all(|forced| !forced.roots.contains(id)));
+        let holds_forced = |id| forced.iter().any(|forced| forest.loops.contains(id, forest.header(forced.roots[0])));
+        let nest = |id| if holds_forced(id) { Err(Reason::ForcedInside.into()) } else { self.detect(&[id]) };
+        let mut nests: Vec<_> = free.map(|id| (id, nest(id))).collect();
         let instances = |nest: &Nest| {
             let each = nest.loops.iter().map(|own| own.path.iter().map(|&level| nest.estimates.trips[level]).product());
             each.fold(0.0, f64::max) as u64
@@ -126,6 +160,9 @@ impl Attempts<'_> {
         nests.sort_by_cached_key(|(_, nest)| Reverse(nest.as_ref().map_or(0, instances)));
         let attempts = nests.into_iter().map(|(id, nest)| self.on(vec![id], nest, 0.0));
         let mut attempts: Vec<_> = attempts.collect::<Result<_, _>>()?;
+        for forced in forced.iter().filter(|forced| siblings.contains(&forced.roots[0])) {
+            attempts.push(self.on_forced(forced)?);
+        }
         attempts.sort_by_cached_key(|attempt| self.forest.rank(attempt.roots[0]));
         Ok(attempts)
     }
@@ -155,18 +192,4 @@ impl Attempts<'_> {
         }
         Ok(())
     }
-}
-
-fn notes(forest: &Forest<'_>, mut remarks: Vec<(LoopId, Remark)>) -> Vec<Note> {
-    remarks.sort_by_key(|&(id, _)| forest.rank(id));
-    let note = |(id, remark): (LoopId, Remark)| {
-        let message = match &remark {
-            Remark::LeftAlone(refusal) => format!("loop left alone: {refusal}"),
-            Remark::Rescheduled { term } => format!("loop rescheduled as {term}"),
-            Remark::Joined => "loop taken with the one before it".to_owned(),
-        };
-        Note::in_function(forest.analyses.function, forest.line(id), &message)
-            .missed(matches!(remark, Remark::LeftAlone(_)))
-    };
-    remarks.into_iter().map(note).collect()
 }

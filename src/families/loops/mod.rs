@@ -3,19 +3,24 @@
 //! A nest is [detected](detect) and described by a [`model`]. That is lifted to a term of the language of
 //! [schedules](schedule), which rules rewrite and [`cost`] prices. [`codegen`] turns the cheapest into loops, checks
 //! those, and puts them into the function. [`search`] takes one nest through all this, and [`function`] picks the
-//! nests.
+//! nests. The user may [`force`] a schedule, and is given an [`account`] in the source's [`words`].
 
+mod account;
 mod budget;
 mod codegen;
 mod cost;
 mod detect;
+mod force;
 mod function;
 mod model;
+mod notes;
 mod refusal;
 #[cfg(test)]
 mod samples;
 mod schedule;
 mod search;
+mod study;
+mod words;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -26,13 +31,14 @@ use crate::engine::family::Family;
 use crate::engine::structural;
 use crate::engine::terms::TermRules;
 use crate::error::Error;
-use crate::ir::{FuncId, Function, Module};
+use crate::ir::{FuncId, Module};
 use crate::report::{FunctionReport, Round};
 use budget::Allowance;
 use codegen::runtime::Support;
 use cost::Machine;
 use schedule::Schedules;
 use search::NestSearch;
+use study::Study;
 
 pub const FAMILY: Family = Family {
     name: "loops",
@@ -44,6 +50,10 @@ pub const FAMILY: Family = Family {
 fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
     let (machine, support) = (Machine::new(context.costs), Support::of(module, context.options.trace_statements));
     let with_loops = functions_with_loops(module, context);
+    let has_loops = |name: &str| with_loops.values().any(|analyses| analyses.function.name == name);
+    if let Some(forced) = context.options.schedules.iter().find(|forced| !has_loops(&forced.function)) {
+        return Err(forced.refused("the function has no loop, or is not to be optimized"));
+    }
     let has_nest = |analyses: &&FunctionAnalyses<'_>| analyses.loops().loops.iter().any(|own| own.parent.is_some());
     let nested = with_loops.values().filter(has_nest).count();
     let (round, edits) = context.run_jobs(module, |id, requests| {
@@ -51,14 +61,16 @@ fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Con
         let function = analyses.function;
         let mut machine = match machine.running(analyses.module, function) {
             Ok(machine) => machine,
-            Err(reason) => return Ok(Some(function::refuse(analyses, reason))),
+            Err(reason) => return function::refuse(analyses, context, reason).map(Some),
         };
         let runtime = &support.request(function, requests);
         if runtime.heap.is_none() {
             machine.buffer_bytes = machine.buffer_bytes.min(machine.stack_bytes);
         }
         let (allowance, report) = (Allowance::new(&machine, function, nested), FunctionReport::new(function));
-        function::optimize(NestSearch { rules, runtime, context, analyses, machine, allowance, report }).map(Some)
+        let search =
+            NestSearch { rules, runtime, context, analyses, machine, allowance, report, study: Study::default() };
+        function::optimize(search, requests).map(Some)
     })?;
     drop(with_loops);
     module.install(edits);
@@ -66,12 +78,8 @@ fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Con
 }
 
 fn functions_with_loops<'m>(module: &'m Module, context: &Context<'_>) -> FxHashMap<FuncId, FunctionAnalyses<'m>> {
-    // Under any numbering of the blocks, a cycle has an edge that does not go up.
-    let may_cycle = |function: &Function| {
-        function.layout.iter().any(|&block| function.successors(block).iter().any(|&next| next <= block))
-    };
     let selected: Vec<_> = module.definitions().filter(|&(id, _)| context.selects(module, id)).collect();
-    let candidates = selected.into_par_iter().filter(|(_, function)| may_cycle(function));
+    let candidates = selected.into_par_iter().filter(|(_, function)| function.may_have_loops());
     let analysed = candidates.map(|(id, function)| (id, FunctionAnalyses::new(module, function)));
     analysed.filter(|(_, analyses)| !analyses.loops().loops.is_empty()).collect()
 }

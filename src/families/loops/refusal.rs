@@ -20,6 +20,10 @@ pub enum Reason {
     NoChangeWanted,
     #[error("the cost model does not describe its processor")]
     UnknownProcessor,
+    #[error("a schedule is forced on a loop inside it")]
+    ForcedInside,
+    #[error("its own order is forced")]
+    OwnOrderForced,
 
     #[error("it is too large")]
     TooLarge,
@@ -120,6 +124,12 @@ pub enum Failure {
 }
 
 impl Reason {
+    /// Whether it weighs the nest as a whole, and so has weighed the orders of the inner loops too.
+    pub fn is_verdict_of_search(self) -> bool {
+        use Reason::*;
+        matches!(self, AllowanceSpent | TooSmall | NearlyIdeal | SearchOverBudget | NoCheaperLegalOrder | NoCheaperForm)
+    }
+
     pub fn at(self, culprit: InstId) -> Refusal {
         Refusal { reason: self, culprit: Some(culprit) }
     }

@@ -4,19 +4,24 @@ use std::ops::Range;
 
 use egg::Id;
 
+use super::account::summary;
 use super::budget::{Allowance, steps_per_node};
 use super::codegen::plan::Plan;
 use super::codegen::polyhedra::Polyhedra;
 use super::codegen::runtime::Runtime;
 use super::codegen::size_checks::size_checks;
 use super::cost::{Machine, Price, Pricer};
+use super::force;
 use super::model::{Input, Nest, Storage};
 use super::refusal::{Failure, Reason, Refusal};
 use super::schedule::{Dependences, Schedule, ScheduleNode, Schedules, StatementTable};
+use super::study::{Study, forbidden};
+use super::words::NestWords;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::CountedLoop;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::engine::context::Context;
+use crate::engine::forced::ForcedSchedule;
 use crate::engine::graph::Budget;
 use crate::engine::structural::Search;
 use crate::engine::terms::TermRules;
@@ -39,30 +44,33 @@ pub struct NestSearch<'a> {
     pub machine: Machine,
     pub allowance: Allowance,
     pub report: FunctionReport,
+    /// Of the last nest, for `explain`.
+    pub study: Study,
 }
 
 /// A better schedule for a nest.
 pub struct Improvement {
     pub plan: Plan,
-    pub term: String,
+    pub schedule: ForcedSchedule,
+    /// What it changes and when it runs, in the source's words.
+    pub summary: String,
     pub saving: f64,
 }
 
-type Lifted<'a> = Search<'a, Schedules<'a>>;
+pub type Lifted<'a> = Search<'a, Schedules<'a>>;
 
 impl NestSearch<'_> {
     /// `alternative` is what can be saved in another way, which a schedule must clearly beat.
     pub fn improve(&mut self, isl: &Isl, nest: &Nest, alternative: f64) -> Result<Improvement, Failure> {
         let (analyses, is_nested) = (self.analyses, nest.loops.len() > 1);
-        if nest.loops.iter().map(steepness).fold(1, u64::saturating_mul) > MAX_STEEPNESS {
-            return Err(Reason::SteepBounds.into());
-        } else if is_nested && self.allowance.is_spent() {
+        require_gentle_bounds(nest)?;
+        if is_nested && self.allowance.is_spent() {
             return Err(Reason::AllowanceSpent.into());
         }
         isl.refill();
         let polyhedra = Polyhedra::new(isl, analyses, nest)?;
-        let dependences = Dependences::new(nest);
-        let theory = Schedules::new(StatementTable::new(nest), &dependences, self.machine.buffer_bytes);
+        let (dependences, words) = (Dependences::new(nest), NestWords::new(analyses, nest));
+        let theory = Schedules::new(StatementTable::new(nest), &dependences, &words, self.machine.buffer_bytes);
         let mut lifted = Search::lift(theory, vec![&analyses.function.name], self.context).ok_or(Reason::NoEffect)?;
 
         let outcome = self.prospects(&lifted, alternative).map_err(Failure::from).and_then(|(machine, nodes)| {
@@ -70,6 +78,9 @@ impl NestSearch<'_> {
             self.choose(&machine, &polyhedra, &lifted, stop, alternative)
         });
         self.allowance.spend(lifted.graph.size() * steps_per_node(nest) + dependences.steps.get());
+        if self.is_explained() {
+            (self.study.original, self.study.forbidden) = (Some(self.original(&lifted)), forbidden(&lifted.theory));
+        }
         outcome
     }
 
@@ -132,6 +143,9 @@ impl NestSearch<'_> {
         let extracted = lifted.extract(price).map_err(Failure::Error)?;
         let schedule = Schedule::new(graph, &theory.table, &extracted, *root);
         let chosen = extracted.postorder([*root]);
+        if self.is_explained() && chosen.iter().any(|&id| usize::from(id) >= *original) {
+            self.study.best = Some(self.proposal(theory, graph, &schedule, &chosen));
+        }
 
         // LLVM would unroll a short loop too. Doing it first is harmless, unless there is a loop around it to upset.
         let is_outermost = analyses.loops().loops[theory.table.nest.loops[0].id].parent.is_none();
@@ -165,24 +179,33 @@ impl NestSearch<'_> {
                 new < lifted.after_llvm(&pricer, original - 1).cycles * (1.0 - machine.least_gain / 2.0)
             });
         }
-        Ok(Improvement { plan, term: schedule.spell(schedule.code), saving: before - after })
+        let summary = summary(theory.words, &schedule, &plan);
+        Ok(Improvement { plan, schedule: force::spell(analyses, &schedule), summary, saving: before - after })
     }
 }
 
 impl Lifted<'_> {
     /// The price of the first nodes of the original. The last one is its root.
-    fn after_llvm(&self, pricer: &Pricer<'_>, count: usize) -> Price {
+    pub fn after_llvm(&self, pricer: &Pricer<'_>, count: usize) -> Price {
         ids(0..count).filter_map(|id| pricer.after_llvm(&self.graph, id)).sum()
     }
 
     fn no_gain(&self, stop: Stop) -> Refusal {
-        match (self.theory.table.nest.ordered, self.theory.met_dependence) {
+        match (self.theory.table.nest.ordered, self.theory.obstacles.is_empty()) {
             (Some(refusal), _) => refusal,
             _ if matches!(stop, Stop::NodeLimit | Stop::StepLimit) => Reason::SearchOverBudget.into(),
-            (None, true) => Reason::NoCheaperLegalOrder.into(),
-            (None, false) => Reason::NoCheaperForm.into(),
+            (None, true) => Reason::NoCheaperForm.into(),
+            (None, false) => {
+                let culprit = self.theory.obstacles.iter().find_map(|&flaw| self.theory.critic().lasting_culprit(flaw));
+                Refusal { reason: Reason::NoCheaperLegalOrder, culprit }
+            }
         }
     }
+}
+
+pub fn require_gentle_bounds(nest: &Nest) -> Result<(), Reason> {
+    let is_gentle = nest.loops.iter().map(steepness).fold(1, u64::saturating_mul) <= MAX_STEEPNESS;
+    if is_gentle { Ok(()) } else { Err(Reason::SteepBounds) }
 }
 
 /// The steepest slope in a bound that depends on an outer counter, or 1.

@@ -1,6 +1,6 @@
 // A buffer is not held while its function recurses, even if the nest needs no run-time test.
 // RUN: ulimit -s 8192 && %S/Inputs/each-way %P %s | FileCheck %s
-// RUN: grep "rescheduled.*S3'" remarks.txt && grep "rescheduled.*S3'" report.json
+// RUN: grep 'rescheduled.*buffered' remarks.txt && grep 'rescheduled.*buffered' report.json
 // RUN: ulimit -s 64 && ./command | FileCheck %s && ./plugin | FileCheck %s
 // RUN: %S/Inputs/each-way %P %s -ffreestanding > %t && grep stacksave out.ll
 // RUN: ulimit -s 64 && ./command | FileCheck %s && ./plugin | FileCheck %s

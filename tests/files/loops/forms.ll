@@ -3,8 +3,8 @@
 ; RUN: FileCheck %s --check-prefix=IR < out.ll
 
 ; CHECK: product:{{.*}} rescheduled as {{.*}}(for 1 256 1 (held (steady (copies {{.}} 4 {{.*}}S3'
-; CHECK: stencil:{{.*}} rescheduled as {{.*}}[i,j+{{.*}}i,k]{{.*}}[i,j+{{.*}}i+1,k]
-; CHECK: triangle:{{.*}} rescheduled as {{.*}}[i,j,j]
+; CHECK: stencil:{{.*}} rescheduled as {{.*}}[%L0,%L1+{{.*}}%L0,%L2]{{.*}}[%L0,%L1+{{.*}}%L0+1,%L2]
+; CHECK: triangle:{{.*}} rescheduled as {{.*}}[%L0,%L1,%L1]
 ; CHECK: paths:{{.*}} rescheduled as {{.*}}(held (steady S3))
 ; CHECK: last_row:{{.*}} rescheduled as {{.*}}S2'
 ; CHECK: int_sum:{{.*}} rescheduled as {{.*}}(for 1 0
@@ -21,9 +21,9 @@
 ; IR-NOT: vectorize.enable
 
 ; RUN: %S/Inputs/compare %S/Inputs/forms.c --without scalar-to-array,skew,sink,peel,peel-crossing > %t
-; RUN: ! grep -E "S[0-9]+'|j\+[0-9]*i|\[i,j,j\]|steady" %t
+; RUN: ! grep -E "S[0-9]+'|L1\+[0-9]*%%L0|%%L1,%%L1\]|steady" %t
 ; RUN: %S/Inputs/compare %S/Inputs/forms.c --without shift,keep-in-registers,unroll-and-jam,strip-mine-256 > %t
-; RUN: ! grep -E 'i\+1|held|copies . 4| 256 ' %t
+; RUN: ! grep -E 'L0\+1|held|copies . 4| 256 ' %t
 ; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --without fission > %t && ! grep 'for 1 256 1 (held' %t
 
 ; Without room for a buffer, a scalar stays in one piece.

@@ -13,7 +13,7 @@
 ; With free memory and no vectors, no order is better than another.
 ; RUN: printf '[loops]\nbreak-even-trips = 0\nl1-miss = 0\nl2-miss = 0\nl3-miss = 0\nvector-bytes = 0\nstores-per-cycle = 9\noperations-per-cycle = 99\n' > flat.toml
 ; RUN: %S/Inputs/compare %S/Inputs/shapes.c --cost flat.toml --without unroll-and-jam,keep-in-registers \
-; RUN:   | grep 'flat_size:.* left alone: no rule'
+; RUN:   | grep 'flat_size:.* left alone: no order could be much faster'
 ; RUN: %S/Inputs/compare %S/Inputs/shapes.c --cost size > %t && ! grep rescheduled %t
 
 ; A user's strip-mining and the shipped interchange make tiles.

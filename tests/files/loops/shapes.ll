@@ -14,9 +14,8 @@
 ; CHECK: product:52: loop rescheduled as {{.*}}(for 1 0 1 (held (steady (copies
 ; CHECK: short_sum:59: loop rescheduled as (copies 0 0 S1)
 ; CHECK: short_inner:67: loop left alone
-; CHECK: short_inner:69: loop left alone
-; CHECK: short_calls:74: loop rescheduled as (copies 0 0 S1)
-; CHECK: diagonal:77: loop rescheduled as {{.*}}[i,-j]
+; CHECK-NEXT: short_calls:74: loop rescheduled as (copies 0 0 S1)
+; CHECK: diagonal:77: loop rescheduled as {{.*}}[%L0,-%L1]
 ; CHECK: carried:82: loop left alone
 ; CHECK: is_volatile:87: loop left alone: it has a volatile or atomic operation
 ; CHECK: well_ordered:91: loop left alone: no order could be much faster than its own

@@ -3,8 +3,9 @@
 //! A [`plan`] has the new loops as plain [`code`], which [`scan`] makes and [`verify`] checks, and the
 //! [`runtime_check`] that guards them. [`lower`] puts it into the function.
 
-mod bounds;
+pub mod bounds;
 mod code;
+pub mod counts;
 pub mod lower;
 pub mod plan;
 pub mod polyhedra;

@@ -48,7 +48,7 @@ impl Plan {
             return Err(Reason::ImpossibleAssumptions.into());
         }
         let check = RuntimeCheck::new(polyhedra, &context, is_reordered)?;
-        if !is_reordered && check.is_needed() && nest.loops.len() > 1 {
+        if !is_reordered && check.is_needed() && nest.loops.len() > 1 && !schedule.is_forced {
             return Err(Reason::NotWorthACopy.into());
         }
 

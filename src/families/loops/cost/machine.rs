@@ -112,6 +112,11 @@ impl Machine {
         })
     }
 
+    /// With caches that hold everything, so that only the core's cycles are left of a price.
+    pub fn without_misses(&self) -> Self {
+        Self { l1_miss: 0.0, l2_miss: 0.0, l3_miss: 0.0, ..self.clone() }
+    }
+
     pub fn cost(&self, price: Price) -> f64 {
         (self.cycle * price.cycles + self.instruction * price.instructions).min(MAX_COST)
     }

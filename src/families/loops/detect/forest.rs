@@ -66,13 +66,6 @@ impl<'f> Forest<'f> {
         self.analyses.cfg().rank(self.header(id))
     }
 
-    /// The source line of a loop, or 0.
-    pub fn line(&self, id: LoopId) -> u32 {
-        let function = self.analyses.function;
-        let insts = function[self.header(id)].insts.iter();
-        insts.rev().map(|&inst| function[inst].line).find(|&line| line > 0).unwrap_or(0)
-    }
-
     /// A refusal that blames the branch at the end of `block`.
     pub fn blame_branch(&self, reason: Reason, block: BlockId) -> Refusal {
         reason.at(self.analyses.function.terminator(block))

@@ -15,6 +15,8 @@ pub struct Schedule<'a> {
     pub(super) nodes: IndexMap<Id, (ScheduleNode, Tile)>,
     /// The class under the root.
     pub code: Id,
+    /// The user asked for it, so it need not pay.
+    pub is_forced: bool,
 }
 
 impl<'a> Schedule<'a> {
@@ -24,15 +26,28 @@ impl<'a> Schedule<'a> {
         extracted: &Extracted<'_, Term<Atom>, ()>,
         root: Id,
     ) -> Self {
-        let node =
-            |class| ScheduleNode::read(graph, extracted.node(class).1).expect("only well-formed terms are admitted");
+        Self::from_nodes(graph, table, root, |class| ScheduleNode::read(graph, extracted.node(class).1))
+    }
+
+    /// The term that was the first in its graph.
+    pub fn as_added(graph: &Graph<'_>, table: &'a StatementTable<'a>, root: Id) -> Self {
+        Self::from_nodes(graph, table, root, |id| ScheduleNode::added_as(graph, id))
+    }
+
+    fn from_nodes(
+        graph: &Graph<'_>,
+        table: &'a StatementTable<'a>,
+        root: Id,
+        node: impl Fn(Id) -> Option<ScheduleNode>,
+    ) -> Self {
+        let node = |class| node(class).expect("only well-formed terms are admitted");
         let code = node(root).children()[0];
         let (mut nodes, mut pending) = (IndexMap::new(), vec![code]);
         while let Some(class) = pending.pop() {
             nodes.insert(class, (node(class), graph.data(class).tile().expect("the operands of code are code")));
             pending.extend(node(class).children());
         }
-        Self { table, nodes, code }
+        Self { table, nodes, code, is_forced: false }
     }
 
     pub fn node(&self, class: Id) -> ScheduleNode {

@@ -2,6 +2,8 @@
 
 mod chosen;
 mod dependences;
+mod flaw;
+mod forced;
 #[cfg(test)]
 mod parse;
 mod placement;

@@ -13,7 +13,7 @@ impl<'a> Schedule<'a> {
         let code = add(table, maps, &symbolic_expressions::parser::parse_str(term).unwrap(), &mut nodes);
         let nodes: IndexMap<_, _> =
             nodes.into_iter().enumerate().map(|(id, node)| (Id::from(id), node)).rev().collect();
-        Self { table, nodes, code }
+        Self { table, nodes, code, is_forced: false }
     }
 }
 

@@ -1,11 +1,8 @@
 //! Where a statement's instances lie in the coordinate space that schedules walk.
 
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::model::{MAX_DEPTH, Nest};
+use crate::families::loops::model::Nest;
 use crate::poly::inequalities::equation;
-
-/// The names of a statement's counters in notes, by depth.
-const COUNTERS: [char; MAX_DEPTH] = ['i', 'j', 'k', 'l', 'm', 'n'];
 
 /// One coordinate of a statement's instances.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,12 +43,13 @@ impl Map {
         self.axes.iter().position(|axis| axis.level == Some(level))
     }
 
-    /// Its coordinates, as in `[i,j+i]`, and then its [mark](Self::mark).
+    /// Its coordinates, as in `[%L0,%L1+%L0]`, and then its [mark](Self::mark). Counters go by their depths, so that
+    /// a schedule is spelled the same with and without debug info.
     pub fn spell(&self, nest: &Nest) -> String {
         let term = |(monomial, factor): (&[Variable], i64)| {
             let name = match monomial {
-                [Variable::Counter(level)] => COUNTERS[nest.loops[*level].path.len() - 1].to_string(),
-                [Variable::Parameter(index)] => format!("p{index}"),
+                [Variable::Counter(level)] => format!("%L{}", nest.loops[*level].path.len() - 1),
+                [Variable::Parameter(index)] => format!("%p{index}"),
                 _ => return format!("{factor:+}"),
             };
             match factor {

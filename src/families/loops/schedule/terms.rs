@@ -8,14 +8,17 @@ use egg::Id;
 use rustc_hash::FxHashMap;
 
 use super::dependences::Dependences;
+use super::flaw::{Critic, Flaw, MAX_BLOCK};
 use super::placement::Map;
 use super::remap::Remapper;
 use super::tile::{GroupId, Mask, PlacedId, SMALL_BLOCK, StatementTable, Tile, WHOLE};
 use crate::engine::structural::Structure;
 use crate::engine::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
 use crate::families::loops::model::{MAX_DEPTH, ScalarSlot};
+use crate::families::loops::words::NestWords;
 
-const MAX_BLOCK: i64 = 1 << 20;
+/// Later ones are mostly the same dependences in other tiles.
+const MAX_OBSTACLES: usize = 32;
 const CODE: &str = "code";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -110,6 +113,7 @@ impl Meaning {
 pub struct Schedules<'a> {
     pub table: StatementTable<'a>,
     pub dependences: &'a Dependences<'a>,
+    pub words: &'a NestWords<'a>,
     /// The most that the buffers of one term may take.
     buffer_bytes: u64,
     /// Whether the nest has a statement in several loops, and may be reordered.
@@ -117,23 +121,33 @@ pub struct Schedules<'a> {
     /// Whether a group, with some coordinates fixed, may be walked along another.
     walks: FxHashMap<(GroupId, Mask, usize), bool>,
     classes: FxHashMap<Meaning, Id>,
-    /// Whether a term was refused because of a dependence.
-    pub met_dependence: bool,
+    /// The first refusals that were because of a dependence.
+    pub obstacles: Vec<Flaw>,
 }
 
 impl<'a> Schedules<'a> {
-    pub fn new(table: StatementTable<'a>, dependences: &'a Dependences<'a>, buffer_bytes: u64) -> Self {
+    pub fn new(
+        table: StatementTable<'a>,
+        dependences: &'a Dependences<'a>,
+        words: &'a NestWords<'a>,
+        buffer_bytes: u64,
+    ) -> Self {
         let nest = table.nest;
         let is_nested = nest.ordered.is_none() && nest.scheduled().any(|statement| nest.loops_of(statement).len() > 1);
         Self {
             table,
             dependences,
+            words,
             buffer_bytes,
             is_nested,
             walks: FxHashMap::default(),
             classes: FxHashMap::default(),
-            met_dependence: false,
+            obstacles: Vec::new(),
         }
+    }
+
+    pub fn critic(&self) -> Critic<'_> {
+        Critic { table: &self.table, dependences: self.dependences, words: self.words }
     }
 
     /// The statements in the program's own arrangement of loops, from a coordinate inwards.
@@ -156,21 +170,23 @@ impl<'a> Schedules<'a> {
         parts.into_iter().try_rfold(last, |rest, part| graph.add(self, Term::apply("seq", &[part, rest])))
     }
 
-    fn note(&mut self, is_legal: bool) -> bool {
-        self.met_dependence |= !is_legal;
-        is_legal
+    fn require_order(&mut self, is_legal: bool, flaw: Flaw) -> Result<(), Flaw> {
+        if !is_legal && self.obstacles.len() < MAX_OBSTACLES && !self.obstacles.contains(&flaw) {
+            self.obstacles.push(flaw);
+        }
+        require(is_legal, flaw)
     }
 
-    fn can_walk(&mut self, tile: Tile, coordinate: usize) -> bool {
+    fn check_walk(&mut self, tile: Tile, coordinate: usize) -> Result<(), Flaw> {
         let known = self.walks.entry((tile.group, tile.fixed(), coordinate));
         let is_legal = *known.or_insert_with(|| self.dependences.allow_walk(&self.table, tile, coordinate));
-        self.note(is_legal)
+        self.require_order(is_legal, Flaw::Walk(tile, coordinate))
     }
 
-    fn can_follow(&mut self, first: Tile, second: Tile) -> bool {
+    fn check_sequence(&mut self, first: Tile, second: Tile) -> Result<(), Flaw> {
         let is_legal =
             self.table.follows_in_order(first, second) || !self.dependences.any(&self.table, [second, first], |_| true);
-        self.note(is_legal)
+        self.require_order(is_legal, Flaw::Order(first, second.group))
     }
 
     fn has_room(&self, graph: &TermGraph<Self>, node: ScheduleNode, tile: Tile) -> bool {
@@ -183,48 +199,77 @@ impl<'a> Schedules<'a> {
         buffers.try_fold(self.buffer_bytes, |room, bytes| room.checked_sub(bytes?)).is_some()
     }
 
-    fn tile_of(&mut self, graph: &TermGraph<Self>, node: ScheduleNode, operands: &[Id]) -> Option<Tile> {
-        let tile = |class: Id| graph.data(class).tile();
-        let may_change = self.table.nest.ordered.is_none();
+    fn meaning(&mut self, graph: &TermGraph<Self>, term: &Term<Atom>) -> Result<Meaning, Flaw> {
+        let Some((_, operands)) = term.as_apply() else { return Ok(Meaning::Leaf) };
+        let node = ScheduleNode::read(graph, term).ok_or(Flaw::Operands)?;
+        let tile = self.tile_of(graph, node, operands)?;
+        require(self.has_room(graph, node, tile), Flaw::BuffersTooLarge)?;
+        Ok(if let ScheduleNode::Nest(_) = node { Meaning::Nest } else { Meaning::Code(tile) })
+    }
+
+    fn tile_of(&mut self, graph: &TermGraph<Self>, node: ScheduleNode, operands: &[Id]) -> Result<Tile, Flaw> {
+        let tile = |class: Id| graph.data(class).tile().ok_or(Flaw::Operands);
         match node {
             ScheduleNode::Statement => {
-                let (&Atom::Statement(statement), &Atom::Map(id)) =
-                    (graph.atom(operands[0])?, graph.atom(operands[1])?)
+                let (Some(&Atom::Statement(statement)), Some(&Atom::Map(id))) =
+                    (graph.atom(operands[0]), graph.atom(operands[1]))
                 else {
-                    return None;
+                    return Err(Flaw::Operands);
                 };
-                let map = Some(&self.table.placed[id].map).filter(|map| map.statement == statement)?;
+                let map = &self.table.placed[id].map;
+                require(map.statement == statement, Flaw::Operands)?;
                 let block = std::array::from_fn(|coordinate| if coordinate < map.axes.len() { 1 } else { WHOLE });
-                Some(Tile::new(self.table.group(vec![id])?, block))
+                Ok(Tile::new(self.table.group(vec![id]).ok_or(Flaw::RepeatedStatement)?, block))
             }
             ScheduleNode::Seq(first, second) => {
                 let (first, second) = (tile(first)?, tile(second)?);
-                if first.block != second.block || !first.is_bare() || !second.is_bare() {
-                    return None;
+                if let Some(coordinate) = (0..MAX_DEPTH).find(|&at| first.block[at] != second.block[at]) {
+                    let sizes = [first, second].map(|part| part.block[coordinate]);
+                    return Err(Flaw::UnequalBlocks { coordinate, sizes });
                 }
-                let group = self.table.group([self.table.members(first), self.table.members(second)].concat())?;
-                self.can_follow(first, second).then_some(Tile::new(group, first.block))
+                require(first.is_bare() && second.is_bare(), Flaw::MisplacedMark)?;
+                let members = [self.table.members(first), self.table.members(second)].concat();
+                let group = self.table.group(members).ok_or(Flaw::RepeatedStatement)?;
+                self.check_sequence(first, second)?;
+                Ok(Tile::new(group, first.block))
             }
             ScheduleNode::Loop { coordinate, block, step, body, unrolled } => {
                 let body = tile(body)?;
-                let tile = body.with_block(coordinate, block);
-                let is_legal = step > 0
-                    && body.block[coordinate] == step
-                    && (block == WHOLE || step < block && block <= MAX_BLOCK && block % step == 0)
-                    && (body.is_bare() || step == 1 && !unrolled && !self.table.is_small(tile))
-                    && (!unrolled || self.table.trips(tile, coordinate).is_some_and(|trips| trips <= SMALL_BLOCK))
-                    && self.can_walk(tile, coordinate);
-                is_legal.then_some(tile)
+                let (tile, covered) = (body.with_block(coordinate, block), body.block[coordinate]);
+                require(step > 0 && covered == step, Flaw::StepIsNotBlock { step, block: covered })?;
+                let divides = block == WHOLE || step < block && block <= MAX_BLOCK && block % step == 0;
+                require(divides, Flaw::StepDoesNotDivide { step, block })?;
+                require(body.is_bare() || step == 1 && !unrolled && !self.table.is_small(tile), Flaw::MisplacedMark)?;
+                let is_short = || self.table.trips(tile, coordinate).is_some_and(|trips| trips <= SMALL_BLOCK);
+                require(!unrolled || is_short(), Flaw::TooManyCopies)?;
+                self.check_walk(tile, coordinate)?;
+                Ok(tile)
             }
-            ScheduleNode::Steady(body) => tile(body)
-                .filter(|&body| may_change && body.is_bare() && self.table.is_small(body))
-                .map(|body| Tile { steady: true, ..body }),
-            ScheduleNode::Held(body) => tile(body)
-                .filter(|&body| may_change && !body.held && self.table.is_small(body))
-                .map(|body| Tile { held: true, ..body }),
-            ScheduleNode::Nest(code) => tile(code).filter(|&code| self.table.is_complete(code)),
+            ScheduleNode::Steady(body) => {
+                let body = self.markable(tile(body)?)?;
+                require(body.is_bare(), Flaw::MisplacedMark)?;
+                Ok(Tile { steady: true, ..body })
+            }
+            ScheduleNode::Held(body) => {
+                let body = self.markable(tile(body)?)?;
+                require(!body.held, Flaw::MisplacedMark)?;
+                Ok(Tile { held: true, ..body })
+            }
+            ScheduleNode::Nest(code) => {
+                let code = tile(code)?;
+                require(self.table.is_complete(code), Flaw::Incomplete(code)).map(|()| code)
+            }
         }
     }
+
+    fn markable(&self, body: Tile) -> Result<Tile, Flaw> {
+        require(self.table.nest.ordered.is_none(), Flaw::KeepsItsOrder)?;
+        require(self.table.is_small(body), Flaw::MarkOnLargeBody).map(|()| body)
+    }
+}
+
+fn require(holds: bool, flaw: Flaw) -> Result<(), Flaw> {
+    if holds { Ok(()) } else { Err(flaw) }
 }
 
 impl Theory for Schedules<'_> {
@@ -260,10 +305,15 @@ impl Theory for Schedules<'_> {
     };
 
     fn admit(&mut self, graph: &TermGraph<Self>, term: &Term<Atom>) -> Option<Meaning> {
-        let Some((_, operands)) = term.as_apply() else { return Some(Meaning::Leaf) };
-        let node = ScheduleNode::read(graph, term)?;
-        let tile = self.tile_of(graph, node, operands).filter(|&tile| self.has_room(graph, node, tile))?;
-        Some(if let ScheduleNode::Nest(_) = node { Meaning::Nest } else { Meaning::Code(tile) })
+        self.meaning(graph, term).ok()
+    }
+
+    fn objection(&mut self, graph: &TermGraph<Self>, term: &Term<Atom>) -> Option<String> {
+        self.meaning(graph, term).err().map(|flaw| self.critic().spell(flaw))
+    }
+
+    fn mismatch(&self, old: &Meaning, new: &Meaning) -> Option<String> {
+        Some(self.critic().mismatch(old.tile()?, new.tile()?))
     }
 
     fn twin(&mut self, meaning: &Meaning, new: Id) -> Option<Id> {

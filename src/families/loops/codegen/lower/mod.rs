@@ -16,6 +16,7 @@ mod trace;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::cache::FunctionAnalyses;
+use crate::families::loops::codegen::counts::{Event, Tally};
 use crate::families::loops::codegen::plan::Plan;
 use crate::families::loops::model::Nest;
 use crate::families::loops::refusal::Reason;
@@ -62,7 +63,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Leaves the function as it was if it refuses.
-    pub fn replace(&mut self, nest: &Nest, plan: &Plan, may_grow: bool) -> Result<(), Reason> {
+    pub fn replace(&mut self, nest: &Nest, plan: &Plan, may_grow: bool, tally: Option<Tally>) -> Result<(), Reason> {
         let (insts, blocks, laid) = (self.function.insts.len(), self.function.blocks.len(), self.function.layout.len());
         let original = self.analyses.function;
         let draft = self.draft(nest, plan, may_grow).ok_or(Reason::NotLowerable).and_then(|draft| {
@@ -78,6 +79,9 @@ impl<'a> Editor<'a> {
         match draft {
             Ok((draft, keeps_original)) => {
                 self.forget_markers(nest, insts);
+                if let Some(tally) = tally {
+                    self.count(nest, &draft, tally);
+                }
                 if draft.inline_checks > 0 {
                     let outlined = self.function.layout[laid..]
                         .iter()
@@ -117,6 +121,18 @@ impl<'a> Editor<'a> {
         emitter.builder.switch_to(fast);
         let results = emitter.nest(plan, borrowed)?;
         Some(Draft { checks, inline_checks, fast, end: emitter.builder.block(), results })
+    }
+
+    /// The blocks of the draft must still lack their branches.
+    fn count(&mut self, nest: &Nest, draft: &Draft, tally: Tally) {
+        let sized = draft.checks.iter().rposition(|check| check.is_size_check).map_or(0, |last| last + 1);
+        let mut builder = Builder::at(&mut self.function, draft.end, 0);
+        builder.locate_at(self.analyses.function.terminator(nest.loops[0].exiting));
+        let [start, large] = [0, sized].map(|index| draft.checks[index].block);
+        for (block, event) in [(start, Event::Reached), (large, Event::LargeEnough), (draft.end, Event::Passed)] {
+            builder.switch_to(block);
+            tally.count(&mut builder, event);
+        }
     }
 
     /// The instructions from `first_new` on were copied without the markers that stood among them.
