@@ -5,6 +5,7 @@
 
 mod bounds;
 mod code;
+pub mod counts;
 pub mod lower;
 pub mod plan;
 pub mod polyhedra;

@@ -44,13 +44,13 @@ impl Plan {
     ) -> Result<Self, Failure> {
         let (nest, is_reordered) = (polyhedra.nest, !schedule.keeps_order());
         let context = polyhedra.context(is_reordered)?;
-        if context.is_empty()? || is_reordered && !polyhedra.leaves_room(&context)? {
+        if context.is_empty()? || is_reordered && !schedule.is_forced && !polyhedra.leaves_room(&context)? {
             return Err(Reason::ImpossibleAssumptions.into());
         }
         let check = RuntimeCheck::new(polyhedra, &context, is_reordered)?;
         if !check.rows.is_empty() && runtime.rows_apart.is_none() {
             return Err(Reason::NotLowerable.into());
-        } else if !is_reordered && check.is_needed() && nest.loops.len() > 1 {
+        } else if !is_reordered && check.is_needed() && nest.loops.len() > 1 && !schedule.is_forced {
             return Err(Reason::NotWorthACopy.into());
         }
 
