@@ -24,6 +24,8 @@ extern "C" bool eqopt_stage_at(ExtensionPoint Point, size_t Index, Stage *S);
 // Null stands for all rounds. Returns false after a failure, which may have left the module half edited.
 extern "C" bool eqopt_run_stage(Module *M, const Stage *S, bool ForSize, void *Saved);
 
+extern "C" bool eqopt_is_rust(LLVMModuleRef M);
+
 namespace {
 
 // One prefix stands for all the options, which Rust then parses as the command does.
@@ -41,6 +43,7 @@ bool mayDraft(Function &F) {
 // The functions with nested loops, then the small ones that those loops call.
 SetVector<Function *> worthDrafting(Module &M) {
   SetVector<Function *> Found, Callees;
+  bool IsRust = eqopt_is_rust(wrap(&M));
   auto NoteCallees = [&](BasicBlock &Block) {
     for (Instruction &Inst : Block)
       if (auto *Call = dyn_cast<CallBase>(&Inst))
@@ -59,6 +62,9 @@ SetVector<Function *> worthDrafting(Module &M) {
         for (BasicBlock *Block : Nest->blocks())
           NoteCallees(*Block);
       }
+    // Rust builds its iterators ahead of the loops.
+    if (IsRust && Found.contains(&F))
+      for_each(F, NoteCallees);
   }
   for (size_t Next = 0; Next < Callees.size(); ++Next)
     for_each(*Callees[Next], NoteCallees);

@@ -22,11 +22,15 @@ impl ValueMap {
 
     /// Maps the operands and blocks of `inst`. It does not look inside constants.
     pub fn apply(&self, inst: &mut Inst) {
-        for operand in &mut inst.operands {
-            *operand = self.value(*operand);
-        }
+        self.apply_to_values(inst);
         for block in &mut inst.blocks {
             *block = self.block(*block);
+        }
+    }
+
+    pub fn apply_to_values(&self, inst: &mut Inst) {
+        for operand in &mut inst.operands {
+            *operand = self.value(*operand);
         }
     }
 }
@@ -35,7 +39,6 @@ impl Function {
     /// Lays out copies of `blocks` at the end, and adds them and their instructions to `map`.
     ///
     /// Nothing leads to the copies yet, and the phis of the blocks that they lead out to know nothing of them.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no family copies whole blocks within a function"))]
     pub fn clone_blocks(&mut self, blocks: &[BlockId], map: &mut ValueMap, name: &'static str) {
         let first_new = self.insts.len();
         for &block in blocks {

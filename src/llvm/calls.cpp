@@ -251,9 +251,19 @@ bool eqopt_awaits_gcov(LLVMModuleRef M) {
   return unwrap(M)->getNamedMetadata("llvm.gcov") && !unwrap(M)->getFunction("__llvm_gcov_writeout");
 }
 
+bool eqopt_is_rust(LLVMModuleRef M) {
+  auto NamesRust = [](const MDNode *Producer) {
+    auto *Name = Producer->getNumOperands() ? dyn_cast_or_null<MDString>(Producer->getOperand(0)) : nullptr;
+    return Name && Name->getString().starts_with("rustc ");
+  };
+  NamedMDNode *Producers = unwrap(M)->getNamedMetadata("llvm.ident");
+  return Producers && any_of(Producers->operands(), NamesRust);
+}
+
 // Inlines the small functions, such as `operator[]`, that nested loops call, where LLVM's inliner would.
+// With `Iterators`, also those outside the loops, which build them.
 // Returns whether there were any. `Machine` is null if this LLVM lacks the target.
-bool eqopt_inline_accessors(LLVMValueRef Ref, TargetMachine *Machine) {
+bool eqopt_inline_accessors(LLVMValueRef Ref, TargetMachine *Machine, bool Iterators) {
   Function &Caller = *unwrap<Function>(Ref);
   if (Caller.hasOptNone() || Caller.hasOptSize())
     return false;
@@ -265,6 +275,10 @@ bool eqopt_inline_accessors(LLVMValueRef Ref, TargetMachine *Machine) {
       for (Instruction &Inst : *Block)
         if (auto *Call = dyn_cast<CallBase>(&Inst); Call && !Nest->isInnermost())
           Calls.push_back(Call);
+  if (Iterators && !Calls.empty())
+    for (Instruction &Inst : instructions(Caller))
+      if (auto *Call = dyn_cast<CallBase>(&Inst); Call && !Loops.getLoopFor(Inst.getParent()))
+        Calls.push_back(Call);
   // For each call, the functions that it came through, so that a recursion is not unrolled.
   SmallVector<SmallVector<Function *, 4>> Chains(Calls.size(), {&Caller});
   std::optional<Inliner> Judge;

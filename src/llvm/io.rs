@@ -28,6 +28,11 @@ use crate::ir;
 
 /// What raw front-end IR needs: values in registers, and one form for each address and branch.
 const PREPARE_PASSES: &str = "function(sroa,early-cse,simplifycfg)";
+/// An inlined `next()` tests its counter to make an `Option`, and the loop then tests that. These make one test of both.
+const ITERATOR_PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,\
+    jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg)";
+/// Adapters come in layers, and tidying one can expose the calls of the next.
+const ITERATOR_ROUNDS: usize = 4;
 
 /// How a module is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,9 +113,17 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     }
     let machine = target_machine(module);
     let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
-    // SAFETY: the function is alive and has a body, and the machine is alive or null.
-    definitions.retain(|function| unsafe { shim::eqopt_inline_accessors(function.as_value_ref(), machine_ref) });
-    if definitions.is_empty() { Ok(()) } else { run_passes(module, &definitions, PREPARE_PASSES) }
+    // SAFETY: the module is alive.
+    let is_rust = unsafe { shim::eqopt_is_rust(module.as_mut_ptr()) };
+    let (rounds, passes) = if is_rust { (ITERATOR_ROUNDS, ITERATOR_PASSES) } else { (1, PREPARE_PASSES) };
+    for _ in 0..rounds {
+        // SAFETY: the function is alive and has a body, and the machine is alive or null.
+        definitions.retain(|own| unsafe { shim::eqopt_inline_accessors(own.as_value_ref(), machine_ref, is_rust) });
+        if !definitions.is_empty() {
+            run_passes(module, &definitions, passes)?;
+        }
+    }
+    Ok(())
 }
 
 /// Like [`prepare_functions`], but inlines none of the functions that have the names in `kept`.

@@ -4,7 +4,7 @@ use super::evolution::{Invariants, MAX_CHAIN, ScalarEvolution};
 use super::form::{Recurrence, Scope};
 use super::parameter::Parameter;
 use crate::analysis::values::implied::{Comparison, Form, implied};
-use crate::ir::{IntPredicate, Type, Value};
+use crate::ir::{IntPredicate, Opcode, Type, Value};
 
 /// The most parts of a condition that are read.
 const MAX_PARTS: usize = 8;
@@ -18,7 +18,7 @@ pub struct Gap {
 }
 
 impl<I: Invariants> ScalarEvolution<'_, I> {
-    /// The affine gaps that all hold exactly where `condition`, used in `scope`, is `holds`. The length of a row that it
+    /// The gaps that all hold exactly where `condition`, used in `scope`, is `holds`. The length of a row that it
     /// compares with is taken to be uniform.
     pub fn gaps(&mut self, condition: Value, holds: bool, scope: Scope) -> Option<Vec<Gap>> {
         let mut gaps = Vec::new();
@@ -29,7 +29,11 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
             };
             for predicate in predicates {
                 let mut gap = self.gap(Comparison { predicate, ..comparison }, scope)?;
-                gap.form.value = self.linearized(&gap.form.value).filter(|_| self.is_closed(&gap.form))?;
+                if !self.is_closed(&gap.form) {
+                    return None;
+                } else if let Some(affine) = self.linearized(&gap.form.value) {
+                    gap.form.value = affine;
+                }
                 gaps.push(gap);
             }
         }
@@ -42,13 +46,28 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         for (count, part) in implied(condition, holds, |value| self.region.visible(value)).enumerate() {
             match part.form {
                 _ if count == MAX_PARTS => return None,
-                Form::Comparison(comparison) => comparisons.push(comparison),
+                Form::Comparison(comparison) => match self.as_conjunction(comparison) {
+                    Some([a, b]) => {
+                        comparisons.extend([self.comparisons(a, true)?, self.comparisons(b, true)?].concat())
+                    }
+                    None => comparisons.push(comparison),
+                },
                 Form::Compound => {}
                 Form::Opaque if part.value == Value::int(Type::I1, part.holds.into()) => {}
                 Form::Opaque => return None,
             }
         }
         Some(comparisons)
+    }
+
+    /// The two conditions of C's `(i < n) & (i < m)`, which computes in `int`.
+    fn as_conjunction(&self, comparison: Comparison) -> Option<[Value; 2]> {
+        let of = |value, opcode| self.region.visible(value).filter(|inst| inst.opcode() == Some(opcode));
+        let truth =
+            |value| of(value, Opcode::ZExt).map(|cast| cast.operands[0]).filter(|&own| self.type_of(own) == Type::I1);
+        let is_test = comparison.predicate == IntPredicate::Ne && comparison.right.as_int() == Some(0);
+        let both = of(comparison.left, Opcode::And).filter(|_| is_test)?;
+        Some([truth(both.operands[0])?, truth(both.operands[1])?])
     }
 
     /// It may have placeholders.

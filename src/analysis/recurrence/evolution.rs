@@ -283,6 +283,10 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
         {
             return self.invariant(field);
         }
+        // A stack slot that the region makes anew is at least the same throughout its life.
+        if let Op::Alloca { .. } = inst.op {
+            return self.invariant(id.into());
+        }
         // An address is too large for a parameter, though the difference of two is not.
         if inst.opcode() == Some(Opcode::PtrToInt) {
             return None;
@@ -355,6 +359,11 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
         let (opcode, no_wrap) = (inst.opcode()?, inst.flags.contains(Flags::NSW));
         let (bits, amount) = (self.bits(inst.operands[0]), inst.operands.get(1).and_then(|second| second.as_int()));
         let power = amount.filter(|shift| (0..32).contains(shift)).map(|shift| 1 << shift);
+        if let (Opcode::Sub, Some([end, start])) = (opcode, self.as_addresses(inst)) {
+            let (end, start) = (of(self, end)?, of(self, start)?);
+            let is_exact = end.inbounds && start.inbounds;
+            return end.shares_base(&start).then(|| end.based_on(None).plus(-1, start, is_exact))?;
+        }
         let mut operand = |index: usize| of(self, inst.operands[index]);
         match opcode {
             Opcode::Add => operand(0)?.plus(1, operand(1)?, no_wrap),
@@ -364,9 +373,16 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
             Opcode::Xor if amount == Some(-1) => operand(1)?.plus(-1, operand(0)?, true),
             Opcode::SDiv if amount == Some(-1) => operand(0)?.times(operand(1)?, true),
             Opcode::Shl => operand(0)?.times(Recurrence::exactly(Polynomial::constant(power?)), no_wrap),
-            Opcode::AShr => {
-                let dividend = operand(0)?.unwrapped(bits?, true);
-                self.whole_quotient(dividend, power?)
+            Opcode::AShr | Opcode::LShr | Opcode::SDiv | Opcode::UDiv => {
+                let is_shift = matches!(opcode, Opcode::AShr | Opcode::LShr);
+                let divisor =
+                    if is_shift { power } else { amount.and_then(|own| own.try_into().ok()) }.filter(|&own| own > 0)?;
+                let dividend = operand(0)?.unwrapped(bits?, matches!(opcode, Opcode::AShr | Opcode::SDiv));
+                match dividend.value.divided(divisor).filter(|_| divisor > 1) {
+                    Some(value) => Some(Recurrence { value, ..dividend }),
+                    None if opcode == Opcode::AShr => self.whole_quotient(dividend, divisor),
+                    None => None,
+                }
             }
             Opcode::Trunc => {
                 let mut form = operand(0)?;
@@ -377,6 +393,16 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
             Opcode::ZExt => Some(operand(0)?.unwrapped(bits?, inst.flags.contains(Flags::NNEG))),
             _ => None,
         }
+    }
+
+    /// The pointers behind the two operands of an instruction, if both are whole addresses.
+    fn as_addresses(&self, inst: &Inst) -> Option<[Value; 2]> {
+        let pointer = |operand: Value| {
+            let cast = self.region.visible(operand).filter(|cast| cast.opcode() == Some(Opcode::PtrToInt))?;
+            Some(cast.operands[0]).filter(|&pointer| self.address_bits(pointer) == self.bits(operand))
+        };
+        let &[first, second] = &inst.operands[..] else { return None };
+        Some([pointer(first)?, pointer(second)?])
     }
 
     /// `stride * (j - 1) / 8`, for a stride in bytes, is `(stride / 8) * (j - 1)`.

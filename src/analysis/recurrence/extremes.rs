@@ -30,7 +30,7 @@ pub fn as_extreme(inst: &Inst) -> Option<(IntPredicate, [Value; 2])> {
 }
 
 impl<I: Invariants> ScalarEvolution<'_, I> {
-    /// A placeholder for `inst`, if that is the lesser or the greater of two values of which one varies.
+    /// A placeholder for `inst`, if that is the lesser or the greater of two values.
     pub(super) fn extreme(&mut self, id: InstId, inst: &Inst, chain: u32) -> Option<Recurrence> {
         use IntPredicate::*;
         let bits = self.bits(id.into())?;
@@ -48,8 +48,7 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         let mut read = |value| Some(self.form(value, chain)?.unwrapped(bits, predicate.is_signed()));
         let [left, right, yes, no] = [read(compared[0])?, read(compared[1])?, read(chosen[0])?, read(chosen[1])?];
         let is_swapped = (&left.value, &right.value) == (&no.value, &yes.value);
-        let varies = [&left, &right].iter().any(|side| side.value.has_counters() || !self.is_closed(side));
-        if !varies || !is_swapped && (&left.value, &right.value) != (&yes.value, &no.value) {
+        if !is_swapped && (&left.value, &right.value) != (&yes.value, &no.value) {
             return None;
         }
         let is_max = matches!(predicate, Sgt | Sge | Ugt | Uge) != is_swapped;

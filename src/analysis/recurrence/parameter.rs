@@ -14,6 +14,8 @@ pub enum Parameter {
     Quotient { dividend: usize, divisor: i64 },
     /// Of earlier parameters. It lets a bound such as `h * w` be affine.
     Product(Monomial),
+    /// How often the second of two affine forms goes into the first, if it is positive and the first not negative.
+    Steps([Polynomial; 2]),
     /// What the [`Uniform`](super::Uniform) with this key is in every row.
     Uniform(InstId),
     /// No invariant at all, but a name for an instruction's value while loops are being counted. No answer has one.
@@ -26,6 +28,7 @@ impl Parameter {
         match self {
             Self::Quotient { dividend, .. } => vec![*dividend],
             Self::Product(factors) => Polynomial::term(1, factors).parameters().collect(),
+            Self::Steps(forms) => forms.iter().flat_map(Polynomial::parameters).collect(),
             _ => Vec::new(),
         }
     }

@@ -8,7 +8,7 @@ use super::polynomial::{Polynomial, Variable};
 use super::*;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::ir::eval::{Folded, fold};
-use crate::ir::{Function, IntPredicate, Op, Type, Value, samples};
+use crate::ir::{Function, InstId, IntPredicate, Op, Type, Value, samples};
 use crate::llvm;
 
 struct NoInvariants;
@@ -16,6 +16,10 @@ struct NoInvariants;
 impl Invariants for NoInvariants {
     fn ahead(&mut self, _: &Region<'_>, _: Value, _: u32) -> Option<Value> {
         None
+    }
+
+    fn may_read_table(&self, _: InstId) -> bool {
+        false
     }
 }
 
@@ -101,7 +105,7 @@ fn predict(answers: &Answers, arguments: [i64; 2]) -> Option<Vec<i128>> {
         form.evaluate(|variable| match variable {
             Variable::Counter(_) => counter as f64,
             Variable::Parameter(index) => {
-                arguments[usize::from(answers.parameters[index].value == Value::Arg(1))] as f64
+                arguments[usize::from(answers.parameters[index] == Parameter::Value(Value::Arg(1)))] as f64
             }
         }) as i64
     };
@@ -192,8 +196,7 @@ fn an_iterator_is_counted_by_its_distance_from_its_end() {
         )
     };
     let answers = with_answers(&walk("ne"), |_, answers| answers.unwrap());
-    let distance = Some(Distance { from: Value::Arg(0), step: 4 });
-    assert_eq!(answers.parameters, [Parameter { value: Value::Arg(1), distance }]);
+    assert_eq!(answers.parameters, [Parameter::Distance { from: Value::Arg(0), to: Value::Arg(1), step: 4 }]);
     let (inside, after) = (answers.inside.unwrap(), answers.after.unwrap());
     assert_eq!((inside.base, inside.value), (Some(Value::Arg(0)), Polynomial::term(4, &[Variable::Counter(0)])));
     assert_eq!(after.value, Polynomial::term(4, &[Variable::Parameter(0)]));

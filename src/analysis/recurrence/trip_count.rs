@@ -5,6 +5,7 @@
 
 use super::evolution::{Invariants, ScalarEvolution};
 use super::form::{Assumption, Premises, Recurrence, Scope};
+use super::parameter::Parameter;
 use super::polynomial::Polynomial;
 use super::region::CountedLoop;
 use crate::analysis::control::loops::LoopId;
@@ -140,6 +141,24 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         starts.iter().all(|start| start.is_affine() && !self.has_placeholder(start)).then_some(lower)
     }
 
+    /// The same for a step that is a parameter: `i += block` while `i < n` makes `(n - 1) / block` steps after the first.
+    fn by_steps(
+        &mut self,
+        test: &Polynomial,
+        level: usize,
+        lower: &Polynomial,
+        premises: &mut Premises,
+    ) -> Option<Polynomial> {
+        let mut invariant = |form: Polynomial| {
+            self.linearized(&form).filter(|form| !form.has_counters() && !self.has_placeholder(form))
+        };
+        let (room, step) = (invariant(test.at(level, lower)?)?, invariant(test.slope(level).scaled(-1)?)?);
+        let outer = self.region.loops[level].outer();
+        premises.assume(Assumption::not_negative(room.clone(), outer));
+        premises.assume(Assumption::not_negative(step.offset(-1)?, outer));
+        self.symbol(Parameter::Steps([room, step])).plus(-1, &Polynomial::counter(level))?.plus(1, lower)
+    }
+
     /// A form that is not negative in each iteration, and negative in one that `comparison` would keep from running.
     fn exit_test(
         &mut self,
@@ -151,7 +170,11 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         let (outer, is_rotated) = (self.region.loops[level].outer(), self.region.loops[level].is_rotated());
         let gap = self.gap(comparison, Some(level))?;
         premises.rely_on(&gap.form, Some(level), !is_rotated);
-        let mut test = self.linearized(&gap.form.value)?;
+        let mut test = match self.linearized(&gap.form.value) {
+            Some(test) => test,
+            None if !gap.is_nonzero && !is_rotated => return self.by_steps(&gap.form.value, level, lower, premises),
+            None => return None,
+        };
         if gap.is_nonzero {
             let slope = test.slope(level).as_constant().filter(|&slope| slope != 0)?;
             let distance = test.scaled(-slope.signum())?.divided(slope.abs())?;

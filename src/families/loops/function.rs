@@ -19,7 +19,7 @@ use crate::analysis::control::loops::LoopId;
 use crate::cost::Goal;
 use crate::engine::context::{Context, Outcome};
 use crate::error::Error;
-use crate::ir::Requests;
+use crate::ir::{BlockId, Requests};
 use crate::poly::isl::Isl;
 use crate::report::FunctionReport;
 
@@ -53,14 +53,21 @@ pub fn refuse(analyses: &FunctionAnalyses<'_>, context: &Context<'_>, reason: Re
     Ok(Outcome { function: None, report: FunctionReport::new(analyses.function), notes })
 }
 
-pub fn optimize(search: NestSearch<'_>, requests: &mut Requests) -> Result<Outcome, Error> {
+/// The loops with the headers `wrappers` are none of the program's, and only there for those inside them. `None` if there
+/// are some, and nothing in them is rescheduled.
+pub fn optimize(
+    search: NestSearch<'_>,
+    wrappers: &[BlockId],
+    requests: &mut Requests,
+) -> Result<Option<Outcome>, Error> {
     let (analyses, context) = (search.analyses, search.context);
     let forest = Forest::new(analyses);
     let forced = force::find(&forest, &context.options.schedules)?;
     let mut attempts = Attempts { search, forest: &forest, forced: &forced, isl: Isl::new(ISL_OPERATIONS) };
     let (mut remarks, mut found, mut pending) = (Vec::new(), Vec::new(), VecDeque::from([forest.outermost()]));
     while let Some(siblings) = pending.pop_front() {
-        let mut made = attempts.on_each(&siblings)?;
+        let unwrap = |id| if wrappers.contains(&forest.header(id)) { forest.children(id).collect() } else { vec![id] };
+        let mut made = attempts.on_each(&Vec::from_iter(siblings.into_iter().flat_map(unwrap)))?;
         attempts.join_runs(&mut made)?;
         for Attempt { roots, outcome, study, .. } in made {
             match outcome {
@@ -73,6 +80,12 @@ pub fn optimize(search: NestSearch<'_>, requests: &mut Requests) -> Result<Outco
                 }
             }
         }
+    }
+
+    let is_wrapped =
+        |id: LoopId| forest.loops.around(forest.header(id)).any(|outer| wrappers.contains(&forest.header(outer)));
+    if !wrappers.is_empty() && !found.iter().any(|&(id, ..)| is_wrapped(id)) {
+        return Ok(None);
     }
 
     let is_small = ["optsize", "minsize"].iter().any(|name| analyses.function.attributes.function.has(name));
@@ -95,7 +108,7 @@ pub fn optimize(search: NestSearch<'_>, requests: &mut Requests) -> Result<Outco
         };
         remarks.push(Remark { id, verdict, study });
     }
-    Ok(Outcome { function: editor.and_then(Editor::finish), report, notes: notes(&forest, context, remarks) })
+    Ok(Some(Outcome { function: editor.and_then(Editor::finish), report, notes: notes(&forest, context, remarks) }))
 }
 
 impl Attempt {

@@ -20,6 +20,7 @@ mod samples;
 mod schedule;
 mod search;
 mod study;
+mod uncollapse;
 mod words;
 
 use rayon::prelude::*;
@@ -31,7 +32,7 @@ use crate::engine::family::Family;
 use crate::engine::structural;
 use crate::engine::terms::TermRules;
 use crate::error::Error;
-use crate::ir::{FuncId, Module};
+use crate::ir::{BlockId, FuncId, Module};
 use crate::report::{FunctionReport, Round};
 use budget::Allowance;
 use codegen::runtime::Support;
@@ -39,6 +40,7 @@ use cost::Machine;
 use schedule::Schedules;
 use search::NestSearch;
 use study::Study;
+use uncollapse::{Uncollapsed, uncollapse};
 
 pub const FAMILY: Family = Family {
     name: "loops",
@@ -67,10 +69,18 @@ fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Con
         if runtime.heap.is_none() {
             machine.buffer_bytes = machine.buffer_bytes.min(machine.stack_bytes);
         }
-        let (allowance, report) = (Allowance::new(&machine, function, nested), FunctionReport::new(function));
-        let search =
-            NestSearch { rules, runtime, context, analyses, machine, allowance, report, study: Study::default() };
-        function::optimize(search, requests).map(Some)
+        let mut optimize = |analyses: &FunctionAnalyses<'_>, wrappers: &[BlockId]| {
+            let (allowance, report) = (Allowance::new(&machine, function, nested), FunctionReport::new(function));
+            let (machine, study) = (machine.clone(), Study::default());
+            let search = NestSearch { rules, runtime, context, analyses, machine, allowance, report, study };
+            function::optimize(search, wrappers, requests)
+        };
+        if let Some(Uncollapsed { function, headers }) = uncollapse(analyses)
+            && let Some(outcome) = optimize(&FunctionAnalyses::new(analyses.module, &function), &headers)?
+        {
+            return Ok(Some(outcome));
+        }
+        optimize(analyses, &[])
     })?;
     drop(with_loops);
     module.install(edits);

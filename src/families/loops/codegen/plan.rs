@@ -63,6 +63,9 @@ impl Plan {
             let writers = scalar.statements.iter().filter(|&&statement| nest.is_partial_write(statement, slot));
             partial_writes.extend(writers.map(|&statement| (statement, slot)));
         }
+        for (&slot, scalar) in nest.scalars.iter().filter(|(slot, _)| matches!(slot, ScalarSlot::Array(_))) {
+            buffers.entry(slot).or_insert([1, scalar.bytes]);
+        }
         let fits_stack = buffers.values().map(|[count, bytes]| count * bytes).sum::<u64>() <= machine.stack_bytes;
         let heap = if fits_stack { None } else { Some(runtime.heap.ok_or(Reason::BuffersTooLarge)?) };
 

@@ -109,27 +109,20 @@ impl Innermost {
         let counter = |level: usize| instance.counters.get(nest.loops[level].path.len() - 1).cloned();
         let accesses = nest.statements[instance.statement].accesses.iter();
         for access in accesses.filter(|access| !instance.in_interior || access.zone != Zone::Border) {
-            let (subscripts, sites, is_read_first, conditional) = match access.storage {
-                Storage::Array(_) => {
-                    let subscripts = access
-                        .subscripts
-                        .iter()
-                        .map(|subscript| subscript.substitute(counter))
-                        .collect::<Option<_>>()?;
+            let slot = if let Storage::Slot(slot) = access.storage { Some(slot) } else { None };
+            let index = slot.and_then(|slot| instance.buffer_indices.get(&slot));
+            let own = access.subscripts.iter().map(|subscript| subscript.substitute(counter));
+            let subscripts = index.cloned().map(Some).into_iter().chain(own).collect::<Option<_>>()?;
+            let (sites, is_read_first, conditional) = match slot.filter(|_| access.sites.is_empty()) {
+                None => {
                     let sites = access.sites.iter().copied().map(Site::Access).collect();
-                    (
-                        subscripts,
-                        sites,
-                        access.read.first() == access.sites.first(),
-                        !access.is_certain(instance.in_interior),
-                    )
+                    (sites, access.read.first() == access.sites.first(), !access.is_certain(instance.in_interior))
                 }
-                Storage::Slot(slot) => {
-                    let Some(index) = instance.buffer_indices.get(&slot) else { continue };
-                    let is_partial = nest.is_partial_write(instance.statement, slot);
-                    // A guard is tested in memory.
-                    let is_condition = matches!(slot, ScalarSlot::Condition(_));
-                    (vec![index.clone()], vec![Site::Buffer(slot)], access.reads(), is_partial || is_condition)
+                Some(_) if index.is_none() => continue,
+                // A guard is tested in memory.
+                Some(slot @ ScalarSlot::Condition(_)) => (vec![Site::Buffer(slot)], access.reads(), true),
+                Some(slot) => {
+                    (vec![Site::Buffer(slot)], access.reads(), nest.is_partial_write(instance.statement, slot))
                 }
             };
             let reference = Reference { storage: access.storage, subscripts, span: access.span };

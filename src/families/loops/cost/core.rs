@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Pricer;
 use super::profile::{Dimension, Extents, Profile, Stream, latency};
-use crate::families::loops::model::{MAX_DEPTH, Storage};
+use crate::families::loops::model::{MAX_DEPTH, ScalarSlot, Storage};
 use crate::families::loops::schedule::{Dependence, Direction, Mask, Placed, PlacedId, Tile, WHOLE};
 
 /// Tests between the copies keep them from being scheduled together.
@@ -40,6 +40,8 @@ struct Usage {
     jumps: bool,
     /// It cannot go into a register.
     in_place: bool,
+    /// It is an element of a local array, which LLVM keeps in registers once it has unrolled the loops over it.
+    is_promoted: bool,
     /// The pointers that each iteration loads on the way to it.
     lookups: usize,
 }
@@ -194,6 +196,8 @@ impl Pricer<'_> {
             for stream in profile.main_streams().filter(|stream| self.is_in_memory(body, stream, moving)) {
                 let in_place =
                     !stream.access.is_certain(body.steady) || body.held && self.is_overrun(body, coordinate, stream);
+                let is_unrolled = (0..MAX_DEPTH).all(|at| stream.mask() >> at & 1 == 0 || body.block[at] == WHOLE);
+                let is_promoted = is_unrolled && matches!(stream.access.storage, Storage::Slot(ScalarSlot::Array(_)));
                 for point in points(extents) {
                     let index = |dimension: &Dimension| {
                         let shift: i64 =
@@ -207,6 +211,7 @@ impl Pricer<'_> {
                     usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
                     usage.jumps = coordinate.is_some_and(|at| !stream.is_contiguous(at));
                     usage.in_place |= in_place;
+                    usage.is_promoted = is_promoted;
                     usage.lookups = coordinate.map_or(0, |at| {
                         stream.dimensions[..stream.tables].iter().filter(|table| table.slopes[at] != 0).count()
                     });
@@ -221,7 +226,7 @@ impl Pricer<'_> {
         rows.dedup();
         tally.rows = rows.len() as f64;
         for usage in elements.values() {
-            let is_held = body.held && !usage.in_place;
+            let is_held = body.held && !usage.in_place || usage.is_promoted;
             let most = if !is_held {
                 f64::MAX
             } else if usage.moves {
@@ -239,6 +244,9 @@ impl Pricer<'_> {
     /// A slot is in a buffer if the block needs several of its values, or passes them to other code.
     fn is_in_memory(&self, body: Tile, stream: &Stream<'_>, moving: Mask) -> bool {
         let Storage::Slot(slot) = stream.access.storage else { return true };
+        if let ScalarSlot::Array(_) = slot {
+            return true;
+        }
         let is_own = self.table.private_slots(body).any(|(own, _)| own == slot);
         stream.mask() & !body.fixed() != 0 || !is_own && stream.mask() & moving != 0
     }
@@ -300,17 +308,16 @@ impl Pricer<'_> {
         match from.access.storage {
             _ if found.commutes && from.mask() >> coordinate & 1 == 0 => None,
             // Slots are SSA values, so only a true cycle matters.
-            Storage::Slot(_) => chain,
+            Storage::Slot(_) if from.access.sites.is_empty() => chain,
             // Where a row meets a column, the copies clash only near the edge, which is peeled.
-            Storage::Array(_)
-                if body.steady
-                    && !is_uniform
-                    && ![from, to].iter().any(|end| self.is_overrun(body, Some(coordinate), end)) =>
+            _ if body.steady
+                && !is_uniform
+                && ![from, to].iter().any(|end| self.is_overrun(body, Some(coordinate), end)) =>
             {
                 None
             }
             // At best a cycle more, for the way through memory.
-            Storage::Array(_) => Some(chain.map_or(0.0, |chain| chain + 1.0)),
+            _ => Some(chain.map_or(0.0, |chain| chain + 1.0)),
         }
     }
 }

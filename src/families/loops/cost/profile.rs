@@ -190,14 +190,18 @@ impl<'a> Stream<'a> {
             Storage::Slot(slot) => {
                 let scalar = &table.nest.scalars[&slot];
                 let home = nest.loops.path(scalar.home.filter(|_| placed.map.expanded));
-                (home.iter().copied().map(Polynomial::counter).collect(), scalar.bytes as f64)
+                let home = home.iter().copied().map(Polynomial::counter);
+                (home.chain(access.subscripts.iter().cloned()).collect(), scalar.unit as f64)
             }
         };
         let size = |index: usize| match access.storage {
             Storage::Array(array) => {
                 Some(nest.arrays[array].layout.sizes[index.checked_sub(1)?].as_ref()?.as_constant()? as f64)
             }
-            Storage::Slot(_) => None,
+            Storage::Slot(slot) => {
+                let scalar = &nest.scalars[&slot];
+                (index + 1 == subscripts.len() && !access.sites.is_empty()).then(|| (scalar.bytes / scalar.unit) as f64)
+            }
         };
         let dimension = |(index, subscript): (usize, &Polynomial)| {
             let form = placed.in_coordinates(subscript).unwrap_or_default();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::addresses::Address;
 use super::instructions::program_order;
+use super::locals::LocalArray;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::CountedLoops;
 use crate::analysis::recurrence::polynomial::Polynomial;
@@ -15,6 +16,7 @@ use crate::poly::inequalities::System;
 pub fn collect(
     analyses: &FunctionAnalyses<'_>,
     arrays: &[Array],
+    locals: &[LocalArray],
     addresses: &BTreeMap<InstId, Address>,
     statements: &mut [Statement],
 ) {
@@ -38,6 +40,17 @@ pub fn collect(
             merge(&mut statement.accesses, of(slot)).written.push(value);
         }
     }
+    for local in locals {
+        let mut sites = Vec::from_iter(&local.sites);
+        sites.sort_by_key(|&(&id, _)| program_order(analyses, id));
+        for (&id, (subscript, span)) in sites {
+            let Some(statement) = statements.iter_mut().find(|own| own.needed.contains(&id) && !own.is_idle()) else {
+                continue;
+            };
+            let access = Access::new(Storage::Slot(ScalarSlot::Array(local.alloca)), vec![subscript.clone()], *span);
+            add(analyses, statement, access, id);
+        }
+    }
     for (number, array) in arrays.iter().enumerate() {
         let mut sites: Vec<_> = array.sites.iter().zip(&array.layout.references).collect();
         sites.retain(|(site, _)| statements[site.statement].needed.contains(&site.inst));
@@ -50,19 +63,24 @@ pub fn collect(
                 levels: address.pieces.iter().flat_map(|piece| piece.value.counters()).collect(),
             };
             let scatter = address.scatter.clone().or(array.is_unbounded.then(anywhere));
-            let live = statement.live_blocks(zone == Zone::Interior);
-            let is_reached = analyses.uses().position(id).is_some_and(|(block, _)| live.contains(&(block, true)));
-            let is_may_access = !is_reached || scatter.is_some() || zone == Zone::Everywhere && !conditions.is_empty();
             let access = Access::new(Storage::Array(number), reference.subscripts.clone(), reference.span);
-            let access = merge(&mut statement.accesses, Access { zone, conditions, scatter, ..access });
-            match function[id].op {
-                Op::Store(_) => access.written.push(function[id].operands[0]),
-                _ => access.read.push(id),
-            }
-            access.sites.push(id);
-            access.is_may_access |= is_may_access;
+            add(analyses, statement, Access { zone, conditions, scatter, ..access }, id);
         }
     }
+}
+
+/// Adds a load or a store that makes `access`.
+fn add(analyses: &FunctionAnalyses<'_>, statement: &mut Statement, access: Access, id: InstId) {
+    let live = statement.live_blocks(access.zone == Zone::Interior);
+    let is_reached = analyses.uses().position(id).is_some_and(|(block, _)| live.contains(&(block, true)));
+    let access = merge(&mut statement.accesses, access);
+    match analyses.function[id].op {
+        Op::Store(_) => access.written.push(analyses.function[id].operands[0]),
+        _ => access.read.push(id),
+    }
+    access.sites.push(id);
+    let is_partial = access.zone == Zone::Everywhere && !access.conditions.is_empty();
+    access.is_may_access |= !is_reached || is_partial || access.scatter.is_some();
 }
 
 /// Where a statement's instances lie in `domain`, and the forms of that which not all of them satisfy. `None` if nowhere.
@@ -100,6 +118,7 @@ fn merge(accesses: &mut Vec<Access>, new: Access) -> &mut Access {
 pub fn scalars(
     analyses: &FunctionAnalyses<'_>,
     loops: &CountedLoops,
+    locals: &[LocalArray],
     statements: &[Statement],
 ) -> BTreeMap<ScalarSlot, Scalar> {
     let mut users: BTreeMap<ScalarSlot, Vec<(usize, &Access)>> = BTreeMap::new();
@@ -121,8 +140,19 @@ pub fn scalars(
         let home = loops_of(users[0].0).iter().rfind(is_shared).copied().filter(|_| bytes.is_some());
         let inside: Vec<_> = users.iter().filter(|&&(index, _)| index > 0 && index + 1 < statements.len()).collect();
         let final_only = matches!(inside[..], [&(statement, access)] if !access.reads() && is_box(statement));
-        let statements = users.iter().map(|&(statement, _)| statement).collect();
-        (slot, Scalar { statements, home, bytes: bytes.unwrap_or(0), final_only })
+        let mut statements = Vec::from_iter(users.iter().map(|&(statement, _)| statement));
+        statements.dedup();
+        let scalar = match locals.iter().find(|local| slot == ScalarSlot::Array(local.alloca)) {
+            Some(&LocalArray { home, bytes, unit, .. }) => Scalar {
+                statements,
+                home: Some(home),
+                bytes: bytes.next_power_of_two(),
+                unit: unit as u64,
+                final_only: false,
+            },
+            None => Scalar { statements, home, bytes: bytes.unwrap_or(0), unit: bytes.unwrap_or(0), final_only },
+        };
+        (slot, scalar)
     };
     users.into_iter().map(describe).collect()
 }

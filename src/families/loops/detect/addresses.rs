@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::branches::Branches;
 use super::hoisting::Evolution;
+use super::instructions::manages_stack;
 use super::pieces::{MAX_PIECES, Piece, Splitter};
 use super::scatter;
 use super::shape::Segment;
@@ -97,7 +98,7 @@ pub fn read(evolution: &mut Evolution<'_>, segments: &[Segment], branches: &Bran
         let moves =
             |level: &usize| address.form.iter().flat_map(|form| form.value.counters()).any(|counter| counter == *level);
         let is_array = segment.scope.is_some() && evolution.region().loops().path(segment.scope).iter().all(moves);
-        if !is_array && may_be_errno(analyses, &function[id]) {
+        if !is_array && !errors.is_empty() && may_be_errno(analyses, &function[id]) {
             errno_access = Some(id);
         }
         memory.addresses.insert(id, address);
@@ -113,7 +114,7 @@ fn effect(analyses: &FunctionAnalyses<'_>, inst: &Inst) -> Effect {
     let effects = analyses.module.effects(analyses.function, inst);
     let location = match &effects {
         Effects::Accesses { locations, is_plain: true } if inst.as_call().is_none() => locations[0],
-        _ if !effects.are_observable() => return Effect::Nothing,
+        _ if !effects.are_observable() || manages_stack(analyses.module, inst) => return Effect::Nothing,
         _ if inst.as_call().is_none() => return Effect::Unknown(Reason::VolatileOrAtomic),
         _ => return math_errors(analyses, inst).map_or(Effect::Unknown(Reason::UnknownCall), Effect::SetsErrno),
     };
@@ -176,9 +177,25 @@ fn may_be_errno(analyses: &FunctionAnalyses<'_>, inst: &Inst) -> bool {
         Value::Global(id) => {
             analyses.module[id].kind == GlobalKind::Variable && !analyses.module[id].name.contains("errno")
         }
+        Value::Arg(index) if is_shared_local(analyses, index as usize) => true,
         object => is_function_local(analyses.function, object),
     };
     ty == Type::I32 && !tbaa::is_field(inst) && inst.address().is_some_and(|address| !is_other(address))
+}
+
+/// Whether an argument of an OpenMP region is a variable on the stack of the function that forks it.
+fn is_shared_local(analyses: &FunctionAnalyses<'_>, index: usize) -> bool {
+    let FunctionAnalyses { module, function, .. } = *analyses;
+    let Some(id) = module.function_named(&function.name).filter(|_| function.name.contains(".omp_outlined")) else {
+        return false;
+    };
+    let insts = module.definitions().flat_map(|(_, caller)| caller.instructions().map(move |(_, inst)| (caller, inst)));
+    insts.filter(|(_, inst)| inst.operands.contains(&Value::Function(id))).all(|(caller, call)| {
+        // The runtime takes a location, a count and the region, and passes two thread numbers in their place.
+        let shift = usize::from(module.callee_name(call) == Some("__kmpc_fork_call"));
+        let passed = call.arguments().get(index + shift).filter(|_| shift == 1 || call.direct_callee() == Some(id));
+        passed.and_then(|&value| caller.definition(value)).is_some_and(|slot| matches!(slot.op, Op::Alloca { .. }))
+    })
 }
 
 /// How a call may fail, if it is to one of [`MATH`].

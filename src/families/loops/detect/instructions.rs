@@ -10,7 +10,14 @@ pub fn is_marker(module: &Module, inst: &Inst) -> bool {
 
 /// Whether an instruction must run even if nothing uses its value.
 pub fn has_effects(analyses: &FunctionAnalyses<'_>, id: InstId) -> bool {
-    analyses.module.effects(analyses.function, &analyses.function[id]).are_observable()
+    let inst = &analyses.function[id];
+    !manages_stack(analyses.module, inst) && analyses.module.effects(analyses.function, inst).are_observable()
+}
+
+/// A nest has such an instruction only for its [local arrays](super::locals), which a copy keeps elsewhere.
+pub fn manages_stack(module: &Module, inst: &Inst) -> bool {
+    matches!(inst.op, Op::Alloca { .. })
+        || matches!(module.intrinsic(inst), Some(Intrinsic::StackSave | Intrinsic::StackRestore))
 }
 
 /// A key that is greater for a reachable instruction than for those that dominate it.

@@ -14,6 +14,7 @@ mod forest;
 mod guards;
 mod hoisting;
 mod instructions;
+mod locals;
 mod pieces;
 mod reductions;
 mod rows;
@@ -25,6 +26,8 @@ mod stages;
 mod survey;
 #[cfg(test)]
 mod tests;
+
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
@@ -105,6 +108,10 @@ fn read(
     let is_computed = |id| !recomputed.contains(&id) && !evolution.invariants().contains(id);
     let (mut statements, owners) = split::statements(analyses, &loops, &shape, memory.ordered.is_none(), &is_computed);
     let (tree, estimates) = (LoopTree::new(&loops, &statements), Estimates::new(&loops, assumed_extent));
+    let locals = locals::find(evolution, &extent.blocks, &memory.addresses)?;
+    let in_locals = BTreeMap::from_iter(
+        memory.addresses.extract_if(.., |id, _| locals.iter().any(|local| local.sites.contains_key(id))),
+    );
     let mut arrays = Vec::new();
     if memory.ordered.is_none() {
         let (shape, owners, addresses) = (&shape, &owners, &memory.addresses);
@@ -118,11 +125,12 @@ fn read(
     }
     if let Some(refusal) = memory.ordered {
         // A load may go ahead of the loops only if all that the nest stores is known.
-        if relies_on_memory(evolution) {
+        if relies_on_memory(evolution) || !locals.is_empty() {
             return Err(refusal);
         }
         branches = Branches::default();
     }
+    memory.addresses.extend(in_locals);
     for (&id, form) in memory.addresses.iter().filter_map(|(id, address)| Some((id, address.form.as_ref()?))) {
         statements[owners.statements[&id]].everywhere.addresses.insert(id, form.clone());
     }
@@ -149,7 +157,7 @@ fn read(
     for statement in statements.iter_mut().filter(|statement| !statement.is_idle()) {
         borders.find(statement);
     }
-    accesses::collect(analyses, &arrays, &memory.addresses, &mut statements);
+    accesses::collect(analyses, &arrays, &locals, &memory.addresses, &mut statements);
     let reductions = reductions::mark(function, &mut statements);
 
     let mut premises = memory.premises;
@@ -164,7 +172,7 @@ fn read(
     Ok(Nest {
         parameters: evolution.parameters().to_vec(),
         assumptions: premises.flat_map(|premises| premises.assumptions).collect(),
-        scalars: accesses::scalars(analyses, &loops, &statements),
+        scalars: accesses::scalars(analyses, &loops, &locals, &statements),
         inductions: phis.filter_map(|&phi| Some((phi, evolution.induction(phi)?.clone()))).collect(),
         exit_values: exit_values.into_iter().map(|(form, _)| form).collect(),
         origin: Origin {

@@ -2,6 +2,7 @@
 
 use super::forest::{Forest, MUST_PROGRESS};
 use super::instructions::can_copy;
+use super::locals::{only_frees_slots, small_size};
 use crate::analysis::control::loops::LoopId;
 use crate::families::loops::model::MAX_DEPTH;
 use crate::families::loops::refusal::{Reason, Refusal};
@@ -54,6 +55,8 @@ fn survey_loop(
     } else if !forest.hints(edges.latch).all(is_harmless) {
         return Err(forest.blame_branch(Reason::Settled, edges.latch));
     }
+    let is_local =
+        |inst| !is_single && (small_size(function, inst).is_some() || only_frees_slots(forest.analyses, inst, id));
     for block in forest.own_blocks(id) {
         let contents = &function[block];
         *size += contents.insts.len();
@@ -61,7 +64,9 @@ fn survey_loop(
             return Err(Reason::TooLarge.into());
         } else if contents.address_taken {
             return Err(Reason::NotCopyable.at(contents.insts[0]));
-        } else if let Some(&inst) = contents.insts.iter().find(|&&inst| !can_copy(module, &function[inst])) {
+        } else if let Some(&inst) =
+            contents.insts.iter().find(|&&inst| !can_copy(module, &function[inst]) && !is_local(inst))
+        {
             return Err(Reason::NotCopyable.at(inst));
         }
         blocks.push(block);

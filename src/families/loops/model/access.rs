@@ -14,7 +14,7 @@ pub enum Storage {
 /// All of one statement's accesses to the same bytes.
 pub struct Access {
     pub storage: Storage,
-    /// Affine, and one for each dimension. A slot has none.
+    /// Affine, and one for each dimension. A scalar has none.
     pub subscripts: Vec<Polynomial>,
     /// The elements that it covers in the last dimension.
     pub span: i64,
@@ -87,6 +87,8 @@ pub enum ScalarSlot {
     Last(InstId),
     /// The condition of a branch around a loop.
     Condition(InstId),
+    /// A small array on the stack, by its `alloca`. Its accesses have a subscript and sites, as those of arrays do.
+    Array(InstId),
 }
 
 /// How the statements use a slot.
@@ -96,6 +98,8 @@ pub struct Scalar {
     pub home: Option<usize>,
     /// The size of a buffer's element.
     pub bytes: u64,
+    /// The same, but for an array the size of one of its own elements.
+    pub unit: u64,
     /// Only the last instance of its only writer matters, and that is at the far corner of a box.
     pub final_only: bool,
 }
@@ -139,7 +143,7 @@ impl Array {
 
 impl ScalarSlot {
     pub fn inst(self) -> InstId {
-        let (Self::Current(id) | Self::Last(id) | Self::Condition(id)) = self;
+        let (Self::Current(id) | Self::Last(id) | Self::Condition(id) | Self::Array(id)) = self;
         id
     }
 

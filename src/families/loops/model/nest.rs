@@ -114,6 +114,7 @@ impl Nest {
         let mut forms = Vec::from_iter(self.loops.iter().flat_map(CountedLoop::bounds));
         for statement in &self.statements {
             forms.extend(statement.domain.iter().chain(&statement.interior));
+            forms.extend(statement.accesses.iter().flat_map(|access| &access.subscripts));
         }
         for Array { layout, sites, .. } in &self.arrays {
             forms.extend(layout.strides.iter().chain([&layout.origin]).chain(layout.sizes.iter().flatten()));
@@ -152,5 +153,6 @@ impl Nest {
             && !own.reads().any(|read| read == slot)
             && self.loops[level].is_simple()
             && own.is_unconditional(&self.loops)
+            && !matches!(slot, ScalarSlot::Array(_))
     }
 }

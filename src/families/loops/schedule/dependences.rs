@@ -186,7 +186,9 @@ impl<'a> Dependences<'a> {
                     self.shared(maps).iter().filter_map(is_last).collect()
                 }
                 scalar => {
-                    self.same_iteration(self.nest.loops.path(scalar.home.filter(|_| source.expanded && sink.expanded)))
+                    let home = self.nest.loops.path(scalar.home.filter(|_| source.expanded && sink.expanded));
+                    let element = overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], |form| self.later(form));
+                    [self.same_iteration(home), element].concat()
                 }
             },
         };

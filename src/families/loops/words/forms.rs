@@ -69,6 +69,10 @@ impl<'a> NestWords<'a> {
             Parameter::Quotient { dividend, divisor } => {
                 Text::binary(&self.parameter(dividend), "/", &Text::atom(divisor.to_string()))
             }
+            Parameter::Steps(ref forms) => {
+                let [room, step] = forms.each_ref().map(|form| Text::polynomial(form, &|own| self.variable(own)));
+                Text::binary(&room, "/", &step)
+            }
             Parameter::Product(ref factors) => {
                 Text::polynomial(&Polynomial::term(1, factors), &|own| self.variable(own))
             }

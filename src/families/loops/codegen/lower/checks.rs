@@ -190,6 +190,15 @@ impl Emitter<'_> {
                     product
                 });
             }
+            Parameter::Steps(ref forms) => {
+                chain.wide.extend(&operands);
+                self.widen_parameters(chain);
+                let [room, step] = forms
+                    .each_ref()
+                    .map(|form| self.polynomial(form, Type::I64, |_| unreachable!("it has no counter")));
+                let step = self.binary(Opcode::SMax, step, long(1));
+                return Some(self.binary(Opcode::SDiv, room, step));
+            }
             Parameter::Distance { from, to, step } => {
                 let (end, start) = (self.address(to), self.address(from));
                 (self.binary(Opcode::Sub, end, start), step)

@@ -7,7 +7,7 @@ use crate::analysis::recurrence::Recurrence;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::codegen::code::{Instance, Site};
 use crate::families::loops::codegen::plan::Plan;
-use crate::families::loops::model::{Input, ScalarSlot, Shortcuts, Statement};
+use crate::families::loops::model::{Input, ScalarSlot, Shortcuts, Statement, Storage};
 use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value, ValueMap};
 
 /// One copy in the making.
@@ -101,14 +101,15 @@ impl<'a> Emitter<'a> {
     {
         let (statement, levels) = (&self.nest.statements[instance.statement], self.nest.loops_of(instance.statement));
         let counters = levels.iter().zip(&instance.counters).map(|(&level, value)| Some((level, self.affine(value)?)));
-        let counters = counters.collect::<Option<_>>()?;
-        Some(Replica {
-            statement,
-            instance,
-            shortcuts: statement.shortcuts(instance.in_interior),
-            counters,
-            map: self.hoisted.clone(),
-        })
+        let (counters, mut map) = (counters.collect::<Option<_>>()?, self.hoisted.clone());
+        for access in &statement.accesses {
+            if let Storage::Slot(slot @ ScalarSlot::Array(alloca)) = access.storage {
+                let (own, _) =
+                    self.buffer_element(slot, &instance.buffer_indices.get(&slot).cloned().unwrap_or_default())?;
+                map.values.insert(alloca.into(), own);
+            }
+        }
+        Some(Replica { statement, instance, shortcuts: statement.shortcuts(instance.in_interior), counters, map })
     }
 
     fn read_slot(&mut self, instance: &Instance, slot: ScalarSlot) -> Option<Value> {

@@ -41,7 +41,7 @@ pub fn check<'i>(claim: &Claim<'_>, universe: &Universe<'i>, timestamps: &Timest
         for (storage, users) in users.iter().filter(|(_, users)| users.iter().any(|(_, access)| access.writes())) {
             let pairs = conflicts_among(claim, universe, users)?;
             let is_shared_slot = matches!(*storage, Storage::Slot(slot) if claim.home(slot).is_none());
-            if is_shared_slot && !users.iter().any(|(_, access)| access.reads()) {
+            if is_shared_slot && users.iter().all(|(_, access)| !access.reads() && access.subscripts.is_empty()) {
                 // Only the write that no other follows is ever seen.
                 let all = dependences(pairs)?;
                 last_writes = last_writes.union(all.clone().subtract_range(all.domain()));
@@ -97,7 +97,8 @@ fn locations_of(claim: &Claim<'_>, statement: usize, access: &Access) -> Result<
             let home = nest.loops.path(claim.home(slot));
             let same =
                 home.iter().zip(first..).map(|(&level, own)| Affine::counter(own).equals(Affine::counter(level)));
-            (home.len(), Formula::All(same.collect()))
+            let element = covers(&access.subscripts, access.span, first + home.len())?;
+            (home.len() + access.subscripts.len(), Formula::All(same.chain([element]).collect()))
         }
     };
     Ok(Pairs { from: instances(nest, statement), to: Tuple::unnamed(first..first + dimensions), formula })
