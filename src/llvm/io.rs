@@ -26,8 +26,9 @@ use super::shim::{self, Text};
 use crate::error::{Diagnostic, Error, Source};
 use crate::ir;
 
-/// What raw front-end IR needs: values in registers, and one form for each address and branch.
-const PREPARE_PASSES: &str = "function(sroa,early-cse,simplifycfg)";
+/// What raw front-end IR needs: values in registers, and one form for each address and branch. `dse` drops what
+/// is left of a struct's copy, as of a Fortran descriptor, once the fields in use are loaded from the original.
+const PREPARE_PASSES: &str = "function(sroa,early-cse,dse,simplifycfg)";
 /// An inlined `next()` tests its counter to make an `Option`, and the loop then tests that. These make one test of both.
 const ITERATOR_PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,\
     jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg)";

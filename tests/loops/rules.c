@@ -41,3 +41,17 @@ void upper(int n, double (*restrict a)[1000], double *restrict x, double *restri
     y[i] = 0;
   }
 }
+
+// The first column has no neighbour.
+void clamp(int n, double (*restrict a)[1000], double (*restrict b)[1000]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) b[i][j] = a[i][j > 0 ? j - 1 : 0];
+}
+
+// The statement overwrites what the later rows of the inner loop read.
+void multiply(int n, double (*restrict a)[1000], double *restrict x) {
+  for (int k = 0; k < n; k++) {
+    x[k] *= 2;
+    for (int i = 0; i < k; i++) a[i][k] += x[k + 1];
+  }
+}

@@ -99,16 +99,21 @@ fn run(function: &Function, arguments: [i64; 2]) -> Option<Vec<i128>> {
     None
 }
 
+fn value_of(form: &Polynomial, counter: i64, parameters: &[Parameter], arguments: [i64; 2]) -> i64 {
+    let own = |form: &Polynomial| value_of(form, counter, parameters, arguments);
+    form.evaluate(|variable| match variable {
+        Variable::Counter(_) => counter as f64,
+        Variable::Parameter(index) => match &parameters[index] {
+            Parameter::Steps([room, step]) => (own(room) / own(step).max(1)) as f64,
+            Parameter::Product(factors) => own(&Polynomial::term(1, factors)) as f64,
+            parameter => arguments[usize::from(*parameter == Parameter::Value(Value::Arg(1)))] as f64,
+        },
+    }) as i64
+}
+
 /// The same from the answers. `None` if one is missing or a premise fails.
 fn predict(answers: &Answers, arguments: [i64; 2]) -> Option<Vec<i128>> {
-    let evaluate = |form: &Polynomial, counter: i64| {
-        form.evaluate(|variable| match variable {
-            Variable::Counter(_) => counter as f64,
-            Variable::Parameter(index) => {
-                arguments[usize::from(answers.parameters[index] == Parameter::Value(Value::Arg(1)))] as f64
-            }
-        }) as i64
-    };
+    let evaluate = |form: &Polynomial, counter| value_of(form, counter, &answers.parameters, arguments);
     let (inside, after, mut premises) = (answers.inside.as_ref()?, answers.after.as_ref()?, answers.premises.clone());
     premises.rely_on(inside, Some(0), false);
     premises.rely_on(after, None, false);
@@ -127,7 +132,7 @@ fn predict(answers: &Answers, arguments: [i64; 2]) -> Option<Vec<i128>> {
 #[test]
 fn predictions_hold_wherever_their_premises_do() {
     let flag = || select(&["", "nsw"][..]);
-    let step = (select(&["add", "sub"][..]), flag(), select(&[1, 1, -1, 2, 3][..]));
+    let step = (select(&["add", "sub"][..]), flag(), select(&["1", "1", "-1", "2", "3", "%n"][..]));
     let test = (select(&IntPredicate::ALL[..]), select(&["%it, %n", "%n, %it", "%it, 100", "%it, -3"][..]));
     let operation = select(&["add", "sub", "mul", "shl", "xor"][..]);
     let body = (operation, flag(), select(&["%n", "%i", "2", "-1"][..]), select(&["sext", "zext", "zext nneg"][..]));
@@ -171,7 +176,7 @@ fn a_promise_not_to_wrap_spares_the_premises() {
 fn a_loop_that_no_affine_bound_ends_is_not_counted() {
     let uncounted = [
         ("mul i8 %i, 2", "slt i8 %it, %n"),
-        ("add i8 %i, %n", "slt i8 %it, 100"),
+        ("add i8 %i, %i", "slt i8 %it, 100"),
         ("add nsw i8 %i, 1", "sgt i8 %it, %n"),
         ("add nsw i8 %i, 2", "ne i8 %it, %n"),
         ("add nsw i8 %i, 1", "eq i8 %it, %n"),

@@ -28,14 +28,6 @@ void blocked(int rows, int depth, float *out, const float *left, const float *ri
   }
 }
 
-// CHECK: padded: loop left alone: a test on its counters keeps an access inside its row
-void padded(int h, int w, float *out, const float *in) {
-  for (int x = 0; x < w; x++)
-    for (int y = 0; y < h; y++)
-      if (x > 0)
-        out[y * w + x] = in[y * w + x - 1];
-}
-
 // CHECK: tiny: loop left alone: it is too small
 void tiny(char *p) {
   for (int column = 0; column < 12; column++)

@@ -44,10 +44,10 @@ void product(long n, float *c, float *a, float *b) {
 }
 
 // An accessor's own names for the counters do not show.
-void fields(struct matrix *m, float *from, long stride) {
-  // CHECK-DAG: nests.c:[[#@LINE + 1]]:3: remark: loop rescheduled: interchanged `x` and `y`{{.*}}; runs if `m->columns` >= {{.*}}`stride` >= `m->columns`{{.*}} `m->cells` does not overlap `from` [
+void fields(struct matrix *m, float *to, long stride) {
+  // CHECK-DAG: nests.c:[[#@LINE + 1]]:3: remark: loop rescheduled: interchanged `x` and `y`{{.*}}; runs if `m->columns` >= {{.*}}`stride` >= `m->columns`{{.*}} `to` does not overlap `m->cells` [
   for (long x = 0; x < m->columns; x++)
-    for (long y = 0; y < m->rows; y++) *at(m->cells, m->columns, y, x) += *at(from, stride, y, x);
+    for (long y = 0; y < m->rows; y++) *at(to, stride, y, x) += *at(m->cells, m->columns, y, x);
 }
 
 void included(long n, float *a) {

@@ -18,7 +18,7 @@ const ARCHITECTURES: [&str; 9] =
 
 /// Those with 32-bit addresses, each with the feature without which its floating point is not the same in any order.
 const NARROW_ARCHITECTURES: [(&str, &str); 6] =
-    [("i386", "+sse2"), ("i486", "+sse2"), ("i586", "+sse2"), ("i686", "+sse2"), ("arm", "+vfp3"), ("thumb", "+vfp3")];
+    [("i386", "+sse2"), ("i486", "+sse2"), ("i586", "+sse2"), ("i686", "+sse2"), ("arm", "+vfp2"), ("thumb", "+vfp2")];
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]

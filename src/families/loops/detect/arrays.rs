@@ -102,7 +102,7 @@ impl Grouper<'_> {
 
     fn layout(&self, evolution: &mut Evolution<'_>, uses: &[Use<'_>]) -> Option<Delinearization> {
         let offsets = Vec::from_iter(uses.iter().map(|own| (&own.piece.value.value, own.address.bytes)));
-        let mut layout = Delinearization::recover(&|form| self.estimates.of(form), &offsets)?;
+        let mut layout = Delinearization::recover(&|form| self.estimates.of_subscript(form), &offsets)?;
         for subscript in layout.references.iter_mut().flat_map(|reference| &mut reference.subscripts) {
             *subscript = evolution.linearized(subscript)?;
         }

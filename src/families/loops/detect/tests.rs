@@ -4,21 +4,34 @@ use crate::poly::affine::{Affine, Formula};
 
 #[test]
 fn a_refusal_blames_an_instruction() {
-    let gather = "%k = load i64, ptr %q\n %r = getelementptr double, ptr %a, i64 %k\n store double 0.0, ptr %r";
-    let square = "%k = mul nsw i64 %j, %j\n %r = getelementptr double, ptr %a, i64 %k
-        %x = load double, ptr %r\n store double %x, ptr %p";
+    let anywhere = "%k = load i64, ptr %q\n %r = inttoptr i64 %k to ptr\n store double 0.0, ptr %r";
+    let unbounded_row = "%t = getelementptr inbounds ptr, ptr %b, i64 %i\n %row.start = load ptr, ptr %t
+        %r = getelementptr double, ptr %row.start, i64 %j\n store double 0.0, ptr %r";
     let cases = [
         ("%n", "store double 0.0, ptr %p\n call void @unknown()", Reason::UnknownCall, "call"),
         ("%n", "%x = load volatile double, ptr %q\n store double %x, ptr %p", Reason::VolatileOrAtomic, "load"),
-        ("%n", "%slot = alloca i64", Reason::NotCopyable, "alloca"),
-        ("%n", gather, Reason::AddressNotAffine, "store"),
-        ("%n", square, Reason::SubscriptsNotAffine, "load"),
+        ("%n", "%slot = alloca i64, i64 %n", Reason::NotCopyable, "alloca"),
+        ("%n", anywhere, Reason::AddressNotAffine, "store"),
+        ("%n", unbounded_row, Reason::UnsafeTable, "load"),
         ("%j", "", Reason::ExitNotAffine, "br"),
     ];
     for (bound, body, reason, operation) in cases {
         with_nest(&two_loops(bound, body), |analyses, nest| {
             let refusal = nest.map_or_else(Some, |nest| nest.ordered).expect(body);
             assert_eq!((refusal.reason, analyses.function[refusal.culprit.unwrap()].op.name()), (reason, operation));
+        });
+    }
+}
+
+#[test]
+fn an_address_that_is_not_affine_may_touch_all_of_its_array() {
+    for index in ["load i64, ptr %q", "mul nsw i64 %j, %j"] {
+        let body = format!("%k = {index}\n %r = getelementptr double, ptr %a, i64 %k\n store double 0.0, ptr %r");
+        with_nest(&two_loops("%n", &body), |_, nest| {
+            let nest = nest.unwrap();
+            let mut accesses = nest.statements.iter().flat_map(|statement| &statement.accesses);
+            assert!(accesses.find(|access| access.writes()).unwrap().is_may_access, "{index}");
+            assert!(nest.ordered.is_none() && nest.arrays[0].is_unbounded, "{index}");
         });
     }
 }

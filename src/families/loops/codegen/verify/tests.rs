@@ -271,7 +271,6 @@ fn the_last_value_must_be_written_last() {
     assert_eq!(Case { change_maps: &reverse, ..case(&text, INTERCHANGED) }.verdict(), "a dependence is reversed");
 }
 
-/// Detection makes neither yet, but all that follows it must honour them.
 #[test]
 fn a_narrower_domain_and_an_access_to_anywhere_are_honoured() {
     let is_legal = |case: Case<'_>| {
@@ -291,4 +290,40 @@ fn a_narrower_domain_and_an_access_to_anywhere_are_honoured() {
     };
     assert!(is_legal(case(&copy, INTERCHANGED)));
     assert!(!is_legal(Case { change_nest: &scatter, ..case(&copy, INTERCHANGED) }));
+}
+
+#[test]
+fn an_instance_on_a_border_must_keep_its_clamp() {
+    let body = "%is.inside = icmp sgt i64 %j, 0\n %step = select i1 %is.inside, i64 -1, i64 0
+        %r = getelementptr inbounds double, ptr %q, i64 %step\n %x = load double, ptr %r\n store double %x, ptr %p";
+    let (text, term) = (two_loops("%n", body), "(for 0 0 1 (for 1 0 1 (steady 0)))");
+    assert_eq!(case(&text, term).verdict(), "");
+    let unclamp = |code: &mut Code, _: &mut Buffers| {
+        visit(code, &mut |node| {
+            if let Code::Instance(instance) = node {
+                instance.in_interior = true;
+            }
+        });
+    };
+    let verdict = Case { change_code: &unclamp, ..case(&text, term) }.verdict();
+    assert!(verdict.ends_with("runs as in its interior where it is on a border"), "{verdict}");
+}
+
+#[test]
+fn an_instance_must_keep_its_guard() {
+    let guard = "row: %r = getelementptr inbounds double, ptr %b, i64 %i\n %t = load double, ptr %r
+        %is.set = fcmp une double %t, 0.0\n br i1 %is.set, label %enter, label %row.end
+        enter: ";
+    let text = two_loops("%n", "store double %t, ptr %p").replace("row: ", guard).replace("[0, %row]", "[0, %enter]");
+    let term = "(for 0 0 1 (seq 0 (for 1 0 1 1)))";
+    assert_eq!(case(&text, term).verdict(), "");
+    let unguard = |code: &mut Code, _: &mut Buffers| {
+        visit(code, &mut |node| {
+            if let Code::If { guards, .. } = node {
+                guards.clear();
+            }
+        });
+    };
+    let verdict = Case { change_code: &unguard, ..case(&text, term) }.verdict();
+    assert!(verdict.ends_with("runs without its guards, or under those of another instance"), "{verdict}");
 }

@@ -1,0 +1,31 @@
+#[inline(never)]
+fn zipped(n: usize, c: &mut [f32], a: &[f32], b: &[f32]) {
+    for (c_row, a_row) in c.chunks_exact_mut(n).zip(a.chunks_exact(n)) {
+        for (cell, b_row) in c_row.iter_mut().zip(b.chunks_exact(n)) {
+            *cell = a_row.iter().zip(b_row).map(|(x, y)| x * y).sum();
+        }
+    }
+}
+
+#[inline(never)]
+fn vectors(n: usize, c: &mut [Vec<f32>], a: &[Vec<f32>]) {
+    for j in 0..n {
+        for i in 0..n {
+            c[i][j] += a[i][j];
+        }
+    }
+}
+
+fn main() {
+    let n = 63 + std::env::args().count();
+    let a = Vec::from_iter((0..n * n).map(|at| (at % 11) as f32 * 0.3));
+    let mut c = vec![0.0; n * n];
+    zipped(n, &mut c, &a, &a);
+    let rows = |cells: &[f32]| Vec::from_iter(cells.chunks(n).map(<[f32]>::to_vec));
+    let (mut c, mut a) = (rows(&c), rows(&a));
+    vectors(n, &mut c, &a);
+    // The panic must find the columns before it done.
+    a[7].truncate(9);
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| vectors(n, &mut c, &a)));
+    println!("{} {c:?}", outcome.is_err());
+}
