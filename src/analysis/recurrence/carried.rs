@@ -59,7 +59,7 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
     pub(super) fn gain(&mut self, phi: InstId, level: usize) -> Option<Recurrence> {
         let own = self.open_phis.get(&phi)?.clone();
         let next = self.incoming(phi, self.region.loops[level].latch)?;
-        let next = self.open_at(next, Some(level)).filter(|next| next.shares_base(&own))?;
+        let next = self.open_at(next, Some(level)).filter(|next| self.share_base(next, &own))?;
         let step = next.based_on(None).plus(-1, own, true)?;
         (self.is_closed(&step) && step.counters().next().is_none()).then_some(step)
     }

@@ -115,7 +115,7 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
     fn on_one_base(&mut self, [left, right]: [Recurrence; 2]) -> Option<[Recurrence; 2]> {
         let (lefts, rights) = (self.spellings(left), self.spellings(right));
         lefts.into_iter().find_map(|left| {
-            let right = rights.iter().find(|right| right.shares_base(&left))?;
+            let right = rights.iter().find(|right| self.share_base(right, &left))?;
             Some([left, right.clone()])
         })
     }

@@ -114,6 +114,8 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
     pub(super) fn forget_answers(&mut self) {
         self.cache.clear();
         self.inductions.clear();
+        // Their offsets are in counters that the next reading may choose differently.
+        self.uniforms.clear();
         self.open_phis.clear();
         self.provisional = None;
     }
@@ -362,7 +364,7 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
         if let (Opcode::Sub, Some([end, start])) = (opcode, self.as_addresses(inst)) {
             let (end, start) = (of(self, end)?, of(self, start)?);
             let is_exact = end.inbounds && start.inbounds;
-            return end.shares_base(&start).then(|| end.based_on(None).plus(-1, start, is_exact))?;
+            return self.share_base(&end, &start).then(|| end.based_on(None).plus(-1, start, is_exact))?;
         }
         let mut operand = |index: usize| of(self, inst.operands[index]);
         match opcode {

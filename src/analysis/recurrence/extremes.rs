@@ -65,6 +65,13 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         self.expand(form, &|factor, extreme| (factor > 0) != extreme.is_max)
     }
 
+    /// Whether an extreme in `form` changes with the counter of `level`, which slopes and substitutions do not see.
+    pub(super) fn hides_counter(&self, form: &Polynomial, level: usize) -> bool {
+        let extremes = form.parameters().filter_map(|index| self.extremes.get(&index));
+        let mut candidates = extremes.flat_map(|extreme| &extreme.candidates);
+        candidates.any(|own| own.counters().any(|counter| counter == level) || self.hides_counter(own, level))
+    }
+
     /// The same assumptions, or stronger ones, without extremes.
     pub(super) fn unfold_premises(&self, premises: Premises) -> Option<Premises> {
         let mut unfolded = Premises { assumptions: Vec::new(), ..premises };

@@ -81,12 +81,6 @@ impl Recurrence {
         Self { exact: true, ..self }
     }
 
-    /// Whether both are offsets from the same pointer, or both integers.
-    pub fn shares_base(&self, other: &Self) -> bool {
-        let offsets = |form: &Self| Vec::from_iter(form.lookups.iter().map(|lookup| lookup.offset.clone()));
-        self.base == other.base && offsets(self) == offsets(other)
-    }
-
     /// The same offset from another pointer, or from none.
     pub(super) fn based_on(self, base: Option<Value>) -> Self {
         Self { base, lookups: Vec::new(), ..self }

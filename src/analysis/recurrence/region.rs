@@ -8,6 +8,7 @@ use super::form::Scope;
 use super::polynomial::Polynomial;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::LoopId;
+use crate::analysis::memory::tbaa::differ_in_type;
 use crate::ir::{BlockId, Inst, InstId, Op, Value};
 
 /// A loop whose counter goes up by one from `lower`, for as long as `test` is not negative. Both are affine.
@@ -132,6 +133,13 @@ impl<'a> Region<'a> {
 
     pub fn contains(&self, block: BlockId) -> bool {
         self.blocks.contains(&block)
+    }
+
+    /// Whether the region may write what `load` reads, as far as types tell.
+    pub(super) fn may_change(&self, load: InstId) -> bool {
+        let FunctionAnalyses { module, function, .. } = *self.analyses;
+        let mut insts = self.blocks.iter().flat_map(|&block| &function[block].insts).map(|&id| &function[id]);
+        insts.any(|inst| module.effects(function, inst).are_observable() && !differ_in_type(inst, &function[load]))
     }
 
     pub(super) fn add_edge(&mut self, from: BlockId, to: BlockId) {

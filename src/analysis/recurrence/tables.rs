@@ -77,6 +77,16 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         Some(row)
     }
 
+    /// Whether both are offsets from the same pointer, or both integers.
+    pub(super) fn share_base(&self, a: &Recurrence, b: &Recurrence) -> bool {
+        // Lookups that cancel are never shown to the caller, so nothing else makes sure that they agree.
+        let agree = |(a, b): (&Lookup, &Lookup)| {
+            a.offset == b.offset
+                && (a.load == b.load || !self.region.may_change(a.load) && !self.region.may_change(b.load))
+        };
+        a.base == b.base && a.lookups.len() == b.lookups.len() && a.lookups.iter().zip(&b.lookups).all(agree)
+    }
+
     fn table_entry(&self, load: InstId, inst: &Inst, entry: Recurrence) -> Option<Recurrence> {
         let is_plain = matches!(inst.op, Op::Load(access) if access.is_plain());
         let entry = entry.unwrapped(self.address_bits(*inst.operands.first()?)?, true);

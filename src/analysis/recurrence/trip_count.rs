@@ -92,6 +92,12 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         self.bound(level, starts, tests)?;
 
         let mut premises = self.unfold_premises(premises)?;
+        // An extreme may hold the counter of a loop that has ended.
+        let is_in_scope =
+            |claim: &Assumption| claim.value.counters().all(|own| self.region.loops.path(claim.scope).contains(&own));
+        if !premises.assumptions.iter().all(is_in_scope) {
+            return None;
+        }
         let count = premises.assumptions.len();
         premises.assumptions.retain(|claim| !self.has_placeholder(&claim.value));
         if premises.assumptions.len() < count {
@@ -175,6 +181,9 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
             None if !gap.is_nonzero && !is_rotated => return self.by_steps(&gap.form.value, level, lower, premises),
             None => return None,
         };
+        if (gap.is_nonzero || is_rotated) && self.hides_counter(&test, level) {
+            return None;
+        }
         if gap.is_nonzero {
             let slope = test.slope(level).as_constant().filter(|&slope| slope != 0)?;
             let distance = test.scaled(-slope.signum())?.divided(slope.abs())?;

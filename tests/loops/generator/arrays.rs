@@ -285,6 +285,7 @@ impl Kernel {
         let array = self.random.usize(..4);
         let name = NAMES[array];
         let row = if self.loops.is_empty() || self.chance(30) { "0" } else { self.any_counter() };
+        let row = if self.chance(15) { format!("{row} + (keys[0] & 1)") } else { row.into() };
         match self.arrays[array].storage {
             Storage::Spans => Some(format!("span_length({name}[{row}])")),
             Storage::Slices => Some(format!("{name}[{row}].length")),
@@ -306,7 +307,15 @@ impl Kernel {
         let (name, row) = (NAMES[array], self.any_counter());
         let other = if self.chance(50) { format!("{row} + 1") } else { self.key(row, 3) };
         let (first, second) = (format!("{name}[{row}]"), format!("{name}[other]"));
-        format!("{{ int other = {other}; {element} *old = {first}; {first} = {second}; {second} = old; }}\n")
+        let swap = |first: &str| {
+            format!("{{ int other = {other}; {element} *old = {first}; {first} = {second}; {second} = old; }}")
+        };
+        if self.chance(60) {
+            return swap(&first) + "\n";
+        }
+        // It asks whether a row has moved.
+        self.live_out.insert("position");
+        format!("{{ {element} *was = {first}; {} if ({first} != was) position++; }}\n", swap(&format!("{name}[0]")))
     }
 
     /// Statements that bring the number of arrays to between 17 and 40. A kernel has them once.

@@ -245,6 +245,7 @@ impl Kernel {
             5 => "@ = FIRST; @ < END; @ += 3",
             6 if !is_unsigned => "@ = FIRST; @ <= SIGNED_END - 1; @++",
             7 if is_exact && !end.contains("length") => "@ = FIRST; @ != END; @++",
+            8 if !is_unsigned && self.writes(Idiom::Bounds, 50) => "@ = FIRST; @ < min(SIGNED_END, 30 - @); @++",
             _ => "@ = FIRST; @ < END; @++",
         };
         // These would never meet a bound below 0.
@@ -261,7 +262,8 @@ impl Kernel {
             .replace("END", least.as_ref().unwrap_or(end))
             .replace("OWN", end)
             .replace("LIMIT", limit.as_deref().unwrap_or_default());
-        let takes_each = first == "0" && limit.is_none() && !form.contains("= 2") && !form.contains("= 3");
+        let takes_each =
+            first == "0" && limit.is_none() && !["= 2", "= 3", "min("].iter().any(|part| form.contains(part));
         Loop {
             header: format!("for ({})", format!("{declared} {control}").trim_start()),
             is_unsigned,

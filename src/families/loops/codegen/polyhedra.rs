@@ -102,7 +102,10 @@ impl<'a> Polyhedra<'a> {
         }
         let mut context = self.where_true(0..nest.loops.len(), &nest.assumptions, faults)?;
         // That each loop runs says nothing of a narrower domain.
-        let is_narrow = |scope, forms: &[Polynomial]| forms.len() > nest.loops.bounds(scope).len();
+        let is_narrow = |scope, forms: &[Polynomial]| {
+            let bounds = nest.loops.bounds(scope);
+            forms.iter().any(|form| !bounds.contains(form))
+        };
         for statement in nest.scheduled().map(|index| &nest.statements[index]) {
             let forms = [statement.extent(), statement.interior.clone()].concat();
             if is_narrow(statement.scope, &forms) {

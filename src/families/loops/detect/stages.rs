@@ -40,7 +40,8 @@ impl Stager<'_> {
         for uniform in self.evolution.uniforms() {
             let (block, scope) =
                 self.place_of(uniform).ok_or(Reason::UnsafeTable.at(last_load(self.forest, uniform)))?;
-            items.push((uniform.key, uniform.value.invariants().collect()));
+            let operands = uniform.value.invariants().chain(self.offset_sources(uniform).map(Value::from));
+            items.push((uniform.key, operands.collect()));
             probes.insert(uniform.key, (block, Probe { uniform: uniform.clone(), scope }));
         }
         let mut waiting: BTreeSet<_> = items.iter().map(|&(id, _)| id).collect();
@@ -59,7 +60,12 @@ impl Stager<'_> {
                     None => self.prerequisite(*id, &waiting, is_provisional),
                 };
                 let Some(needs) = needs else { continue };
-                if needs.levels.is_subset(&stage.levels) && needs.assumptions.is_subset(&stage.assumptions) {
+                // Parameters are read between stages.
+                let is_early = probes.get(id).is_some_and(|(_, probe)| {
+                    self.offset_sources(&probe.uniform).any(|source| stage.insts.contains(&source))
+                });
+                if !is_early && needs.levels.is_subset(&stage.levels) && needs.assumptions.is_subset(&stage.assumptions)
+                {
                     stage.insts.push(*id);
                     waiting.remove(id);
                 } else {
@@ -158,6 +164,12 @@ impl Stager<'_> {
             };
             (self.is_testable(&stage, waiting) && (!is_provisional || comes_first())).then_some(stage)
         })
+    }
+
+    /// The instructions behind the parameters that place a uniform's entries in their table.
+    fn offset_sources(&self, uniform: &Uniform) -> impl Iterator<Item = InstId> {
+        let all = self.evolution.parameters();
+        uniform.value.loads().flat_map(|(_, offset)| offset.parameters()).flat_map(|index| all[index].sources(all))
     }
 
     /// The block of a uniform's last load, and the scope in each iteration of which that runs.

@@ -12,7 +12,7 @@ static void report(void) {
   unsigned hash = 0, bits;
   for (int at = 0; at < CELLS; at++) {
     memcpy(&bits, &out[at], sizeof bits);
-    hash = hash * 33 ^ bits;
+    hash = (hash ^ hash >> 15 ^ bits) * 16777619;
     out[at] = at % 7, in[at] = at % 11 * 0.3f - 0.9f;
   }
   printf("%08x\n", hash);

@@ -67,6 +67,7 @@ impl Emitter<'_> {
                 match check.probes.get(&id) {
                     Some([first, _]) => {
                         let (first, uniform) = (self.number(first)?, &self.nest.hoisted.probes[&id].uniform);
+                        self.have_read(uniform.value.loads().flat_map(|(_, offset)| offset.parameters()))?;
                         chain.uniforms.insert(id, self.uniform_at(uniform, first));
                     }
                     None => self.hoist(id),
@@ -79,6 +80,7 @@ impl Emitter<'_> {
                 self.end_check(&mut chain);
             }
         }
+        self.have_read(self.nest.used_parameters())?;
         // Said again, so that LLVM knows in the new code that rows are long, and so apart.
         for size in check.size_checks.iter().filter(|size| size.factors.len() == 1) {
             let passed = self.is_large_enough(&chain, size);
@@ -153,6 +155,11 @@ impl Emitter<'_> {
         }
         chain.conditions.push(holds);
         Some(())
+    }
+
+    /// A parameter that has not been read is poison.
+    fn have_read(&self, parameters: impl IntoIterator<Item = usize>) -> Option<()> {
+        parameters.into_iter().all(|index| self.parameters[index] != UNKNOWN).then_some(())
     }
 
     fn is_ready(&self, expr: &Expr) -> bool {
