@@ -15,6 +15,8 @@ from libraries import LIBRARIES, Library
 from timing import BETTER_POLLY, EQOPT, FLAGS, PLAIN, POLLY, all_times, child_seconds, speedup
 
 CLANG, FLANG = "clang-22", "flang-22"
+# By default flang leaves it to LLVM which products to fuse, so no two builds need agree.
+FLANG_FLAGS = ["-ffp-contract=off"]
 
 
 @dataclass
@@ -31,7 +33,8 @@ def compiler_of(source: Path) -> str:
 
 def compile_file(library: Library, source: Path, flags: list[str], prefix: Path) -> Path:
     compiler, out = compiler_of(source), Path(f"{prefix}-{source.name}.o")
-    run(compiler, *flags, *(library.c_flags if compiler == CLANG else []), "-c", source, "-o", out)
+    own_flags = library.c_flags if compiler == CLANG else FLANG_FLAGS
+    run(compiler, *flags, *own_flags, "-c", source, "-o", out)
     return out
 
 
