@@ -104,6 +104,12 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
         self.forget_failures();
     }
 
+    /// Gives an instruction a recurrence that follows from the premises of its loop, and not from its operands.
+    pub(super) fn settle(&mut self, id: InstId, form: Recurrence) {
+        self.forget_failures();
+        self.cache.insert(id, Some(form));
+    }
+
     /// Keeps only the answers that more knowledge cannot improve.
     pub(super) fn forget_failures(&mut self) {
         let mut cache = std::mem::take(&mut self.cache);

@@ -13,6 +13,7 @@
 //! as "`n + 1` fits 32 bits". Nothing is assumed here: the caller proves the premises, tests them, or drops the answer.
 
 mod carried;
+mod chunks;
 mod comparison;
 pub mod delinearization;
 mod evolution;

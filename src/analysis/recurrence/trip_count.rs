@@ -69,23 +69,27 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         for &phi in phis {
             self.open(phi);
         }
+        let branch = &self.region.analyses.function[self.region.analyses.function.terminator(exiting)];
+        let comparisons = self.comparisons(branch.operands[0], branch.blocks[0] == edges.onward)?;
+        let mut premises = Premises::default();
+        let chunks = if let [only] = comparisons[..] { self.count_chunks(level, only, &mut premises) } else { None };
         let inductions: Vec<_> = phis.iter().filter_map(|&phi| self.progression(phi, level)).collect();
 
         // Where it can, the counter is the program's own variable or its negative, so triangles stay triangles.
         let lower = inductions.iter().find_map(|induction| self.as_counter(induction, level)).unwrap_or_default();
         let elapsed = Polynomial::counter(level).plus(-1, &lower)?;
         let forms: Vec<_> = inductions.into_iter().filter_map(|induction| induction.after(&elapsed)).collect();
-        let mut premises = Premises::default();
         for (_, form) in forms.iter().filter(|(_, form)| self.is_closed(form)) {
             premises.rely_on(form, outer, false);
         }
         self.add_inductions(forms);
 
-        let (branch, mut tests) = (self.region.analyses.function.terminator(exiting), Vec::new());
-        let branch = &self.region.analyses.function[branch];
-        let comparisons = self.comparisons(branch.operands[0], branch.blocks[0] == edges.onward)?;
+        let mut tests = Vec::new();
         for &comparison in &comparisons {
-            let test = self.exit_test(comparison, level, &lower, &mut premises)?;
+            let test = match &chunks {
+                Some(count) => count.offset(-1)?.plus(-1, &elapsed)?,
+                None => self.exit_test(comparison, level, &lower, &mut premises)?,
+            };
             tests.extend(self.unfold(&test)?);
         }
         let starts = self.unfold(&elapsed)?;

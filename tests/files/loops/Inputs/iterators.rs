@@ -1,3 +1,5 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 #[inline(never)]
 fn zipped(n: usize, c: &mut [f32], a: &[f32], b: &[f32]) {
     for (c_row, a_row) in c.chunks_exact_mut(n).zip(a.chunks_exact(n)) {
@@ -16,16 +18,30 @@ fn vectors(n: usize, c: &mut [Vec<f32>], a: &[Vec<f32>]) {
     }
 }
 
+#[inline(never)]
+fn chunked(n: usize, c: &mut [f32], a: &[f32]) {
+    for (i, row) in c.chunks_mut(n).enumerate() {
+        for (j, cell) in row.iter_mut().enumerate() {
+            for k in 0..n {
+                *cell += a[i * n + k] * a[k * n + j];
+            }
+        }
+    }
+}
+
 fn main() {
     let n = 63 + std::env::args().count();
     let a = Vec::from_iter((0..n * n).map(|at| (at % 11) as f32 * 0.3));
     let mut c = vec![0.0; n * n];
     zipped(n, &mut c, &a, &a);
+    chunked(n, &mut c, &a);
+    chunked(n, &mut c[..n * n - 1], &a);
+    assert!(catch_unwind(AssertUnwindSafe(|| chunked(n, &mut c, &a[1..]))).is_err());
     let rows = |cells: &[f32]| Vec::from_iter(cells.chunks(n).map(<[f32]>::to_vec));
     let (mut c, mut a) = (rows(&c), rows(&a));
     vectors(n, &mut c, &a);
     // The panic must find the columns before it done.
     a[7].truncate(9);
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| vectors(n, &mut c, &a)));
+    let outcome = catch_unwind(AssertUnwindSafe(|| vectors(n, &mut c, &a)));
     println!("{} {c:?}", outcome.is_err());
 }
