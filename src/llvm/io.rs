@@ -26,9 +26,10 @@ use super::shim::{self, Text};
 use crate::error::{Diagnostic, Error, Source};
 use crate::ir;
 
-/// What raw front-end IR needs: values in registers, and one form for each address and branch. `dse` drops what
-/// is left of a struct's copy, as of a Fortran descriptor, once the fields in use are loaded from the original.
-const PREPARE_PASSES: &str = "function(sroa,early-cse,dse,simplifycfg)";
+/// What raw front-end IR needs: values in registers, and one form for each address and branch.
+const PREPARE_PASSES: &str = "function(sroa,early-cse,simplifycfg)";
+/// Of a struct's copy in a loop, as of a Fortran descriptor, `sroa` leaves a `memcpy` of the fields that nothing reads.
+const DEAD_COPY_PASSES: &str = "function(dse)";
 /// An inlined `next()` tests its counter to make an `Option`, and the loop then tests that. These make one test of both.
 const ITERATOR_PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,\
     jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg)";
@@ -112,6 +113,7 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     if ir::Target::of_triple(&module.get_triple().as_str().to_string_lossy()).is_gpu() {
         return Ok(());
     }
+    run_passes(module, &definitions, DEAD_COPY_PASSES)?;
     let machine = target_machine(module);
     let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
     // SAFETY: the module is alive.
