@@ -27,8 +27,11 @@ pub struct Table {
     stride: i64,
 }
 
+/// Tables, outermost first, and the uses that go through them.
+type Group<'a> = (Vec<Table>, Vec<Use<'a>>);
+
 /// Sorts the uses of one base, with one number of lookups, by the tables that they go through.
-pub fn by_table(uses: Vec<Use<'_>>) -> Result<Vec<(Vec<Table>, Vec<Use<'_>>)>, Refusal> {
+pub fn by_table(uses: Vec<Use<'_>>) -> Result<Vec<Group<'_>>, Refusal> {
     let stride = |depth: usize| {
         let terms = uses.iter().flat_map(|own| own.piece.value.lookups[depth].offset.terms());
         terms.filter(|(monomial, _)| !monomial.is_empty()).map(|term| term.1).fold(0, gcd)
