@@ -87,6 +87,8 @@ pub enum Reason {
     TooSmall,
     #[error("no order could be much faster than its own")]
     NearlyIdeal,
+    #[error("LLVM vectorizes it for a stride of one, and would not do so for new loops")]
+    VersionedOnStride,
     #[error("no cheaper order was found within its budget")]
     SearchOverBudget,
     #[error("no order that keeps its dependences is cheaper")]

@@ -101,6 +101,9 @@ impl NestSearch<'_> {
         let Some(whole) = whole.filter(|&whole| !theory.table.is_small(whole)) else {
             return Ok((machine, BUDGET.nodes));
         };
+        if nest.ordered.is_none() && ids(0..lifted.input_nodes).any(|id| pricer.is_versioned_on_stride(graph, id)) {
+            return Err(Reason::VersionedOnStride.into());
+        }
         let statements = ids(0..lifted.input_nodes)
             .filter(|&id| matches!(ScheduleNode::added_as(graph, id), Some(ScheduleNode::Statement)));
         let ideal = machine.cycle * pricer.ideal(whole, statements.filter_map(|id| graph.data(id).tile()));

@@ -28,6 +28,13 @@ void blocked(int rows, int depth, float *out, const float *left, const float *ri
   }
 }
 
+// CHECK: strided: loop left alone: LLVM vectorizes it for a stride of one
+void strided(int n, int step, double *y, const double *x, const double *a) {
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++)
+      y[i * step] += x[j] * a[j * n + i];
+}
+
 // CHECK: tiny: loop left alone: it is too small
 void tiny(char *p) {
   for (int column = 0; column < 12; column++)

@@ -25,11 +25,31 @@ impl Pricer<'_> {
         } else if self.table.is_small(body) {
             let (_, plain) = self.innermost(body, coordinate, 1.0);
             let packed = self.blocks(body, false) * plain / self.packing(body);
-            self.core_cycles(tile, coordinate, Tile { held, ..body }, false).min(packed + self.entering(tile))
+            // Beside a call, which no vector can hold, a test of the counters costs next to nothing.
+            let interior = Tile { steady: true, ..body };
+            let steady =
+                self.profiles(body).any(|profile| profile.arithmetic(interior).scalar_only >> coordinate & 1 == 1);
+            let tested = self.core_cycles(tile, coordinate, Tile { held, ..body }, false);
+            let untested = self.core_cycles(tile, coordinate, Tile { held, steady, ..body }, false);
+            tested.min(untested).min(packed + self.entering(tile))
         } else {
             return Some(price);
         };
         Some(Price { cycles: price.cycles.min(core + self.memory_cycles(tile, body)), ..price })
+    }
+
+    /// Whether a node of the original is a loop like `y[i * step] += t * a[i]`. LLVM gives that a vector version for a
+    /// step of one, which is the usual step, and the new loops would have none.
+    pub fn is_versioned_on_stride(&self, graph: &Graph<'_>, own: Id) -> bool {
+        let Some(ScheduleNode::Loop { coordinate, body, .. }) = ScheduleNode::added_as(graph, own) else {
+            return false;
+        };
+        let Some(body) = graph.data(body).tile().filter(|&body| self.table.is_small(body)) else { return false };
+        let streams = self.profiles(body).flat_map(|profile| profile.main_streams());
+        let mut strided = streams.filter(|stream| !stream.is_contiguous(coordinate)).peekable();
+        strided.peek().is_some()
+            && strided.all(|stream| stream.is_strided_vector())
+            && self.recurrence(body, coordinate).is_none()
     }
 
     fn entering(&self, tile: Tile) -> f64 {

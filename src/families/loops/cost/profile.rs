@@ -255,6 +255,12 @@ impl<'a> Stream<'a> {
         self.dimensions.iter().zip(&other.dimensions).all(|(a, b)| (a.slopes, a.offset.1) == (b.slopes, b.offset.1))
     }
 
+    /// Whether it has just one subscript that moves, by a stride that is not known.
+    pub fn is_strided_vector(&self) -> bool {
+        let is_unknown_stride = |last: &Dimension| last.size.is_none() && last.slopes == [0; MAX_DEPTH];
+        self.tables == 0 && self.jumps == 0 && matches!(&self.dimensions[..], [_, last] if is_unknown_stride(last))
+    }
+
     /// Whether it stays in place along a coordinate, or goes from each element to its neighbour.
     pub fn is_contiguous(&self, coordinate: usize) -> bool {
         self.jumps >> coordinate & 1 == 0
