@@ -135,7 +135,9 @@ fn a_region_whose_clause_is_false_runs_once_in_spmd_mode() {
 
 #[test]
 fn false_deductions_of_llvm_are_fenced_in() {
-    for name in ["inner_result.c", "kept_address.c", "kept_through_accessor.c", "late_constant.c"] {
+    for name in
+        ["inner_result.c", "inner_result_in_loop.c", "kept_address.c", "kept_through_accessor.c", "late_constant.c"]
+    {
         let program = Program::named(name);
         for target in [NVPTX, AMDGPU] {
             let input = program.device(target);

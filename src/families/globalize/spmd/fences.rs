@@ -103,7 +103,8 @@ fn is_result_of(analyses: &FunctionAnalyses<'_>, value: Value, intrinsic: Intrin
 /// return scaled;
 /// ```
 ///
-/// Of a returned phi it gives single operands, so that a tail call among the others can still become a loop.
+/// Of a returned phi it gives single operands, so that a tail call among the others can still become a loop. That
+/// will not do for a phi in a loop or ahead of a call, which LLVM may take as it is, without looking at its operands.
 fn doubtful_results(device: &DeviceModule<'_>, id: FuncId) -> Vec<(InstId, usize)> {
     let (function, analyses) = (&device.module[id], &device.analyses[id]);
     let has_must_tail = || function.instructions().any(|(_, inst)| inst.as_call().is_some_and(|call| call.must_tail));
@@ -135,9 +136,11 @@ fn doubtful_results(device: &DeviceModule<'_>, id: FuncId) -> Vec<(InstId, usize
         };
         values.iter().filter_map(|value| value.as_inst()).filter(is_unfenced)
     };
+    let is_in_loop = |inst| analyses.uses().position(inst).is_some_and(|(block, _)| analyses.loops().depth(block) > 0);
     let mut doubtful = Vec::new();
     for (ret, inst) in function.instructions().filter(|(_, inst)| inst.op == Op::Ret) {
-        let user = inst.operands[0].as_inst().filter(|&it| has_room_on_edges(function, it)).unwrap_or(ret);
+        let is_merge = |&phi: &InstId| has_room_on_edges(function, phi) && !is_early(phi) && !is_in_loop(phi);
+        let user = inst.operands[0].as_inst().filter(is_merge).unwrap_or(ret);
         for (position, value) in function[user].operands.iter().enumerate() {
             let sources = reachable(value.as_inst().filter(is_unfenced), choices);
             // A result that owes nothing to the calls may yet be merged with a value that precedes them.
