@@ -24,7 +24,7 @@ extern "C" bool eqopt_stage_at(ExtensionPoint Point, size_t Index, Stage *S);
 // Null stands for all rounds. Returns false after a failure, which may have left the module half edited.
 extern "C" bool eqopt_run_stage(Module *M, const Stage *S, bool ForSize, void *Saved);
 
-extern "C" bool eqopt_is_rust(LLVMModuleRef M);
+extern "C" bool eqopt_is_made_by(LLVMModuleRef M, const char *Part);
 
 namespace {
 
@@ -43,7 +43,7 @@ bool mayDraft(Function &F) {
 // The functions with nested loops, then the small ones that those loops call.
 SetVector<Function *> worthDrafting(Module &M) {
   SetVector<Function *> Found, Callees;
-  bool IsRust = eqopt_is_rust(wrap(&M));
+  bool IsRust = eqopt_is_made_by(wrap(&M), "rustc ");
   auto NoteCallees = [&](BasicBlock &Block) {
     for (Instruction &Inst : Block)
       if (auto *Call = dyn_cast<CallBase>(&Inst))

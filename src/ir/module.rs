@@ -23,6 +23,8 @@ pub struct Module {
     pub layout: Layout,
     /// gcov's counters are yet to be added, so any edit would show in the counts of lines.
     pub awaits_gcov: bool,
+    /// flang made it.
+    pub is_fortran: bool,
     /// Shared with the snapshot as it was taken, until written to.
     pub functions: IndexVec<FuncId, Arc<Function>>,
     pub globals: IndexVec<GlobalId, Global>,

@@ -251,13 +251,14 @@ bool eqopt_awaits_gcov(LLVMModuleRef M) {
   return unwrap(M)->getNamedMetadata("llvm.gcov") && !unwrap(M)->getFunction("__llvm_gcov_writeout");
 }
 
-bool eqopt_is_rust(LLVMModuleRef M) {
-  auto NamesRust = [](const MDNode *Producer) {
+// Whether a compiler that made the module has `Part` in its name.
+bool eqopt_is_made_by(LLVMModuleRef M, const char *Part) {
+  auto Matches = [Part](const MDNode *Producer) {
     auto *Name = Producer->getNumOperands() ? dyn_cast_or_null<MDString>(Producer->getOperand(0)) : nullptr;
-    return Name && Name->getString().starts_with("rustc ");
+    return Name && Name->getString().contains(Part);
   };
   NamedMDNode *Producers = unwrap(M)->getNamedMetadata("llvm.ident");
-  return Producers && any_of(Producers->operands(), NamesRust);
+  return Producers && any_of(Producers->operands(), Matches);
 }
 
 // Inlines the small functions, such as `operator[]`, that nested loops call, where LLVM's inliner would.

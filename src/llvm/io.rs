@@ -117,7 +117,7 @@ pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue
     let machine = target_machine(module);
     let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
     // SAFETY: the module is alive.
-    let is_rust = unsafe { shim::eqopt_is_rust(module.as_mut_ptr()) };
+    let is_rust = unsafe { shim::eqopt_is_made_by(module.as_mut_ptr(), c"rustc ".as_ptr()) };
     let (rounds, passes) = if is_rust { (ITERATOR_ROUNDS, ITERATOR_PASSES) } else { (1, PREPARE_PASSES) };
     for _ in 0..rounds {
         // SAFETY: the function is alive and has a body, and the machine is alive or null.

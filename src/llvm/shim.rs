@@ -84,7 +84,7 @@ unsafe extern "C" {
     ) -> LLVMMetadataRef;
     pub fn eqopt_set_node_operand(node: LLVMMetadataRef, index: u32, operand: LLVMMetadataRef);
     pub fn eqopt_awaits_gcov(module: LLVMModuleRef) -> bool;
-    pub fn eqopt_is_rust(module: LLVMModuleRef) -> bool;
+    pub fn eqopt_is_made_by(module: LLVMModuleRef, part: *const c_char) -> bool;
     pub fn eqopt_inline_accessors(function: LLVMValueRef, machine: LLVMTargetMachineRef, iterators: bool) -> bool;
     pub fn eqopt_run_passes_while_valid(
         module: LLVMModuleRef,

@@ -75,6 +75,8 @@ impl<'m> Snapshot<'m> {
         reader.snapshot.taken.triple = module.get_triple().as_str().to_string_lossy().into_owned();
         // SAFETY: the module is alive.
         reader.snapshot.taken.awaits_gcov = unsafe { shim::eqopt_awaits_gcov(module.as_mut_ptr()) };
+        // SAFETY: as above.
+        reader.snapshot.taken.is_fortran = unsafe { shim::eqopt_is_made_by(module.as_mut_ptr(), c"flang ".as_ptr()) };
         for space in 0..=COMMON_ADDRESS_SPACES {
             reader.note_address_space(space);
         }

@@ -6,14 +6,14 @@
 //! ```
 //!
 //! Only the last chunk can be short. The chunks of a matrix are its rows, so `size` is assumed to divide `total`. Then
-//! `length` is `size` throughout, and there are `total / size` iterations.
+//! `length` is `size` throughout, and there are `total / size` iterations. Under `zip`, chunk `i` has the length
+//! `min(size, total - i * size)`, which is likewise assumed to be `size`.
 
 use super::evolution::{Invariants, ScalarEvolution};
 use super::form::{Assumption, Premises, Recurrence};
-use super::parameter::Parameter;
 use super::polynomial::Polynomial;
 use crate::analysis::values::implied::Comparison;
-use crate::ir::{InstId, IntPredicate, Opcode, Value};
+use crate::ir::{Inst, InstId, IntPredicate, Opcode, Value};
 
 impl<I: Invariants> ScalarEvolution<'_, I> {
     /// The number of chunks, if the loop whose one exit test is `test` has this form. Their length is noted.
@@ -31,16 +31,26 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
         if total.has_counters() || size.has_counters() || size.as_constant().is_some() {
             return None;
         }
-        let count = self.symbol(Parameter::Steps([total.clone(), size.clone()]));
-        let (rest, past_one) = (self.linearized(&total.plus(-1, &size.times(&count)?)?)?, size.offset(-1)?);
+        let count = self.steps_in(total.clone(), size.clone(), level, premises)?;
+        let rest = self.linearized(&total.plus(-1, &size.times(&count)?)?)?;
         for form in &forms {
             premises.rely_on(form, outer, false);
         }
-        premises.assume(Assumption::not_negative(total, outer));
-        premises.assume(Assumption::not_negative(past_one, outer));
         premises.assume(Assumption { max: 0, ..Assumption::not_negative(rest, outer) });
         self.settle(length, Recurrence::exactly(size));
         Some(count)
+    }
+
+    /// `size`, if `inst` is `min(size, total - i * size)`.
+    pub(super) fn chunk_length(&mut self, inst: &Inst, chain: u32) -> Option<Recurrence> {
+        let (Some(Opcode::UMin), &[a, b]) = (inst.opcode(), &inst.operands[..]) else { return None };
+        let bits = self.bits(a)?;
+        let mut sides = [self.form(a, chain)?, self.form(b, chain)?].map(|form| form.unwrapped(bits, false));
+        sides.sort_by_key(|side| side.value.has_counters());
+        let [size, left] = sides;
+        let loss = left.value.slope(left.value.counters().max()?).scaled(-1)?;
+        let is_row = loss == size.value && loss.as_constant().is_none() && !loss.has_counters();
+        (is_row && self.is_closed(&size) && self.is_closed(&left)).then(|| size.not_above(left))?
     }
 
     /// The instruction that gives a chunk's length, with `total` and `size`.

@@ -306,6 +306,7 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
         match (&inst.op, inst.ty) {
             (Op::Load(_), Type::Ptr(_)) => self.form(inst.operands[0], chain).and_then(|entry| self.look_up(id, entry)),
             (_, Type::Ptr(_)) => None,
+            _ if let Some(length) = self.chunk_length(inst, chain) => Some(length),
             _ if (inst.opcode() == Some(Opcode::Select) || as_extreme(inst).is_some())
                 && let Some(form) = self.extreme(id, inst, chain) =>
             {

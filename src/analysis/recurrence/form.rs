@@ -81,6 +81,13 @@ impl Recurrence {
         Self { exact: true, ..self }
     }
 
+    /// The lesser of the two, which it needs to be itself.
+    pub(super) fn not_above(mut self, other: Self) -> Option<Self> {
+        let value = self.value.clone();
+        self.needs.push((other.value.plus(-1, &value)?, 0, HUGE));
+        self.join(other, value, true)
+    }
+
     /// The same offset from another pointer, or from none.
     pub(super) fn based_on(self, base: Option<Value>) -> Self {
         Self { base, lookups: Vec::new(), ..self }

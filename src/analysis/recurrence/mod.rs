@@ -19,6 +19,7 @@ pub mod delinearization;
 mod evolution;
 mod extremes;
 mod form;
+mod inclusive;
 mod parameter;
 pub mod polynomial;
 mod region;

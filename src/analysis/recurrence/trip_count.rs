@@ -70,7 +70,9 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
             self.open(phi);
         }
         let branch = &self.region.analyses.function[self.region.analyses.function.terminator(exiting)];
-        let comparisons = self.comparisons(branch.operands[0], branch.blocks[0] == edges.onward)?;
+        let (condition, goes_on) = (branch.operands[0], branch.blocks[0] == edges.onward);
+        let inclusive = self.inclusive_test(level, condition, goes_on).map(|test| vec![test]);
+        let comparisons = inclusive.or_else(|| self.comparisons(condition, goes_on))?;
         let mut premises = Premises::default();
         let chunks = if let [only] = comparisons[..] { self.count_chunks(level, only, &mut premises) } else { None };
         let inductions: Vec<_> = phis.iter().filter_map(|&phi| self.progression(phi, level)).collect();
@@ -163,10 +165,21 @@ impl<I: Invariants> ScalarEvolution<'_, I> {
             self.linearized(&form).filter(|form| !form.has_counters() && !self.has_placeholder(form))
         };
         let (room, step) = (invariant(test.at(level, lower)?)?, invariant(test.slope(level).scaled(-1)?)?);
+        self.steps_in(room, step, level, premises)?.plus(-1, &Polynomial::counter(level))?.plus(1, lower)
+    }
+
+    /// How often `step` goes into `room`, for the loop `level`.
+    pub(super) fn steps_in(
+        &mut self,
+        room: Polynomial,
+        step: Polynomial,
+        level: usize,
+        premises: &mut Premises,
+    ) -> Option<Polynomial> {
         let outer = self.region.loops[level].outer();
         premises.assume(Assumption::not_negative(room.clone(), outer));
         premises.assume(Assumption::not_negative(step.offset(-1)?, outer));
-        self.symbol(Parameter::Steps([room, step])).plus(-1, &Polynomial::counter(level))?.plus(1, lower)
+        Some(self.symbol(Parameter::Steps([room, step])))
     }
 
     /// A form that is not negative in each iteration, and negative in one that `comparison` would keep from running.

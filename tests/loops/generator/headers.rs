@@ -232,6 +232,10 @@ impl Kernel {
         let is_exact = first == "0" && self.sizes_from.is_empty();
         let form = match self.random.u8(..24) {
             0..8 if counts_down && is_exact => self.pick(&["@ = END; @--;", "left = END, @ = 0; left--; @++"]),
+            // As Rust's `chunks` counts. The last chunk is short if `q` is odd.
+            8..20 if counts_down && is_exact && is_unsigned => {
+                "left = max((SIGNED_END) * (p + 2) - (q & 1), 0), @ = 0; left != 0; left -= chunk(p + 2, left), @++"
+            }
             _ if counts_down && first == "0" => "left = END, @ = 0; left > 0; left--, @++",
             _ if counts_down && is_unsigned => "left = max(SIGNED_END - SIGNED_FIRST, 0), @ = FIRST; left; left--, @++",
             _ if counts_down => "left = SIGNED_END - SIGNED_FIRST, @ = FIRST; left > 0; left--, @++",

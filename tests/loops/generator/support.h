@@ -4,6 +4,7 @@
 #define abs __builtin_abs
 #define min(x, y) ((x) < (y) ? (x) : (y))
 #define max(x, y) ((x) > (y) ? (x) : (y))
+#define chunk(size, left) __builtin_elementwise_min((__typeof__(left))(size), left)
 
 #define span_length(row) (unsigned long)((row).end - (row).begin)
 #define checked(row, length, at) ((unsigned long)(at) < (length) ? (void)0 : out_of_range(at), (row).begin)[at]

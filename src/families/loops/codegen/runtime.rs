@@ -10,6 +10,7 @@ const PRINT: &str = "dprintf";
 const APART: &str = "eqopt.apart";
 const ROWS: &str = include_str!("rows.ll");
 const BUFFERS: &str = include_str!("buffers.ll");
+const SYSTEM_CALL: &str = include_str!("system_call.ll");
 
 #[derive(Clone)]
 pub struct Runtime {
@@ -109,8 +110,12 @@ fn heap_source(module: &Module) -> Option<String> {
         }
         _ => return None,
     };
-    let call = format!("call i64 asm sideeffect {call}");
-    Some(BUFFERS.replace("SYSTEM_CALL", &call).replace("MMAP", mmap).replace("MUNMAP", munmap))
+    let (call, helper) = match module.is_fortran {
+        true if module.function_named("syscall").is_some() => return None,
+        true => ("call i64 @eqopt.system_call".to_owned(), SYSTEM_CALL),
+        false => (format!("call i64 asm sideeffect {call}"), ""),
+    };
+    Some(BUFFERS.replace("SYSTEM_CALL", &call).replace("MMAP", mmap).replace("MUNMAP", munmap) + helper)
 }
 
 fn print() -> Function {

@@ -9,7 +9,7 @@ use super::hoisting::Evolution;
 use super::pieces::{Edges, Splitter};
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::analysis::recurrence::{Assumption, Gap, Premises};
-use crate::ir::{BlockId, Function, IntPredicate, Op, Opcode, Value};
+use crate::ir::{BlockId, Function, InstId, IntPredicate, Op, Opcode, Value};
 
 /// The most blocks between a rotated loop and the branch that skips it.
 const MAX_STEPS: usize = 4;
@@ -92,6 +92,23 @@ pub fn expected_arm(
         has_loops[arm] && if has_loops[1 - arm] { is_special_case(arm) } else { is_rotated(branch.blocks[arm]) }
     };
     (0..2).find(is_expected).map(|arm| branch.blocks[arm])
+}
+
+/// The successor of `block` after which the next inner loop has iterations, if by the other its count is 0.
+pub fn nonempty_arm(forest: &Forest<'_>, block: BlockId, join: BlockId) -> Option<BlockId> {
+    let (function, uses) = (forest.analyses.function, forest.analyses.uses());
+    let is_exit_test = |user: InstId| {
+        let Some((place, _)) = uses.position(user) else { return false };
+        let inner = forest.innermost(place).filter(|&inner| !forest.loops.contains(inner, join));
+        inner.is_some_and(|inner| forest.header(inner) == place)
+            && function[function.terminator(place)].operands.first() == Some(&user.into())
+    };
+    let is_count = |&phi: &InstId| {
+        function[phi].incoming().any(|(value, from)| from == block && value.as_int() == Some(0))
+            && uses.of(phi.into()).iter().any(|used| is_exit_test(used.user))
+    };
+    let other = function.successors(block).iter().copied().find(|&next| next != join);
+    other.filter(|_| function[function.terminator(block)].op == Op::Br && function.phis(join).iter().any(is_count))
 }
 
 /// What a value is an extension of, or where it is loaded from.

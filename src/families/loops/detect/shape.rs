@@ -171,7 +171,12 @@ impl<'r> ShapeReader<'r, '_> {
             }
             let (branch, (join, has_loops)) = (self.branch(block), self.meet(edges, block)?);
             self.shape.joins.insert(block, join);
-            if !has_loops.contains(&true) && Some(join) != stop {
+            if let Some(taken) = guards::nonempty_arm(forest, block, join).filter(|_| open.is_empty())
+                && self.decide(level, block, taken, false)
+            {
+                open.push((block, taken));
+                continue;
+            } else if !has_loops.contains(&true) && Some(join) != stop {
                 open.extend(branch.blocks.iter().map(|&next| (block, next)));
                 continue;
             } else if !open.is_empty() || branch.op != Op::Br || branch.blocks[0] == branch.blocks[1] {

@@ -33,15 +33,18 @@ impl Estimates {
             |index| !self.extents.contains(&index) && form.cofactor(&[Variable::Parameter(index)]).constant_term() < 0;
         form.evaluate(|variable| match variable {
             Variable::Parameter(index) if is_offset(index) => 1.0,
-            Variable::Parameter(_) => self.assumed_extent,
-            Variable::Counter(level) => self.middles[level],
+            _ => self.value(variable),
         })
     }
 
     pub fn of(&self, form: &Polynomial) -> f64 {
-        form.evaluate(|variable| match variable {
+        form.evaluate(|variable| self.value(variable))
+    }
+
+    fn value(&self, variable: Variable) -> f64 {
+        match variable {
             Variable::Parameter(_) => self.assumed_extent,
             Variable::Counter(level) => self.middles[level],
-        })
+        }
     }
 }
