@@ -81,11 +81,11 @@ impl Recurrence {
         Self { exact: true, ..self }
     }
 
-    /// The lesser of the two, which it needs to be itself.
+    /// The lesser of the two, which it needs to be itself. As a signed number it need not fit.
     pub(super) fn not_above(mut self, other: Self) -> Option<Self> {
         let value = self.value.clone();
         self.needs.push((other.value.plus(-1, &value)?, 0, HUGE));
-        self.join(other, value, true)
+        self.join(other, value, false)
     }
 
     /// The same offset from another pointer, or from none.

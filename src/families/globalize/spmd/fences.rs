@@ -128,10 +128,10 @@ fn doubtful_results(device: &DeviceModule<'_>, id: FuncId) -> Vec<(InstId, usize
         function[inst].opcode() != Some(Opcode::Select)
             || !is_result_of(analyses, function[inst].operands[0], Intrinsic::Annotation)
     };
-    let choices = |inst: InstId| {
+    let inputs = |inst: InstId| {
         let values = match function[inst].op {
             Op::Pure(Opcode::Select) => &function[inst].operands[1..],
-            Op::Phi => &function[inst].operands[..],
+            Op::Phi | Op::Pure(_) => &function[inst].operands[..],
             _ => &[],
         };
         values.iter().filter_map(|value| value.as_inst()).filter(is_unfenced)
@@ -142,7 +142,7 @@ fn doubtful_results(device: &DeviceModule<'_>, id: FuncId) -> Vec<(InstId, usize
         let is_merge = |&phi: &InstId| has_room_on_edges(function, phi) && !is_early(phi) && !is_in_loop(phi);
         let user = inst.operands[0].as_inst().filter(is_merge).unwrap_or(ret);
         for (position, value) in function[user].operands.iter().enumerate() {
-            let sources = reachable(value.as_inst().filter(is_unfenced), choices);
+            let sources = reachable(value.as_inst().filter(is_unfenced), inputs);
             // A result that owes nothing to the calls may yet be merged with a value that precedes them.
             if sources.iter().any(|&source| !derived.contains(&ret) || is_early(source)) {
                 doubtful.push((user, position));

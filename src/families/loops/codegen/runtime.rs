@@ -110,8 +110,9 @@ fn heap_source(module: &Module) -> Option<String> {
         }
         _ => return None,
     };
+    let is_taken = |name| module.function_named(name).is_some() || module.globals.iter().any(|own| own.name == name);
     let (call, helper) = match module.is_fortran {
-        true if module.function_named("syscall").is_some() => return None,
+        true if ["syscall", "__errno_location"].into_iter().any(is_taken) => return None,
         true => ("call i64 @eqopt.system_call".to_owned(), SYSTEM_CALL),
         false => (format!("call i64 asm sideeffect {call}"), ""),
     };
