@@ -83,6 +83,9 @@ pub struct OptionArgs {
     /// The shared memory that an OpenMP GPU kernel may use [default: the target's static limit]
     #[arg(long, value_name = "BYTES")]
     shared_budget: Option<u64>,
+    /// Run large loop nests on the threads of the OpenMP runtime, which the program must be linked with
+    #[arg(long)]
+    parallel: bool,
     /// Give a loop nest this schedule, as `explain` prints it; can be repeated
     #[arg(long, value_name = "FUNCTION:LOOP=TERM")]
     schedule: Vec<ForcedSchedule>,
@@ -115,6 +118,7 @@ impl OptionArgs {
         options.extractor = self.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
         options.relocatable = self.relocatable;
         options.shared_budget = self.shared_budget;
+        options.parallel = self.parallel;
         options.trace_statements = self.trace_statements;
         options.schedules = self.schedule.clone();
         options.count_nests = self.count_nests;

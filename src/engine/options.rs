@@ -21,6 +21,8 @@ pub struct Options {
     pub relocatable: bool,
     /// The bytes of shared memory that an OpenMP GPU kernel may use. By default the cost model's `shared-budget`.
     pub shared_budget: Option<u64>,
+    /// Large loop nests may run on several threads. The program must then be linked with an OpenMP runtime.
+    pub parallel: bool,
     /// Each statement of a rescheduled loop nest prints its counters and the scalars that it reads, on standard error.
     pub trace_statements: bool,
     /// The loop nests that get these schedules, whatever they cost. Of several for one loop, the last counts.
@@ -59,6 +61,7 @@ impl Default for Options {
             extractor: default_extractor(),
             relocatable: false,
             shared_budget: None,
+            parallel: false,
             trace_statements: false,
             schedules: Vec::new(),
             count_nests: false,

@@ -77,7 +77,7 @@ impl<'a, S: Structure> Search<'a, S> {
     where
         R: Theory<Atom = S::Atom, Data = S::Data>,
     {
-        if let Some(subject) = self.context.subject_among(&self.functions) {
+        if let Some(subject) = self.context.subject_among(&self.functions).filter(|_| self.graph.journal.is_none()) {
             self.graph.start_journal(|atom| self.theory.is_about(atom, &subject.function));
         }
         self.graph.saturate(&mut self.theory, rules, &Budget { rewrites: self.context.max_rewrites(), ..budget })

@@ -44,8 +44,24 @@ pub struct Function {
     pub layout: Vec<BlockId>,
     /// Erased instructions with the values that took their place, for debug records to follow.
     pub replaced: Vec<(InstId, Value)>,
-    /// Sets of blocks, each with its only entry first, that become functions of their own when the module is written.
-    pub outlined: Vec<Vec<BlockId>>,
+    /// Each comes before those inside it.
+    pub outlined: Vec<Outlined>,
+}
+
+/// Blocks that become a function of their own when the module is written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outlined {
+    /// The only entry is the first.
+    pub blocks: Vec<BlockId>,
+    pub purpose: Outlining,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlining {
+    /// It is called where it was, and may use vector registers this wide.
+    Nest { vector_bytes: u64 },
+    /// It and a pointer to its inputs become the first two arguments of the call that ends the block before it.
+    Team,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -35,7 +35,7 @@ pub use attributes::{AttributeSet, AttributeValue, Attributes, MemoryEffects};
 pub use builder::Builder;
 pub use clone::ValueMap;
 pub use effects::{Effects, Location};
-pub use function::{BlockId, Function, InstId};
+pub use function::{BlockId, Function, InstId, Outlined, Outlining};
 pub use gep::{Gep, Step};
 pub use inst::{Access, Bundle, Call, Inst, Op, Ordering, RmwOperation};
 pub use intrinsic::Intrinsic;

@@ -29,7 +29,7 @@ pub(super) struct Writer<'a, 'm> {
     pub builder: LlvmBuilder<'m>,
     new_nodes: FxHashMap<*const MetadataNode, LLVMMetadataRef>,
     /// The regions to outline once everything else is in place.
-    pub outlined: Vec<Vec<LLVMBasicBlockRef>>,
+    pub outlined: Vec<(Vec<LLVMBasicBlockRef>, Outlining)>,
 }
 
 pub(super) fn c_string(text: &str) -> CString {
@@ -84,9 +84,16 @@ impl<'m> Snapshot<'m> {
             writer.update_function(id, template, function)?;
         }
         writer.retire_symbols(&original_functions.raw);
-        for mut region in writer.outlined {
-            // SAFETY: the blocks are alive, there is at least one, and no two regions share any.
-            unsafe { shim::eqopt_outline(region.as_mut_ptr(), region.len()) };
+        for (mut region, purpose) in writer.outlined {
+            // SAFETY: the blocks are alive, there is at least one, and outlining a region keeps those inside it.
+            unsafe {
+                match purpose {
+                    Outlining::Nest { vector_bytes } => {
+                        shim::eqopt_outline_nest(region.as_mut_ptr(), region.len(), vector_bytes * 8)
+                    }
+                    Outlining::Team => shim::eqopt_outline_team(region.as_mut_ptr(), region.len()),
+                }
+            }
         }
         for text in &after.libraries {
             super::io::link(module, text)?;

@@ -79,7 +79,8 @@ impl Writer<'_, '_> {
             self.adjust(&body, body.values[id], template, &after[id])?;
         }
         self.erase_the_rest(&body, before, after);
-        let handles = |region: &Vec<BlockId>| region.iter().map(|&block| body.blocks[block]).collect();
+        let handles =
+            |region: &Outlined| (region.blocks.iter().map(|&block| body.blocks[block]).collect(), region.purpose);
         self.outlined.extend(after.outlined.iter().map(handles));
         Ok(())
     }

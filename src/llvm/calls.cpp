@@ -170,11 +170,11 @@ void inheritPlace(Function &Outlined, Function &Caller) {
 }
 
 // The extractor's subprogram has no line, and bears the mangled name.
-void inheritSource(Function &Outlined, DISubprogram &Source) {
+void inheritSource(Function &Outlined, DISubprogram &Source, const char *Suffix) {
   DIBuilder Builder(*Outlined.getParent(), /*AllowUnresolved=*/false, Source.getUnit());
   DISubprogram *Blank = Outlined.getSubprogram();
   DISubprogram *Placed = Builder.createFunction(
-      Source.getFile(), (Source.getName() + ".nest").str(), Outlined.getName(), Source.getFile(), Source.getLine(),
+      Source.getFile(), (Source.getName() + "." + Suffix).str(), Outlined.getName(), Source.getFile(), Source.getLine(),
       Blank->getType(), Source.getScopeLine(), Source.getFlags() & DINode::FlagAllCallsDescribed, Blank->getSPFlags());
   Builder.finalizeSubprogram(Placed);
   ValueToValueMapTy Map;
@@ -242,6 +242,31 @@ void inheritHeat(Function &Outlined, Heat Original) {
   }
 }
 
+// With `Aggregate`, the new function takes all its inputs through one pointer.
+Function *outline(ArrayRef<BasicBlock *> Blocks, const char *Suffix, bool Aggregate) {
+  Function &Caller = *Blocks.front()->getParent();
+  if (!mayOutlineFrom(Caller))
+    return nullptr;
+  // LLVM would move a variable along if only the region uses it, and so lose what it holds from one run to the next.
+  SmallPtrSet<BasicBlock *, 32> Region(from_range, Blocks);
+  SmallVector<Instruction *> Anchors;
+  for (Instruction &Inst : instructions(Caller))
+    if (isa<AllocaInst>(Inst) && !Region.contains(Inst.getParent()))
+      Anchors.push_back(new FreezeInst(&Inst, "", std::next(Inst.getIterator())));
+  CodeExtractor Extractor(Blocks, nullptr, Aggregate, nullptr, nullptr, nullptr, false, /*AllowAlloca=*/true, nullptr,
+                          Suffix);
+  Function *Outlined = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(Caller));
+  for (Instruction *Anchor : Anchors)
+    Anchor->eraseFromParent();
+  if (!Outlined)
+    return nullptr;
+  inheritAttributes(*Outlined, Caller);
+  inheritPlace(*Outlined, Caller);
+  if (DISubprogram *Source = Caller.getSubprogram())
+    inheritSource(*Outlined, *Source, Suffix);
+  return Outlined;
+}
+
 } // namespace
 
 extern "C" {
@@ -302,33 +327,31 @@ bool eqopt_inline_accessors(LLVMValueRef Ref, TargetMachine *Machine, bool Itera
 }
 
 // Moves blocks, of which only the first is entered from outside, into a function of their own, if LLVM can.
-void eqopt_outline(LLVMBasicBlockRef *Refs, size_t Count) {
-  SmallVector<BasicBlock *> Blocks;
-  for (LLVMBasicBlockRef Block : ArrayRef(Refs, Count))
-    Blocks.push_back(unwrap(Block));
+void eqopt_outline_nest(LLVMBasicBlockRef *Refs, size_t Count, uint64_t VectorBits) {
+  ArrayRef Blocks(reinterpret_cast<BasicBlock **>(Refs), Count);
   Function &Caller = *Blocks.front()->getParent();
-  if (!mayOutlineFrom(Caller))
-    return;
   Heat Original = Caller.hasProfileData() ? heatOfOriginal(*Blocks.front()) : Heat();
-  // LLVM would move a variable along if only the region uses it, and so lose what it holds from one run to the next.
-  SmallPtrSet<BasicBlock *, 32> Region(from_range, Blocks);
-  SmallVector<Instruction *> Anchors;
-  for (Instruction &Inst : instructions(Caller))
-    if (isa<AllocaInst>(Inst) && !Region.contains(Inst.getParent()))
-      Anchors.push_back(new FreezeInst(&Inst, "", std::next(Inst.getIterator())));
-  CodeExtractor Extractor(Blocks, nullptr, false, nullptr, nullptr, nullptr, false, /*AllowAlloca=*/true, nullptr,
-                          "nest");
-  Function *Outlined = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(Caller));
-  for (Instruction *Anchor : Anchors)
-    Anchor->eraseFromParent();
+  Function *Outlined = outline(Blocks, "nest", /*Aggregate=*/false);
   if (!Outlined)
     return;
-  inheritAttributes(*Outlined, Caller);
-  inheritPlace(*Outlined, Caller);
   keepApart(*Outlined);
-  if (DISubprogram *Source = Caller.getSubprogram())
-    inheritSource(*Outlined, *Source);
+  // x86 splits a vector that is wider than it prefers, unless a function is said to need it.
+  AttributeFuncs::updateMinLegalVectorWidthAttr(*Outlined, VectorBits);
   if (Caller.hasProfileData())
     inheritHeat(*Outlined, Original);
+}
+
+// The same, but the call that ends the block before them gets the new function and its inputs, and takes their place.
+void eqopt_outline_team(LLVMBasicBlockRef *Refs, size_t Count) {
+  ArrayRef Blocks(reinterpret_cast<BasicBlock **>(Refs), Count);
+  auto *Fork = cast<CallInst>(Blocks.front()->getSinglePredecessor()->getTerminator()->getPrevNode());
+  Function *Outlined = outline(Blocks, "team", /*Aggregate=*/true);
+  if (!Outlined)
+    return;
+  auto *Call = cast<CallInst>(Outlined->user_back());
+  Fork->moveBefore(Call->getIterator());
+  Fork->setArgOperand(0, Outlined);
+  Fork->setArgOperand(1, Call->getArgOperand(0));
+  Call->eraseFromParent();
 }
 }

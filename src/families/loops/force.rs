@@ -81,9 +81,9 @@ impl NestSearch<'_> {
 
         // Each term has a graph to itself, so that no class has a second node to choose.
         let dependences = [Dependences::new(nest), Dependences::new(nest)];
-        let [own, mut theory] = dependences.each_ref().map(|dependences| {
-            Schedules::new(StatementTable::new(nest), dependences, &words, self.machine.buffer_bytes)
-        });
+        let [own, mut theory] = dependences
+            .each_ref()
+            .map(|dependences| Schedules::new(StatementTable::new(nest), dependences, &words, self.machine.hardware()));
         let lifted = Search::lift(own, vec![&analyses.function.name], self.context).ok_or(Reason::NoEffect)?;
         let mut graph = TermGraph::new();
         let root = theory.read(&mut graph, &forced.term).map_err(|flaw| Failure::Error(forced.refused(flaw)))?;

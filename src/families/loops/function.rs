@@ -98,7 +98,7 @@ pub fn optimize(
         let is_forced = forced.iter().any(|forced| forced.roots[0] == id);
         let tally = context.options.count_nests.then(|| Tally::request(analyses, id, &schedule.nest(), requests));
         let editor = editor.get_or_insert_with(|| Editor::new(analyses));
-        let verdict = match editor.replace(&nest, &plan, may_grow || is_forced, tally) {
+        let verdict = match editor.replace(&nest, &plan, may_grow || is_forced, tally, requests) {
             Ok(()) => {
                 report.cost_after -= saving;
                 Verdict::Rescheduled { summary, schedule, is_forced }

@@ -50,7 +50,7 @@ pub const FAMILY: Family = Family {
 };
 
 fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
-    let (machine, support) = (Machine::new(context.costs), Support::of(module, context.options.trace_statements));
+    let (machine, support) = (Machine::new(context.costs), Support::of(module, context.options));
     let with_loops = functions_with_loops(module, context);
     let has_loops = |name: &str| with_loops.values().any(|analyses| analyses.function.name == name);
     if let Some(forced) = context.options.schedules.iter().find(|forced| !has_loops(&forced.function)) {
@@ -66,6 +66,7 @@ fn run(rules: &TermRules<Schedules<'static>>, module: &mut Module, context: &Con
             Err(reason) => return function::refuse(analyses, context, reason).map(Some),
         };
         let runtime = &support.request(function, requests);
+        machine.has_threads = runtime.threads.is_some();
         if runtime.heap.is_none() {
             machine.buffer_bytes = machine.buffer_bytes.min(machine.stack_bytes);
         }

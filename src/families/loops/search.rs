@@ -9,7 +9,7 @@ use super::budget::{Allowance, steps_per_node};
 use super::codegen::plan::Plan;
 use super::codegen::polyhedra::Polyhedra;
 use super::codegen::runtime::Runtime;
-use super::codegen::size_checks::size_checks;
+use super::codegen::size_checks::{size_checks, team_sizes};
 use super::cost::{Machine, Price, Pricer};
 use super::force;
 use super::model::Nest;
@@ -32,6 +32,8 @@ use crate::report::{FunctionReport, Stop};
 pub const ISL_OPERATIONS: u32 = 1_000_000;
 /// isl counts operations but not the size of their numbers, which the slopes of a nest's bounds multiply.
 const MAX_STEEPNESS: u64 = 16;
+/// The best of the other forms seldom come closer than this to their bound.
+const NEAR_IDEAL: f64 = 2.0;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
 /// The search in one function.
@@ -56,6 +58,22 @@ pub struct Improvement {
     pub saving: f64,
 }
 
+/// What is known of a search before it starts.
+struct Prospects {
+    /// The prices to extract with.
+    frugal: Machine,
+    /// What it is worth.
+    nodes: usize,
+    /// No schedule costs less that leaves its vectors to LLVM.
+    ideal: f64,
+}
+
+impl Prospects {
+    fn unknown(frugal: Machine) -> Self {
+        Self { frugal, nodes: BUDGET.nodes, ideal: 0.0 }
+    }
+}
+
 pub type Lifted<'a> = Search<'a, Schedules<'a>>;
 
 impl NestSearch<'_> {
@@ -69,12 +87,12 @@ impl NestSearch<'_> {
         isl.refill();
         let polyhedra = Polyhedra::new(isl, analyses, nest)?;
         let (dependences, words) = (Dependences::new(nest), NestWords::new(analyses, nest));
-        let theory = Schedules::new(StatementTable::new(nest), &dependences, &words, self.machine.buffer_bytes);
+        let theory = Schedules::new(StatementTable::new(nest), &dependences, &words, self.machine.hardware());
         let mut lifted = Search::lift(theory, vec![&analyses.function.name], self.context).ok_or(Reason::NoEffect)?;
 
-        let outcome = self.prospects(&lifted, alternative).map_err(Failure::from).and_then(|(machine, nodes)| {
-            let stop = self.saturate(&mut lifted, nodes)?;
-            self.choose(&machine, &polyhedra, &lifted, stop, alternative)
+        let outcome = self.prospects(&lifted, alternative).map_err(Failure::from).and_then(|prospects| {
+            let stop = self.saturate(&mut lifted, &prospects)?;
+            self.choose(&prospects.frugal, &polyhedra, &lifted, stop, alternative)
         });
         self.allowance.spend(lifted.graph.size() * steps_per_node(nest) + dependences.steps.get());
         if self.is_explained() {
@@ -83,12 +101,11 @@ impl NestSearch<'_> {
         outcome
     }
 
-    /// The prices to search with, and the nodes that the search is worth.
-    fn prospects(&mut self, lifted: &Lifted<'_>, alternative: f64) -> Result<(Machine, usize), Refusal> {
+    fn prospects(&mut self, lifted: &Lifted<'_>, alternative: f64) -> Result<Prospects, Refusal> {
         let (Search { theory, graph, .. }, mut machine) = (lifted, self.machine.clone());
         let nest = theory.table.nest;
         if nest.loops.len() == 1 {
-            return Ok((machine, BUDGET.nodes));
+            return Ok(Prospects::unknown(machine));
         }
         let pricer = Pricer::new(&self.machine, self.analyses, theory);
         let is_constant = nest.loops.iter().all(|level| level.constant_trips.is_some());
@@ -99,7 +116,7 @@ impl NestSearch<'_> {
         let whole =
             ScheduleNode::added_as(graph, lifted.roots[0]).and_then(|root| graph.data(root.children()[0]).tile());
         let Some(whole) = whole.filter(|&whole| !theory.table.is_small(whole)) else {
-            return Ok((machine, BUDGET.nodes));
+            return Ok(Prospects::unknown(machine));
         };
         if nest.ordered.is_none() && ids(0..lifted.input_nodes).any(|id| pricer.is_versioned_on_stride(graph, id)) {
             return Err(Reason::VersionedOnStride.into());
@@ -112,18 +129,36 @@ impl NestSearch<'_> {
         let steps = steps.ok_or(nest.ordered.unwrap_or(Reason::NearlyIdeal.into()))?;
         // Without this, a nest of a billion cycles would take any amount of code for the smallest gain.
         machine.instruction += machine.instruction_share * ideal;
-        Ok((machine, BUDGET.nodes.min(steps / steps_per_node(nest))))
+        Ok(Prospects { frugal: machine, nodes: BUDGET.nodes.min(steps / steps_per_node(nest)), ideal })
     }
 
-    fn saturate(&mut self, lifted: &mut Lifted<'_>, nodes: usize) -> Result<Stop, Refusal> {
-        let saturation = lifted.saturate(self.rules, Budget { nodes, ..BUDGET });
+    /// Register tiles take few nodes to find. The many other forms are sought only if one of them might do better.
+    fn saturate(&mut self, lifted: &mut Lifted<'_>, prospects: &Prospects) -> Result<Stop, Failure> {
+        let budget = Budget { nodes: prospects.nodes, ..BUDGET };
+        let mut saturation = lifted.saturate(self.rules, budget);
+        if !lifted.theory.is_thorough && self.least_cost(lifted)? > NEAR_IDEAL * prospects.ideal {
+            lifted.theory.is_thorough = true;
+            saturation = lifted.saturate(self.rules, budget);
+        }
         let stop = saturation.stop;
         self.report.saturation.absorb(saturation);
         if lifted.graph.log.is_empty() {
             lifted.abandon();
-            return Err(lifted.no_gain(stop));
+            return Err(lifted.no_gain(stop).into());
         }
         Ok(stop)
+    }
+
+    fn least_cost(&self, lifted: &Lifted<'_>) -> Result<f64, Failure> {
+        let (graph, pricer) = (&lifted.graph, Pricer::new(&self.machine, self.analyses, &lifted.theory));
+        let cost = |id| self.machine.cost(pricer.price(graph, id).unwrap_or_default());
+        let extracted = graph.extract(lifted.roots.clone(), &*self.context.options.extractor, |id, _| Some(cost(id)));
+        Ok(extracted
+            .map_err(|error| Failure::Error(error.into()))?
+            .postorder(lifted.roots.clone())
+            .into_iter()
+            .map(cost)
+            .sum())
     }
 
     /// `frugal` has the prices to extract with.
@@ -168,6 +203,7 @@ impl NestSearch<'_> {
             return Err(Reason::CheckTooCostly.into());
         }
 
+        plan.team_sizes = team_sizes(&schedule, |tile| pricer.least_for_team(tile));
         // A trace is wanted for small sizes above all.
         if plan.is_reordered && self.runtime.tracer.is_none() {
             let typical = pricer.trips().to_vec();

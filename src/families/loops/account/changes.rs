@@ -8,14 +8,14 @@ use indexmap::IndexSet;
 
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::codegen::plan::Plan;
-use crate::families::loops::schedule::{Placed, Schedule, ScheduleNode, WHOLE};
+use crate::families::loops::schedule::{LoopKind, Placed, Schedule, ScheduleNode, WHOLE};
 use crate::families::loops::words::{NestWords, enumerate, quoted};
 
 /// A loop around a statement.
 struct Around {
     level: usize,
     block: i64,
-    is_unrolled: bool,
+    kind: LoopKind,
 }
 
 pub fn changes(words: &NestWords<'_>, schedule: &Schedule<'_>, plan: &Plan) -> String {
@@ -26,17 +26,21 @@ pub fn changes(words: &NestWords<'_>, schedule: &Schedule<'_>, plan: &Plan) -> S
     // The other statements mostly follow the deepest.
     for placed in table.deepest(whole) {
         let loops = loops_around(schedule, placed);
-        phrases.extend([order(&loops, &name), tiles(&loops, &name), copies(&loops, &name)].into_iter().flatten());
+        phrases.extend([order, tiles, copies, vectors, teams].into_iter().filter_map(|phrase| phrase(&loops, &name)));
     }
-    if !plan.buffers.is_empty() {
-        let scalars: IndexSet<_> = plan.buffers.keys().map(|slot| quoted(words.scalar(slot.inst()))).collect();
+    if !plan.memory.panels.is_empty() {
+        let reads = plan.memory.panels.keys().map(|&read| quoted(words.access(table.reads[read].access)));
+        phrases.insert(format!("packed {}", enumerate(reads, "and")));
+    }
+    if !plan.memory.buffers.is_empty() {
+        let scalars: IndexSet<_> = plan.memory.buffers.keys().map(|slot| quoted(words.scalar(slot.inst()))).collect();
         phrases.insert(format!("buffered {}", enumerate(scalars, "and")));
     }
     if phrases.is_empty() {
         phrases.extend(schedule.classes().filter_map(|class| match schedule.node(class) {
             ScheduleNode::Steady(_) => Some("peeled the edges of a loop".to_owned()),
             ScheduleNode::Held(_) => Some("kept array elements in registers".to_owned()),
-            ScheduleNode::Loop { unrolled: true, .. } => Some("unrolled a loop".to_owned()),
+            ScheduleNode::Loop { kind: LoopKind::Copies, .. } => Some("unrolled a loop".to_owned()),
             _ => None,
         }));
     }
@@ -88,8 +92,8 @@ fn regroupings(schedule: &Schedule<'_>, name: &dyn Fn(usize) -> String) -> Vec<S
 fn loops_around(schedule: &Schedule<'_>, placed: &Placed) -> Vec<Around> {
     let holds = |&class: &_| schedule.table.statements(schedule.tile(class)).any(|other| other.map == placed.map);
     let around = |class| match schedule.node(class) {
-        ScheduleNode::Loop { coordinate, block, unrolled, .. } => {
-            Some(Around { level: placed.map.axes[coordinate].level?, block, is_unrolled: unrolled })
+        ScheduleNode::Loop { coordinate, block, kind, .. } => {
+            Some(Around { level: placed.map.axes[coordinate].level?, block, kind })
         }
         _ => None,
     };
@@ -98,7 +102,7 @@ fn loops_around(schedule: &Schedule<'_>, placed: &Placed) -> Vec<Around> {
 
 /// A counter's place in the order is that of its innermost real loop.
 fn order(loops: &[Around], name: &dyn Fn(usize) -> String) -> Option<String> {
-    let real = loops.iter().rev().filter(|own| !own.is_unrolled || own.block == WHOLE);
+    let real = loops.iter().rev().filter(|own| !own.kind.is_straight() || own.block == WHOLE);
     let new: Vec<_> = real.map(|own| own.level).collect::<IndexSet<_>>().into_iter().rev().collect();
     let old = BTreeSet::from_iter(&new);
     let moved: Vec<_> = old.into_iter().zip(&new).filter(|(old, new)| old != new).map(|(&old, _)| old).collect();
@@ -110,14 +114,24 @@ fn order(loops: &[Around], name: &dyn Fn(usize) -> String) -> Option<String> {
 }
 
 fn tiles(loops: &[Around], name: &dyn Fn(usize) -> String) -> Option<String> {
-    sizes(loops.iter().filter(|own| !own.is_unrolled), name).map(|sizes| format!("tiled {sizes}"))
+    sizes(loops.iter().filter(|own| !own.kind.is_straight()), name).map(|sizes| format!("tiled {sizes}"))
 }
 
 fn copies(loops: &[Around], name: &dyn Fn(usize) -> String) -> Option<String> {
-    let unrolled = || loops.iter().filter(|own| own.is_unrolled);
+    let unrolled = || loops.iter().filter(|own| own.kind == LoopKind::Copies);
     let fully = unrolled().filter(|own| own.block == WHOLE).map(|own| format!("all of {}", name(own.level)));
     let parts = enumerate(sizes(unrolled(), name).into_iter().chain(fully), "and");
     (!parts.is_empty()).then(|| format!("unrolled {parts}"))
+}
+
+fn vectors(loops: &[Around], name: &dyn Fn(usize) -> String) -> Option<String> {
+    sizes(loops.iter().filter(|own| own.kind == LoopKind::Vector), name).map(|sizes| format!("vectorized {sizes}"))
+}
+
+fn teams(loops: &[Around], name: &dyn Fn(usize) -> String) -> Option<String> {
+    let of = |kind| loops.iter().find(|own| own.kind == kind).map(|own| name(own.level));
+    let front = of(LoopKind::Wavefront).map(|front| format!(" in a wavefront along {front}"));
+    Some(format!("shared {} among threads{}", of(LoopKind::Threads)?, front.unwrap_or_default()))
 }
 
 /// As in "`i` x `j` by 256 x 32", or with `256/32` for tiles inside tiles.

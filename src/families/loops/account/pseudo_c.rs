@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use egg::Id;
 
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::schedule::{Placed, Schedule, ScheduleNode, Tile, WHOLE};
+use crate::families::loops::schedule::{LoopKind, Placed, Schedule, ScheduleNode, Tile, WHOLE};
 use crate::families::loops::words::{Comparison, Counter, NestWords, Text};
 use crate::poly::inequalities::{System, irredundant};
 
@@ -44,12 +44,28 @@ impl Printer<'_> {
         match self.schedule.node(class) {
             ScheduleNode::Statement => self.statement(self.schedule.table.statements(tile).next()?, scope),
             ScheduleNode::Seq(first, second) => Some([self.term(first, scope)?, self.term(second, scope)?].concat()),
-            ScheduleNode::Steady(body) | ScheduleNode::Held(body) | ScheduleNode::Nest(body) => self.term(body, scope),
-            ScheduleNode::Loop { coordinate, step, body, unrolled, .. } => {
+            ScheduleNode::Steady(body)
+            | ScheduleNode::Held(body)
+            | ScheduleNode::Packed(_, body)
+            | ScheduleNode::Nest(body) => self.term(body, scope),
+            ScheduleNode::Pack(read, code) => {
+                let element = self.words.access(self.schedule.table.reads[read].access);
+                Some(
+                    [vec![format!("pack({element});  // read {read}, for the loop below")], self.term(code, scope)?]
+                        .concat(),
+                )
+            }
+            ScheduleNode::Loop { coordinate, step, body, kind, .. } => {
                 let (mut inside, marked) = (scope.clone(), self.schedule.tile(body));
                 let header = self.header(tile, coordinate, step, &mut inside)?;
-                let marks =
-                    [(unrolled, "unrolled"), (marked.steady, "edges peeled"), (marked.held, "elements in registers")];
+                let marks = [
+                    (kind == LoopKind::Copies, "unrolled"),
+                    (kind == LoopKind::Vector, "in the lanes of a vector"),
+                    (kind == LoopKind::Threads, "on threads"),
+                    (kind == LoopKind::Wavefront, "behind the row before"),
+                    (marked.steady, "edges peeled"),
+                    (marked.held, "elements in registers"),
+                ];
                 let marks = Vec::from_iter(marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)));
                 let comment = if marks.is_empty() { String::new() } else { format!("  // {}", marks.join(", ")) };
                 let is_block = self.is_sequence(body);
@@ -63,8 +79,10 @@ impl Printer<'_> {
 
     fn is_sequence(&self, class: Id) -> bool {
         match self.schedule.node(class) {
-            ScheduleNode::Steady(body) | ScheduleNode::Held(body) => self.is_sequence(body),
-            node => matches!(node, ScheduleNode::Seq(..)),
+            ScheduleNode::Steady(body) | ScheduleNode::Held(body) | ScheduleNode::Packed(_, body) => {
+                self.is_sequence(body)
+            }
+            node => matches!(node, ScheduleNode::Seq(..) | ScheduleNode::Pack(..)),
         }
     }
 

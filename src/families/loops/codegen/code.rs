@@ -7,8 +7,8 @@ use crate::families::loops::model::{Guard, ScalarSlot};
 use crate::ir::InstId;
 use crate::poly::expr::{Expr, Operator};
 
-/// For each slot that needs a buffer, the block of its home's coordinates that the buffer holds.
-pub type Buffers = BTreeMap<ScalarSlot, Vec<i64>>;
+/// The counter that stands for the coordinate of any one lane of a vector. Those of loops are smaller.
+pub const LANE: usize = 1 << 12;
 
 /// Its forms are affine in the parameters and the counters of the new loops.
 pub enum Code {
@@ -22,6 +22,14 @@ pub enum Code {
     },
     Block(Vec<Code>),
     Instance(Instance),
+    /// Runs `fill`, which sets the panel for a read, and then `body`.
+    Pack {
+        read: usize,
+        fill: Box<Code>,
+        body: Box<Code>,
+    },
+    /// Copies the element that an instance reads from its array to its one panel.
+    Fill(Instance),
     /// Runs `body` with some elements in registers: they are loaded before it and stored after it.
     Hold {
         registers: Vec<Register>,
@@ -64,6 +72,19 @@ pub struct ForLoop {
     /// No iteration touches memory that another writes.
     pub is_parallel: bool,
     pub left_to_llvm: Finishing,
+    pub pace: Pace,
+}
+
+/// Which iterations of a loop may run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pace {
+    InOrder,
+    /// Any, but as far as a wavefront inside it allows.
+    Threads,
+    /// Each waits for those with no greater counter, in all earlier iterations of the loop around it.
+    Wavefront,
+    /// All, operation by operation.
+    Lanes,
 }
 
 /// An end of a loop.
@@ -97,6 +118,66 @@ pub struct Instance {
     pub buffer_indices: BTreeMap<ScalarSlot, Polynomial>,
     /// The accesses that go to a register instead of memory.
     pub registers: BTreeMap<Site, usize>,
+    /// The loads that go to a panel, each with the number of its read and its place there.
+    pub panels: BTreeMap<Site, (usize, Polynomial)>,
+    /// With these it stands for several instances, and its forms have [`LANE`].
+    pub lanes: Option<Lanes>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Lanes {
+    pub coordinate: usize,
+    /// Its value in the first lane.
+    pub start: Polynomial,
+    pub width: i64,
+    /// A lane is active if none of these is negative. Each has a slope of 1 or -1, and some lane is always active.
+    pub mask: Vec<Polynomial>,
+}
+
+/// A part of an index: the number of a step within its block.
+#[derive(Clone, Copy)]
+pub struct Digit {
+    pub coordinate: usize,
+    pub block: i64,
+    pub step: i64,
+}
+
+/// The copies of an expanded slot.
+#[derive(Clone)]
+pub struct Buffer {
+    /// The block of its home's coordinates that it holds.
+    pub block: Vec<i64>,
+    /// The coordinate along which vectors go through it. If the slot is an array, each element has its copies together.
+    pub lanes: Option<usize>,
+}
+
+impl Lanes {
+    /// The forms that are not negative in the active lanes.
+    pub fn bounds(&self) -> Option<Vec<Polynomial>> {
+        let place = Polynomial::counter(LANE).plus(-1, &self.start)?;
+        Some([&[place.scaled(-1)?.offset(self.width - 1)?, place], &self.mask[..]].concat())
+    }
+}
+
+impl Buffer {
+    /// The most significant first.
+    pub fn digits(&self) -> Vec<Digit> {
+        let digit = |(coordinate, &block): (usize, &i64)| (block != 1).then_some(Digit { coordinate, block, step: 1 });
+        let mut digits = Vec::from_iter(self.block.iter().enumerate().filter_map(digit));
+        digits.sort_by_key(|digit| Some(digit.coordinate) == self.lanes);
+        digits
+    }
+}
+
+impl Instance {
+    /// With a counter at zero.
+    pub fn without(mut self, counter: usize) -> Self {
+        let indices = self.buffer_indices.values_mut().chain(self.panels.values_mut().map(|(_, index)| index));
+        for form in self.counters.iter_mut().chain(indices) {
+            *form = form.without(counter);
+        }
+        self
+    }
 }
 
 /// Where a statement touches memory.
@@ -143,7 +224,26 @@ impl Code {
             Self::Instance(instance) => vec![instance],
             Self::At { body, .. } | Self::Hold { body, .. } => body.straight_instances(),
             Self::Block(parts) => parts.iter().flat_map(Self::straight_instances).collect(),
-            Self::For(_) | Self::If { .. } => Vec::new(),
+            Self::For(_) | Self::If { .. } | Self::Fill(_) | Self::Pack { .. } => Vec::new(),
+        }
+    }
+
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Instance(_) | Self::Fill(_) => Vec::new(),
+            Self::For(own) => vec![&own.body],
+            Self::If { then: first, otherwise: second, .. } | Self::Pack { fill: first, body: second, .. } => {
+                vec![first, second]
+            }
+            Self::Block(parts) => parts.iter().collect(),
+            Self::At { body, .. } | Self::Hold { body, .. } => vec![body],
+        }
+    }
+
+    pub fn has_lanes(&self) -> bool {
+        match self {
+            Self::Instance(instance) | Self::Fill(instance) => instance.lanes.is_some(),
+            _ => self.parts().into_iter().any(Self::has_lanes),
         }
     }
 

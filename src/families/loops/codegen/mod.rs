@@ -7,6 +7,7 @@ mod bounds;
 mod code;
 pub mod counts;
 pub mod lower;
+mod memory;
 pub mod plan;
 pub mod polyhedra;
 mod registers;

@@ -4,26 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::code::{Buffers, Code};
+use super::code::Code;
+use super::memory::Memory;
 use super::polyhedra::Polyhedra;
 use super::runtime::{Heap, Runtime};
 use super::runtime_check::RuntimeCheck;
 use super::scan::Scanner;
+use super::size_checks::TeamSize;
 use super::verify::{Claim, verify};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::families::loops::cost::Machine;
 use crate::families::loops::model::ScalarSlot;
 use crate::families::loops::refusal::{Failure, Reason};
-use crate::families::loops::schedule::{Dependences, Schedule};
-use crate::ir::InstId;
+use crate::families::loops::schedule::{Dependences, Hardware, Schedule};
+use crate::ir::{Flags, InstId};
 
 /// Everything that lowering needs, with no isl object left in it.
 pub struct Plan {
     pub code: Code,
     pub check: RuntimeCheck,
     pub is_reordered: bool,
-    /// The elements in each slot's buffer, and the bytes of one.
-    pub buffers: BTreeMap<ScalarSlot, [u64; 2]>,
+    pub memory: Memory,
+    /// The width of the registers that its vectors need, or 0 if it has none.
+    pub vector_bytes: u64,
+    /// What makes the threads of a statement worth a team. Without one, they always are.
+    pub team_sizes: BTreeMap<usize, TeamSize>,
     /// Where the buffers come from, unless they fit the stack.
     pub heap: Option<Heap>,
     /// The writes to buffers that only the last iteration of a statement's loop makes.
@@ -54,38 +59,43 @@ impl Plan {
             return Err(Reason::NotWorthACopy.into());
         }
 
-        let blocks = buffers(schedule);
-        let code = Scanner::scan(analyses, schedule, dependences, &blocks).ok_or(Reason::BoundsTooLarge)?;
-        let (mut buffers, mut partial_writes) = (BTreeMap::new(), BTreeSet::new());
-        for (&slot, block) in &blocks {
-            let scalar = &nest.scalars[&slot];
-            buffers.insert(slot, [block.iter().product::<i64>() as u64, scalar.bytes]);
-            let writers = scalar.statements.iter().filter(|&&statement| nest.is_partial_write(statement, slot));
+        let memory = Memory::of(schedule);
+        // A trace has a line for each instance.
+        let hardware = Hardware {
+            vector_bytes: if runtime.tracer.is_some() { 0 } else { machine.hardware().vector_bytes },
+            ..machine.hardware()
+        };
+        let code = Scanner::scan(analyses, schedule, dependences, &hardware, &memory).ok_or(Reason::BoundsTooLarge)?;
+        let mut partial_writes = BTreeSet::new();
+        for &slot in memory.buffers.keys() {
+            let writers =
+                nest.scalars[&slot].statements.iter().filter(|&&statement| nest.is_partial_write(statement, slot));
             partial_writes.extend(writers.map(|&statement| (statement, slot)));
         }
-        for (&slot, scalar) in nest.scalars.iter().filter(|(slot, _)| matches!(slot, ScalarSlot::Array(_))) {
-            buffers.entry(slot).or_insert([1, scalar.bytes]);
-        }
-        let fits_stack = buffers.values().map(|[count, bytes]| count * bytes).sum::<u64>() <= machine.stack_bytes;
+        let fits_stack = memory.sizes.values().map(|size| size.total()).sum::<u64>() <= machine.stack_bytes;
         let heap = if fits_stack { None } else { Some(runtime.heap.ok_or(Reason::BuffersTooLarge)?) };
 
-        let claim = Claim { nest, code: &code, maps: schedule.maps().collect(), buffers: &blocks, is_reordered };
+        let claim = Claim { nest, code: &code, maps: schedule.maps().collect(), memory: &memory, is_reordered };
         verify(&claim, &polyhedra.universe, &context)?;
         let reassociated = if is_reordered { nest.reductions.clone() } else { FxHashSet::default() };
-        Ok(Self { code, check, is_reordered, buffers, heap, partial_writes, reassociated, runtime: runtime.clone() })
+        let vector_bytes = if code.has_lanes() { hardware.vector_bytes } else { 0 };
+        Ok(Self {
+            code,
+            check,
+            is_reordered,
+            memory,
+            vector_bytes,
+            team_sizes: BTreeMap::new(),
+            heap,
+            partial_writes,
+            reassociated,
+            runtime: runtime.clone(),
+        })
     }
-}
 
-/// A slot's buffer covers the block of the outermost node that needs several of its values at once.
-pub(super) fn buffers(schedule: &Schedule<'_>) -> Buffers {
-    let mut buffers = Buffers::new();
-    for class in schedule.classes() {
-        let tile = schedule.tile(class);
-        for (slot, home) in
-            schedule.node(class).expanded_scalars(schedule.table, tile, |part| Some(schedule.tile(part)))
-        {
-            buffers.entry(slot).or_insert_with(|| tile.block[..home].to_vec());
-        }
+    /// What is left of the flags of an instruction in its copies.
+    pub fn flags(&self, id: InstId, flags: Flags) -> Flags {
+        let promises = Flags::NSW | Flags::NUW | Flags::DISJOINT | Flags::SAMESIGN | Flags::NNAN | Flags::NINF;
+        if self.reassociated.contains(&id) { flags - promises } else { flags }
     }
-    buffers
 }

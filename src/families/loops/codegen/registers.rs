@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use indexmap::IndexMap;
 
-use super::code::{Code, ForLoop, Instance, Register, Site};
+use super::code::{Code, ForLoop, Instance, LANE, Lanes, Register, Site};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::model::{Nest, ScalarSlot, Storage, Zone};
@@ -30,6 +30,10 @@ struct Reference {
     storage: Storage,
     subscripts: Vec<Polynomial>,
     span: i64,
+    /// If its subscripts differ from lane to lane.
+    lanes: Option<Lanes>,
+    /// It is an element of the panel for this read, which nothing writes.
+    panel: Option<usize>,
 }
 
 struct Usage {
@@ -79,26 +83,29 @@ impl Innermost {
     }
 
     fn in_other_iteration(&self, form: &Polynomial) -> Option<Polynomial> {
-        form.at(self.counter, &Polynomial::counter(self.counter + 1))
+        form.at(self.counter, &Polynomial::counter(self.counter + 1))?.at(LANE, &Polynomial::counter(LANE + 1))
     }
 
     /// Whether two references may share a byte: in one iteration, and in two.
     fn clashes(&self, a: &Reference, b: &Reference) -> [bool; 2] {
         let counter = self.counter;
-        let stays = |subscript: &Polynomial| subscript.counters().all(|other| other != counter);
+        let stays = |subscript: &Polynomial| subscript.counters().all(|other| other != counter && other != LANE);
         let gap = |(x, y): (&Polynomial, &Polynomial)| y.plus(-1, x)?.as_constant();
         let mut pairs = a.subscripts.iter().zip(&b.subscripts);
         if a.storage != b.storage
+            || a.panel.or(b.panel).is_some()
             || pairs.any(|pair| stays(pair.0) && gap(pair).is_some_and(|gap| gap.abs() >= a.span.max(b.span)))
         {
             return [false; 2];
         }
         let step = |subscript: &Polynomial| subscript.slope(counter).as_constant().map_or(0, i64::abs);
-        if a == b {
+        if a == b && a.lanes.is_none() {
             return [true, a.subscripts.iter().all(|subscript| step(subscript) < a.span)];
         }
         let meeting = overlap([(&a.subscripts, a.span), (&b.subscripts, b.span)], |form| self.in_other_iteration(form));
-        let meetings = self.two_iterations.with(&meeting);
+        let [ours, theirs] = [a, b].map(|own| own.lanes.as_ref().and_then(Lanes::bounds).unwrap_or_default());
+        let theirs = Vec::from_iter(theirs.iter().filter_map(|form| self.in_other_iteration(form)));
+        let meetings = self.two_iterations.with(&meeting).with(&ours).with(&theirs);
         let [behind, ahead] = equation(Polynomial::counter(counter + 1).plus(-1, &Polynomial::counter(counter)));
         let apart = |side: &Option<Polynomial>| !meetings.with(&side.as_ref().and_then(negated)).is_empty();
         [!meetings.with(behind.iter().chain(&ahead)).is_empty(), apart(&behind) || apart(&ahead)]
@@ -107,12 +114,22 @@ impl Innermost {
     fn add(&mut self, allocator: &Allocator<'_>, position: usize, instance: &Instance, always: bool) -> Option<()> {
         let Allocator { analyses, nest, .. } = *allocator;
         let counter = |level: usize| instance.counters.get(nest.loops[level].path.len() - 1).cloned();
-        let accesses = nest.statements[instance.statement].accesses.iter();
+        let statement = &nest.statements[instance.statement];
+        // A vector reaches its rows without the statement's own loads from their tables.
+        let live = Vec::from_iter(statement.live_accesses(instance.in_interior).map(std::ptr::from_ref));
+        let accesses = statement
+            .accesses
+            .iter()
+            .filter(|&own| instance.lanes.is_none() || live.contains(&std::ptr::from_ref(own)));
         for access in accesses.filter(|access| !instance.in_interior || access.zone != Zone::Border) {
             let slot = if let Storage::Slot(slot) = access.storage { Some(slot) } else { None };
             let index = slot.and_then(|slot| instance.buffer_indices.get(&slot));
             let own = access.subscripts.iter().map(|subscript| subscript.substitute(counter));
-            let subscripts = index.cloned().map(Some).into_iter().chain(own).collect::<Option<_>>()?;
+            let panel = access.sites.first().and_then(|&site| instance.panels.get(&Site::Access(site)));
+            let subscripts: Vec<_> = match panel {
+                Some((_, place)) => vec![place.clone()],
+                None => index.cloned().map(Some).into_iter().chain(own).collect::<Option<_>>()?,
+            };
             let (sites, is_read_first, conditional) = match slot.filter(|_| access.sites.is_empty()) {
                 None => {
                     let sites = access.sites.iter().copied().map(Site::Access).collect();
@@ -125,7 +142,9 @@ impl Innermost {
                     (vec![Site::Buffer(slot)], access.reads(), nest.is_partial_write(instance.statement, slot))
                 }
             };
-            let reference = Reference { storage: access.storage, subscripts, span: access.span };
+            let is_spread = subscripts.iter().flat_map(Polynomial::counters).any(|counter| counter == LANE);
+            let (lanes, panel) = (instance.lanes.clone().filter(|_| is_spread), panel.map(|&(read, _)| read));
+            let reference = Reference { storage: access.storage, subscripts, span: access.span, lanes, panel };
             let ty = sites.first()?.ty(analyses);
             let blank = Usage { sites: Vec::new(), is_read_first, is_written: false, is_regular: true, ty };
             let usage = self.references.entry(reference).or_insert(blank);
@@ -154,11 +173,17 @@ impl Innermost {
         }
         // Told that a loop is parallel, LLVM regroups strided accesses with no regard for their order in one iteration.
         let is_strided = self.references.keys().any(|reference| reference.is_strided(self.counter));
-        own.is_parallel = true;
+        own.is_parallel = !own.body.has_lanes();
         let (mut for_loop, mut for_iteration, mut instances) = (Vec::new(), Vec::new(), Vec::new());
         collect(&mut own.body, true, &mut instances);
         for ((reference, usage), [within, across, itself]) in self.references.iter().zip(clashes) {
-            let stays = reference.subscripts.iter().flat_map(Polynomial::counters).all(|other| other != self.counter);
+            let lanes = reference.lanes.iter().flat_map(|lanes| lanes.mask.iter().chain([&lanes.start]));
+            let stays = reference
+                .subscripts
+                .iter()
+                .chain(lanes)
+                .flat_map(Polynomial::counters)
+                .all(|other| other != self.counter);
             let can_hold = hold && usage.is_regular && !within;
             let is_resident = can_hold && stays && !across;
             let is_ordered =
@@ -169,12 +194,12 @@ impl Innermost {
             }
             let ((position, site), number) = (usage.sites[0], allocator.registers.get());
             allocator.registers.set(number + 1);
-            let mut instance = instances[position].0.clone();
-            if is_resident {
-                // Its address is the same for any counter.
-                for value in instance.counters.iter_mut().chain(instance.buffer_indices.values_mut()) {
-                    *value = value.without(self.counter);
-                }
+            let mut instance = Instance { lanes: reference.lanes.clone(), ..instances[position].0.clone() };
+            // Its address is the same for any value of these.
+            for (counter, _) in
+                [(self.counter, is_resident), (LANE, reference.lanes.is_none())].into_iter().filter(|own| own.1)
+            {
+                instance = instance.without(counter);
             }
             let register =
                 Register { number, instance, site, is_loaded: usage.is_read_first, is_stored: usage.is_written };
@@ -222,7 +247,7 @@ fn collect<'c>(code: &'c mut Code, always: bool, found: &mut Vec<(&'c mut Instan
             collect(then, false, found)?;
             collect(otherwise, false, found)?;
         }
-        Code::For(_) | Code::Hold { .. } => return None,
+        Code::For(_) | Code::Hold { .. } | Code::Pack { .. } | Code::Fill(_) => return None,
     }
     Some(())
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::options::Options;
 use crate::ir::{Contents, FuncId, Function, Global, Intrinsic, Module, Requests, Target, Type, Value};
 
 const BORROW: &str = "eqopt.borrow";
@@ -9,6 +10,10 @@ const GIVE_BACK: &str = "eqopt.return";
 const PRINT: &str = "dprintf";
 const APART: &str = "eqopt.apart";
 const ROWS: &str = include_str!("rows.ll");
+const FORK: &str = "eqopt.fork";
+const THREADS: &str = include_str!("threads.ll");
+/// What that calls.
+const OPENMP: [&str; 5] = ["GOMP_parallel", "omp_get_level", "omp_get_max_threads", "__errno_location", "sched_yield"];
 const BUFFERS: &str = include_str!("buffers.ll");
 const SYSTEM_CALL: &str = include_str!("system_call.ll");
 
@@ -21,7 +26,20 @@ pub struct Runtime {
     pub heap: Option<Heap>,
     /// The test of `rows.ll`.
     pub rows_apart: Option<FuncId>,
+    pub threads: Option<Threads>,
     pub tracer: Option<Tracer>,
+}
+
+/// The functions of `threads.ll`.
+#[derive(Clone, Copy)]
+pub struct Threads {
+    pub fork: FuncId,
+    pub start: FuncId,
+    pub claim: FuncId,
+    pub next: FuncId,
+    pub next_row: FuncId,
+    pub wait: FuncId,
+    pub post: FuncId,
 }
 
 /// The functions of `buffers.ll`.
@@ -51,11 +69,12 @@ pub struct Support {
     /// The text that defines the heap's functions.
     heap: Option<Arc<str>>,
     rows: Option<Arc<str>>,
+    threads: Option<Arc<str>>,
     traces: bool,
 }
 
 impl Support {
-    pub fn of(module: &Module, wants_trace: bool) -> Self {
+    pub fn of(module: &Module, options: &Options) -> Self {
         let named = |name| module.function_named(name).map(|id| &module[id]);
         // An earlier run's may since have been made local, and then rewritten for the calls that they had.
         let is_local = |name| named(name).is_some_and(|function| function.linkage.is_local());
@@ -64,8 +83,15 @@ impl Support {
         let rows = (is_flat && !is_local(APART)).then(|| Arc::from(ROWS));
         let signature = |function: &Function| (function.variadic, function.params.clone(), function.result);
         // The module may mean something else by the name.
-        let traces = wants_trace && named(PRINT).is_none_or(|own| signature(own) == signature(&print()));
-        Self { alloca_space: module.layout.alloca_space, heap: heap.map(Arc::from), rows, traces }
+        let traces = options.trace_statements && named(PRINT).is_none_or(|own| signature(own) == signature(&print()));
+        // A module that has teams already may have lost some of their functions.
+        let has_threads = options.parallel
+            && is_flat
+            && is_linux(module)
+            && named(FORK).is_none()
+            && !OPENMP.into_iter().any(|name| defines(module, name));
+        let threads = has_threads.then(|| Arc::from(THREADS));
+        Self { alloca_space: module.layout.alloca_space, heap: heap.map(Arc::from), rows, threads, traces }
     }
 
     pub fn request(&self, function: &Function, requests: &mut Requests) -> Runtime {
@@ -83,36 +109,52 @@ impl Support {
                 requests
                     .import(Function::declaration(APART, &[pointer, count, count, pointer, pointer], Type::I1), library)
             }),
+            threads: self
+                .threads
+                .as_ref()
+                .filter(|_| may_call_system(function))
+                .map(|library| Threads::request(library, requests)),
             tracer: self.traces.then(|| Tracer::request(requests)),
         }
     }
 }
 
-/// Not where a system call is out of place, or would break a promise of the function's.
+/// Not where that is out of place, or would break a promise of the function's. Freestanding code and kernels are often
+/// built for a Linux triple.
+fn may_call_system(function: &Function) -> bool {
+    !["no-builtins", "noredzone", "memory", "nosync"].into_iter().any(|name| function.attributes.function.has(name))
+}
+
+/// A sanitizer keeps its own map of memory.
 fn may_map_memory(function: &Function) -> bool {
-    // Freestanding code and kernels are often built for a Linux triple, and a sanitizer keeps its own map of memory.
-    let forbids =
-        |name: &str| ["no-builtins", "noredzone", "memory", "nosync"].contains(&name) || name.starts_with("sanitize_");
-    !function.attributes.function.0.keys().any(|name| forbids(name))
+    may_call_system(function) && !function.attributes.function.0.keys().any(|name| name.starts_with("sanitize_"))
+}
+
+fn is_linux(module: &Module) -> bool {
+    module.triple.split('-').any(|part| part == "linux") && module.layout.pointer(0).bits == 64
+}
+
+/// Whether the module has its own meaning for a name.
+fn defines(module: &Module, name: &str) -> bool {
+    module.function_named(name).is_some_and(|id| !module[id].is_declaration())
+        || module.globals.iter().any(|global| global.name == name)
 }
 
 /// `buffers.ll` for a module's system, if that is one whose calls are known here.
 fn heap_source(module: &Module) -> Option<String> {
-    let is_linux = module.triple.split('-').any(|part| part == "linux") && module.layout.pointer(0).bits == 64;
     let (call, mmap, munmap) = match Target::of_module(module) {
-        Target::X86_64 if is_linux => (
+        Target::X86_64 if is_linux(module) => (
             r#""syscall", "={rax},{rax},{rdi},{rsi},{rdx},{r10},{r8},{r9},~{rcx},~{r11},~{flags},~{memory}""#,
             "9",
             "11",
         ),
-        Target::AArch64 if is_linux => {
+        Target::AArch64 if is_linux(module) => {
             (r#""svc #0", "={x0},{x8},{x0},{x1},{x2},{x3},{x4},{x5},~{memory}""#, "222", "215")
         }
         _ => return None,
     };
-    let is_taken = |name| module.function_named(name).is_some() || module.globals.iter().any(|own| own.name == name);
     let (call, helper) = match module.is_fortran {
-        true if ["syscall", "__errno_location"].into_iter().any(is_taken) => return None,
+        true if ["syscall", "__errno_location"].into_iter().any(|name| defines(module, name)) => return None,
         true => ("call i64 @eqopt.system_call".to_owned(), SYSTEM_CALL),
         false => (format!("call i64 asm sideeffect {call}"), ""),
     };
@@ -121,6 +163,23 @@ fn heap_source(module: &Module) -> Option<String> {
 
 fn print() -> Function {
     Function { variadic: true, ..Function::declaration(PRINT, &[Type::I32, Type::Ptr(0)], Type::I32) }
+}
+
+impl Threads {
+    fn request(library: &Arc<str>, requests: &mut Requests) -> Self {
+        let [pointer, count, flag] = [Type::Ptr(0), Type::I64, Type::I1];
+        let mut import =
+            |name, params: &[Type], result| requests.import(Function::declaration(name, params, result), library);
+        Self {
+            fork: import(FORK, &[pointer, pointer, flag], Type::Void),
+            start: import("eqopt.team.start", &[pointer, count, count, flag], Type::Void),
+            claim: import("eqopt.team.claim", &[pointer], flag),
+            next: import("eqopt.team.next", &[pointer, count], count),
+            next_row: import("eqopt.front.next", &[pointer, count], count),
+            wait: import("eqopt.front.wait", &[pointer, count, count], Type::Void),
+            post: import("eqopt.front.post", &[pointer, count, count], Type::Void),
+        }
+    }
 }
 
 impl Tracer {

@@ -1,9 +1,11 @@
 //! The sizes below which a nest runs its original code, as the new code would be no faster.
 
+use std::collections::BTreeMap;
+
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::cost::Machine;
 use crate::families::loops::model::Nest;
-use crate::families::loops::schedule::{Schedule, ScheduleNode};
+use crate::families::loops::schedule::{LoopKind, Schedule, ScheduleNode, Tile, WHOLE};
 
 /// The trip counts that are tried. Most leave the longest remainder that a tile or a vector can have.
 const LADDER: [i64; 13] = [255, 127, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2, 1];
@@ -57,7 +59,7 @@ pub fn size_checks(
         *trips *= stretch(level);
     }
     let innermost = schedule.classes().rev().find_map(|class| match schedule.node(class) {
-        ScheduleNode::Loop { coordinate, unrolled: false, .. }
+        ScheduleNode::Loop { coordinate, kind: LoopKind::For, .. }
             if table.statements(schedule.tile(class)).any(|placed| placed.map == *main) =>
         {
             main.axes[coordinate].level
@@ -76,6 +78,25 @@ pub fn size_checks(
     checks.sort_by_key(|check| std::cmp::Reverse(check.least));
     checks.extend(check(levels, volume));
     checks
+}
+
+/// The least instances of a statement for which a loop starts a team: a product of trip counts, each cut to its block.
+pub struct TeamSize {
+    pub factors: Vec<(Polynomial, Option<i64>)>,
+    pub least: i64,
+}
+
+/// By the deepest statement of each loop over threads. `least` gives its instances that make a tile worth a team.
+pub fn team_sizes(schedule: &Schedule<'_>, least: impl Fn(Tile) -> i64) -> BTreeMap<usize, TeamSize> {
+    let is_team = |&class: &_| matches!(schedule.node(class), ScheduleNode::Loop { kind: LoopKind::Threads, .. });
+    let size = |tile: Tile| {
+        let map = &schedule.table.deepest(tile).next()?.map;
+        let loops = map.axes.iter().zip(tile.block).filter_map(|(axis, block)| Some((axis.level?, block)));
+        let factor =
+            |(level, block)| Some((most_trips(schedule.table.nest, level)?, (block != WHOLE).then_some(block)));
+        Some((map.statement, TeamSize { factors: loops.map(factor).collect::<Option<_>>()?, least: least(tile) }))
+    };
+    schedule.classes().filter(is_team).filter_map(|class| size(schedule.tile(class))).collect()
 }
 
 /// An upper bound on a loop's trip count, in parameters alone.

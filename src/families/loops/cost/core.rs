@@ -16,6 +16,8 @@ const GUARDED_FACTOR: f64 = 16.0;
 /// For the peeled iterations, and so that a gain must be clear to be worth their code.
 const PEELED_FACTOR: f64 = 1.15;
 
+/// To work out a mask from the bounds.
+const MASK_OPERATIONS: f64 = 6.0;
 /// Stores to different lines cannot be combined.
 const SCATTERED_STORE: f64 = 2.0;
 
@@ -25,6 +27,10 @@ struct Tally {
     loads: f64,
     stores: f64,
     arithmetic: f64,
+    /// The operations on the widest vectors, of which fewer may start in a cycle.
+    wide: f64,
+    /// Operations that any unit can take.
+    bookkeeping: f64,
     /// Elements that stay in registers for the whole loop.
     resident: f64,
     /// The rows that the loop walks, each of which needs a pointer.
@@ -38,12 +44,16 @@ struct Usage {
     stores: f64,
     moves: bool,
     jumps: bool,
+    is_packed: bool,
     /// It cannot go into a register.
     in_place: bool,
     /// It is an element of a local array, which LLVM keeps in registers once it has unrolled the loops over it.
     is_promoted: bool,
     /// The pointers that each iteration loads on the way to it.
     lookups: usize,
+    /// In a vector, the loads or stores that each use takes, and the registers.
+    transfers: f64,
+    registers: f64,
 }
 
 /// A small block, as the body of a loop or on its own.
@@ -67,7 +77,10 @@ impl Pricer<'_> {
     pub(super) fn innermost(&self, body: Tile, coordinate: usize, trips: f64) -> (f64, f64) {
         let Body { cycles, lanes, resident, rows } = self.body(body, Some(coordinate));
         let entry = self.machine.loop_entry + resident + rows;
-        if lanes <= 1.0 || trips < lanes.min(4.0) {
+        if body.has_lanes(coordinate) {
+            // The ends of a row seldom fill their vectors.
+            return (entry + cycles, cycles.max(1.0));
+        } else if lanes <= 1.0 || trips < lanes.min(4.0) {
             return (entry, cycles.max(1.0));
         }
         let lanes = lanes.min(trips);
@@ -112,26 +125,32 @@ impl Pricer<'_> {
                 return Body { cycles: self.throughput(&tally), lanes: 1.0, resident, rows };
             };
             // A few registers are needed for what passes through.
-            tally.loads += (resident + 4.0 - machine.registers).max(0.0).min(resident);
+            let passing = if body.lanes == 0 { 4.0 } else { 2.0 };
+            tally.loads += (resident + passing - machine.registers).max(0.0).min(resident);
             tally.loads += (rows - machine.address_registers).max(0.0);
             let tests_guards = self.tests_guards(body, coordinate);
+            let is_masked = self.table.masked(&self.hardware, body, coordinate).is_some();
+            let tested = if is_masked { Tile { steady: body.steady, ..body.with_block(coordinate, 1) } } else { body };
             let (has_tests, recurrence) =
-                (tests_guards || self.has_tests(body, coordinate), self.recurrence(body, coordinate));
+                (tests_guards || self.has_tests(tested, coordinate), self.recurrence(body, coordinate));
+            tally.bookkeeping = if is_masked { MASK_OPERATIONS } else { 0.0 };
             let overhead = if has_tests {
                 tally.arithmetic += 2.0 * copies;
                 if tests_guards { GUARDED_FACTOR } else { TESTED_FACTOR }
-            } else if body.steady {
+            } else if body.steady && body.lanes == 0 {
                 PEELED_FACTOR
             } else {
                 1.0
             };
-            let lanes = if recurrence.is_none() && !has_tests { self.lanes(body, coordinate) } else { 1.0 };
+            let lanes =
+                if recurrence.is_none() && !has_tests && body.lanes == 0 { self.lanes(body, coordinate) } else { 1.0 };
             Body { cycles: self.throughput(&tally).max(recurrence.unwrap_or(0.0)) * overhead, lanes, resident, rows }
         })
     }
 
     fn throughput(&self, tally: &Tally) -> f64 {
-        let uses = [tally.loads, tally.stores, tally.arithmetic, tally.loads + tally.stores + tally.arithmetic];
+        let all = tally.loads + tally.stores + tally.arithmetic + tally.bookkeeping;
+        let uses = [tally.loads, tally.stores, tally.arithmetic, tally.wide, all];
         uses.iter().zip(self.machine.per_cycle()).map(|(count, rate)| count / rate).fold(0.0, f64::max)
     }
 
@@ -190,14 +209,26 @@ impl Pricer<'_> {
         for profile in
             self.profiles(body).filter(|profile| !body.steady || deepest.contains(&profile.placed.map.statement))
         {
-            let extents = profile.extents(body);
+            let (mut extents, spread) = (profile.extents(body), self.spread(profile, body));
+            let mut registers = extents;
+            if let Some(spread) = spread {
+                (extents[spread.coordinate], registers[spread.coordinate]) = (1.0, spread.registers);
+            }
             let repeated = profile.arithmetic(body).operations.iter().filter(|&&(mask, _)| mask & moving != 0);
-            tally.arithmetic += repeated.map(|&(mask, weight)| weight * volume(extents, mask)).sum::<f64>();
-            for stream in profile.main_streams().filter(|stream| self.is_in_memory(body, stream, moving)) {
+            let arithmetic: f64 = repeated.map(|&(mask, weight)| weight * volume(registers, mask)).sum();
+            tally.arithmetic += arithmetic;
+            tally.wide += if spread.is_some() && self.hardware.is_wider_than_llvm { arithmetic } else { 0.0 };
+            let is_made = |stream: &&Stream<'_>| {
+                self.is_in_memory(body, stream, moving) && !(spread.is_some() && stream.is_lookup)
+            };
+            for stream in profile.main_streams().filter(is_made) {
+                let (transfers, registers) = spread.map_or((1.0, 1.0), |spread| self.transfers(stream, body, spread));
                 let in_place =
                     !stream.access.is_certain(body.steady) || body.held && self.is_overrun(body, coordinate, stream);
                 let is_unrolled = (0..MAX_DEPTH).all(|at| stream.mask() >> at & 1 == 0 || body.block[at] == WHOLE);
-                let is_promoted = is_unrolled && matches!(stream.access.storage, Storage::Slot(ScalarSlot::Array(_)));
+                let is_promoted = is_unrolled
+                    && spread.is_none()
+                    && matches!(stream.access.storage, Storage::Slot(ScalarSlot::Array(_)));
                 for point in points(extents) {
                     let index = |dimension: &Dimension| {
                         let shift: i64 =
@@ -209,10 +240,12 @@ impl Pricer<'_> {
                     usage.loads += stream.access.read.len() as f64;
                     usage.stores += stream.access.written.len() as f64;
                     usage.moves = coordinate.is_none() || stream.mask() & moving != 0;
-                    usage.jumps = coordinate.is_some_and(|at| !stream.is_contiguous(at));
+                    usage.jumps = spread.is_none() && coordinate.is_some_and(|at| !stream.is_contiguous(at));
+                    (usage.transfers, usage.registers, usage.is_packed) =
+                        (transfers, registers, stream.is_packed(body));
                     usage.in_place |= in_place;
                     usage.is_promoted = is_promoted;
-                    usage.lookups = coordinate.map_or(0, |at| {
+                    usage.lookups = coordinate.filter(|_| !usage.is_packed).map_or(0, |at| {
                         stream.dimensions[..stream.tables].iter().filter(|table| table.slopes[at] != 0).count()
                     });
                 }
@@ -220,7 +253,7 @@ impl Pricer<'_> {
         }
         let mut rows: Vec<_> = elements
             .iter()
-            .filter(|(_, usage)| usage.moves)
+            .filter(|(_, usage)| usage.moves && !usage.is_packed)
             .map(|((place, index), _)| (place, index.split_last().map(|(_, row)| row)))
             .collect();
         rows.dedup();
@@ -234,9 +267,9 @@ impl Pricer<'_> {
             } else {
                 0.0
             };
-            tally.loads += usage.loads.min(most) + usage.lookups as f64;
-            tally.stores += usage.stores.min(most) * if usage.jumps { SCATTERED_STORE } else { 1.0 };
-            tally.resident += f64::from(is_held && !usage.moves);
+            tally.loads += usage.loads.min(most) * usage.transfers + usage.lookups as f64;
+            tally.stores += usage.stores.min(most) * usage.transfers * if usage.jumps { SCATTERED_STORE } else { 1.0 };
+            tally.resident += if is_held && !usage.moves { usage.registers } else { 0.0 };
         }
         tally
     }

@@ -29,13 +29,18 @@ impl Pricer<'_> {
             let interior = Tile { steady: true, ..body };
             let steady =
                 self.profiles(body).any(|profile| profile.arithmetic(interior).scalar_only >> coordinate & 1 == 1);
-            let tested = self.core_cycles(tile, coordinate, Tile { held, ..body }, false);
-            let untested = self.core_cycles(tile, coordinate, Tile { held, steady, ..body }, false);
-            tested.min(untested).min(packed + self.entering(tile))
+            let mut least = packed + self.entering(tile);
+            for steady in [false].into_iter().chain(steady.then_some(true)) {
+                least = least.min(self.core_cycles(tile, coordinate, Tile { held, steady, ..body }, false));
+            }
+            least
         } else {
             return Some(price);
         };
-        Some(Price { cycles: price.cycles.min(core + self.memory_cycles(tile, body)), ..price })
+        Some(Price {
+            cycles: price.cycles.min(core + self.memory_cycles(tile, body) + self.idle_cycles(tile, body)),
+            ..price
+        })
     }
 
     /// Whether a node of the original is a loop like `y[i * step] += t * a[i]`. LLVM gives that a vector version for a

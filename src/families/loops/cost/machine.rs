@@ -5,12 +5,15 @@ use serde::{Deserialize, Deserializer};
 use super::Price;
 use crate::cost::Costs;
 use crate::families::loops::refusal::Reason;
+use crate::families::loops::schedule::Hardware;
 use crate::ir::{Function, Module};
 
 /// Sums of costs stay finite under any cost file.
 const MAX_COST: f64 = 1e300;
 /// A cost file may set to zero what is divided by.
 const LEAST_DIVISOR: f64 = f32::EPSILON as f64;
+
+const MAX_VECTOR_BYTES: f64 = 256.0;
 
 /// The 64-bit processors with caches. Each multiplies to 128 bits without a library, as the run-time test does.
 const ARCHITECTURES: [&str; 9] =
@@ -43,6 +46,15 @@ pub struct Machine {
     /// Vectors can load and store under a mask.
     #[serde(skip)]
     pub has_masks: bool,
+    /// Of the registers that our own vectors use, or 0 if there are none.
+    #[serde(skip)]
+    pub widest_bytes: f64,
+    #[serde(skip)]
+    maskable_bytes: Option<u64>,
+    #[serde(skip)]
+    pub has_threads: bool,
+    pub threads: f64,
+    pub thread_grain: f64,
     pub cycle: f64,
     pub instruction: f64,
     pub loop_instructions: f64,
@@ -52,6 +64,7 @@ pub struct Machine {
     loads_per_cycle: f64,
     stores_per_cycle: f64,
     arithmetic_per_cycle: f64,
+    wide_arithmetic_per_cycle: f64,
     operations_per_cycle: f64,
     pub float_latency: f64,
     pub divide_operations: f64,
@@ -84,10 +97,16 @@ impl Machine {
         Self { assumed_extent: table.assumed_extent.max(1.0), line_bytes: table.line_bytes.max(LEAST_DIVISOR), ..table }
     }
 
-    /// Loads, stores, arithmetic and all operations.
-    pub fn per_cycle(&self) -> [f64; 4] {
-        [self.loads_per_cycle, self.stores_per_cycle, self.arithmetic_per_cycle, self.operations_per_cycle]
-            .map(|rate| rate.max(LEAST_DIVISOR))
+    /// Loads, stores, arithmetic, arithmetic on the widest vectors, and all operations.
+    pub fn per_cycle(&self) -> [f64; 5] {
+        [
+            self.loads_per_cycle,
+            self.stores_per_cycle,
+            self.arithmetic_per_cycle,
+            self.wide_arithmetic_per_cycle,
+            self.operations_per_cycle,
+        ]
+        .map(|rate| rate.max(LEAST_DIVISOR))
     }
 
     /// Each level's usable bytes, and the cycles that it takes to bring a line into it.
@@ -113,13 +132,48 @@ impl Machine {
         let factor = |wanted| if has(wanted) { 2.0 } else { 1.0 };
         let has_vectors = !(has("-sse2") || has("-neon") || attributes.has("noimplicitfloat"));
         let is_i386 = is_narrow && triple.starts_with('i');
+        let is_x86 = is_i386 || ["x86_64", "amd64"].iter().any(|name| triple.starts_with(name));
+        let has_wide = ["+avx512f", "+avx512vl", "+avx512bw", "+avx512dq"].into_iter().all(has);
+        let available: f64 = if !has_vectors {
+            0.0
+        } else if has_wide {
+            4.0
+        } else {
+            factor("+avx")
+        };
+        // LLVM keeps to 256 bits unless the user asks for more. We go by the user's wish alone.
+        let wish = attributes
+            .text("prefer-vector-width")
+            .and_then(|bits| bits.parse::<u32>().ok())
+            .filter(|&bits| is_x86 && bits >= 128)
+            .map(|bits| (bits / 128) as f64);
+        let [llvms, ours] =
+            [wish.unwrap_or(2.0), wish.unwrap_or(4.0)].map(|most| self.vector_bytes * available.min(most));
+        // The vector units of 32-bit ARM and of older PowerPCs flush small numbers to zero.
+        let is_exact = is_x86 || ["aarch64", "arm64"].iter().any(|name| triple.starts_with(name));
         Ok(Self {
+            widest_bytes: if is_exact && !has("+soft-float") { ours } else { 0.0 },
+            maskable_bytes: if has_wide { Some(1) } else { has("+avx").then_some(4) },
             address_registers: self.address_registers * if is_i386 { 0.5 } else { 1.0 },
-            vector_bytes: if has_vectors { self.vector_bytes * factor("+avx") } else { 0.0 },
+            vector_bytes: llvms,
             registers: self.registers * if is_i386 { 0.5 } else { factor("+avx512vl") },
             has_masks: has("+avx") || has("+sve"),
             ..self.clone()
         })
+    }
+
+    pub fn hardware(&self) -> Hardware {
+        Hardware {
+            vector_bytes: (self.widest_bytes.min(MAX_VECTOR_BYTES) as u64)
+                .checked_ilog2()
+                .map_or(0, |power| 1 << power),
+            vector_registers: self.registers as u64,
+            is_wider_than_llvm: self.widest_bytes > self.vector_bytes,
+            maskable_bytes: self.maskable_bytes,
+            cache_bytes: self.l2_bytes as u64,
+            buffer_bytes: self.buffer_bytes,
+            has_threads: self.has_threads,
+        }
     }
 
     /// With caches that hold everything, so that only the core's cycles are left of a price.

@@ -10,9 +10,9 @@ use crate::families::loops::schedule::{Tile, WHOLE};
 
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
-    lines: f64,
+    pub lines: f64,
     /// The stretches of consecutive lines. Prefetching starts afresh for each.
-    runs: f64,
+    pub runs: f64,
     /// What the runs take of a cache. Rows that lie far apart compete for a few sets, and each needs an entry in
     /// the TLB.
     run_bytes: f64,
@@ -28,47 +28,56 @@ impl Pricer<'_> {
             let bytes = machine.caches()[level].0;
             fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes))
         };
-        (0..machine.caches().len()).filter(crossed).map(|level| self.fill(level, moved)).sum()
+        (0..machine.caches().len()).filter(crossed).map(|level| self.fill(level, self.footprint(moved))).sum()
     }
 
     /// The cycles to bring one block into all the caches.
     pub(super) fn compulsory_misses(&self, tile: Tile) -> f64 {
-        (0..self.machine.caches().len()).map(|level| self.fill(level, tile)).sum()
+        (0..self.machine.caches().len()).map(|level| self.fill(level, self.footprint(tile))).sum()
     }
 
-    fn fill(&self, level: usize, tile: Tile) -> f64 {
-        let Footprint { lines, runs, .. } = self.footprint(tile);
+    pub(super) fn fill(&self, level: usize, Footprint { lines, runs, .. }: Footprint) -> f64 {
         // A core hides most of a wait for the second cache, with or without prefetching.
         let run_lines = if level == 0 { self.machine.run_lines.min(1.0) } else { self.machine.run_lines };
         self.machine.caches()[level].1 * (lines + runs * run_lines)
     }
 
     fn footprint(&self, tile: Tile) -> Footprint {
-        *self.footprints.borrow_mut().entry(Tile::new(tile.group, tile.block)).or_insert_with(|| {
-            // References that move together, as in a stencil, share their lines.
-            let mut bundles = BTreeMap::<_, Vec<_>>::new();
-            for profile in self.profiles(tile) {
-                let extents = profile.extents(tile);
-                for stream in profile.main_streams().filter(|stream| self.takes_room(stream, extents)) {
-                    let sweeps = |dimension: &Dimension| {
-                        (0..MAX_DEPTH).any(|at| dimension.slopes[at] != 0 && tile.block[at] == WHOLE)
-                    };
-                    let course =
-                        |dimension: &Dimension| (!sweeps(dimension)).then_some((dimension.slopes, dimension.offset.1));
-                    let key = (stream.access.storage, stream.dimensions.iter().map(course).collect::<Vec<_>>());
-                    bundles.entry(key).or_default().push((stream, extents));
+        *self
+            .footprints
+            .borrow_mut()
+            .entry(Tile { packed: tile.packed, ..Tile::new(tile.group, tile.block) })
+            .or_insert_with(|| {
+                // References that move together, as in a stencil, share their lines.
+                let (mut bundles, mut panels) = (BTreeMap::<_, Vec<_>>::new(), Footprint::default());
+                for profile in self.profiles(tile) {
+                    let extents = profile.extents(tile);
+                    for stream in profile.main_streams().filter(|stream| self.takes_room(stream, extents)) {
+                        if stream.is_packed(tile) {
+                            panels.lines += volume(extents, stream.mask()) * stream.bytes() / self.machine.line_bytes;
+                            panels.runs += 1.0;
+                            continue;
+                        }
+                        let sweeps = |dimension: &Dimension| {
+                            (0..MAX_DEPTH).any(|at| dimension.slopes[at] != 0 && tile.block[at] == WHOLE)
+                        };
+                        let course = |dimension: &Dimension| {
+                            (!sweeps(dimension)).then_some((dimension.slopes, dimension.offset.1))
+                        };
+                        let key = (stream.access.storage, stream.dimensions.iter().map(course).collect::<Vec<_>>());
+                        bundles.entry(key).or_default().push((stream, extents));
+                    }
                 }
-            }
-            let parts = bundles.values().map(|bundle| {
-                let each = bundle.iter().map(|&(stream, extents)| self.covered(stream, extents, bundle));
-                each.max_by(|a, b| a.lines.total_cmp(&b.lines)).unwrap_or_default()
-            });
-            parts.fold(Footprint::default(), |a, b| Footprint {
-                lines: a.lines + b.lines,
-                runs: a.runs + b.runs,
-                run_bytes: a.run_bytes + b.run_bytes,
+                let parts = bundles.values().map(|bundle| {
+                    let each = bundle.iter().map(|&(stream, extents)| self.covered(stream, extents, bundle));
+                    each.max_by(|a, b| a.lines.total_cmp(&b.lines)).unwrap_or_default()
+                });
+                parts.fold(panels, |a, b| Footprint {
+                    lines: a.lines + b.lines,
+                    runs: a.runs + b.runs,
+                    run_bytes: a.run_bytes + b.run_bytes,
+                })
             })
-        })
     }
 
     /// A slot's buffer is reused for each tile, so a larger block does not stream through it.
@@ -78,7 +87,12 @@ impl Pricer<'_> {
     }
 
     /// The footprint of one stream, widened by the offsets of those that move with it.
-    fn covered(&self, stream: &Stream<'_>, extents: Extents, bundle: &[(&Stream<'_>, Extents)]) -> Footprint {
+    pub(super) fn covered(
+        &self,
+        stream: &Stream<'_>,
+        extents: Extents,
+        bundle: &[(&Stream<'_>, Extents)],
+    ) -> Footprint {
         let line = self.machine.line_bytes;
         // For each dimension, the distance from the first index to the last, and the number of indices.
         let mut sides: Vec<(f64, f64)> = Vec::new();

@@ -10,6 +10,8 @@ mod machine;
 mod memory;
 mod profile;
 mod sizes;
+mod teams;
+mod vectors;
 
 use std::cell::RefCell;
 use std::iter::Sum;
@@ -21,11 +23,16 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::cache::FunctionAnalyses;
 use crate::families::loops::schedule::{
-    Dependences, Graph, Mask, PlacedId, ScheduleNode, Schedules, StatementTable, Tile, WHOLE,
+    Dependences, Graph, Hardware, LoopKind, PlacedId, ScheduleNode, Schedules, StatementTable, Tile, WHOLE,
 };
 
 /// A partial block runs about this many times slower for each instance than a full one.
 const LEFT_OVER_FACTOR: f64 = 3.0;
+
+/// Of the shorter of two times that overlap.
+const UNHIDDEN_SHARE: f64 = 0.25;
+/// The size of the code that fills a panel.
+const PACK_LOOPS: f64 = 5.0;
 
 /// To test a row's pointer.
 const ROW_CYCLES: f64 = 8.0;
@@ -55,6 +62,8 @@ pub struct Pricer<'a> {
     analyses: &'a FunctionAnalyses<'a>,
     table: &'a StatementTable<'a>,
     dependences: &'a Dependences<'a>,
+    hardware: Hardware,
+    has_register_tiles: bool,
     /// By level.
     trips: Vec<f64>,
     profiles: IndexVec<PlacedId, Profile<'a>>,
@@ -67,7 +76,18 @@ impl<'a> Pricer<'a> {
         let (table, dependences) = (&theory.table, theory.dependences);
         let profiles = table.placed.iter().map(|placed| Profile::new(machine, analyses, table, placed)).collect();
         let (trips, footprints, bodies) = (Vec::new(), RefCell::default(), RefCell::default());
-        let mut pricer = Self { machine, analyses, table, dependences, trips, profiles, footprints, bodies };
+        let mut pricer = Self {
+            machine,
+            analyses,
+            table,
+            dependences,
+            hardware: theory.hardware,
+            has_register_tiles: theory.panel_side.is_some(),
+            trips,
+            profiles,
+            footprints,
+            bodies,
+        };
         pricer.resize(&sizes::typical_trips(analyses, table.nest));
         pricer
     }
@@ -103,14 +123,24 @@ impl<'a> Pricer<'a> {
             ScheduleNode::Nest(code) if self.table.is_small(tile(code)?) => (self.straight(tile(code)?), 0.0),
             ScheduleNode::Nest(code) => (self.part(None, tile(code)?), 0.0),
             ScheduleNode::Seq(first, second) => {
-                (self.part(tile(own), tile(first)?) + self.part(tile(own), tile(second)?), 0.0)
+                let (whole, parts) = (tile(own)?, [tile(first)?, tile(second)?]);
+                (parts.map(|part| self.part(Some(whole), part) + self.idle_cycles(whole, part)).iter().sum(), 0.0)
             }
             ScheduleNode::Steady(body) => (0.0, 2.0 * self.size(tile(body)?) + 2.0 * machine.loop_instructions),
-            ScheduleNode::Held(_) => (0.0, 1.0),
-            ScheduleNode::Loop { coordinate, body, unrolled, .. } => {
+            ScheduleNode::Held(_) | ScheduleNode::Packed(..) => (0.0, 1.0),
+            ScheduleNode::Pack(read, code) => {
+                let (tile, code) = (tile(own)?, tile(code)?);
+                let cycles = self.blocks(tile, false) * self.fill_cycles(tile, read) + self.memory_cycles(tile, code);
+                (cycles, PACK_LOOPS * machine.loop_instructions)
+            }
+            ScheduleNode::Loop { coordinate, body, kind, .. } => {
                 let (tile, body) = (tile(own)?, tile(body)?);
-                let cycles = self.core_cycles(tile, coordinate, body, unrolled) + self.memory_cycles(tile, body);
-                (cycles, if unrolled { self.copies_size(tile, body) } else { machine.loop_instructions })
+                let size = match kind {
+                    LoopKind::Vector => 1.0,
+                    LoopKind::Copies => self.copies_size(tile, body),
+                    _ => machine.loop_instructions,
+                };
+                (self.loop_cycles(tile, coordinate, body, kind) + self.team_cycles(tile, body, kind), size)
             }
         };
         Some(Price { cycles, instructions })
@@ -146,7 +176,15 @@ impl<'a> Pricer<'a> {
         self.blocks(part, false) * (self.misses(whole, part, part) + if is_due { self.straight(part) } else { 0.0 })
     }
 
-    /// Of the loop that runs `tile` by repeating `body`.
+    /// Of the loop that runs `tile` by repeating `body`, on one thread.
+    fn loop_cycles(&self, tile: Tile, coordinate: usize, body: Tile, kind: LoopKind) -> f64 {
+        let (core, memory) =
+            (self.core_cycles(tile, coordinate, body, kind.is_straight()), self.memory_cycles(tile, body));
+        // A register tile computes while its panels stream in.
+        let is_tile = body.lanes != 0 && !body.has_lanes(coordinate);
+        if is_tile { core.max(memory) + UNHIDDEN_SHARE * core.min(memory) } else { core + memory }
+    }
+
     fn core_cycles(&self, tile: Tile, coordinate: usize, body: Tile, unrolled: bool) -> f64 {
         let machine = self.machine;
         let (entries, iterations) = (self.blocks(tile, true), self.blocks(body, false));
@@ -155,8 +193,7 @@ impl<'a> Pricer<'a> {
         let (entry, iteration) = match (is_innermost, unrolled) {
             (true, false) => {
                 let (entry, iteration) = self.innermost(body, coordinate, trips);
-                let left_over = self.profiles(body).map(|profile| profile.left_over(body)).fold(0.0, f64::max);
-                (entry, iteration * (1.0 + (LEFT_OVER_FACTOR - 1.0) * left_over))
+                (entry, iteration * self.left_over_factor(body, coordinate))
             }
             (true, true) => (0.0, self.straight(body)),
             (false, false) => (machine.loop_entry, 1.0),
@@ -166,11 +203,27 @@ impl<'a> Pricer<'a> {
         entries * entry + iterations * iteration + edges
     }
 
+    /// How much longer a loop takes for the blocks that are partial.
+    fn left_over_factor(&self, body: Tile, coordinate: usize) -> f64 {
+        let share = |cut| self.profiles(body).map(|profile| profile.left_over(body, cut)).fold(0.0, f64::max);
+        let lanes = match self.deepest(body).find_map(|profile| self.spread(profile, body)) {
+            Some(_) if self.can_mask(body) && body.has_lanes(coordinate) => 0.0,
+            Some(spread) if !self.can_mask(body) => spread.width / spread.registers,
+            _ => 1.0,
+        };
+        1.0 + (LEFT_OVER_FACTOR - 1.0) * (share(!body.lanes) + lanes * share(body.lanes)).min(lanes.max(1.0))
+    }
+
     /// The cycles of the iterations that are peeled off a loop. They run one instance at a time, each behind a test.
     fn edges(&self, tile: Tile, coordinate: usize, body: Tile) -> f64 {
-        let peeled = self.profiles(body).map(|profile| profile.peeled(body, coordinate)).fold(0.0, f64::max);
+        let is_masked = self.table.masked(&self.hardware, body, coordinate).is_some();
+        let peeled = self.profiles(body).map(|profile| profile.peeled(body, coordinate, is_masked)).fold(0.0, f64::max);
         let rows = self.blocks(tile.with_block(coordinate, WHOLE), false);
-        rows * peeled * self.straight(Tile::new(body.group, body.block)) * LEFT_OVER_FACTOR
+        let each = match body.lanes {
+            0 => self.straight(Tile::new(body.group, body.block)) * LEFT_OVER_FACTOR,
+            _ => self.ragged_vectors(body),
+        };
+        rows * peeled * each
     }
 
     fn memory_cycles(&self, tile: Tile, body: Tile) -> f64 {
@@ -179,13 +232,18 @@ impl<'a> Pricer<'a> {
 
     /// As if the body were fully unrolled too, so that a loop around a long loop stays a loop.
     fn copies_size(&self, tile: Tile, body: Tile) -> f64 {
-        let copied = |profile: &Profile<'_>| profile.size * core::volume(profile.extents(body), Mask::MAX);
+        let copied = |profile: &Profile<'_>| profile.size * core::volume(profile.extents(body), !body.lanes);
         let trips = self.blocks(body, false) / self.blocks(tile, false);
         (trips - 1.0).max(0.0) * self.profiles(body).map(copied).sum::<f64>()
     }
 
     fn profiles(&self, tile: Tile) -> impl Iterator<Item = &Profile<'a>> {
         self.table.members(tile).iter().map(|&id| &self.profiles[id])
+    }
+
+    fn deepest(&self, tile: Tile) -> impl Iterator<Item = &Profile<'a>> {
+        let deepest = self.table.deepest(tile);
+        self.profiles(tile).filter(move |profile| deepest.clone().any(|placed| std::ptr::eq(placed, profile.placed)))
     }
 
     fn size(&self, tile: Tile) -> f64 {

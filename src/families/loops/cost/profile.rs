@@ -1,13 +1,13 @@
 //! What the cost model needs to know of one placed statement.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::machine::Machine;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::model::{Access, Input, MAX_DEPTH, Nest, Statement, Storage, Zone};
-use crate::families::loops::schedule::{Mask, Placed, StatementTable, Tile, WHOLE};
-use crate::ir::{Inst, InstId, Op, Opcode, Type, Value};
+use crate::families::loops::model::{Access, Input, MAX_DEPTH, Nest, Storage, Zone};
+use crate::families::loops::schedule::{Mask, Motion, Placed, StatementTable, Tile, WHOLE};
+use crate::ir::{BlockId, Inst, InstId, Op, Opcode, Type, Value};
 
 const PAGE_BYTES: f64 = 4096.0;
 
@@ -44,6 +44,11 @@ pub struct Stream<'a> {
     pub jumps: Mask,
     /// The dimensions that are tables of rows.
     pub tables: usize,
+    pub motions: [Motion; MAX_DEPTH],
+    /// Its number, if it can be packed.
+    pub read: Option<usize>,
+    /// It only leads to a row, which new code looks up by itself.
+    pub is_lookup: bool,
 }
 
 pub struct Dimension {
@@ -81,7 +86,11 @@ impl<'a> Profile<'a> {
         let mut arithmetic = |in_interior| {
             let (mut masks, mut arithmetic) = (inputs.clone(), Arithmetic::default());
             size = statement.shortcuts(in_interior).addresses.len();
-            for id in instructions(analyses, statement, in_interior) {
+            // A phi with one way in is no operation.
+            let blocks = statement.live_blocks(in_interior);
+            let is_live = |from: &&BlockId| blocks.iter().any(|(block, _)| block == *from);
+            let is_idle = |inst: &Inst| inst.op == Op::Phi && inst.blocks.iter().filter(is_live).count() < 2;
+            for &id in statement.shortcuts(in_interior).instructions.iter().filter(|&&id| !is_idle(&function[id])) {
                 let inst = &function[id];
                 size += 1 + inst.arguments().len();
                 widest =
@@ -113,6 +122,16 @@ impl<'a> Profile<'a> {
     /// A steady loop runs in the interior.
     pub fn arithmetic(&self, body: Tile) -> &Arithmetic {
         self.interior.as_ref().filter(|_| body.steady).unwrap_or(&self.everywhere)
+    }
+
+    /// The simple operations that the arithmetic of most instances is worth.
+    pub fn weight(&self) -> f64 {
+        self.interior.as_ref().unwrap_or(&self.everywhere).operations.iter().map(|&(_, weight)| weight).sum()
+    }
+
+    /// Whether what it writes lies side by side along a coordinate, as the cells of a register tile do.
+    pub fn accumulates_across(&self, coordinate: usize) -> bool {
+        self.streams.iter().any(|stream| stream.access.writes() && stream.motions[coordinate] == Motion::Contiguous)
     }
 
     /// The streams of most instances.
@@ -159,23 +178,27 @@ impl<'a> Profile<'a> {
     }
 
     /// The iterations along a coordinate in which an edge of its domain cuts through a small block.
-    pub fn peeled(&self, body: Tile, coordinate: usize) -> f64 {
-        let extents = self.extents(body);
+    pub fn peeled(&self, body: Tile, coordinate: usize, is_masked: bool) -> f64 {
+        let mut extents = self.extents(body);
+        if is_masked {
+            extents[coordinate] = 1.0;
+        }
         let slope = |bound: &Polynomial, at: usize| bound.slope(at).as_constant().unwrap_or(0).abs() as f64;
         let width = |bound: &Polynomial| bound.counters().map(|at| slope(bound, at) * (extents[at] - 1.0)).sum::<f64>();
+        let step = body.block[coordinate] as f64;
         let is_end = |bound: &&Polynomial| bound.counters().any(|at| at == coordinate);
         let ends = self.placed.bounds.iter().filter(is_end).map(|bound| width(bound) / slope(bound, coordinate));
         ends.chain(
-            self.placed.interior.iter().filter(is_end).map(|bound| 1.0 + width(bound) / slope(bound, coordinate)),
+            self.placed.interior.iter().filter(is_end).map(|bound| step + width(bound) / slope(bound, coordinate)),
         )
-        .sum()
+        .sum::<f64>()
+            / step
     }
 
-    /// The share of its instances that lie in partial blocks of a small tile.
-    pub fn left_over(&self, tile: Tile) -> f64 {
-        let share =
-            |(trips, size): (f64, i64)| if size > 1 { (trips.round() % size as f64).max(0.5) / trips } else { 0.0 };
-        self.trips.into_iter().zip(tile.block).map(share).sum::<f64>().min(1.0)
+    /// The share of its instances that lie in partial blocks of a small tile, along the coordinates of `cut`.
+    pub fn left_over(&self, tile: Tile, cut: Mask) -> f64 {
+        let share = |at: usize| (self.trips[at].round() % tile.block[at] as f64).max(0.5) / self.trips[at];
+        (0..MAX_DEPTH).filter(|&at| tile.block[at] > 1 && cut >> at & 1 == 1).map(share).sum::<f64>().min(1.0)
     }
 }
 
@@ -223,6 +246,11 @@ impl<'a> Stream<'a> {
             access,
             dimensions: subscripts.iter().enumerate().map(dimension).collect(),
             unit,
+            motions: std::array::from_fn(|at| {
+                if at < placed.map.axes.len() { placed.motion(nest, access, at) } else { Motion::Still }
+            }),
+            read: table.reads.iter().position(|read| std::ptr::eq(read.access, access)),
+            is_lookup: !nest.statements[placed.map.statement].live_accesses(true).any(|own| std::ptr::eq(own, access)),
             jumps: counters.fold(0, |all, counter| all | mask(&counter)),
             tables: if let Storage::Array(array) = access.storage { nest.arrays[array].tables.len() } else { 0 },
         }
@@ -230,6 +258,10 @@ impl<'a> Stream<'a> {
 
     pub fn bytes(&self) -> f64 {
         self.unit * self.access.span as f64
+    }
+
+    pub fn is_packed(&self, tile: Tile) -> bool {
+        self.read.is_some_and(|read| tile.packed >> read & 1 == 1)
     }
 
     /// What a row takes of a cache, with `most` for the worst case, when a dimension is walked.
@@ -294,34 +326,6 @@ pub fn latency(
         ready.extend(start.map(|start| (id.into(), start + own)));
     }
     to.written.iter().filter_map(|value| ready.get(value).copied()).reduce(f64::max)
-}
-
-/// What is left of a copy of a statement once LLVM has removed what its shortcuts make needless, operands first.
-fn instructions(analyses: &FunctionAnalyses<'_>, statement: &Statement, in_interior: bool) -> Vec<InstId> {
-    let (function, shortcuts) = (analyses.function, statement.shortcuts(in_interior));
-    let blocks = Vec::from_iter(statement.live_blocks(in_interior).into_iter().map(|(block, _)| block));
-    let own = blocks.iter().flat_map(|&block| &function[block].insts).copied();
-    let mut all = Vec::from_iter(statement.recomputed().chain(own.filter(|id| statement.needed.contains(id))));
-    let forks = blocks.iter().filter(|&&block| shortcuts.edges.iter().filter(|edge| edge.0 == block).count() > 1);
-    let tests = forks.flat_map(|&block| &function[function.terminator(block)].operands).copied();
-    let mut used = FxHashSet::from_iter(tests.chain(statement.outputs.iter().map(|output| output.1)));
-    all.reverse();
-    all.retain(|&id| {
-        let inst = &function[id];
-        let is_used = used.contains(&id.into()) || !matches!(inst.op, Op::Pure(_) | Op::Phi | Op::Load(_));
-        let rebuilt = inst.address_index().filter(|_| shortcuts.addresses.contains_key(&id));
-        used.extend(
-            inst.operands
-                .iter()
-                .enumerate()
-                .filter(|&(index, _)| is_used && Some(index) != rebuilt)
-                .map(|(_, &value)| value),
-        );
-        // A phi with one way in is no operation.
-        is_used && !(inst.op == Op::Phi && inst.blocks.iter().filter(|&from| blocks.contains(from)).count() < 2)
-    });
-    all.reverse();
-    all
 }
 
 fn mask(form: &Polynomial) -> Mask {

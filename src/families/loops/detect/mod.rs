@@ -9,6 +9,7 @@ mod arrays;
 mod borders;
 mod branches;
 mod coalesce;
+mod copies;
 mod exits;
 mod forest;
 mod guards;
@@ -159,6 +160,9 @@ fn read(
     }
     accesses::collect(analyses, &arrays, &locals, &memory.addresses, &mut statements);
     let reductions = reductions::mark(function, &mut statements);
+    for statement in statements.iter_mut().filter(|statement| !statement.is_idle()) {
+        copies::describe(analyses, statement);
+    }
 
     let mut premises = memory.premises;
     premises.absorb(branches.premises, &[]);

@@ -12,7 +12,7 @@ mod tree;
 pub use access::{Access, Array, Scalar, ScalarSlot, Scatter, Site, Storage, Zone};
 pub use estimates::Estimates;
 pub use nest::{Hoisted, Nest, Origin, Probe, Stage};
-pub use statement::{Guard, Input, Shortcuts, Statement};
+pub use statement::{Guard, Input, LaneBytes, Shortcuts, Statement};
 pub use tree::{Item, LoopTree};
 
 /// The deepest nest. Of a deeper one, the inner loops are taken.

@@ -19,6 +19,8 @@ pub struct Statement {
     pub guards: Vec<Guard>,
     pub accesses: Vec<Access>,
     pub has_effects: bool,
+    /// On another thread it might do something else.
+    pub needs_its_thread: bool,
     /// In reverse postorder. A statement that only sets phis has none.
     pub blocks: Vec<BlockId>,
     /// The instructions of `blocks` that a copy needs, without terminators.
@@ -48,6 +50,18 @@ pub struct Shortcuts {
     pub addresses: BTreeMap<InstId, Recurrence>,
     /// The edges between its blocks that can still be taken.
     pub edges: FxHashSet<(BlockId, BlockId)>,
+    /// Those that are still of use, operands first.
+    pub instructions: Vec<InstId>,
+    /// If it could run several instances at once, each in a lane of some vectors.
+    pub lane_bytes: Option<LaneBytes>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LaneBytes {
+    /// Of what it loads and stores.
+    pub narrowest: u64,
+    /// Of all its values.
+    pub widest: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +117,13 @@ impl Statement {
     }
 
     pub fn shortcuts(&self, in_interior: bool) -> &Shortcuts {
-        if in_interior { &self.in_interior } else { &self.everywhere }
+        if in_interior && !self.interior.is_empty() { &self.in_interior } else { &self.everywhere }
+    }
+
+    /// The accesses that a copy makes itself, rather than through the addresses that it rebuilds.
+    pub fn live_accesses(&self, in_interior: bool) -> impl Iterator<Item = &Access> {
+        let live = &self.shortcuts(in_interior).instructions;
+        self.accesses.iter().filter(|access| access.sites.is_empty() || access.sites.iter().any(|id| live.contains(id)))
     }
 
     pub fn recomputed(&self) -> impl Iterator<Item = InstId> {

@@ -3,8 +3,9 @@
 use egg::Id;
 use indexmap::IndexMap;
 
+use super::node::{LoopKind, ScheduleNode};
 use super::placement::{Map, Placed};
-use super::terms::{Atom, Graph, ScheduleNode};
+use super::terms::{Atom, Graph};
 use super::tile::{StatementTable, Tile};
 use crate::engine::extraction::Extracted;
 use crate::engine::terms::Term;
@@ -42,10 +43,21 @@ impl<'a> Schedule<'a> {
     ) -> Self {
         let node = |class| node(class).expect("only well-formed terms are admitted");
         let code = node(root).children()[0];
-        let (mut nodes, mut pending) = (IndexMap::new(), vec![code]);
-        while let Some(class) = pending.pop() {
-            nodes.insert(class, (node(class), graph.data(class).tile().expect("the operands of code are code")));
-            pending.extend(node(class).children());
+        let (mut nodes, mut pending) = (IndexMap::new(), vec![(code, None)]);
+        while let Some((class, shared_by)) = pending.pop() {
+            let (mut own, mut inside) = (node(class), shared_by);
+            // Teams do not nest. A wavefront belongs to the node directly around it.
+            match (&mut own, shared_by) {
+                (ScheduleNode::Loop { kind: LoopKind::Threads, body, .. }, None) => inside = Some(*body),
+                (ScheduleNode::Loop { kind: kind @ (LoopKind::Threads | LoopKind::Wavefront), .. }, Some(body))
+                    if body != class || *kind == LoopKind::Threads =>
+                {
+                    *kind = LoopKind::For
+                }
+                _ => {}
+            }
+            nodes.insert(class, (own, graph.data(class).tile().expect("the operands of code are code")));
+            pending.extend(own.children().into_iter().map(|child| (child, inside)));
         }
         Self { table, nodes, code, is_forced: false }
     }
@@ -68,13 +80,22 @@ impl<'a> Schedule<'a> {
         self.nodes.keys().copied()
     }
 
+    /// The classes from `top` down to a statement in it, outermost first.
+    pub fn path(&self, top: Id, statement: usize) -> impl Iterator<Item = Id> {
+        let holds =
+            move |&class: &Id| self.table.statements(self.tile(class)).any(|own| own.map.statement == statement);
+        std::iter::successors(Some(top), move |&class| self.node(class).children().into_iter().find(holds))
+    }
+
     /// Whether every access stays, and in its order, so that it does not matter which of them overlap.
     pub fn keeps_order(&self) -> bool {
         self.classes().all(|class| match self.node(class) {
             ScheduleNode::Statement | ScheduleNode::Nest(_) => true,
             ScheduleNode::Seq(first, second) => self.table.follows_in_order(self.tile(first), self.tile(second)),
-            ScheduleNode::Loop { coordinate, .. } => self.table.walks_in_order(self.tile(class), coordinate),
-            ScheduleNode::Steady(_) | ScheduleNode::Held(_) => false,
+            ScheduleNode::Loop { coordinate, kind: LoopKind::For | LoopKind::Copies, .. } => {
+                self.table.walks_in_order(self.tile(class), coordinate)
+            }
+            _ => false,
         })
     }
 
@@ -89,8 +110,12 @@ impl<'a> Schedule<'a> {
                 return self.table.statements(self.tile(class)).map(spell).collect();
             }
             ScheduleNode::Seq(..) => "seq".to_owned(),
-            ScheduleNode::Loop { coordinate, block, unrolled: true, .. } => format!("copies {coordinate} {block}"),
-            ScheduleNode::Loop { coordinate, block, step, .. } => format!("for {coordinate} {block} {step}"),
+            ScheduleNode::Loop { coordinate, block, step, kind, .. } => {
+                let step = if kind.is_straight() { String::new() } else { format!(" {step}") };
+                format!("{} {coordinate} {block}{step}", kind.operator())
+            }
+            ScheduleNode::Pack(read, _) => format!("pack {read}"),
+            ScheduleNode::Packed(read, _) => format!("packed {read}"),
             ScheduleNode::Steady(_) => "steady".to_owned(),
             ScheduleNode::Held(_) => "held".to_owned(),
             ScheduleNode::Nest(_) => "nest".to_owned(),

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::placement::Map;
-use super::tile::{Mask, PlacedId, StatementTable, Tile};
+use super::tile::{MAX_LANES, Mask, PlacedId, StatementTable, Tile};
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::families::loops::model::{Access, MAX_DEPTH, Nest, Storage};
 use crate::poly::inequalities::{System, equation, negated};
@@ -91,7 +91,37 @@ impl<'a> Dependences<'a> {
             || !self.any(table, [tile; 2], |found| matches!(found.directions[coordinate], Direction::Back(_)))
     }
 
-    /// The coordinates of a jammed loop's block and then its own, if the block's instances may each have a loop of their own.
+    /// Whether any two instances of one block of `tile` that meet pass `test`, even if their updates commute.
+    pub fn any_meeting(&self, table: &StatementTable<'_>, tile: Tile, test: impl Fn(&[Direction]) -> bool) -> bool {
+        let passes = |found: &Dependence| found.stays_within(tile.fixed()) && test(&found.directions);
+        let (members, meet) =
+            (table.members(tile), |source, sink| self.between(table, [source, sink]).iter().any(passes));
+        self.nest.ordered.is_some() || members.iter().any(|&source| members.iter().any(|&sink| meet(source, sink)))
+    }
+
+    /// Whether a block of `tile` may write an element that its steady iterations get by a read.
+    ///
+    /// Along a coordinate in which the block is no larger than a register tile, such an iteration keeps its bounds at
+    /// every value in the block, and so at the writer's.
+    pub fn may_overwrite(&self, table: &StatementTable<'_>, tile: Tile, read: usize) -> bool {
+        let (Some(reader), access) = (table.reader(tile, read), table.reads[read].access) else { return true };
+        let is_near = |at: usize| (1..=MAX_LANES).contains(&tile.block[at]);
+        let readers = |form: &Polynomial| form.substitute(|at| Some(Polynomial::counter(MAX_DEPTH + at)));
+        let mixed = |form: &Polynomial| {
+            form.substitute(|at| Some(Polynomial::counter(at + if is_near(at) { 0 } else { MAX_DEPTH })))
+        };
+        let same = (0..MAX_DEPTH)
+            .filter(|&at| tile.block[at] == 1)
+            .flat_map(|at| equation(Polynomial::counter(at).plus(-1, &Polynomial::counter(MAX_DEPTH + at))));
+        let bounds = reader.bounds.iter().flat_map(|bound| [readers(bound), mixed(bound)]);
+        let known = System::default().with(&Vec::from_iter(same.chain(bounds).flatten()));
+        let subscripts = access.subscripts.iter().map(|subscript| readers(&reader.in_coordinates(subscript)?));
+        subscripts
+            .collect::<Option<Vec<_>>>()
+            .is_none_or(|subscripts| is_written(table, tile, access, &subscripts, &known))
+    }
+
+    /// The coordinates of a jammed loop's copies and then its own, if the copies may each have a loop of their own.
     pub fn unjammed_order(
         &self,
         table: &StatementTable<'_>,
@@ -99,7 +129,8 @@ impl<'a> Dependences<'a> {
         coordinate: usize,
         body: Tile,
     ) -> Option<Vec<usize>> {
-        let order: Vec<_> = (0..MAX_DEPTH).filter(|&at| body.block[at] > 1).chain([coordinate]).collect();
+        let is_copied = |&at: &usize| body.block[at] > 1 && !body.has_lanes(at);
+        let order: Vec<_> = (0..MAX_DEPTH).filter(is_copied).chain([coordinate]).collect();
         for &at in &order {
             if !self.allow_walk(table, tile, at) {
                 return None;
@@ -111,7 +142,7 @@ impl<'a> Dependences<'a> {
         (!table.private_slots(tile).any(splits)).then_some(order)
     }
 
-    fn find(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Dependence> {
+    pub(super) fn find(&self, maps @ [source, sink]: [&Map; 2]) -> Vec<Dependence> {
         // The distances along the coordinates are counters too, after those of the two instances.
         let first = 2 * self.nest.loops.len();
         let distances = first..first + source.axes.len().min(sink.axes.len());
@@ -218,6 +249,24 @@ pub fn overlap(
         Some([gap.offset(behind)?, gap.scaled(-1)?.offset(ahead)?])
     });
     sides.flatten().filter(Polynomial::is_affine).collect()
+}
+
+/// Whether an instance of `tile`, at coordinates of which `known` holds, may write what `read` gets at `subscripts`.
+pub fn is_written(
+    table: &StatementTable<'_>,
+    tile: Tile,
+    read: &Access,
+    subscripts: &[Polynomial],
+    known: &System,
+) -> bool {
+    table.statements(tile).any(|writer| {
+        let accesses = table.nest.statements[writer.map.statement].accesses.iter();
+        accesses.filter(|write| write.writes() && write.storage == read.storage).any(|write| {
+            let meeting =
+                overlap([(subscripts, read.span), (&write.subscripts, write.span)], |form| writer.in_coordinates(form));
+            !known.with(&meeting).with(&writer.domain().unwrap_or_default()).is_empty()
+        })
+    })
 }
 
 /// The directions that occur among the counters `distances` of a system.

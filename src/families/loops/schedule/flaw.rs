@@ -2,7 +2,7 @@
 
 use super::dependences::{Dependences, Direction};
 use super::placement::Placed;
-use super::tile::{GroupId, SMALL_BLOCK, SMALL_SIDE, StatementTable, Tile, WHOLE};
+use super::tile::{GroupId, MAX_LANES, SMALL_BLOCK, SMALL_SIDE, StatementTable, Tile, WHOLE};
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::model::{Access, MAX_DEPTH, Storage};
 use crate::families::loops::words::{NestWords, Text, enumerate, quoted};
@@ -41,6 +41,19 @@ pub enum Flaw {
     Walk(Tile, usize),
     /// A dependence leads from the group to the tile that would run before it.
     Order(Tile, GroupId),
+    /// Instances of the tile that differ in the coordinate meet, and so cannot run at once.
+    Carried(Tile, usize),
+    NoVectors,
+    MisshapenVector,
+    /// Each of these is about the read with this number.
+    NoSuchRead(usize),
+    IrregularReader(usize),
+    Unpaired(usize),
+    Overwritten(usize),
+    NoThreads,
+    TooFineForThreads,
+    MisplacedFront,
+    TiedToThread(usize),
 }
 
 /// What puts flaws into words.
@@ -77,19 +90,45 @@ impl<'a> Critic<'a> {
                 format!("a block of {block} is not two or more whole steps of {step}, or is larger than {MAX_BLOCK}")
             }
             Flaw::MisplacedMark => {
-                "`held` and `steady` go, in that order, directly inside a long `for` with a step of 1".to_owned()
+                "`held` and `steady` go, in that order, directly inside a long `for` with a step of 1 or of a vector"
+                    .to_owned()
             }
             Flaw::MarkOnLargeBody => format!(
-                "the body of `held` or `steady` has more than {SMALL_SIDE} instances along a coordinate, or \
+                "the body of `held`, `steady` or `packed` has more than {SMALL_SIDE} instances along a coordinate, or \
                  {SMALL_BLOCK} in all"
             ),
             Flaw::TooManyCopies => format!("`copies` needs a constant trip count of at most {SMALL_BLOCK}"),
             Flaw::Incomplete(tile) => self.omission(tile),
             Flaw::BuffersTooLarge => {
-                "the buffers for its scalars would exceed the cost model's `buffer-bytes`, or have no fixed size"
-                    .to_owned()
+                "its buffers would exceed the cost model's `buffer-bytes`, or have no fixed size".to_owned()
             }
-            Flaw::KeepsItsOrder | Flaw::Walk(..) | Flaw::Order(..) => match self.witness(flaw) {
+            Flaw::NoVectors => "the target has no vectors that round as its scalars do".to_owned(),
+            Flaw::MisshapenVector => {
+                format!("a `vector` has one statement for its body, and a power of two up to {MAX_LANES} for its width")
+            }
+            Flaw::NoSuchRead(read) => {
+                let each = self.table.reads.iter().zip(0..).map(|(own, number)| {
+                    format!("{number} for {} in S{}", quoted(self.words.access(own.access)), own.statement)
+                });
+                let known = Some(enumerate(each, "and")).filter(|known| !known.is_empty());
+                format!("it makes no read {read}; those that can be packed are {}", known.as_deref().unwrap_or("none"))
+            }
+            Flaw::IrregularReader(read) => {
+                format!("the bounds of its loops are too steep to tell which of {} are read", self.read(read))
+            }
+            Flaw::Unpaired(read) => {
+                format!("`(pack {read} ...)` goes around a long loop with one `(packed {read} ...)` in it")
+            }
+            Flaw::Overwritten(read) => format!("it writes elements that it would pack for {}", self.read(read)),
+            Flaw::NoThreads => {
+                "threads need `--parallel`, 64-bit Linux, and a function that may call a library".to_owned()
+            }
+            Flaw::TooFineForThreads => "an iteration of `threads` or `wavefront` must hold a long loop".to_owned(),
+            Flaw::MisplacedFront => "a `wavefront` goes directly inside `threads` over another coordinate".to_owned(),
+            Flaw::TiedToThread(statement) => {
+                format!("S{statement} sets a scalar that all iterations share, or depends on the thread that runs it")
+            }
+            Flaw::KeepsItsOrder | Flaw::Walk(..) | Flaw::Order(..) | Flaw::Carried(..) => match self.witness(flaw) {
                 Some(witness) => format!("{}: {}", self.form(flaw, &witness), self.dependence(&witness)),
                 None => {
                     let refusal = self.table.nest.ordered.map(|refusal| self.words.words.refusal(refusal));
@@ -97,6 +136,10 @@ impl<'a> Critic<'a> {
                 }
             },
         }
+    }
+
+    fn read(&self, read: usize) -> String {
+        quoted(self.words.access(self.table.reads[read].access))
     }
 
     /// Why a rule may not put `new` in the place of `old`.
@@ -130,7 +173,7 @@ impl<'a> Critic<'a> {
     fn witness(&self, flaw: Flaw) -> Option<Witness<'a>> {
         let (sources, sinks, walked) = match flaw {
             _ if self.table.nest.ordered.is_some() => return None,
-            Flaw::Walk(tile, coordinate) => (tile, tile, Some(coordinate)),
+            Flaw::Walk(tile, coordinate) | Flaw::Carried(tile, coordinate) => (tile, tile, Some(coordinate)),
             Flaw::Order(first, second) => (Tile::new(second, first.block), first, None),
             _ => return None,
         };
@@ -140,7 +183,11 @@ impl<'a> Critic<'a> {
         {
             for found in self.dependences.between(table, [source, sink]).iter() {
                 let is_reversed = walked.is_none_or(|at| matches!(found.directions[at], Direction::Back(_)));
-                if is_reversed && !found.commutes && found.stays_within(sources.fixed()) {
+                let is_witness = match flaw {
+                    Flaw::Carried(_, at) => found.directions[at] != Direction::Level,
+                    _ => is_reversed && !found.commutes,
+                };
+                if is_witness && found.stays_within(sources.fixed()) {
                     let ends = [(source, found.accesses[0]), (sink, found.accesses[1])].map(|(id, access)| {
                         (&table.placed[id], &table.nest.statements[table.placed[id].map.statement].accesses[access])
                     });
@@ -162,6 +209,7 @@ impl<'a> Critic<'a> {
             (Flaw::Walk(_, walked), _) if source.map.axes[walked].level != sink.map.axes[walked].level => {
                 format!("the two loops over {} cannot be fused", name(walked))
             }
+            (Flaw::Carried(_, at), _) => format!("the iterations over {} cannot run at once", name(at)),
             (Flaw::Walk(_, walked), _) => format!("the loop cannot run in the order of {}", name(walked)),
             _ => format!("S{} cannot run ahead of S{}", sink.map.statement, source.map.statement),
         }
@@ -207,6 +255,8 @@ impl<'a> Critic<'a> {
         match tile.block.iter().position(|&size| size != WHOLE) {
             _ if !missing.is_empty() => format!("it leaves out {missing}"),
             Some(at) => format!("no loop walks all of coordinate {at}, which takes a block of 0"),
+            None if tile.packed != 0 => self.spell(Flaw::Unpaired(tile.packed.trailing_zeros() as usize)),
+            None if tile.front.is_some() => self.spell(Flaw::MisplacedFront),
             None => self.spell(Flaw::MisplacedMark),
         }
     }

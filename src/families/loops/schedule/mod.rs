@@ -1,18 +1,27 @@
 //! The schedules of a nest: the [terms] that spell them, and which of those keep the nest's [dependences].
 
+mod bodies;
 mod chosen;
 mod dependences;
 mod flaw;
 mod forced;
+mod hardware;
+mod node;
 #[cfg(test)]
 mod parse;
 mod placement;
+mod reads;
 mod remap;
+mod shapes;
+mod skewing;
 mod terms;
 mod tile;
 
 pub use chosen::Schedule;
-pub use dependences::{Dependence, Dependences, Direction, overlap};
+pub use dependences::{Dependence, Dependences, Direction, is_written, overlap};
+pub use hardware::Hardware;
+pub use node::{LoopKind, ScheduleNode};
 pub use placement::{Map, Placed};
-pub use terms::{Graph, ScheduleNode, Schedules};
+pub use reads::Motion;
+pub use terms::{Graph, Schedules};
 pub use tile::{Mask, PlacedId, StatementTable, Tile, WHOLE};

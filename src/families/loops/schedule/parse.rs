@@ -4,7 +4,7 @@ use egg::Id;
 use indexmap::IndexMap;
 use symbolic_expressions::Sexp;
 
-use super::{Map, Schedule, ScheduleNode, StatementTable, Tile, WHOLE};
+use super::{LoopKind, Map, Schedule, ScheduleNode, StatementTable, Tile, WHOLE};
 
 impl<'a> Schedule<'a> {
     /// `term` is as in a note, but a statement is its index in `maps`.
@@ -29,13 +29,14 @@ fn add(table: &mut StatementTable<'_>, maps: &[Map], term: &Sexp, nodes: &mut Ve
                 (ScheduleNode::Seq(first, last), Tile::new(table.group(members).unwrap(), inner.block))
             }
             "steady" => (ScheduleNode::Steady(last), Tile { steady: true, ..inner }),
+            "pack" => (ScheduleNode::Pack(number(&parts[1]), last), inner),
             operator => {
-                let (coordinate, block, unrolled) = (number(&parts[1]), number(&parts[2]) as i64, operator == "copies");
-                let step = if unrolled { 1 } else { number(&parts[3]) as i64 };
-                (
-                    ScheduleNode::Loop { coordinate, block, step, body: last, unrolled },
-                    inner.with_block(coordinate, block),
-                )
+                let kind = LoopKind::ALL.into_iter().find(|kind| kind.operator() == operator).unwrap();
+                let (coordinate, block) = (number(&parts[1]), number(&parts[2]) as i64);
+                let step = if kind.is_straight() { 1 } else { number(&parts[3]) as i64 };
+                let mut tile = inner.with_block(coordinate, block);
+                tile.lanes |= u16::from(kind == LoopKind::Vector) << coordinate;
+                (ScheduleNode::Loop { coordinate, block, step, body: last, kind }, tile)
             }
         }
     } else {

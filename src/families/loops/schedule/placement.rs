@@ -1,7 +1,7 @@
 //! Where a statement's instances lie in the coordinate space that schedules walk.
 
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::model::Nest;
+use crate::families::loops::model::{Nest, Scalar};
 use crate::poly::inequalities::equation;
 
 /// One coordinate of a statement's instances.
@@ -44,6 +44,11 @@ impl Map {
     /// The coordinate that stands for a loop.
     pub fn coordinate(&self, level: usize) -> Option<usize> {
         self.axes.iter().position(|axis| axis.level == Some(level))
+    }
+
+    /// Whether instances that differ in a coordinate have different copies of a scalar.
+    pub fn has_copies_along(&self, scalar: &Scalar, coordinate: usize) -> bool {
+        scalar.home.filter(|_| self.expanded).and_then(|home| self.coordinate(home)) >= Some(coordinate)
     }
 
     /// Its coordinates, as in `[%L0,%L1+%L0]`, and then its [mark](Self::mark). Counters go by their depths, so that

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::dependences::{Dependence, Dependences, Direction};
 use super::placement::{Axis, Map};
+use super::skewing::time_skewed;
 use super::tile::{PlacedId, SMALL_SIDE, StatementTable, Tile};
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::model::{Item, MAX_DEPTH, Nest};
@@ -36,6 +37,7 @@ impl<'a> Remapper<'a> {
             "sunk" if is_original => self.sunk().into_iter().collect(),
             "shifted" if is_original => self.shifted().into_iter().collect(),
             "skewed" if is_plain => levels.filter_map(|level| self.skewed(level)).collect(),
+            "time-skewed" if is_original => time_skewed(nest, self.dependences, &self.maps).into_iter().collect(),
             "reversed" if is_original => levels.filter_map(|level| self.reversed(level)).collect(),
             _ => Vec::new(),
         };

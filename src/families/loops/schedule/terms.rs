@@ -7,14 +7,17 @@
 use egg::Id;
 use rustc_hash::FxHashMap;
 
-use super::dependences::Dependences;
+use super::dependences::{Dependences, Direction};
 use super::flaw::{Critic, Flaw, MAX_BLOCK};
+use super::hardware::Hardware;
+use super::node::{LoopKind, ScheduleNode};
 use super::placement::Map;
 use super::remap::Remapper;
-use super::tile::{GroupId, Mask, PlacedId, SMALL_BLOCK, StatementTable, Tile, WHOLE};
+use super::shapes::{Axes, panel_side};
+use super::tile::{GroupId, MAX_LANES, Mask, PlacedId, SMALL_BLOCK, StatementTable, Tile, WHOLE};
 use crate::engine::structural::Structure;
 use crate::engine::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
-use crate::families::loops::model::{MAX_DEPTH, ScalarSlot};
+use crate::families::loops::model::{MAX_DEPTH, ScalarSlot, Storage};
 use crate::families::loops::words::NestWords;
 
 /// Later ones are mostly the same dependences in other tiles.
@@ -36,72 +39,7 @@ pub enum Meaning {
     Nest,
 }
 
-/// A node with its numbers read.
-#[derive(Clone, Copy)]
-pub enum ScheduleNode {
-    Statement,
-    Seq(Id, Id),
-    Loop { coordinate: usize, block: i64, step: i64, body: Id, unrolled: bool },
-    Steady(Id),
-    Held(Id),
-    Nest(Id),
-}
-
 pub type Graph<'a> = TermGraph<Schedules<'a>>;
-
-impl ScheduleNode {
-    /// The node that was added under `id`.
-    pub fn added_as(graph: &Graph<'_>, id: Id) -> Option<Self> {
-        Self::read(graph, graph.egraph.id_to_node(id))
-    }
-
-    pub fn read(graph: &Graph<'_>, term: &Term<Atom>) -> Option<Self> {
-        let walk = |coordinate, block, step, body, unrolled| {
-            let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&index| index < MAX_DEPTH)?;
-            Some(Self::Loop { coordinate, block: graph.int(block)?, step, body, unrolled })
-        };
-        match term.as_apply()? {
-            ("stmt", _) => Some(Self::Statement),
-            ("seq", &[first, second]) => Some(Self::Seq(first, second)),
-            ("for", &[coordinate, block, step, body]) => walk(coordinate, block, graph.int(step)?, body, false),
-            ("copies", &[coordinate, block, body]) => walk(coordinate, block, 1, body, true),
-            ("steady", &[body]) => Some(Self::Steady(body)),
-            ("held", &[body]) => Some(Self::Held(body)),
-            ("nest", &[code]) => Some(Self::Nest(code)),
-            _ => None,
-        }
-    }
-
-    pub fn children(self) -> Vec<Id> {
-        match self {
-            Self::Statement => Vec::new(),
-            Self::Seq(first, second) => vec![first, second],
-            Self::Loop { body, .. } | Self::Steady(body) | Self::Held(body) | Self::Nest(body) => vec![body],
-        }
-    }
-
-    /// The expanded slots whose values this node keeps for all of its block at once, because it runs the
-    /// statements of a slot apart or repeats them. Each comes with the number of coordinates of its home.
-    pub fn expanded_scalars(
-        self,
-        table: &StatementTable<'_>,
-        tile: Tile,
-        tile_of: impl Fn(Id) -> Option<Tile>,
-    ) -> Vec<(ScalarSlot, usize)> {
-        let owns =
-            |part: Id, slot| tile_of(part).is_some_and(|part| table.private_slots(part).any(|(own, _)| own == slot));
-        let is_torn = |&(slot, home): &(ScalarSlot, usize)| match self {
-            Self::Seq(first, second) => !owns(first, slot) && !owns(second, slot),
-            Self::Loop { coordinate, .. } => coordinate >= home,
-            _ => false,
-        };
-        table
-            .private_slots(tile)
-            .filter(|&(_, home)| tile.block[..home].iter().any(|&size| size != 1))
-            .filter(is_torn)
-            .collect()
-    }
-}
 
 impl Meaning {
     pub fn tile(self) -> Option<Tile> {
@@ -114,8 +52,11 @@ pub struct Schedules<'a> {
     pub table: StatementTable<'a>,
     pub dependences: &'a Dependences<'a>,
     pub words: &'a NestWords<'a>,
-    /// The most that the buffers of one term may take.
-    buffer_bytes: u64,
+    pub hardware: Hardware,
+    /// `None` if the nest has no use for register tiles.
+    pub panel_side: Option<i64>,
+    /// Whether the search is to go beyond register tiles.
+    pub is_thorough: bool,
     /// Whether the nest has a statement in several loops, and may be reordered.
     is_nested: bool,
     /// Whether a group, with some coordinates fixed, may be walked along another.
@@ -130,15 +71,18 @@ impl<'a> Schedules<'a> {
         table: StatementTable<'a>,
         dependences: &'a Dependences<'a>,
         words: &'a NestWords<'a>,
-        buffer_bytes: u64,
+        hardware: Hardware,
     ) -> Self {
         let nest = table.nest;
         let is_nested = nest.ordered.is_none() && nest.scheduled().any(|statement| nest.loops_of(statement).len() > 1);
+        let panel_side = panel_side(nest, &hardware);
         Self {
             table,
             dependences,
             words,
-            buffer_bytes,
+            hardware,
+            panel_side,
+            is_thorough: panel_side.is_none(),
             is_nested,
             walks: FxHashMap::default(),
             classes: FxHashMap::default(),
@@ -156,18 +100,39 @@ impl<'a> Schedules<'a> {
             |a: &Map, b: &Map| a.axes.get(coordinate).is_some_and(|axis| b.axes.get(coordinate) == Some(axis));
         let mut parts = Vec::new();
         for maps in maps.chunk_by(share_a_loop) {
-            let term = if maps[0].axes.len() == coordinate {
-                let atoms = [Atom::Statement(maps[0].statement), Atom::Map(self.table.place(maps[0].clone())?)];
-                let [statement, map] = atoms.map(|atom| graph.add(self, Term::Atom(atom)));
-                Term::apply("stmt", &[statement?, map?])
+            parts.push(if maps[0].axes.len() == coordinate {
+                let id = self.table.place(maps[0].clone())?;
+                self.statement(graph, id)?
             } else {
-                let [at, block, step] = [coordinate as i64, WHOLE, 1].map(|value| graph.add(self, Term::Int(value)));
-                Term::apply("for", &[at?, block?, step?, self.arrange(graph, maps, coordinate + 1)?])
-            };
-            parts.push(graph.add(self, term)?);
+                let body = self.arrange(graph, maps, coordinate + 1)?;
+                self.apply(graph, "for", &[coordinate as i64, WHOLE, 1], body)?
+            });
         }
-        let last = parts.pop()?;
-        parts.into_iter().try_rfold(last, |rest, part| graph.add(self, Term::apply("seq", &[part, rest])))
+        self.sequence(graph, parts)
+    }
+
+    fn values(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Option<Vec<Id>> {
+        let (&last, first) = operands.split_last()?;
+        if function == "panel-sides" {
+            return Some(Vec::from_iter(graph.add(self, Term::Int(self.panel_side?.checked_mul(graph.int(last)?)?))));
+        }
+        let numbers: Vec<_> = first.iter().map(|&number| graph.int(number)).collect::<Option<_>>()?;
+        let at = |index: usize| usize::try_from(numbers[index]).ok().filter(|&at| at < MAX_DEPTH);
+        let tile = graph.data(last).tile()?;
+        Some(match function {
+            "jammed" => self.jammed(graph, tile, Axes { rows: at(0)?, columns: at(1)?, reduction: at(2)? }),
+            "widened" => vec![self.widened(graph, tile, at(0)?)?],
+            "strips" => vec![self.strips(graph, at(0)?, numbers[1], last)?],
+            "strided-reads" => {
+                let reads = self.worth_packing(tile, at(0)?);
+                reads.into_iter().filter_map(|read| graph.add(self, Term::Int(read as i64))).collect()
+            }
+            _ if self.table.is_complete(tile) => {
+                let results = Remapper::new(&self.table, self.dependences, tile).apply(function);
+                results.iter().filter_map(|maps| self.arrange(graph, maps, 0)).collect()
+            }
+            _ => Vec::new(),
+        })
     }
 
     fn require_order(&mut self, is_legal: bool, flaw: Flaw) -> Result<(), Flaw> {
@@ -196,7 +161,7 @@ impl<'a> Schedules<'a> {
         };
         let mut buffers =
             node.expanded_scalars(&self.table, tile, |part| graph.data(part).tile()).into_iter().map(bytes);
-        buffers.try_fold(self.buffer_bytes, |room, bytes| room.checked_sub(bytes?)).is_some()
+        buffers.try_fold(self.hardware.buffer_bytes, |room, bytes| room.checked_sub(bytes?)).is_some()
     }
 
     fn meaning(&mut self, graph: &TermGraph<Self>, term: &Term<Atom>) -> Result<Meaning, Flaw> {
@@ -231,19 +196,33 @@ impl<'a> Schedules<'a> {
                 let members = [self.table.members(first), self.table.members(second)].concat();
                 let group = self.table.group(members).ok_or(Flaw::RepeatedStatement)?;
                 self.check_sequence(first, second)?;
-                Ok(Tile::new(group, first.block))
+                let (lanes, packed) = (first.lanes | second.lanes, first.packed | second.packed);
+                Ok(Tile { lanes, packed, ..Tile::new(group, first.block) })
             }
-            ScheduleNode::Loop { coordinate, block, step, body, unrolled } => {
+            ScheduleNode::Loop { coordinate, block, step, body, kind } => {
                 let body = tile(body)?;
-                let (tile, covered) = (body.with_block(coordinate, block), body.block[coordinate]);
+                let covered = body.block[coordinate];
                 require(step > 0 && covered == step, Flaw::StepIsNotBlock { step, block: covered })?;
                 let divides = block == WHOLE || step < block && block <= MAX_BLOCK && block % step == 0;
                 require(divides, Flaw::StepDoesNotDivide { step, block })?;
-                require(body.is_bare() || step == 1 && !unrolled && !self.table.is_small(tile), Flaw::MisplacedMark)?;
-                let is_short = || self.table.trips(tile, coordinate).is_some_and(|trips| trips <= SMALL_BLOCK);
-                require(!unrolled || is_short(), Flaw::TooManyCopies)?;
-                self.check_walk(tile, coordinate)?;
-                Ok(tile)
+                self.check_loop(body.with_block(coordinate, block), coordinate, body, kind)
+            }
+            ScheduleNode::Packed(read, body) => {
+                let body = self.markable(tile(body)?)?;
+                let reader = self.table.reader(body, read).ok_or(Flaw::NoSuchRead(read))?;
+                require(reader.has_exact_shadows(), Flaw::IrregularReader(read))?;
+                require(body.packed >> read & 1 == 0, Flaw::Unpaired(read))?;
+                Ok(Tile { packed: body.packed | 1 << read, ..body })
+            }
+            ScheduleNode::Pack(read, code) => {
+                let code = tile(code)?;
+                self.table.reader(code, read).ok_or(Flaw::NoSuchRead(read))?;
+                require(code.packed >> read & 1 == 1 && !self.table.is_small(code), Flaw::Unpaired(read))?;
+                require(code.is_bare(), Flaw::MisplacedMark)?;
+                let bytes = self.table.panel_bytes(code, read);
+                require(bytes.is_some_and(|bytes| bytes <= self.hardware.buffer_bytes), Flaw::BuffersTooLarge)?;
+                require(!self.dependences.may_overwrite(&self.table, code, read), Flaw::Overwritten(read))?;
+                Ok(Tile { packed: code.packed & !(1 << read), ..code })
             }
             ScheduleNode::Steady(body) => {
                 let body = self.markable(tile(body)?)?;
@@ -260,6 +239,64 @@ impl<'a> Schedules<'a> {
                 require(self.table.is_complete(code), Flaw::Incomplete(code)).map(|()| code)
             }
         }
+    }
+
+    /// `tile` is `body` with the loop's block.
+    fn check_loop(&mut self, mut tile: Tile, coordinate: usize, body: Tile, kind: LoopKind) -> Result<Tile, Flaw> {
+        let is_marked = body.steady || body.held;
+        let is_innermost = (body.block[coordinate] == 1 || body.has_lanes(coordinate)) && !self.table.is_small(tile);
+        require(!is_marked || kind == LoopKind::For && is_innermost, Flaw::MisplacedMark)?;
+        require(body.front.is_none() || kind == LoopKind::Threads, Flaw::MisplacedFront)?;
+        match kind {
+            LoopKind::For => {}
+            LoopKind::Copies => {
+                let trips = self.table.trips(tile, coordinate);
+                require(trips.is_some_and(|trips| trips <= SMALL_BLOCK), Flaw::TooManyCopies)?;
+            }
+            LoopKind::Vector => {
+                self.check_vector(tile, coordinate, body)?;
+                tile.lanes = 1 << coordinate;
+            }
+            LoopKind::Threads => self.check_threads(tile, coordinate, body)?,
+            LoopKind::Wavefront => {
+                require(!self.table.is_small(body), Flaw::TooFineForThreads)?;
+                tile.front = Some(coordinate as u8);
+            }
+        }
+        self.check_walk(tile, coordinate)?;
+        Ok(if self.table.is_small(tile) { tile } else { Tile { lanes: 0, ..tile } })
+    }
+
+    fn check_vector(&self, tile: Tile, coordinate: usize, body: Tile) -> Result<(), Flaw> {
+        require(self.hardware.vector_bytes > 0, Flaw::NoVectors)?;
+        let (width, statements) = (tile.block[coordinate], Vec::from_iter(self.table.statements(body)));
+        let is_single =
+            matches!(statements[..], [only] if body.block[..only.map.axes.len()].iter().all(|&size| size == 1));
+        require(is_single && width.count_ones() == 1 && width <= MAX_LANES, Flaw::MisshapenVector)?;
+        let meet = self.dependences.any_meeting(&self.table, tile, |all| all[coordinate] != Direction::Level);
+        require(!meet, Flaw::Carried(tile, coordinate))
+    }
+
+    fn check_threads(&self, tile: Tile, coordinate: usize, body: Tile) -> Result<(), Flaw> {
+        let (table, nest) = (&self.table, self.table.nest);
+        require(self.hardware.has_threads, Flaw::NoThreads)?;
+        require(!table.is_small(body), Flaw::TooFineForThreads)?;
+        require(body.front != Some(coordinate as u8), Flaw::MisplacedFront)?;
+        for placed in table.statements(tile) {
+            // A scalar that is in no buffer cannot pass from one thread to another.
+            let statement = &nest.statements[placed.map.statement];
+            let is_own = |slot| placed.map.has_copies_along(&nest.scalars[&slot], coordinate);
+            let mut writes = statement.accesses.iter().filter(|access| access.writes());
+            let shares_scalar = writes.any(|access| matches!(access.storage, Storage::Slot(slot) if !is_own(slot)));
+            require(!statement.needs_its_thread && !shares_scalar, Flaw::TiedToThread(placed.map.statement))?;
+        }
+        let is_unordered = |all: &[Direction]| match body.front.map(|front| (all[coordinate], all[usize::from(front)]))
+        {
+            Some((Direction::Forward, Direction::Back(_)) | (Direction::Back(_), Direction::Forward)) => true,
+            Some(_) => false,
+            None => all[coordinate] != Direction::Level,
+        };
+        require(!self.dependences.any_meeting(table, tile, is_unordered), Flaw::Carried(tile, coordinate))
     }
 
     fn markable(&self, body: Tile) -> Result<Tile, Flaw> {
@@ -282,6 +319,11 @@ impl Theory for Schedules<'_> {
             Signature("seq", &[CODE, CODE], CODE),
             Signature("for", &[INT, INT, INT, CODE], CODE),
             Signature("copies", &[INT, INT, CODE], CODE),
+            Signature("vector", &[INT, INT, CODE], CODE),
+            Signature("threads", &[INT, INT, INT, CODE], CODE),
+            Signature("wavefront", &[INT, INT, INT, CODE], CODE),
+            Signature("pack", &[INT, CODE], CODE),
+            Signature("packed", &[INT, CODE], CODE),
             Signature("steady", &[CODE], CODE),
             Signature("held", &[CODE], CODE),
             Signature("nest", &[CODE], "nest"),
@@ -291,7 +333,13 @@ impl Theory for Schedules<'_> {
             Signature("sunk", &[CODE], CODE),
             Signature("shifted", &[CODE], CODE),
             Signature("skewed", &[CODE], CODE),
+            Signature("time-skewed", &[CODE], CODE),
             Signature("reversed", &[CODE], CODE),
+            Signature("jammed", &[INT, INT, INT, CODE], CODE),
+            Signature("widened", &[INT, CODE], CODE),
+            Signature("strips", &[INT, INT, CODE], CODE),
+            Signature("strided-reads", &[INT, CODE], INT),
+            Signature("panel-sides", &[INT], INT),
         ],
         guards: &[
             Signature("same", &[INT, INT], ""),
@@ -303,6 +351,11 @@ impl Theory for Schedules<'_> {
             Signature("crosses", &[INT, CODE], ""),
             Signature("feeds-back", &[INT, CODE, CODE], ""),
             Signature("on-an-edge", &[CODE], ""),
+            Signature("accumulates", &[CODE], ""),
+            Signature("buffered", &[INT, CODE], ""),
+            Signature("thorough", &[CODE], ""),
+            Signature("parallel", &[CODE], ""),
+            Signature("carries", &[INT, INT, CODE], ""),
         ],
     };
 
@@ -328,10 +381,11 @@ impl Theory for Schedules<'_> {
 
     fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool {
         let (table, tile) = (&self.table, |class: Id| graph.data(class).tile());
+        let coordinate = |number: Id| usize::try_from(graph.int(number)?).ok().filter(|&at| at < MAX_DEPTH);
         let answer = || match (guard, operands) {
             ("same", &[a, b]) => Some(graph.int(a)? == graph.int(b)?),
-            ("trips-at-most", &[coordinate, block, body, limit]) => {
-                let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&at| at < MAX_DEPTH)?;
+            ("trips-at-most", &[at, block, body, limit]) => {
+                let coordinate = coordinate(at)?;
                 Some(
                     table.trips(tile(body)?.with_block(coordinate, graph.int(block)?), coordinate)?
                         <= graph.int(limit)?,
@@ -344,23 +398,31 @@ impl Theory for Schedules<'_> {
             ("crosses", &[coordinate, body]) => {
                 Some(table.crossing(tile(body)?, usize::try_from(graph.int(coordinate)?).ok()?).is_some())
             }
-            ("feeds-back", &[coordinate, first, second]) => {
-                let coordinate = usize::try_from(graph.int(coordinate)?).ok().filter(|&at| at < MAX_DEPTH)?;
+            ("feeds-back", &[at, first, second]) => {
+                let coordinate = coordinate(at)?;
                 let [first, second] = [tile(first)?, tile(second)?].map(|tile| tile.with_block(coordinate, WHOLE));
                 Some(self.dependences.any(table, [second, first], |_| true))
             }
             ("on-an-edge", &[body]) => Some(table.statements(tile(body)?).all(|placed| placed.map.is_sunk())),
+            ("accumulates", &[_]) => Some(self.panel_side.is_some()),
+            ("buffered", &[at, code]) => {
+                let at = coordinate(at)?;
+                Some(table.private_slots(tile(code)?).any(|(_, home)| at < home))
+            }
+            ("thorough", &[_]) => Some(self.is_thorough),
+            ("parallel", &[_]) => Some(self.hardware.has_threads && self.is_nested),
+            ("carries", &[at, block, body]) => {
+                let at = coordinate(at)?;
+                let whole = tile(body).filter(|body| body.block[at] != WHOLE)?.with_block(at, graph.int(block)?);
+                Some(self.dependences.any_meeting(table, whole, |all| all[at] != Direction::Level))
+            }
             _ => None,
         };
         answer().unwrap_or(false)
     }
 
     fn compute(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Vec<Id> {
-        let Some(tile) = graph.data(operands[0]).tile().filter(|&tile| self.table.is_complete(tile)) else {
-            return Vec::new();
-        };
-        let results = Remapper::new(&self.table, self.dependences, tile).apply(function);
-        results.iter().filter_map(|maps| self.arrange(graph, maps, 0)).collect()
+        self.values(graph, function, operands).unwrap_or_default()
     }
 }
 

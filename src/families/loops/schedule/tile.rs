@@ -6,7 +6,9 @@ use index_vec::IndexVec;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::hardware::Hardware;
 use super::placement::{Map, Placed};
+use super::reads::{Motion, Read, Reads};
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::model::{Access, Guard, MAX_DEPTH, Nest, ScalarSlot};
 
@@ -15,6 +17,8 @@ pub const WHOLE: i64 = 0;
 /// A block is small, and counts as straight code, up to this many instances along one coordinate and in all.
 pub const SMALL_SIDE: i64 = 8;
 pub const SMALL_BLOCK: i64 = 64;
+/// The lanes of a vector count as one instance, up to this many.
+pub const MAX_LANES: i64 = 64;
 
 index_vec::define_index_type! { pub struct PlacedId = u32; }
 index_vec::define_index_type! { pub struct GroupId = u32; }
@@ -32,15 +36,25 @@ pub struct Tile {
     pub steady: bool,
     /// It is the body of a loop that keeps array elements in registers.
     pub held: bool,
+    /// If it is small, the coordinates that run across the lanes of its vectors.
+    pub lanes: Mask,
+    /// The reads that go to a panel, which some `pack` around it must fill.
+    pub packed: Reads,
+    /// It is a `wavefront` along this coordinate.
+    pub front: Option<u8>,
 }
 
 impl Tile {
     pub fn new(group: GroupId, block: [i64; MAX_DEPTH]) -> Self {
-        Self { group, block, steady: false, held: false }
+        Self { group, block, steady: false, held: false, lanes: 0, packed: 0, front: None }
     }
 
     pub fn is_bare(self) -> bool {
-        !self.steady && !self.held
+        !self.steady && !self.held && self.front.is_none()
+    }
+
+    pub fn has_lanes(self, coordinate: usize) -> bool {
+        self.lanes >> coordinate & 1 == 1
     }
 
     pub fn is_whole(self) -> bool {
@@ -54,7 +68,7 @@ impl Tile {
 
     pub fn with_block(mut self, coordinate: usize, size: i64) -> Self {
         self.block[coordinate] = size;
-        Self::new(self.group, self.block)
+        Self { lanes: self.lanes & !(1 << coordinate), packed: self.packed, ..Self::new(self.group, self.block) }
     }
 }
 
@@ -62,13 +76,14 @@ impl Tile {
 pub struct StatementTable<'a> {
     pub nest: &'a Nest,
     pub placed: IndexVec<PlacedId, Placed>,
+    pub reads: Vec<Read<'a>>,
     /// Each in program order.
     groups: IndexSet<Vec<PlacedId>, FxBuildHasher>,
 }
 
 impl<'a> StatementTable<'a> {
     pub fn new(nest: &'a Nest) -> Self {
-        Self { nest, placed: IndexVec::new(), groups: IndexSet::default() }
+        Self { nest, placed: IndexVec::new(), reads: Read::all(nest), groups: IndexSet::default() }
     }
 
     pub fn place(&mut self, map: Map) -> Option<PlacedId> {
@@ -101,7 +116,10 @@ impl<'a> StatementTable<'a> {
 
     /// Whether it is all the instances of all the statements.
     pub fn is_complete(&self, tile: Tile) -> bool {
-        tile.is_whole() && tile.is_bare() && self.members(tile).len() == self.nest.scheduled().count()
+        tile.is_whole()
+            && tile.is_bare()
+            && tile.packed == 0
+            && self.members(tile).len() == self.nest.scheduled().count()
     }
 
     /// The most values that a coordinate takes in one block, if that is a constant.
@@ -131,7 +149,8 @@ impl<'a> StatementTable<'a> {
     pub fn is_small(&self, tile: Tile) -> bool {
         self.statements(tile).all(|placed| {
             let side = |coordinate| self.side(tile, placed, coordinate).filter(|&side| side <= SMALL_SIDE);
-            (0..placed.map.axes.len()).map(side).product::<Option<i64>>().is_some_and(|count| count <= SMALL_BLOCK)
+            let copied = (0..placed.map.axes.len()).filter(|&at| !tile.has_lanes(at));
+            copied.map(side).product::<Option<i64>>().is_some_and(|count| count <= SMALL_BLOCK)
         })
     }
 
@@ -154,11 +173,14 @@ impl<'a> StatementTable<'a> {
     }
 
     /// The forms that are not negative on a small block if the deepest statements have all their instances there, and
-    /// those lie in their interiors. Forms that hold on every block with an instance are left out.
-    pub fn edges(&self, body: Tile) -> BTreeSet<Polynomial> {
+    /// those lie in their interiors. Forms that hold on every block with an instance are left out, and so are the bounds
+    /// that cut it only along the coordinate `masked`.
+    pub fn edges(&self, body: Tile, masked: Option<usize>) -> BTreeSet<Polynomial> {
         let is_outer = |form: &Polynomial| form.counters().all(|at| body.block[at] != WHOLE);
         let may_cut = |bound: &&Polynomial| {
+            let is_masked = masked.is_some_and(|own| bound.counters().filter(|&at| body.block[at] > 1).eq([own]));
             is_outer(bound)
+                && !is_masked
                 && (bound.counters().any(|at| body.block[at] > 1)
                     || !self.statements(body).all(|other| other.bounds.contains(bound)))
         };
@@ -169,6 +191,17 @@ impl<'a> StatementTable<'a> {
             edges.extend(others.filter_map(|form| least_in_short_loops(placed, body, form)));
         }
         edges
+    }
+
+    /// `coordinate`, if a loop along it can leave the ends of its vectors to masks.
+    pub fn masked(&self, hardware: &Hardware, body: Tile, coordinate: usize) -> Option<usize> {
+        let can_mask = |placed: &Placed| {
+            let statement = &self.nest.statements[placed.map.statement];
+            let is_strided = |access| placed.motion(self.nest, access, coordinate) == Motion::Strided;
+            statement.shortcuts(body.steady).lane_bytes.is_some_and(|bytes| hardware.can_mask(bytes))
+                && !statement.live_accesses(body.steady).any(is_strided)
+        };
+        (body.has_lanes(coordinate) && self.deepest(body).all(can_mask)).then_some(coordinate)
     }
 
     pub fn guards(&self, placed: &Placed) -> &'a [Guard] {

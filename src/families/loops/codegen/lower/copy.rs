@@ -2,23 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::emit::{BUFFER_ALIGN, Emitter, Local};
+use super::emit::{Emitter, Local};
 use crate::analysis::recurrence::Recurrence;
-use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::codegen::code::{Instance, Site};
+use crate::families::loops::codegen::memory::Area;
 use crate::families::loops::codegen::plan::Plan;
 use crate::families::loops::model::{Input, ScalarSlot, Shortcuts, Statement, Storage};
-use crate::ir::{Access, BlockId, Flags, Inst, InstId, IntPredicate, Op, Opcode, Type, Value, ValueMap};
+use crate::ir::{Access, BlockId, Inst, InstId, IntPredicate, Op, Opcode, Type, Value, ValueMap};
 
 /// One copy in the making.
-struct Replica<'a> {
-    statement: &'a Statement,
-    instance: &'a Instance,
-    shortcuts: &'a Shortcuts,
+pub struct Replica<'a> {
+    pub statement: &'a Statement,
+    pub instance: &'a Instance,
+    pub shortcuts: &'a Shortcuts,
     /// By level.
     counters: FxHashMap<usize, Value>,
     /// What stands for each value and block of the original.
-    map: ValueMap,
+    pub map: ValueMap,
 }
 
 /// An address, with its alignment.
@@ -70,13 +70,21 @@ impl<'a> Emitter<'a> {
         for (block, _) in blocks {
             self.builder.switch_to(copy.map.blocks[&block]);
             for &id in function[block].insts.iter().filter(|id| statement.needed.contains(id)) {
-                let value = match (&function[id].op, instance.local(Site::Access(id))) {
+                let site = Site::Access(id);
+                let is_moved = function[id].address().is_some() && self.place(instance, site).is_some();
+                let value = match (&function[id].op, instance.local(site)) {
                     (Op::Phi, _) => self.merge(&copy, id, block),
                     (Op::Store(_), Some(local)) => {
                         self.locals.insert(local, copy.map.value(function[id].operands[0]));
                         continue;
                     }
                     (_, Some(local)) => self.read(local, function[id].ty),
+                    (Op::Store(_), None) if is_moved => {
+                        self.builder.locate_at(id);
+                        self.store_site(instance, site, copy.map.value(function[id].operands[0]))?;
+                        continue;
+                    }
+                    (_, None) if is_moved => self.load_site(instance, site)?,
                     (_, None) => self.clone_inst(plan, &copy, id)?,
                 };
                 copy.map.values.insert(id.into(), value);
@@ -95,7 +103,7 @@ impl<'a> Emitter<'a> {
         Some(copy.map)
     }
 
-    fn replica<'i>(&mut self, instance: &'i Instance) -> Option<Replica<'i>>
+    pub fn replica<'i>(&mut self, instance: &'i Instance) -> Option<Replica<'i>>
     where
         'a: 'i,
     {
@@ -104,8 +112,8 @@ impl<'a> Emitter<'a> {
         let (counters, mut map) = (counters.collect::<Option<_>>()?, self.hoisted.clone());
         for access in &statement.accesses {
             if let Storage::Slot(slot @ ScalarSlot::Array(alloca)) = access.storage {
-                let (own, _) =
-                    self.buffer_element(slot, &instance.buffer_indices.get(&slot).cloned().unwrap_or_default())?;
+                let index = instance.buffer_indices.get(&slot).cloned().unwrap_or_default();
+                let (own, _) = self.element(&self.in_area(Area::Buffer(slot), index))?;
                 map.values.insert(alloca.into(), own);
             }
         }
@@ -150,23 +158,6 @@ impl<'a> Emitter<'a> {
         Some(())
     }
 
-    /// The memory behind a site of an instance.
-    pub fn pointer(&mut self, instance: &Instance, site: Site) -> Option<Pointer> {
-        match site {
-            Site::Buffer(slot) => self.buffer_element(slot, &instance.buffer_indices[&slot]),
-            Site::Access(id) => {
-                let (copy, old) = (self.replica(instance)?, &self.analyses.function[id]);
-                let address = self.rebuild(&copy, copy.shortcuts.addresses.get(&id)?, self.type_of(old.address()?))?;
-                Some((address, old.op.access()?.align))
-            }
-        }
-    }
-
-    pub fn buffer_element(&mut self, slot: ScalarSlot, index: &Polynomial) -> Option<Pointer> {
-        let ((start, bytes), index) = (self.buffers[&slot], self.affine(index)?);
-        Some((self.offset(start, index, bytes, true), bytes.min(BUFFER_ALIGN)))
-    }
-
     pub fn load(&mut self, ty: Type, (address, align): Pointer) -> Value {
         self.insert(Inst::new(Op::Load(Access::plain(align)), ty, [address]))
     }
@@ -188,9 +179,7 @@ impl<'a> Emitter<'a> {
         let old = &self.analyses.function[id];
         let mut new = old.clone();
         copy.map.apply(&mut new);
-        if plan.reassociated.contains(&id) {
-            new.flags -= Flags::NSW | Flags::NUW | Flags::DISJOINT | Flags::SAMESIGN | Flags::NNAN | Flags::NINF;
-        }
+        new.flags = plan.flags(id, old.flags);
         // What was known of a value holds only in the original order.
         if plan.reassociated.contains(&id) && matches!(old.op, Op::Load(_)) {
             for kind in ["range", "noundef", "nofpclass"] {
@@ -204,31 +193,33 @@ impl<'a> Emitter<'a> {
         Some(self.insert(new))
     }
 
-    /// A phi inside a statement. In the first block, only the edge from the code before it is left.
+    /// A phi inside a statement.
     fn merge(&mut self, copy: &Replica<'_>, id: InstId, block: BlockId) -> Value {
-        let phi = &self.analyses.function[id];
-        let is_first = copy.statement.blocks[0] == block;
-        let is_open = |from: BlockId| match is_first {
+        let (ty, incoming) = (self.analyses.function[id].ty, self.incoming(copy, id, block));
+        if copy.statement.blocks[0] == block {
+            return incoming.first().map_or(Value::Poison(ty), |&(value, _)| value);
+        }
+        let incoming = Vec::from_iter(incoming.into_iter().map(|(value, from)| (value, copy.map.blocks[&from])));
+        self.builder.phi(ty, &incoming).into()
+    }
+
+    /// The copied values of a phi, each with its old block. In the first block, only the code before it leads there.
+    pub fn incoming(&self, copy: &Replica<'_>, id: InstId, block: BlockId) -> Vec<(Value, BlockId)> {
+        let is_open = |from: BlockId| match copy.statement.blocks[0] == block {
             true => self.nest.origin.edges.contains(&(from, block)),
             false => copy.map.blocks.contains_key(&from) && copy.shortcuts.edges.contains(&(from, block)),
         };
-        let mut incoming =
-            phi.incoming().filter(|&(_, from)| is_open(from)).map(|(value, from)| (copy.map.value(value), from));
-        if is_first {
-            return incoming.next().map_or(Value::Poison(phi.ty), |(value, _)| value);
-        }
-        let incoming: Vec<_> = incoming.map(|(value, from)| (value, copy.map.blocks[&from])).collect();
-        self.builder.phi(phi.ty, &incoming).into()
+        let open = self.analyses.function[id].incoming().filter(|&(_, from)| is_open(from));
+        open.map(|(value, from)| (copy.map.value(value), from)).collect()
     }
 
     /// A value from its recurrence. An address takes one 64-bit offset, which LLVM's vectorizer can follow.
-    fn rebuild(&mut self, copy: &Replica<'_>, form: &Recurrence, ty: Type) -> Option<Value> {
+    pub fn rebuild(&mut self, copy: &Replica<'_>, form: &Recurrence, ty: Type) -> Option<Value> {
         let Some(base) = form.base else {
             return Some(self.polynomial(&form.value, ty, |level| copy.counters[&level]));
         };
         // Multiplied out, the same address looks the same in all copies, and LLVM can forward a store to a load.
-        let restated = |level: usize| copy.instance.counters.get(self.nest.loops[level].path.len() - 1).cloned();
-        let offset = match form.value.substitute(restated) {
+        let offset = match self.restated(copy.instance, &form.value) {
             Some(offset) => {
                 let counters = self.counters.clone();
                 self.polynomial(&offset, Type::I64, |counter| counters[&counter])

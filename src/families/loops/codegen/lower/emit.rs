@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::teams::Team;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
+use crate::families::loops::codegen::code::Lanes;
+use crate::families::loops::codegen::memory::{Area, Memory};
 use crate::families::loops::model::{Nest, ScalarSlot};
-use crate::ir::{BlockId, Builder, Flags, IntPredicate, MetadataNode, Opcode, Step, Type, Value, ValueMap};
+use crate::ir::{
+    BlockId, Builder, Flags, IntPredicate, MetadataNode, Opcode, Outlined, Requests, Step, Type, Value, ValueMap,
+};
 use crate::poly::expr::{Expr, Operator};
-
-/// Buffers start on a cache line.
-pub const BUFFER_ALIGN: u64 = 64;
 
 /// Something that the new code assigns to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,13 +27,21 @@ pub struct Emitter<'a> {
     /// Of the function as it was. New code goes through `builder`.
     pub analyses: &'a FunctionAnalyses<'a>,
     pub nest: &'a Nest,
+    pub memory: &'a Memory,
     pub builder: Builder<'a>,
+    pub requests: &'a mut Requests,
     /// The parameters, in 64 bits, and the counters of the new loops that are open.
     pub parameters: Vec<Value>,
     pub counters: FxHashMap<usize, Value>,
     pub locals: BTreeMap<Local, Value>,
-    /// The start of each slot's buffer, and the bytes of an element.
-    pub buffers: BTreeMap<ScalarSlot, (Value, u64)>,
+    /// Where each area starts, and the block from the heap that holds them.
+    pub areas: BTreeMap<Area, Value>,
+    pub borrowed: Option<Value>,
+    pub team: Option<Team>,
+    /// The code of the teams so far.
+    pub teams: Vec<Outlined>,
+    /// The accesses of a vector mostly share one mask.
+    pub last_mask: Option<(BlockId, Lanes, Value)>,
     /// What marks the accesses of the parallel loop that is open.
     pub access_group: Option<Arc<MetadataNode>>,
     /// The nest's invariant instructions that the run-time test has already computed.
@@ -43,15 +53,27 @@ pub struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(analyses: &'a FunctionAnalyses<'a>, nest: &'a Nest, builder: Builder<'a>) -> Self {
+    pub fn new(
+        analyses: &'a FunctionAnalyses<'a>,
+        nest: &'a Nest,
+        memory: &'a Memory,
+        builder: Builder<'a>,
+        requests: &'a mut Requests,
+    ) -> Self {
         Self {
             analyses,
             nest,
+            memory,
             builder,
+            requests,
             parameters: Vec::new(),
             counters: FxHashMap::default(),
             locals: BTreeMap::new(),
-            buffers: BTreeMap::new(),
+            areas: BTreeMap::new(),
+            borrowed: None,
+            team: None,
+            teams: Vec::new(),
+            last_mask: None,
             access_group: None,
             hoisted: ValueMap::default(),
             rows: BTreeMap::new(),

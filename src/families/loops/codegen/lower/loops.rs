@@ -2,45 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use super::emit::{BUFFER_ALIGN, Emitter, Local};
-use crate::families::loops::codegen::code::{Code, Finishing, ForLoop, GuardTest, Register, Site};
+use super::emit::{Emitter, Local};
+use crate::families::loops::codegen::code::{Code, Finishing, ForLoop, GuardTest, Instance, Pace, Register, Site};
+use crate::families::loops::codegen::memory::Area;
 use crate::families::loops::codegen::plan::Plan;
-use crate::families::loops::codegen::runtime::Heap;
 use crate::ir::{Flags, IntPredicate, Metadata, MetadataNode, Opcode, Type, Value};
 use crate::poly::expr::{Expr, Operator};
 
 /// Emits a piece of the new code.
 type Part<'p, 'a> = &'p dyn Fn(&mut Emitter<'a>) -> Option<()>;
 
-fn room([count, bytes]: [u64; 2]) -> u64 {
-    (count * bytes).next_multiple_of(BUFFER_ALIGN)
-}
-
 impl<'a> Emitter<'a> {
-    /// Asks the heap for the buffers. Returns their block, and whether there is one.
-    pub fn borrow(&mut self, plan: &Plan, heap: Heap) -> (Value, Value) {
-        // The heap keeps the first line for itself.
-        let bytes = BUFFER_ALIGN + plan.buffers.values().map(|&size| room(size)).sum::<u64>();
-        let block = self.builder.call(heap.borrow, Type::Ptr(0), &[Value::int(Type::I64, bytes.into())]).into();
-        let address = self.builder.pure(Opcode::PtrToInt, Flags::empty(), Type::I64, &[block]);
-        (block, self.binary(Opcode::ICmp(IntPredicate::Ne), address, Value::int(Type::I64, 0)))
-    }
-
     /// The new code, once the run-time test has passed and any `block` has been borrowed. Returns the nest's results.
     pub fn nest(&mut self, plan: &'a Plan, block: Option<Value>) -> Option<Vec<Value>> {
         self.no_wrap = Flags::NSW;
         let space = self.analyses.module.layout.alloca_space;
-        let takes_stack = block.is_none() && !plan.buffers.is_empty();
+        let takes_stack = block.is_none() && !plan.memory.sizes.is_empty();
         let stack = takes_stack.then(|| self.builder.call(plan.runtime.save_stack, Type::Ptr(space), &[]));
-        let mut offset = BUFFER_ALIGN;
-        for (&slot, &size @ [count, bytes]) in &plan.buffers {
-            let start = match block {
-                Some(block) => self.offset(block, Value::int(Type::I64, offset.into()), 1, true),
-                None => self.builder.alloca(count * bytes, BUFFER_ALIGN, space).into(),
-            };
-            self.buffers.insert(slot, (start, bytes));
-            offset += room(size);
-        }
+        let shared = plan.memory.sizes.keys().copied().filter(|area| !plan.memory.private.contains(area));
+        self.lay_out(&shared.collect(), block);
+        self.borrowed = block;
         self.copy_outside(plan, 0)?;
         self.code(plan, &plan.code)?;
         if let Some((heap, block)) = plan.heap.zip(block) {
@@ -57,7 +38,7 @@ impl<'a> Emitter<'a> {
         self.locals.get(&local).copied().unwrap_or(Value::Poison(ty))
     }
 
-    fn code(&mut self, plan: &'a Plan, code: &'a Code) -> Option<()> {
+    pub fn code(&mut self, plan: &'a Plan, code: &'a Code) -> Option<()> {
         match code {
             Code::Block(parts) => {
                 for part in parts {
@@ -66,7 +47,15 @@ impl<'a> Emitter<'a> {
                 Some(())
             }
             Code::At { body, .. } => self.code(plan, body),
+            Code::Instance(instance @ Instance { lanes: Some(lanes), .. }) => self.widen(plan, instance, lanes),
             Code::Instance(instance) => self.copy(plan, instance).map(drop),
+            Code::Pack { fill, body, .. } => self.code(plan, fill).and_then(|()| self.code(plan, body)),
+            Code::Fill(instance) => {
+                let &site = instance.panels.keys().next()?;
+                let value = self.load_site(&Instance { panels: BTreeMap::new(), ..instance.clone() }, site)?;
+                self.store_site(instance, site, value)
+            }
+            Code::For(own) if own.pace == Pace::Threads => self.share_out(plan, own),
             Code::If { tests, guards, then, otherwise } => {
                 let mut test = Value::int(Type::I1, 1);
                 for form in tests {
@@ -110,15 +99,25 @@ impl<'a> Emitter<'a> {
     /// Whether a guard holds. Its slot may never have been set.
     fn guard(&mut self, GuardTest { guard, index }: &GuardTest) -> Option<Value> {
         let condition = match index {
-            Some(index) => self.buffer_element(guard.slot, index).map(|pointer| self.load(Type::I1, pointer))?,
+            Some(index) => {
+                let pointer = self.element(&self.in_area(Area::Buffer(guard.slot), index.clone()))?;
+                self.load(Type::I1, pointer)
+            }
             None => self.read(Local::Slot(guard.slot), Type::I1),
         };
         let condition = self.builder.pure(Opcode::Freeze, Flags::empty(), Type::I1, &[condition]);
         Some(if guard.holds { condition } else { self.binary(Opcode::Xor, condition, Value::int(Type::I1, 1)) })
     }
 
-    fn repeat(&mut self, plan: &'a Plan, own: &'a ForLoop) -> Option<()> {
+    pub fn repeat(&mut self, plan: &'a Plan, own: &'a ForLoop) -> Option<()> {
         let (first, last) = (self.number(&Expr::from(&own.first))?, self.number(&Expr::from(&own.last))?);
+        let first = match own.pace {
+            Pace::Threads => {
+                let before = self.binary(Opcode::Sub, first, Value::int(Type::I64, 1));
+                self.following(plan, own, before)
+            }
+            _ => first,
+        };
         let (before, header) = (self.builder.block(), self.block("loop.test"));
         self.builder.jump(header);
         self.builder.switch_to(header);
@@ -134,9 +133,9 @@ impl<'a> Emitter<'a> {
             (self.binary(Opcode::ICmp(IntPredicate::Sle), counter.into(), last), self.block("loop.body"));
         self.builder.switch_to(inside);
         self.access_group = own.is_parallel.then(|| MetadataNode::distinct([]));
-        self.code(plan, &own.body)?;
+        self.paced(plan, own)?;
         self.counters.remove(&own.counter);
-        let mut next = vec![(counter, self.binary(Opcode::Add, counter.into(), Value::int(Type::I64, 1)))];
+        let mut next = vec![(counter, self.following(plan, own, counter.into()))];
         next.extend(carried.iter().map(|&(local, ty, phi)| (phi, self.read(local, ty))));
         let (latch, after) = (self.builder.block(), self.block("loop.end"));
         for (phi, value) in next {
@@ -196,21 +195,25 @@ impl<'a> Emitter<'a> {
     }
 
     fn hold(&mut self, registers: &[Register], body: Part<'_, 'a>) -> Option<()> {
-        let mut pointers = Vec::new();
-        for register in registers {
-            let (pointer, ty) = (self.pointer(&register.instance, register.site)?, register.site.ty(self.analyses));
-            let value = if register.is_loaded { self.load(ty, pointer) } else { Value::Poison(ty) };
-            self.locals.insert(Local::Register(register.number), value);
-            pointers.push(pointer);
+        for &Register { number, ref instance, site, is_loaded, .. } in registers {
+            let value =
+                if is_loaded { self.load_site(instance, site)? } else { Value::Poison(self.type_at(instance, site)) };
+            self.locals.insert(Local::Register(number), value);
         }
         body(self)?;
-        for (register, pointer) in registers.iter().zip(pointers) {
+        for register in registers {
             let value = self.locals.remove(&Local::Register(register.number))?;
             if register.is_stored {
-                self.store(value, pointer);
+                self.store_site(&register.instance, register.site, value)?;
             }
         }
         Some(())
+    }
+
+    /// Of what an instance writes, or of what a register holds for it.
+    fn type_at(&self, instance: &Instance, site: Site) -> Type {
+        let ty = site.ty(self.analyses);
+        instance.lanes.as_ref().map_or(ty, |lanes| lanes.of(ty))
     }
 
     /// The locals that some code assigns to and that outlive it, with their types.
@@ -221,8 +224,11 @@ impl<'a> Emitter<'a> {
             written
         };
         match code {
+            Code::Fill(_) => BTreeMap::new(),
+            // No scalar outlives an iteration of a team.
+            Code::For(own) if own.pace == Pace::Threads => BTreeMap::new(),
             Code::For(own) => outliving(&own.resident, &own.body),
-            Code::At { body, .. } => self.written(body),
+            Code::At { body, .. } | Code::Pack { body, .. } => self.written(body),
             Code::If { then, otherwise, .. } => self.written(then).into_iter().chain(self.written(otherwise)).collect(),
             Code::Block(parts) => parts.iter().flat_map(|part| self.written(part)).collect(),
             Code::Hold { registers, body } => outliving(registers, body),
@@ -232,7 +238,7 @@ impl<'a> Emitter<'a> {
                 let is_store =
                     |site: &Site| matches!(*site, Site::Access(id) if self.analyses.function[id].ty == Type::Void);
                 let sites = outputs.chain(instance.registers.keys().copied().filter(is_store));
-                sites.filter_map(|site| Some((instance.local(site)?, site.ty(self.analyses)))).collect()
+                sites.filter_map(|site| Some((instance.local(site)?, self.type_at(instance, site)))).collect()
             }
         }
     }

@@ -12,8 +12,11 @@ mod copy;
 mod emit;
 mod loops;
 mod overlap;
+mod places;
 mod tables;
+mod teams;
 mod trace;
+mod vectors;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,7 +25,10 @@ use crate::families::loops::codegen::counts::{Event, Tally};
 use crate::families::loops::codegen::plan::Plan;
 use crate::families::loops::model::Nest;
 use crate::families::loops::refusal::Reason;
-use crate::ir::{BlockId, Builder, Function, Inst, InstId, Intrinsic, Metadata, MetadataNode, Op, Type, Value};
+use crate::ir::{
+    BlockId, Builder, Function, Inst, InstId, Intrinsic, Metadata, MetadataNode, Op, Outlined, Outlining, Requests,
+    Type, Value,
+};
 use checks::Check;
 use emit::Emitter;
 
@@ -49,6 +55,7 @@ struct Draft {
     fast: BlockId,
     end: BlockId,
     results: Vec<Value>,
+    teams: Vec<Outlined>,
 }
 
 impl<'a> Editor<'a> {
@@ -65,10 +72,17 @@ impl<'a> Editor<'a> {
     }
 
     /// Leaves the function as it was if it refuses.
-    pub fn replace(&mut self, nest: &Nest, plan: &Plan, may_grow: bool, tally: Option<Tally>) -> Result<(), Reason> {
+    pub fn replace(
+        &mut self,
+        nest: &Nest,
+        plan: &Plan,
+        may_grow: bool,
+        tally: Option<Tally>,
+        requests: &mut Requests,
+    ) -> Result<(), Reason> {
         let (insts, blocks, laid) = (self.function.insts.len(), self.function.blocks.len(), self.function.layout.len());
         let original = self.analyses.function;
-        let draft = self.draft(nest, plan, may_grow).ok_or(Reason::NotLowerable).and_then(|draft| {
+        let draft = self.draft(nest, plan, may_grow, requests).ok_or(Reason::NotLowerable).and_then(|draft| {
             let is_tested = draft.checks.iter().any(|check| check.passed != Value::int(Type::I1, 1));
             // Unreachable code might still branch into the original, and the code for a failed check uses its values.
             let is_needed = is_tested
@@ -88,8 +102,10 @@ impl<'a> Editor<'a> {
                     let outlined = self.function.layout[laid..]
                         .iter()
                         .skip_while(|&&block| block != draft.checks[draft.inline_checks].start);
-                    self.function.outlined.push(outlined.copied().collect());
+                    let purpose = Outlining::Nest { vector_bytes: plan.vector_bytes };
+                    self.function.outlined.push(Outlined { blocks: outlined.copied().collect(), purpose });
                 }
+                self.function.outlined.extend(draft.teams.iter().cloned());
                 self.connect(nest, &draft, keeps_original);
                 self.additions.insert(nest.loops[0].header, self.function.layout.split_off(laid));
                 Ok(())
@@ -103,11 +119,11 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn draft(&mut self, nest: &Nest, plan: &Plan, may_grow: bool) -> Option<Draft> {
+    fn draft(&mut self, nest: &Nest, plan: &Plan, may_grow: bool, requests: &mut Requests) -> Option<Draft> {
         let start = self.function.add_block("nest.test");
         let mut builder = Builder::at(&mut self.function, start, 0);
         builder.locate_at(self.analyses.function.terminator(nest.loops[0].exiting));
-        let mut emitter = Emitter::new(self.analyses, nest, builder);
+        let mut emitter = Emitter::new(self.analyses, nest, &plan.memory, builder, requests);
         let (mut checks, inline_checks) = emitter.checks(&plan.check, &plan.runtime, plan.is_reordered && may_grow)?;
         for check in checks[..inline_checks].iter_mut().filter(|check| check.passed.as_literal().is_none()) {
             emitter.veil(check, &plan.runtime);
@@ -115,14 +131,14 @@ impl<'a> Editor<'a> {
         let borrowed = plan.heap.map(|heap| {
             let block = emitter.block("nest.borrow");
             emitter.builder.switch_to(block);
-            let (borrowed, passed) = emitter.borrow(plan, heap);
+            let (borrowed, passed) = emitter.borrow(heap);
             checks.push(Check { start: block, block, passed, is_size_check: false });
             borrowed
         });
         let fast = emitter.block("nest.fast");
         emitter.builder.switch_to(fast);
         let results = emitter.nest(plan, borrowed)?;
-        Some(Draft { checks, inline_checks, fast, end: emitter.builder.block(), results })
+        Some(Draft { checks, inline_checks, fast, end: emitter.builder.block(), results, teams: emitter.teams })
     }
 
     /// The blocks of the draft must still lack their branches.

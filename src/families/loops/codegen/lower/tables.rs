@@ -6,7 +6,7 @@ use super::emit::Emitter;
 use super::overlap::Extent;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::analysis::recurrence::{Recurrence, RowValue, Uniform};
-use crate::families::loops::codegen::code::{ForLoop, Instance};
+use crate::families::loops::codegen::code::{ForLoop, Instance, LANE};
 use crate::families::loops::codegen::runtime::Runtime;
 use crate::families::loops::codegen::runtime_check::RuntimeCheck;
 use crate::ir::{Access, Flags, IntPredicate, Opcode, Type, Value};
@@ -121,8 +121,7 @@ impl Emitter<'_> {
 
     /// The row that an instance reaches through the lookups of `form`.
     pub fn row_of(&self, instance: &Instance, form: &Recurrence) -> Option<Row> {
-        let counter = |level: usize| instance.counters.get(self.nest.loops[level].path.len() - 1).cloned();
-        let offsets = form.lookups.iter().map(|lookup| lookup.offset.substitute(counter));
+        let offsets = form.lookups.iter().map(|lookup| self.restated(instance, &lookup.offset));
         Some((self.hoisted.value(form.base?), offsets.collect::<Option<_>>()?))
     }
 
@@ -149,7 +148,10 @@ impl Emitter<'_> {
             for form in certain.flat_map(|access| &access.sites).filter_map(|site| addresses.get(site)) {
                 let is_steady = |(_, offsets): &Row| {
                     !offsets.is_empty()
-                        && offsets.iter().flat_map(Polynomial::counters).all(|counter| counter != own.counter)
+                        && offsets
+                            .iter()
+                            .flat_map(Polynomial::counters)
+                            .all(|counter| counter != own.counter && counter != LANE)
                 };
                 rows.extend(self.row_of(instance, form).filter(is_steady).map(|row| (row, form.clone())));
             }

@@ -3,7 +3,7 @@
 use std::ops::RangeFrom;
 
 use super::claim::{Violation, require};
-use crate::families::loops::codegen::code::{Bound, Clock, Code, ForLoop, Instance};
+use crate::families::loops::codegen::code::{Bound, Clock, Code, ForLoop, Instance, LANE, Pace};
 use crate::families::loops::refusal::Failure;
 use crate::poly::affine::{Affine, Formula, NotAffine};
 
@@ -11,11 +11,13 @@ use crate::poly::affine::{Affine, Formula, NotAffine};
 pub struct Branch<'c> {
     pub conditions: Vec<Formula>,
     pub counter: Option<usize>,
+    /// The reads whose panels are filled just before.
+    pub packs: Vec<usize>,
     pub target: Target<'c>,
 }
 
 pub enum Target<'c> {
-    At { clock: Clock, time: Affine, inside: Vec<Branch<'c>> },
+    At { clock: Clock, time: Affine, pace: Pace, inside: Vec<Branch<'c>> },
     Call(&'c Instance),
 }
 
@@ -34,12 +36,31 @@ impl Branch<'_> {
 
 /// In the order in which they run. `unknowns` are counters that nothing else uses.
 pub fn branches<'c>(code: &'c Code, unknowns: &mut RangeFrom<usize>) -> Result<Vec<Branch<'c>>, Failure> {
-    let always = |target| vec![Branch { conditions: Vec::new(), counter: None, target }];
+    let always = |target| vec![Branch { conditions: Vec::new(), counter: None, packs: Vec::new(), target }];
     let mut found = Vec::new();
     match code {
+        Code::Instance(instance @ Instance { lanes: Some(lanes), .. }) => {
+            let (clock, time) = (Clock::Walk { coordinate: lanes.coordinate, step: 1 }, Affine::counter(LANE));
+            let is_active =
+                [time.clone().among((&lanes.start).try_into()?, lanes.width), Formula::none_negative(&lanes.mask)?];
+            let target = Target::At { clock, time, pace: Pace::Lanes, inside: always(Target::Call(instance)) };
+            found.push(Branch { conditions: is_active.into(), counter: Some(LANE), packs: Vec::new(), target });
+        }
         Code::Instance(instance) => found = always(Target::Call(instance)),
+        Code::Fill(instance) => return Err(Violation::Stray(instance.statement).into()),
+        Code::Pack { read, body, .. } => {
+            found = branches(body, unknowns)?;
+            for branch in &mut found {
+                branch.packs.push(*read);
+            }
+        }
         Code::At { clock, time, body } => {
-            found = always(Target::At { clock: *clock, time: time.try_into()?, inside: branches(body, unknowns)? });
+            found = always(Target::At {
+                clock: *clock,
+                time: time.try_into()?,
+                pace: Pace::InOrder,
+                inside: branches(body, unknowns)?,
+            });
         }
         Code::Hold { body, .. } => found = branches(body, unknowns)?,
         Code::For(own) => found.push(repeated(own, unknowns)?),
@@ -72,6 +93,9 @@ fn repeated<'c>(own: &'c ForLoop, unknowns: &mut RangeFrom<usize>) -> Result<Bra
     let is_timed = matches!(&body.target, Target::At { clock: Clock::Walk { .. }, time, .. } if *time == counter);
     require(is_timed && body.counter.is_none(), Violation::Untimed)?;
     body.conditions.extend([at_least(&counter, &own.first)?, !at_least(&(counter - 1), &own.last)?]);
+    if let Target::At { pace, .. } = &mut body.target {
+        *pace = own.pace;
+    }
     Ok(Branch { counter: Some(own.counter), ..body })
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::error::Error;
-use crate::families::loops::codegen::code::{Buffers, Clock, Code};
+use crate::families::loops::codegen::code::{Clock, Code, Pace};
+use crate::families::loops::codegen::memory::Memory;
 use crate::families::loops::model::{Nest, ScalarSlot};
 use crate::families::loops::refusal::Failure;
 use crate::families::loops::schedule::Map;
@@ -15,7 +16,7 @@ pub struct Claim<'a> {
     pub code: &'a Code,
     /// What the clocks of each statement measure. Wrong maps can only make the check fail.
     pub maps: Vec<&'a Map>,
-    pub buffers: &'a Buffers,
+    pub memory: &'a Memory,
     /// If not, nothing keeps arrays apart at run time, and so all instances must keep their order.
     pub is_reordered: bool,
 }
@@ -44,6 +45,10 @@ pub enum Violation {
     WrongElement(usize),
     #[error("a scalar of S{0} is overwritten while it is still needed")]
     Overwritten(usize),
+    #[error("instances of S{0} and S{1} that depend on each other may run at once")]
+    Concurrent(usize, usize),
+    #[error("S{0} reads a panel that is not there, or an element that was written since it was packed")]
+    Stale(usize),
 }
 
 /// The clocks around a call of a statement, outermost first.
@@ -60,6 +65,7 @@ pub struct Tick {
     pub clock: Clock,
     /// The statement's place in a sequence. 0 for a walk, whose time depends on the instance.
     pub place: i128,
+    pub pace: Pace,
 }
 
 impl Claim<'_> {

@@ -15,7 +15,8 @@ pub fn check(claim: &Claim<'_>) -> Result<(), Failure> {
 fn check_under<'c>(nest: &Nest, code: &'c Code, passed: &[Passed<'c>]) -> Result<(), Failure> {
     match code {
         Code::For(own) => check_under(nest, &own.body, passed),
-        Code::At { body, .. } | Code::Hold { body, .. } => check_under(nest, body, passed),
+        Code::At { body, .. } | Code::Hold { body, .. } | Code::Pack { body, .. } => check_under(nest, body, passed),
+        Code::Fill(instance) => Err(Violation::Stray(instance.statement).into()),
         Code::Block(parts) => parts.iter().try_for_each(|part| check_under(nest, part, passed)),
         Code::If { guards, then, otherwise, .. } => {
             let more = guards.iter().map(|test| (test, otherwise.is_nothing()));

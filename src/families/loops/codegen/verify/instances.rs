@@ -2,20 +2,21 @@
 
 use super::branches::{Branch, Target, branches};
 use super::claim::{Claim, Tick, Timestamp, Timestamps, Violation, require};
+use super::panels::{self, Packing};
 use crate::analysis::recurrence::polynomial::Variable;
-use crate::families::loops::codegen::code::{Clock, Instance};
+use crate::families::loops::codegen::code::{Clock, Digit, Instance, Pace};
 use crate::families::loops::refusal::Failure;
 use crate::poly::affine::{Affine, Formula};
 use crate::poly::emptiness::{Conjunction, Prover};
 use crate::poly::inequalities::System;
 
 /// Counters from here on are none of the new code's: those of one instance in the program, times, and guards.
-const INSTANCE: usize = 1 << 16;
+pub const INSTANCE: usize = 1 << 16;
 const TIME: usize = 2 * INSTANCE;
 const UNKNOWN: usize = 3 * INSTANCE;
 
 /// The clocks around some code, each with its time.
-type Times<'b> = [(Clock, &'b Affine)];
+pub type Times<'b> = [(Clock, &'b Affine, Pace)];
 
 struct Checker<'a> {
     claim: &'a Claim<'a>,
@@ -31,7 +32,7 @@ pub fn check(claim: &Claim<'_>, prover: &Prover<'_>) -> Result<Timestamps, Failu
         known = known.and(Formula::none_negative(&domain.without(|own| matches!(own, Variable::Counter(_))).forms())?);
     }
     let mut timestamps = Timestamps::new();
-    checker.check_calls(&top, &known, &[], &mut timestamps)?;
+    checker.check_calls(&top, &known, &[], &[], &mut timestamps)?;
     for timestamp in &timestamps {
         checker.check_distinct(timestamp)?;
     }
@@ -42,7 +43,7 @@ pub fn check(claim: &Claim<'_>, prover: &Prover<'_>) -> Result<Timestamps, Failu
     Ok(timestamps)
 }
 
-fn any_instance(level: usize) -> Affine {
+pub fn any_instance(level: usize) -> Affine {
     Affine::counter(INSTANCE + level)
 }
 
@@ -53,6 +54,7 @@ impl Checker<'_> {
         branches: &[Branch<'_>],
         known: &Conjunction,
         times: &Times<'_>,
+        packings: &[Packing<'_>],
         found: &mut Timestamps,
     ) -> Result<(), Failure> {
         for (index, branch) in branches.iter().enumerate() {
@@ -60,11 +62,14 @@ impl Checker<'_> {
             for later in &branches[index + 1..] {
                 require(self.prover.excludes(&known, out_of_order(branch, later))?, Violation::OutOfOrder)?;
             }
+            let new = branch.packs.iter().map(|&read| Packing { read, depth: times.len(), branches });
+            let packings = Vec::from_iter(packings.iter().copied().chain(new));
             match &branch.target {
-                Target::At { clock, time, inside } => {
-                    self.check_calls(inside, &known, &[times, &[(*clock, time)]].concat(), found)?;
+                Target::At { clock, time, pace, inside } => {
+                    self.check_calls(inside, &known, &[times, &[(*clock, time, *pace)]].concat(), &packings, found)?;
                 }
                 Target::Call(instance) => {
+                    panels::check(self.claim, self.prover, instance, &known, times, &packings)?;
                     found.insert(self.check_call(instance, &known, times)?);
                 }
             }
@@ -91,28 +96,32 @@ impl Checker<'_> {
             )?;
         }
         let mut ticks = Vec::new();
-        for &(clock, time) in times {
+        for &(clock, time, pace) in times {
             if let Clock::Walk { coordinate: at, step } = clock {
                 holds(coordinate(at)?.among(time.clone() * step, step), Violation::Mistimed(statement))?;
-                ticks.push(Tick { clock, place: 0 });
+                ticks.push(Tick { clock, place: 0, pace });
             } else {
                 require(time.terms().next().is_none(), Violation::Mistimed(statement))?;
-                ticks.push(Tick { clock, place: time.constant() });
+                ticks.push(Tick { clock, place: time.constant(), pace });
             }
         }
 
-        // The index into a buffer has a digit for each coordinate: the remainder by the size of the buffer there.
+        // A digit of an index counts the steps from the start of its block.
         let wrong = Violation::WrongElement(statement);
-        for (slot, block) in
-            self.claim.buffers.iter().filter(|(slot, _)| nest.scalars[slot].statements.contains(&statement))
-        {
+        let start = |at, step| {
+            let strip = times.iter().find(|&&(clock, ..)| clock == Clock::Walk { coordinate: at, step });
+            strip.map(|&(_, time, _)| time.clone()).ok_or(wrong)
+        };
+        let memory = self.claim.memory;
+        let buffers = memory.buffers.iter().filter(|(slot, _)| nest.scalars[slot].statements.contains(&statement));
+        let buffers = buffers.map(|(slot, buffer)| (buffer.digits(), instance.buffer_indices.get(slot)));
+        let panels = instance.panels.values().map(|(read, index)| (memory.panels[read].digits.clone(), Some(index)));
+        for (digits, claimed) in buffers.chain(panels) {
             let mut index = Affine::default();
-            for (at, &size) in block.iter().enumerate().filter(|&(_, &size)| size != 1) {
-                let strips = Clock::Walk { coordinate: at, step: size };
-                let &(_, strip) = times.iter().find(|&&(clock, _)| clock == strips).ok_or(wrong)?;
-                index = index * size + coordinate(at)? - strip.clone() * size;
+            for Digit { coordinate: at, block, step } in digits {
+                index = (index - start(at, block)?) * (block / step) + start(at, step)?;
             }
-            holds(index.equals(Affine::try_from(instance.buffer_indices.get(slot).ok_or(wrong)?)?), wrong)?;
+            holds(index.equals(Affine::try_from(claimed.ok_or(wrong)?)?), wrong)?;
         }
         Ok(Timestamp { statement, ticks })
     }
@@ -136,7 +145,7 @@ impl Checker<'_> {
         let (mut clocks, mut definitions, mut ways) = (Vec::new(), Vec::new(), Vec::new());
         for branch in branches.iter().filter(|branch| branch.calls(statement)) {
             let mut way = branch.condition();
-            let Target::At { clock, time, inside } = &branch.target else {
+            let Target::At { clock, time, inside, .. } = &branch.target else {
                 ways.push(way);
                 continue;
             };

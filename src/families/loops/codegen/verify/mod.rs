@@ -17,17 +17,21 @@
 //!    timestamps reverse none of them.
 //! 3. [`storage`]: where iterations have their own values of a scalar, no two that are live at once share a place.
 //! 4. [`guards`]: an instance under a condition on data runs exactly if that holds.
+//! 5. [`concurrency`]: instances that lanes or threads may run at once have no location in common.
+//! 6. [`panels`]: an element that is read from a panel has not been written since that was filled.
 //!
 //! Step 1 looks at each piece of the code once, and the others at each distinct timestamp, of which a statement has one
 //! or two. So a tile of sixteen copies does not cost 256 comparisons.
 //!
-//! Not checked here are the model itself, the registers of innermost loops, and the marks on parallel loops.
+//! Not checked here are the model itself, the registers of innermost loops, the loops that fill panels, and the marks on parallel loops.
 
 mod branches;
 mod claim;
+mod concurrency;
 mod dependences;
 mod guards;
 mod instances;
+mod panels;
 mod storage;
 #[cfg(test)]
 mod tests;
@@ -43,5 +47,6 @@ pub fn verify<'i>(claim: &Claim<'_>, universe: &'i Universe<'i>, context: &'i Se
     guards::check(claim)?;
     let timestamps = instances::check(claim, &prover)?;
     dependences::check(claim, universe, &timestamps)?;
+    concurrency::check(claim, &prover, &timestamps)?;
     storage::check(claim, &prover, &timestamps)
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::claim::{Claim, Timestamp, Timestamps, Violation, require};
-use crate::families::loops::codegen::code::Clock;
+use crate::families::loops::codegen::code::{Buffer, Clock};
 use crate::families::loops::model::ScalarSlot;
 use crate::families::loops::refusal::Failure;
 use crate::poly::affine::{Affine, Formula};
@@ -20,12 +20,12 @@ pub fn check(claim: &Claim<'_>, prover: &Prover<'_>, timestamps: &Timestamps) ->
     for (&slot, scalar) in &claim.nest.scalars {
         let overwritten = Violation::Overwritten(scalar.statements[0]);
         let Some(home) = claim.home(slot) else {
-            require(!claim.buffers.contains_key(&slot), overwritten)?;
+            require(!claim.memory.buffers.contains_key(&slot), overwritten)?;
             continue;
         };
         let mut digits = Walks::new();
-        for (at, &size) in claim.buffers.get(&slot).into_iter().flatten().enumerate().filter(|&(_, &size)| size != 1) {
-            digits.insert((common_coordinate(claim, slot, at).ok_or(overwritten)?, size));
+        for digit in claim.memory.buffers.get(&slot).into_iter().flat_map(Buffer::digits) {
+            digits.insert((common_coordinate(claim, slot, digit.coordinate).ok_or(overwritten)?, digit.block));
         }
         let users: Vec<_> = timestamps.iter().filter(|own| scalar.statements.contains(&own.statement)).collect();
         for walks in BTreeSet::from_iter(users.iter().map(|own| enclosing_walks(claim, slot, own, &users))) {

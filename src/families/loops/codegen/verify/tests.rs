@@ -2,9 +2,11 @@ use super::{Claim, verify};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::cost::CostModel;
+use crate::engine::options::Options;
 use crate::error::Error;
-use crate::families::loops::codegen::code::{Bound, Buffers, Code};
-use crate::families::loops::codegen::plan::{Plan, buffers};
+use crate::families::loops::codegen::code::{Bound, Code};
+use crate::families::loops::codegen::memory::Memory;
+use crate::families::loops::codegen::plan::Plan;
 use crate::families::loops::codegen::polyhedra::Polyhedra;
 use crate::families::loops::codegen::runtime::Support;
 use crate::families::loops::codegen::scan::Scanner;
@@ -12,13 +14,22 @@ use crate::families::loops::cost::Machine;
 use crate::families::loops::model::Nest;
 use crate::families::loops::refusal::{Failure, Reason};
 use crate::families::loops::samples::{two_loops, with_nest};
-use crate::families::loops::schedule::{Dependences, Map, Schedule, StatementTable};
+use crate::families::loops::schedule::{Dependences, Hardware, Map, Schedule, StatementTable};
 use crate::ir::Requests;
 use crate::poly::isl::Isl;
 
 const COPY: &str = "%x = load double, ptr %q\n store double %x, ptr %p";
 const INTERCHANGED: &str = "(for 1 0 1 (for 0 0 1 0))";
 const JAMMED: &str = "(for 0 0 4 (for 1 0 1 (steady (copies 0 4 0))))";
+const HARDWARE: Hardware = Hardware {
+    vector_bytes: 32,
+    vector_registers: 16,
+    is_wider_than_llvm: false,
+    maskable_bytes: Some(4),
+    cache_bytes: 1 << 18,
+    buffer_bytes: 1 << 16,
+    has_threads: true,
+};
 
 /// `a[i][j] = a[i - 1][j + offset]`.
 fn stencil(offset: i64) -> String {
@@ -38,7 +49,7 @@ struct Case<'a> {
     term: &'a str,
     change_nest: &'a dyn Fn(&mut Nest),
     change_maps: &'a dyn Fn(&mut [Map]),
-    change_code: &'a dyn Fn(&mut Code, &mut Buffers),
+    change_code: &'a dyn Fn(&mut Code, &mut Memory),
 }
 
 fn case<'a>(text: &'a str, term: &'a str) -> Case<'a> {
@@ -68,8 +79,8 @@ impl Case<'_> {
     fn plan(&self, operations: u32) -> Result<(), Failure> {
         self.with_schedule(operations, |analyses, polyhedra, schedule| {
             let machine = Machine::new(&CostModel::default().resolve(analyses.module, None));
-            let runtime =
-                Support::of(analyses.module, false).request(analyses.function, &mut Requests::new(analyses.module));
+            let runtime = Support::of(analyses.module, &Options::default())
+                .request(analyses.function, &mut Requests::new(analyses.module));
             Plan::new(analyses, &machine, &runtime, polyhedra, &Dependences::new(polyhedra.nest), schedule).map(drop)
         })
     }
@@ -77,10 +88,10 @@ impl Case<'_> {
     /// What the check says is wrong, or nothing.
     fn verdict(&self) -> String {
         let outcome = self.with_schedule(u32::MAX, |analyses, polyhedra, schedule| {
-            let (nest, mut buffers, is_reordered) = (polyhedra.nest, buffers(schedule), !schedule.keeps_order());
-            let mut code = Scanner::scan(analyses, schedule, &Dependences::new(nest), &buffers).unwrap();
-            (self.change_code)(&mut code, &mut buffers);
-            let claim = Claim { nest, code: &code, maps: schedule.maps().collect(), buffers: &buffers, is_reordered };
+            let (nest, mut memory, is_reordered) = (polyhedra.nest, Memory::of(schedule), !schedule.keeps_order());
+            let mut code = Scanner::scan(analyses, schedule, &Dependences::new(nest), &HARDWARE, &memory).unwrap();
+            (self.change_code)(&mut code, &mut memory);
+            let claim = Claim { nest, code: &code, maps: schedule.maps().collect(), memory: &memory, is_reordered };
             // The loose context, since a stencil here reaches past its row.
             verify(&claim, &polyhedra.universe, &polyhedra.context(false).unwrap())
         });
@@ -99,8 +110,8 @@ fn visit(code: &mut Code, change: &mut dyn FnMut(&mut Code)) {
         Code::For(own) => vec![&mut own.body],
         Code::If { then, otherwise, .. } => vec![then, otherwise],
         Code::Block(parts) => parts.iter_mut().collect(),
-        Code::Hold { body, .. } | Code::At { body, .. } => vec![body],
-        Code::Instance(_) => Vec::new(),
+        Code::Hold { body, .. } | Code::At { body, .. } | Code::Pack { body, .. } => vec![body],
+        Code::Instance(_) | Code::Fill(_) => Vec::new(),
     };
     for part in inside {
         visit(part, change);
@@ -177,7 +188,7 @@ impl Slip {
             Code::Block(parts) => matches!(self, Self::Swap | Self::Lose) && parts.len() > 1,
             Code::If { .. } => matches!(self, Self::Untest),
             Code::Instance(_) => matches!(self, Self::NextInstance),
-            Code::Hold { .. } | Code::At { .. } => false,
+            Code::Hold { .. } | Code::At { .. } | Code::Pack { .. } | Code::Fill(_) => false,
         }
     }
 
@@ -202,7 +213,7 @@ fn each_slip_at_each_place_of_a_peeled_triangle_is_caught() {
     for slip in [First(1), Last(-1), Swap, Lose, Untest, NextInstance] {
         for target in 0.. {
             let places = std::cell::Cell::new(0);
-            let change = |code: &mut Code, _: &mut Buffers| {
+            let change = |code: &mut Code, _: &mut Memory| {
                 visit(code, &mut |node| {
                     if slip.fits(node) && places.replace(places.get() + 1) == target {
                         slip.make(node);
@@ -228,10 +239,10 @@ fn the_order_of_partial_blocks_is_checked_too() {
     assert_eq!(case(&text, term).verdict(), "");
     let blind = narrow(0);
     let code = case(&blind, term).with_schedule(0, |analyses, polyhedra, schedule| {
-        Scanner::scan(analyses, schedule, &Dependences::new(polyhedra.nest), &Buffers::new())
+        Scanner::scan(analyses, schedule, &Dependences::new(polyhedra.nest), &HARDWARE, &Memory::default())
     });
     let code = std::cell::Cell::new(code);
-    let swap = |own: &mut Code, _: &mut Buffers| *own = code.take().unwrap();
+    let swap = |own: &mut Code, _: &mut Memory| *own = code.take().unwrap();
     assert_eq!(Case { change_code: &swap, ..case(&text, term) }.verdict(), "a dependence is reversed");
 }
 
@@ -246,9 +257,9 @@ fn a_buffer_must_hold_all_that_is_live() {
     let expanded = || Case { change_maps: &expand, ..case(&text, term) };
     assert_eq!(expanded().verdict(), "");
     assert_eq!(case(&text, term).verdict(), "a dependence is reversed");
-    let unbuffered = Case { change_code: &|_, buffers| buffers.clear(), ..expanded() };
+    let unbuffered = Case { change_code: &|_, memory| memory.buffers.clear(), ..expanded() };
     assert_eq!(unbuffered.verdict(), "a scalar of S1 is overwritten while it is still needed");
-    let misplace = |code: &mut Code, _: &mut Buffers| {
+    let misplace = |code: &mut Code, _: &mut Memory| {
         visit(code, &mut |node| {
             if let Code::Instance(instance) = node {
                 for index in instance.buffer_indices.values_mut() {
@@ -298,7 +309,7 @@ fn an_instance_on_a_border_must_keep_its_clamp() {
         %r = getelementptr inbounds double, ptr %q, i64 %step\n %x = load double, ptr %r\n store double %x, ptr %p";
     let (text, term) = (two_loops("%n", body), "(for 0 0 1 (for 1 0 1 (steady 0)))");
     assert_eq!(case(&text, term).verdict(), "");
-    let unclamp = |code: &mut Code, _: &mut Buffers| {
+    let unclamp = |code: &mut Code, _: &mut Memory| {
         visit(code, &mut |node| {
             if let Code::Instance(instance) = node {
                 instance.in_interior = true;
@@ -317,7 +328,7 @@ fn an_instance_must_keep_its_guard() {
     let text = two_loops("%n", "store double %t, ptr %p").replace("row: ", guard).replace("[0, %row]", "[0, %enter]");
     let term = "(for 0 0 1 (seq 0 (for 1 0 1 1)))";
     assert_eq!(case(&text, term).verdict(), "");
-    let unguard = |code: &mut Code, _: &mut Buffers| {
+    let unguard = |code: &mut Code, _: &mut Memory| {
         visit(code, &mut |node| {
             if let Code::If { guards, .. } = node {
                 guards.clear();

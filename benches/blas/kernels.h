@@ -1,0 +1,1 @@
+#define KERNEL(name, T) void name(int n, T *c, const T *a, const T *b)
