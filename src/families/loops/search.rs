@@ -14,7 +14,7 @@ use super::cost::{Machine, Price, Pricer};
 use super::force;
 use super::model::Nest;
 use super::refusal::{Failure, Reason, Refusal};
-use super::schedule::{Dependences, Schedule, ScheduleNode, Schedules, StatementTable};
+use super::schedule::{Dependences, Hardware, Schedule, ScheduleNode, Schedules, Specialty, StatementTable};
 use super::study::{Study, forbidden};
 use super::words::NestWords;
 use crate::analysis::cache::FunctionAnalyses;
@@ -34,6 +34,7 @@ pub const ISL_OPERATIONS: u32 = 1_000_000;
 const MAX_STEEPNESS: u64 = 16;
 /// The best of the other forms seldom come closer than this to their bound.
 const NEAR_IDEAL: f64 = 2.0;
+const MODEST_BUFFER_BYTES: u64 = 1 << 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
 /// The search in one function.
@@ -64,13 +65,14 @@ struct Prospects {
     frugal: Machine,
     /// What it is worth.
     nodes: usize,
-    /// No schedule costs less that leaves its vectors to LLVM.
+    /// The cost of the original. No schedule costs less than `ideal` that leaves its vectors to LLVM.
+    before: f64,
     ideal: f64,
 }
 
 impl Prospects {
     fn unknown(frugal: Machine) -> Self {
-        Self { frugal, nodes: BUDGET.nodes, ideal: 0.0 }
+        Self { frugal, nodes: BUDGET.nodes, before: 0.0, ideal: 0.0 }
     }
 }
 
@@ -86,15 +88,29 @@ impl NestSearch<'_> {
         }
         isl.refill();
         let polyhedra = Polyhedra::new(isl, analyses, nest)?;
-        let (dependences, words) = (Dependences::new(nest), NestWords::new(analyses, nest));
-        let theory = Schedules::new(StatementTable::new(nest), &dependences, &words, self.machine.hardware());
-        let mut lifted = Search::lift(theory, vec![&analyses.function.name], self.context).ok_or(Reason::NoEffect)?;
+        let (dependences, words) = ([Dependences::new(nest), Dependences::new(nest)], NestWords::new(analyses, nest));
+        let (context, hardware) = (self.context, self.machine.hardware());
+        // Without panels to make up for it, a buffer pays only while it stays in the cache.
+        let modest = Hardware { buffer_bytes: hardware.buffer_bytes.min(MODEST_BUFFER_BYTES), ..hardware };
+        let lift = |dependences, hardware| {
+            let theory = Schedules::new(StatementTable::new(nest), dependences, &words, hardware);
+            Search::lift(theory, vec![&analyses.function.name], context).ok_or(Reason::NoEffect)
+        };
+        let mut lifted = lift(&dependences[0], modest)?;
 
         let outcome = self.prospects(&lifted, alternative).map_err(Failure::from).and_then(|prospects| {
-            let stop = self.saturate(&mut lifted, &prospects)?;
+            lifted.theory.specialty = Specialty::of(nest, &dependences[0], &hardware);
+            let stop = match lifted.theory.specialty {
+                Some(_) => self.saturate_focused(&mut lifted, lift(&dependences[1], hardware)?, &prospects)?,
+                None => self.saturate(&mut lifted, &prospects),
+            };
+            if lifted.graph.log.is_empty() {
+                lifted.abandon();
+                return Err(lifted.no_gain(stop).into());
+            }
             self.choose(&prospects.frugal, &polyhedra, &lifted, stop, alternative)
         });
-        self.allowance.spend(lifted.graph.size() * steps_per_node(nest) + dependences.steps.get());
+        self.allowance.spend(dependences.iter().map(|own| own.steps.get()).sum());
         if self.is_explained() {
             (self.study.original, self.study.forbidden) = (Some(self.original(&lifted)), forbidden(&lifted.theory));
         }
@@ -129,23 +145,38 @@ impl NestSearch<'_> {
         let steps = steps.ok_or(nest.ordered.unwrap_or(Reason::NearlyIdeal.into()))?;
         // Without this, a nest of a billion cycles would take any amount of code for the smallest gain.
         machine.instruction += machine.instruction_share * ideal;
-        Ok(Prospects { frugal: machine, nodes: BUDGET.nodes.min(steps / steps_per_node(nest)), ideal })
+        Ok(Prospects { frugal: machine, nodes: BUDGET.nodes.min(steps / steps_per_node(nest)), before, ideal })
     }
 
-    /// Register tiles take few nodes to find. The many other forms are sought only if one of them might do better.
-    fn saturate(&mut self, lifted: &mut Lifted<'_>, prospects: &Prospects) -> Result<Stop, Failure> {
-        let budget = Budget { nodes: prospects.nodes, ..BUDGET };
-        let mut saturation = lifted.saturate(self.rules, budget);
-        if !lifted.theory.is_thorough && self.least_cost(lifted)? > NEAR_IDEAL * prospects.ideal {
-            lifted.theory.is_thorough = true;
-            saturation = lifted.saturate(self.rules, budget);
-        }
+    fn saturate(&mut self, lifted: &mut Lifted<'_>, prospects: &Prospects) -> Stop {
+        let saturation = lifted.saturate(self.rules, Budget { nodes: prospects.nodes, ..BUDGET });
         let stop = saturation.stop;
         self.report.saturation.absorb(saturation);
-        if lifted.graph.log.is_empty() {
-            lifted.abandon();
-            return Err(lifted.no_gain(stop).into());
+        self.allowance.spend(lifted.graph.size() * steps_per_node(lifted.theory.table.nest));
+        stop
+    }
+
+    /// Searches `focused` for the forms that suit the nest's specialty, and `general` only if something else might do
+    /// better. Whichever has the cheaper term ends up in `general`.
+    fn saturate_focused<'g>(
+        &mut self,
+        general: &mut Lifted<'g>,
+        mut focused: Lifted<'g>,
+        prospects: &Prospects,
+    ) -> Result<Stop, Failure> {
+        (focused.theory.specialty, focused.theory.is_focused) = (general.theory.specialty, true);
+        let (stop, cost) = (self.saturate(&mut focused, prospects), self.least_cost(&focused)?);
+        let is_enough = match focused.theory.specialty {
+            Some(Specialty::Stencil) => self.machine.is_clear_gain(cost, prospects.before),
+            _ => cost <= NEAR_IDEAL * prospects.ideal,
+        };
+        if !is_enough {
+            let stop = self.saturate(general, prospects);
+            if self.least_cost(general)? <= cost {
+                return Ok(stop);
+            }
         }
+        *general = focused;
         Ok(stop)
     }
 

@@ -17,7 +17,9 @@ const GUARDED_FACTOR: f64 = 16.0;
 const PEELED_FACTOR: f64 = 1.15;
 
 /// To work out a mask from the bounds.
-const MASK_OPERATIONS: f64 = 6.0;
+const MASK_OPERATIONS: f64 = 12.0;
+/// The cycles by which each load delays the arithmetic of a register tile.
+const LOAD_DELAY: f64 = 0.2;
 /// Stores to different lines cannot be combined.
 const SCATTERED_STORE: f64 = 2.0;
 
@@ -51,7 +53,7 @@ struct Usage {
     is_promoted: bool,
     /// The pointers that each iteration loads on the way to it.
     lookups: usize,
-    /// In a vector, the loads or stores that each use takes, and the registers.
+    /// In a vector, the loads that each use takes, and the registers. Any excess costs a store twice as much.
     transfers: f64,
     registers: f64,
 }
@@ -120,19 +122,23 @@ impl Pricer<'_> {
         let copies: f64 = self.profiles(body).map(|profile| volume(profile.extents(body), Mask::MAX)).sum();
         *self.bodies.borrow_mut().entry((body, copies.to_bits(), coordinate)).or_insert_with(|| {
             let (machine, mut tally) = (self.machine, self.tally(body, coordinate));
+            let has_rivals = body.lanes != 0 && coordinate.is_some_and(|at| self.table.has_rivals(body, at));
+            let versions = if has_rivals { self.deepest(body).count() as f64 } else { 1.0 };
             let Tally { resident, rows, .. } = tally;
             let Some(coordinate) = coordinate else {
                 return Body { cycles: self.throughput(&tally), lanes: 1.0, resident, rows };
             };
             // A few registers are needed for what passes through.
             let passing = if body.lanes == 0 { 4.0 } else { 2.0 };
-            tally.loads += (resident + passing - machine.registers).max(0.0).min(resident);
-            tally.loads += (rows - machine.address_registers).max(0.0);
+            tally.loads += (resident / versions + passing - machine.registers).max(0.0).min(resident);
+            tally.loads += (rows / versions - machine.address_registers).max(0.0);
             let tests_guards = self.tests_guards(body, coordinate);
             let is_masked = self.table.masked(&self.hardware, body, coordinate).is_some();
             let tested = if is_masked { Tile { steady: body.steady, ..body.with_block(coordinate, 1) } } else { body };
-            let (has_tests, recurrence) =
-                (tests_guards || self.has_tests(tested, coordinate), self.recurrence(body, coordinate));
+            let (has_tests, recurrence) = (
+                tests_guards || !(has_rivals && body.steady) && self.has_tests(tested, coordinate),
+                self.recurrence(body, coordinate),
+            );
             tally.bookkeeping = if is_masked { MASK_OPERATIONS } else { 0.0 };
             let overhead = if has_tests {
                 tally.arithmetic += 2.0 * copies;
@@ -144,7 +150,13 @@ impl Pricer<'_> {
             };
             let lanes =
                 if recurrence.is_none() && !has_tests && body.lanes == 0 { self.lanes(body, coordinate) } else { 1.0 };
-            Body { cycles: self.throughput(&tally).max(recurrence.unwrap_or(0.0)) * overhead, lanes, resident, rows }
+            let delay = if body.lanes == 0 { 0.0 } else { LOAD_DELAY * tally.loads };
+            Body {
+                cycles: (self.throughput(&tally) + delay).max(recurrence.unwrap_or(0.0)) * overhead,
+                lanes,
+                resident,
+                rows,
+            }
         })
     }
 
@@ -268,7 +280,9 @@ impl Pricer<'_> {
                 0.0
             };
             tally.loads += usage.loads.min(most) * usage.transfers + usage.lookups as f64;
-            tally.stores += usage.stores.min(most) * usage.transfers * if usage.jumps { SCATTERED_STORE } else { 1.0 };
+            tally.stores += usage.stores.min(most)
+                * (2.0 * usage.transfers - usage.registers)
+                * if usage.jumps { SCATTERED_STORE } else { 1.0 };
             tally.resident += if is_held && !usage.moves { usage.registers } else { 0.0 };
         }
         tally

@@ -170,7 +170,7 @@ impl Machine {
             vector_registers: self.registers as u64,
             is_wider_than_llvm: self.widest_bytes > self.vector_bytes,
             maskable_bytes: self.maskable_bytes,
-            cache_bytes: self.l2_bytes as u64,
+            cache_bytes: [self.l1_bytes as u64, self.l2_bytes as u64],
             buffer_bytes: self.buffer_bytes,
             has_threads: self.has_threads,
         }

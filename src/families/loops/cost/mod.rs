@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::cache::FunctionAnalyses;
 use crate::families::loops::schedule::{
-    Dependences, Graph, Hardware, LoopKind, PlacedId, ScheduleNode, Schedules, StatementTable, Tile, WHOLE,
+    Dependences, Graph, Hardware, LoopKind, PlacedId, ScheduleNode, Schedules, Specialty, StatementTable, Tile, WHOLE,
 };
 
 /// A partial block runs about this many times slower for each instance than a full one.
@@ -82,7 +82,7 @@ impl<'a> Pricer<'a> {
             table,
             dependences,
             hardware: theory.hardware,
-            has_register_tiles: theory.panel_side.is_some(),
+            has_register_tiles: matches!(theory.specialty, Some(Specialty::Reduction { .. })),
             trips,
             profiles,
             footprints,

@@ -7,6 +7,8 @@ use crate::ir::{Op, Value};
 
 /// A smaller multiple of a parameter is more likely an offset, as in `a[2 * n + j]`.
 const LEAST_IMPLIED_SIZE: i64 = 16;
+/// With the assumed extent in each of three dimensions, an array would take gigabytes.
+const CUBE_SIDE: f64 = 200.0;
 
 /// By level. An unknown count is the assumed extent, unless a declared dimension leaves room for less.
 pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest) -> Vec<f64> {
@@ -23,10 +25,13 @@ pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest) -> Vec<f64> {
                     caps.push((level, size.zip(slope).map(|(size, slope)| (size / slope.abs()).max(1) as f64)));
                 }
             }
+            let is_cube =
+                array.is_written() && reference.subscripts.iter().filter(|own| own.has_counters()).count() > 2;
             // A pointer to planes of 35 by 35 most likely leads to a cube.
             let known = caps.iter().filter_map(|&(_, cap)| cap);
             let is_slice = reference.subscripts.iter().any(|subscript| implied_size(subscript).is_some());
             let side = known.clone().reduce(f64::max).filter(|_| is_slice || known.count() > 1);
+            let side = side.or(Some(CUBE_SIDE).filter(|_| is_cube));
             for (level, cap) in caps {
                 trips[level] = trips[level].min(cap.or(side).unwrap_or(f64::MAX));
             }

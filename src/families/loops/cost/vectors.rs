@@ -9,6 +9,8 @@ use crate::families::loops::schedule::{Motion, Tile};
 /// To copy one element on its own, and to start on a row of them.
 const COPY_CYCLES: f64 = 1.5;
 const ROW_CYCLES: f64 = 4.0;
+/// A line of a panel that outgrows the second cache is fetched, written back and fetched again, with nothing to hide that.
+const SPILL_TRIPS: f64 = 6.0;
 
 /// The vectors of one statement in a small block.
 #[derive(Clone, Copy)]
@@ -92,6 +94,8 @@ impl Pricer<'_> {
         let is_row = |at: usize| stream.motions[at] == Motion::Contiguous && profile.accumulates_across(at);
         let copying = if (0..MAX_DEPTH).any(is_row) { ROW_CYCLES * lines } else { COPY_CYCLES * elements };
         // The source comes through the second cache, and the panel goes back there.
-        copying + self.fill(0, source) + self.fill(1, source) + self.machine.caches()[0].1 * lines
+        let [(_, near), (room, far), _] = self.machine.caches();
+        let spilled = if lines * self.machine.line_bytes > room { SPILL_TRIPS * far } else { 0.0 };
+        copying + self.fill(0, source) + self.fill(1, source) + (near + spilled) * lines
     }
 }

@@ -2,6 +2,7 @@
 
 use egg::Id;
 
+use super::dependences::Direction;
 use super::placement::Placed;
 use super::reads::Motion;
 use super::shapes::{Axes, lanes_of, register_tiles};
@@ -25,7 +26,7 @@ impl<'a> Schedules<'a> {
         let member = |&id: &PlacedId| (id, lanes_of(self.table.nest, &self.table.placed[id], axes));
         let members = Vec::from_iter(self.table.members(body).iter().map(member));
         let tiles = register_tiles(&self.table, &self.hardware, body, axes);
-        tiles.into_iter().filter_map(|tile| self.straight(graph, tile, &members)).collect()
+        tiles.into_iter().filter_map(|tile| self.straight(graph, tile, &members, axes.reduction)).collect()
     }
 
     /// `body` with one register's worth of instances along `coordinate`, where that is more than LLVM would do.
@@ -43,17 +44,24 @@ impl<'a> Schedules<'a> {
         });
         // LLVM does not vectorize the diagonals of a wavefront at all.
         let is_wanted = match has_stride {
-            true => body.steady && table.deepest(body).all(|placed| placed.map.is_skewed()),
+            true => {
+                body.steady
+                    && body.block.iter().all(|&size| size <= 1)
+                    && table.deepest(body).all(|placed| placed.map.is_skewed())
+            }
             false => self.hardware.is_wider_than_llvm && bytes.iter().all(|&own| self.hardware.can_mask(own)),
         };
         let width =
             (self.hardware.vector_bytes / bytes.iter().map(|own| own.widest).max()?).min(MAX_LANES as u64) as i64;
         let trips = table.trips(body.with_block(coordinate, WHOLE), coordinate);
-        if !is_wanted || width < 2 || trips.is_some_and(|trips| trips < 2 * width) {
+        // A load that overlaps a recent store only in part must wait for that to reach the cache.
+        let whole = body.with_block(coordinate, WHOLE);
+        let is_carried = self.dependences.any_meeting(table, whole, |all| all[coordinate] != Direction::Level);
+        if !is_wanted || is_carried || width < 2 || trips.is_some_and(|trips| trips < 2 * width) {
             return None;
         }
         let members = Vec::from_iter(table.members(body).iter().map(|&id| (id, coordinate)));
-        let mut term = self.straight(graph, body.with_block(coordinate, width), &members)?;
+        let mut term = self.straight(graph, body.with_block(coordinate, width), &members, coordinate)?;
         for (mark, _) in [("steady", body.steady), ("held", body.held)].into_iter().filter(|mark| mark.1) {
             term = graph.add(self, Term::apply(mark, &[term]))?;
         }
@@ -83,10 +91,14 @@ impl<'a> Schedules<'a> {
         (0..table.reads.len()).filter(|read| is_tile && body.packed >> read & 1 == 0).filter(is_worth).collect()
     }
 
-    /// Straight code for `tile`, in the first of a few arrangements that keeps its dependences.
-    fn straight(&mut self, graph: &mut Graph<'a>, tile: Tile, members: &[Member]) -> Option<Id> {
+    /// Straight code for `tile`, in the first of a few arrangements that keeps its dependences. The loop around it
+    /// walks `walked`, and what lies on an edge in that coordinate mostly feeds the rest.
+    fn straight(&mut self, graph: &mut Graph<'a>, tile: Tile, members: &[Member], walked: usize) -> Option<Id> {
         let mut edges_first = members.to_vec();
-        edges_first.sort_by_key(|&(id, _)| !self.table.placed[id].map.is_sunk());
+        edges_first.sort_by_key(|&(id, _)| {
+            let axes = &self.table.placed[id].map.axes;
+            (axes[walked].level.is_some(), axes.iter().filter(|axis| axis.level.is_some()).count())
+        });
         let is_common =
             |&at: &usize| members.iter().all(|&(id, lanes)| lanes != at && at < self.table.placed[id].map.axes.len());
         let common = Vec::from_iter((0..MAX_DEPTH).filter(is_common));

@@ -11,8 +11,8 @@ pub struct Hardware {
     pub is_wider_than_llvm: bool,
     /// The narrowest element that can be loaded and stored under a mask.
     pub maskable_bytes: Option<u64>,
-    /// Of the cache that is to hold a panel.
-    pub cache_bytes: u64,
+    /// What a nest can count on of the first cache and of the second.
+    pub cache_bytes: [u64; 2],
     /// The most that the buffers of one term may take.
     pub buffer_bytes: u64,
     pub has_threads: bool,

@@ -4,6 +4,7 @@ mod bodies;
 mod chosen;
 mod dependences;
 mod flaw;
+mod focus;
 mod forced;
 mod hardware;
 mod node;
@@ -19,6 +20,7 @@ mod tile;
 
 pub use chosen::Schedule;
 pub use dependences::{Dependence, Dependences, Direction, is_written, overlap};
+pub use focus::Specialty;
 pub use hardware::Hardware;
 pub use node::{LoopKind, ScheduleNode};
 pub use placement::{Map, Placed};

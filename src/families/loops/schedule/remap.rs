@@ -78,6 +78,16 @@ impl<'a> Remapper<'a> {
                 }
             }
         }
+        // What follows a loop on the same edge goes just past the end of that loop too.
+        for next in 1..maps.len() {
+            let (before, own) = (&maps[next - 1].axes, &maps[next].axes);
+            let is_on_edge = own.last().is_some_and(|axis| axis.level.is_none());
+            if let (true, Some([Axis { level: Some(host), .. }])) = (is_on_edge, before.strip_prefix(&own[..])) {
+                let past_end = nest.loops[*host].test.plus(1, &Polynomial::counter(*host))?.offset(1)?;
+                let is_slanted = past_end.has_counters() && past_end.counters().all(|counter| counter != *host);
+                maps[next].axes.extend(is_slanted.then_some(Axis { level: None, value: past_end }));
+            }
+        }
         maps.iter().all(|map| map.axes.len() <= MAX_DEPTH).then_some(maps)
     }
 

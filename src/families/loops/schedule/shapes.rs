@@ -42,9 +42,13 @@ struct Accumulation<'a> {
 /// The blocks, `body` with more rows and columns, that make the best use of the registers.
 pub fn register_tiles(table: &StatementTable<'_>, hardware: &Hardware, body: Tile, axes: Axes) -> Vec<Tile> {
     let accumulations = table.deepest(body).map(|placed| Accumulation::of(table.nest, placed, axes));
-    let Some(accumulations) = accumulations.collect::<Option<Vec<_>>>() else { return Vec::new() };
+    let Some(mut accumulations) = accumulations.collect::<Option<Vec<_>>>() else { return Vec::new() };
     if accumulations[0].lanes != axes.columns {
         return Vec::new();
+    }
+    // Only one of several rivals has cells in any one tile.
+    if table.has_rivals(body, axes.reduction) {
+        accumulations.truncate(1);
     }
     // A statement that is the transpose of another has its lanes where the other has its rows.
     let must_be_square = accumulations.iter().any(|own| own.lanes == axes.rows);
@@ -151,6 +155,6 @@ pub fn panel_side(nest: &Nest, hardware: &Hardware) -> Option<i64> {
     let lanes = (ROW_REGISTERS * hardware.vector_bytes / bytes).clamp(1, MAX_LANES as u64) as i64;
     let unit = num_integer::lcm(ANY_HEIGHT, lanes);
     // The rows of the other operands pass through the cache too.
-    let side = ((hardware.cache_bytes / 12 * 11 / bytes).isqrt() as i64).min(MAX_PANEL_SIDE);
+    let side = ((hardware.cache_bytes[1] / 12 * 11 / bytes).isqrt() as i64).min(MAX_PANEL_SIDE);
     Some((side / unit).max(1) * unit)
 }

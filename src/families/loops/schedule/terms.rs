@@ -9,11 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::dependences::{Dependences, Direction};
 use super::flaw::{Critic, Flaw, MAX_BLOCK};
+use super::focus::{Specialty, stencil_strips};
 use super::hardware::Hardware;
 use super::node::{LoopKind, ScheduleNode};
 use super::placement::Map;
 use super::remap::Remapper;
-use super::shapes::{Axes, panel_side};
+use super::shapes::Axes;
 use super::tile::{GroupId, MAX_LANES, Mask, PlacedId, SMALL_BLOCK, StatementTable, Tile, WHOLE};
 use crate::engine::structural::Structure;
 use crate::engine::terms::{INT, Signature, Term, TermGraph, Theory, Vocabulary};
@@ -53,10 +54,9 @@ pub struct Schedules<'a> {
     pub dependences: &'a Dependences<'a>,
     pub words: &'a NestWords<'a>,
     pub hardware: Hardware,
-    /// `None` if the nest has no use for register tiles.
-    pub panel_side: Option<i64>,
-    /// Whether the search is to go beyond register tiles.
-    pub is_thorough: bool,
+    pub specialty: Option<Specialty>,
+    /// Whether the search keeps to the forms that suit the specialty.
+    pub is_focused: bool,
     /// Whether the nest has a statement in several loops, and may be reordered.
     is_nested: bool,
     /// Whether a group, with some coordinates fixed, may be walked along another.
@@ -75,14 +75,13 @@ impl<'a> Schedules<'a> {
     ) -> Self {
         let nest = table.nest;
         let is_nested = nest.ordered.is_none() && nest.scheduled().any(|statement| nest.loops_of(statement).len() > 1);
-        let panel_side = panel_side(nest, &hardware);
         Self {
             table,
             dependences,
             words,
             hardware,
-            panel_side,
-            is_thorough: panel_side.is_none(),
+            specialty: None,
+            is_focused: false,
             is_nested,
             walks: FxHashMap::default(),
             classes: FxHashMap::default(),
@@ -113,8 +112,8 @@ impl<'a> Schedules<'a> {
 
     fn values(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Option<Vec<Id>> {
         let (&last, first) = operands.split_last()?;
-        if function == "panel-sides" {
-            return Some(Vec::from_iter(graph.add(self, Term::Int(self.panel_side?.checked_mul(graph.int(last)?)?))));
+        if let ("panel-sides", Some(Specialty::Reduction { panel_side })) = (function, self.specialty) {
+            return Some(Vec::from_iter(graph.add(self, Term::Int(panel_side.checked_mul(graph.int(last)?)?))));
         }
         let numbers: Vec<_> = first.iter().map(|&number| graph.int(number)).collect::<Option<_>>()?;
         let at = |index: usize| usize::try_from(numbers[index]).ok().filter(|&at| at < MAX_DEPTH);
@@ -123,6 +122,10 @@ impl<'a> Schedules<'a> {
             "jammed" => self.jammed(graph, tile, Axes { rows: at(0)?, columns: at(1)?, reduction: at(2)? }),
             "widened" => vec![self.widened(graph, tile, at(0)?)?],
             "strips" => vec![self.strips(graph, at(0)?, numbers[1], last)?],
+            "stencil-strips" => {
+                let sizes = stencil_strips(&self.table, &self.hardware, tile, at(0)?);
+                sizes.into_iter().filter_map(|size| graph.add(self, Term::Int(size))).collect()
+            }
             "strided-reads" => {
                 let reads = self.worth_packing(tile, at(0)?);
                 reads.into_iter().filter_map(|read| graph.add(self, Term::Int(read as i64))).collect()
@@ -339,6 +342,7 @@ impl Theory for Schedules<'_> {
             Signature("widened", &[INT, CODE], CODE),
             Signature("strips", &[INT, INT, CODE], CODE),
             Signature("strided-reads", &[INT, CODE], INT),
+            Signature("stencil-strips", &[INT, CODE], INT),
             Signature("panel-sides", &[INT], INT),
         ],
         guards: &[
@@ -351,9 +355,10 @@ impl Theory for Schedules<'_> {
             Signature("crosses", &[INT, CODE], ""),
             Signature("feeds-back", &[INT, CODE, CODE], ""),
             Signature("on-an-edge", &[CODE], ""),
-            Signature("accumulates", &[CODE], ""),
             Signature("buffered", &[INT, CODE], ""),
-            Signature("thorough", &[CODE], ""),
+            Signature("seeks-register-tiles", &[CODE], ""),
+            Signature("seeks-time-tiles", &[CODE], ""),
+            Signature("seeks-anything", &[CODE], ""),
             Signature("parallel", &[CODE], ""),
             Signature("carries", &[INT, INT, CODE], ""),
         ],
@@ -404,12 +409,13 @@ impl Theory for Schedules<'_> {
                 Some(self.dependences.any(table, [second, first], |_| true))
             }
             ("on-an-edge", &[body]) => Some(table.statements(tile(body)?).all(|placed| placed.map.is_sunk())),
-            ("accumulates", &[_]) => Some(self.panel_side.is_some()),
             ("buffered", &[at, code]) => {
                 let at = coordinate(at)?;
                 Some(table.private_slots(tile(code)?).any(|(_, home)| at < home))
             }
-            ("thorough", &[_]) => Some(self.is_thorough),
+            ("seeks-register-tiles", &[_]) => Some(self.is_focused && self.specialty != Some(Specialty::Stencil)),
+            ("seeks-time-tiles", &[_]) => Some(self.is_focused && self.specialty == Some(Specialty::Stencil)),
+            ("seeks-anything", &[_]) => Some(!self.is_focused),
             ("parallel", &[_]) => Some(self.hardware.has_threads && self.is_nested),
             ("carries", &[at, block, body]) => {
                 let at = coordinate(at)?;

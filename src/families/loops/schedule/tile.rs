@@ -9,8 +9,9 @@ use rustc_hash::FxBuildHasher;
 use super::hardware::Hardware;
 use super::placement::{Map, Placed};
 use super::reads::{Motion, Read, Reads};
-use crate::analysis::recurrence::polynomial::Polynomial;
+use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::families::loops::model::{Access, Guard, MAX_DEPTH, Nest, ScalarSlot};
+use crate::poly::inequalities::System;
 
 /// The block size that stands for all of a coordinate.
 pub const WHOLE: i64 = 0;
@@ -174,8 +175,8 @@ impl<'a> StatementTable<'a> {
 
     /// The forms that are not negative on a small block if the deepest statements have all their instances there, and
     /// those lie in their interiors. Forms that hold on every block with an instance are left out, and so are the bounds
-    /// that cut it only along the coordinate `masked`.
-    pub fn edges(&self, body: Tile, masked: Option<usize>) -> BTreeSet<Polynomial> {
+    /// that cut it only along the coordinate `masked`. With `only`, they are for just that statement.
+    pub fn edges(&self, body: Tile, only: Option<&Placed>, masked: Option<usize>) -> BTreeSet<Polynomial> {
         let is_outer = |form: &Polynomial| form.counters().all(|at| body.block[at] != WHOLE);
         let may_cut = |bound: &&Polynomial| {
             let is_masked = masked.is_some_and(|own| bound.counters().filter(|&at| body.block[at] > 1).eq([own]));
@@ -185,12 +186,24 @@ impl<'a> StatementTable<'a> {
                     || !self.statements(body).all(|other| other.bounds.contains(bound)))
         };
         let mut edges = BTreeSet::new();
-        for placed in self.deepest(body) {
+        for placed in self.deepest(body).filter(|&placed| only.is_none_or(|only| std::ptr::eq(only, placed))) {
             edges.extend(placed.bounds.iter().filter(may_cut).cloned());
             let others = placed.conditions.iter().filter(|form| !is_outer(form)).chain(&placed.interior);
             edges.extend(others.filter_map(|form| least_in_short_loops(placed, body, form)));
         }
         edges
+    }
+
+    /// Whether there are several deepest statements, no two of which have instances on one line along `coordinate`.
+    pub fn has_rivals(&self, body: Tile, coordinate: usize) -> bool {
+        let shadow = |placed: &Placed| {
+            let domain = System::default().with(&placed.domain().unwrap_or_default());
+            domain.without(|variable| variable == Variable::Counter(coordinate))
+        };
+        let deepest = Vec::from_iter(self.deepest(body));
+        let are_apart =
+            |(at, a): (usize, &&Placed)| deepest[..at].iter().all(|b| shadow(a).with(&shadow(b).forms()).is_empty());
+        deepest.len() > 1 && deepest.iter().enumerate().all(are_apart)
     }
 
     /// `coordinate`, if a loop along it can leave the ends of its vectors to masks.

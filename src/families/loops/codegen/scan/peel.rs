@@ -8,6 +8,7 @@ use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::codegen::bounds::{Bounds, Clause, LOWER, UPPER};
 use crate::families::loops::codegen::code::{Code, Finishing};
 use crate::families::loops::model::MAX_DEPTH;
+use crate::families::loops::schedule::Placed;
 use crate::poly::inequalities::{equation, irredundant, negated};
 
 /// The edges of a domain that cut through a loop's body.
@@ -22,27 +23,40 @@ struct Edges {
 }
 
 impl<'a> Scanner<'a> {
-    /// One version of a loop for the blocks that run all of its body in some iterations, and one for the others.
+    /// One version of a loop for the blocks that run all of its body in some iterations, and one for the others. If
+    /// the statements of a body are rivals for a block, each has a version of the first kind.
     pub(super) fn peel(&self, walk: Walk, body: Id, cursor: &Cursor) -> Option<Code> {
-        let Some(edges) = self.edges(walk, body, cursor)? else { return Some(Code::NOTHING) };
         let (table, block) = (self.schedule.table, self.schedule.tile(body));
+        let rivals = match block.lanes != 0 && table.has_rivals(block, walk.coordinate) {
+            true => table.deepest(block).map(Some).collect(),
+            false => vec![None],
+        };
         // Where all the guards of a block hold, its loop needs no tests.
         let jammed = (0..MAX_DEPTH).filter(|&at| block.block[at] > 1 && at != walk.coordinate);
         let jammed = jammed.fold(0, |mask, at| mask | 1 << at);
         let guards = table.deepest(block).flat_map(|placed| table.guards(placed)).copied();
         let guards = self.steady_guards(guards, walk.tile, jammed, cursor);
-        let filled = Cursor { known: cursor.known.with(&edges.constant), ..cursor.passing(&guards) };
+        let mut versions = Vec::new();
+        for only in rivals {
+            let Some(edges) = self.edges(walk, body, only, cursor)? else { return Some(Code::NOTHING) };
+            let filled = Cursor { known: cursor.known.with(&edges.constant), ..cursor.passing(&guards) };
+            let full = self.in_parts(walk, body, &edges, &filled)?;
+            if edges.constant.is_empty() && guards.is_empty() {
+                return Some(full);
+            }
+            versions.push((edges.constant, full));
+        }
         let partial = match self.dependences.unjammed_order(table, walk.tile, walk.coordinate, block) {
-            _ if edges.constant.is_empty() && guards.is_empty() => Code::NOTHING,
             Some(order) => self.unjammed(walk, &order, body, cursor)?,
             None => self.repeat(walk, body, &[], &brief(cursor))?,
         };
-        let full = self.in_parts(walk, body, &edges, &filled)?;
-        Some(Code::guarded(edges.constant, guards, full, partial))
+        Some(
+            versions.into_iter().rfold(partial, |rest, (tests, full)| Code::guarded(tests, guards.clone(), full, rest)),
+        )
     }
 
     /// The inner `None` is for a loop without iterations.
-    fn edges(&self, walk: Walk, body: Id, cursor: &Cursor) -> Option<Option<Edges>> {
+    fn edges(&self, walk: Walk, body: Id, only: Option<&Placed>, cursor: &Cursor) -> Option<Option<Edges>> {
         let (counter, window) = (cursor.next_counter(), cursor.limits(walk)?);
         let shadows = self.shadows(walk, &window, cursor)?;
         if shadows.is_empty() {
@@ -52,7 +66,7 @@ impl<'a> Scanner<'a> {
         let inside = cursor.enter(walk, &Polynomial::counter(counter), &whole.forms)?;
         let (table, block) = (self.schedule.table, self.schedule.tile(body));
         let masked = table.masked(self.hardware, block, walk.coordinate);
-        let edges = table.edges(block, masked).into_iter().map(|edge| inside.least(&edge));
+        let edges = table.edges(block, only, masked).into_iter().map(|edge| inside.least(&edge));
         let edges = irredundant(&inside.known, edges.collect::<Option<_>>()?);
         let [constant, lower, upper] =
             [0, LOWER, UPPER].map(|side| Vec::from_iter(edges.iter().filter(|edge| whole.side(edge) == side).cloned()));
@@ -91,7 +105,7 @@ impl<'a> Scanner<'a> {
         let lanes = self.schedule.tile(body).lanes;
         let inner: Body<'_, 'a> = &|scanner, inside| scanner.unjammed(walk, rest, body, inside);
         // Masks keep a row of vectors nearly as fast as a whole tile, if its cells stay in registers.
-        let row: Body<'_, 'a> = &|scanner, cursor| match scanner.edges(walk, body, cursor)? {
+        let row: Body<'_, 'a> = &|scanner, cursor| match scanner.edges(walk, body, None, cursor)? {
             Some(edges) => scanner.in_parts(walk, body, &edges, cursor),
             None => Some(Code::NOTHING),
         };

@@ -26,7 +26,7 @@ const HARDWARE: Hardware = Hardware {
     vector_registers: 16,
     is_wider_than_llvm: false,
     maskable_bytes: Some(4),
-    cache_bytes: 1 << 18,
+    cache_bytes: [1 << 15, 1 << 18],
     buffer_bytes: 1 << 16,
     has_threads: true,
 };
