@@ -71,6 +71,16 @@ impl<'a, T: Theory> Matcher<'a, T> {
         }
     }
 
+    /// By class, whether a new match can start there.
+    pub fn roots(&self) -> Vec<bool> {
+        let mut roots = self.is_stirred.clone();
+        for (id, node) in self.graph.egraph.nodes().iter().enumerate() {
+            let is_above = node.children().iter().any(|&child| self.is_stirred[usize::from(self.graph.find(child))]);
+            roots[usize::from(self.graph.find(id.into()))] |= is_above;
+        }
+        roots
+    }
+
     pub fn search(&mut self, pattern: &'a Pattern, root: Id) -> Vec<(Match, Trail)> {
         self.enter(pattern, root, root, Path::default());
         std::mem::take(&mut self.found)

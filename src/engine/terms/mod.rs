@@ -67,6 +67,11 @@ pub trait Theory: Sized {
     /// Whether a rule may put `new` in the place of `old`. This stops a rule that, say, loses a statement.
     fn can_replace(&mut self, old: &Self::Data, new: &Self::Data) -> bool;
 
+    /// The answer of a guard, if that is the same for any operands. A rule that it stops need not be matched.
+    fn settled(&self, _guard: &str) -> Option<bool> {
+        None
+    }
+
     fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool;
 
     /// The values of a function. The rule applies once for each, and so not at all for none.

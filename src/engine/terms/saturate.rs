@@ -32,12 +32,19 @@ impl<T: Theory> TermGraph<T> {
     fn grow(&mut self, theory: &mut T, rewrites: &[Rewrite], budget: &Budget) -> Stop {
         let (mut tried, mut steps, mut fresh_from) = (FxHashSet::default(), budget.steps, 0);
         let depth = rewrites.iter().map(|rewrite| rewrite.left.depth()).max().unwrap_or(0);
+        // An explanation counts the matches that a guard stops.
+        let is_stopped = |rewrite: &Rewrite| {
+            self.journal.is_none()
+                && rewrite.guards.iter().any(|guard| theory.settled(guard.name) == Some(!guard.expected))
+        };
+        let open = Vec::from_iter(rewrites.iter().enumerate().filter(|(_, rewrite)| !is_stopped(rewrite)));
         for _ in 0..budget.iterations {
             self.graph.rebuild();
             let mut times = vec![Duration::ZERO; rewrites.len()];
             let (mut matcher, mut matches) = (Matcher::new(self, fresh_from, depth, &mut steps), Vec::new());
-            for root in (0..self.size()).map(Id::from).filter(|&id| self.find(id) == id) {
-                for (index, rewrite) in rewrites.iter().enumerate() {
+            let stirred = matcher.roots();
+            for root in (0..self.size()).map(Id::from).filter(|&id| self.find(id) == id && stirred[usize::from(id)]) {
+                for &(index, rewrite) in &open {
                     let start = self.journal.is_some().then(Instant::now);
                     let found = matcher.search(&rewrite.left, root).into_iter();
                     let fresh = found.filter(|(found, _)| fresh_from > 0 || tried.insert((index, root, found.clone())));

@@ -25,6 +25,7 @@ use crate::engine::forced::ForcedSchedule;
 use crate::engine::graph::Budget;
 use crate::engine::structural::Search;
 use crate::engine::terms::TermRules;
+use crate::extract::Tree;
 use crate::poly::isl::Isl;
 use crate::report::{FunctionReport, Stop};
 
@@ -33,7 +34,7 @@ pub const ISL_OPERATIONS: u32 = 1_000_000;
 /// isl counts operations but not the size of their numbers, which the slopes of a nest's bounds multiply.
 const MAX_STEEPNESS: u64 = 16;
 /// The best of the other forms seldom come closer than this to their bound.
-const NEAR_IDEAL: f64 = 2.0;
+const NEAR_IDEAL: f64 = 3.5;
 const MODEST_BUFFER_BYTES: u64 = 1 << 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
@@ -180,10 +181,11 @@ impl NestSearch<'_> {
         Ok(stop)
     }
 
+    /// A term uses no class twice, so its cost as a tree is its cost.
     fn least_cost(&self, lifted: &Lifted<'_>) -> Result<f64, Failure> {
         let (graph, pricer) = (&lifted.graph, Pricer::new(&self.machine, self.analyses, &lifted.theory));
         let cost = |id| self.machine.cost(pricer.price(graph, id).unwrap_or_default());
-        let extracted = graph.extract(lifted.roots.clone(), &*self.context.options.extractor, |id, _| Some(cost(id)));
+        let extracted = graph.extract(lifted.roots.clone(), &Tree, |id, _| Some(cost(id)));
         Ok(extracted
             .map_err(|error| Failure::Error(error.into()))?
             .postorder(lifted.roots.clone())

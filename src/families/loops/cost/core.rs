@@ -123,7 +123,7 @@ impl Pricer<'_> {
         *self.bodies.borrow_mut().entry((body, copies.to_bits(), coordinate)).or_insert_with(|| {
             let (machine, mut tally) = (self.machine, self.tally(body, coordinate));
             let has_rivals = body.lanes != 0 && coordinate.is_some_and(|at| self.table.has_rivals(body, at));
-            let versions = if has_rivals { self.deepest(body).count() as f64 } else { 1.0 };
+            let versions = if has_rivals { self.table.deepest(body).count() as f64 } else { 1.0 };
             let Tally { resident, rows, .. } = tally;
             let Some(coordinate) = coordinate else {
                 return Body { cycles: self.throughput(&tally), lanes: 1.0, resident, rows };
@@ -217,9 +217,9 @@ impl Pricer<'_> {
     fn tally(&self, body: Tile, coordinate: Option<usize>) -> Tally {
         let moving: Mask = coordinate.map_or(Mask::MAX, |at| 1 << at);
         let (mut tally, mut elements) = (Tally::default(), BTreeMap::<_, Usage>::new());
-        let deepest: Vec<_> = self.table.deepest(body).map(|placed| placed.map.statement).collect();
+        let regular: Vec<_> = self.table.regular(body).map(|placed| placed.map.statement).collect();
         for profile in
-            self.profiles(body).filter(|profile| !body.steady || deepest.contains(&profile.placed.map.statement))
+            self.profiles(body).filter(|profile| !body.steady || regular.contains(&profile.placed.map.statement))
         {
             let (mut extents, spread) = (profile.extents(body), self.spread(profile, body));
             let mut registers = extents;

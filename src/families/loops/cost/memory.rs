@@ -42,7 +42,7 @@ impl Pricer<'_> {
         self.machine.caches()[level].1 * (lines + runs * run_lines)
     }
 
-    fn footprint(&self, tile: Tile) -> Footprint {
+    pub(super) fn footprint(&self, tile: Tile) -> Footprint {
         *self
             .footprints
             .borrow_mut()

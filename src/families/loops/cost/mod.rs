@@ -31,6 +31,9 @@ const LEFT_OVER_FACTOR: f64 = 3.0;
 
 /// Of the shorter of two times that overlap.
 const UNHIDDEN_SHARE: f64 = 0.25;
+/// The rows whose pages the first TLB knows, and what a register tile loses for each if it has more.
+const TLB_ENTRIES: f64 = 64.0;
+const TLB_CYCLES: f64 = 3.0;
 /// The size of the code that fills a panel.
 const PACK_LOOPS: f64 = 5.0;
 
@@ -181,8 +184,12 @@ impl<'a> Pricer<'a> {
         let (core, memory) =
             (self.core_cycles(tile, coordinate, body, kind.is_straight()), self.memory_cycles(tile, body));
         // A register tile computes while its panels stream in.
-        let is_tile = body.lanes != 0 && !body.has_lanes(coordinate);
-        if is_tile { core.max(memory) + UNHIDDEN_SHARE * core.min(memory) } else { core + memory }
+        if !self.has_register_tiles || body.lanes == 0 || body.has_lanes(coordinate) {
+            return core + memory;
+        }
+        let pages = self.footprint(tile).runs;
+        let lookups = if pages > TLB_ENTRIES { self.blocks(tile, false) * pages * TLB_CYCLES } else { 0.0 };
+        core.max(memory) + UNHIDDEN_SHARE * core.min(memory) + lookups
     }
 
     fn core_cycles(&self, tile: Tile, coordinate: usize, body: Tile, unrolled: bool) -> f64 {
@@ -206,7 +213,7 @@ impl<'a> Pricer<'a> {
     /// How much longer a loop takes for the blocks that are partial.
     fn left_over_factor(&self, body: Tile, coordinate: usize) -> f64 {
         let share = |cut| self.profiles(body).map(|profile| profile.left_over(body, cut)).fold(0.0, f64::max);
-        let lanes = match self.deepest(body).find_map(|profile| self.spread(profile, body)) {
+        let lanes = match self.regular(body).find_map(|profile| self.spread(profile, body)) {
             Some(_) if self.can_mask(body) && body.has_lanes(coordinate) => 0.0,
             Some(spread) if !self.can_mask(body) => spread.width / spread.registers,
             _ => 1.0,
@@ -241,9 +248,9 @@ impl<'a> Pricer<'a> {
         self.table.members(tile).iter().map(|&id| &self.profiles[id])
     }
 
-    fn deepest(&self, tile: Tile) -> impl Iterator<Item = &Profile<'a>> {
-        let deepest = self.table.deepest(tile);
-        self.profiles(tile).filter(move |profile| deepest.clone().any(|placed| std::ptr::eq(placed, profile.placed)))
+    fn regular(&self, tile: Tile) -> impl Iterator<Item = &Profile<'a>> {
+        let regular = self.table.regular(tile);
+        self.profiles(tile).filter(move |profile| regular.clone().any(|placed| std::ptr::eq(placed, profile.placed)))
     }
 
     fn size(&self, tile: Tile) -> f64 {

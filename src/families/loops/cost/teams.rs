@@ -16,7 +16,7 @@ const PLAIN_RATE: f64 = 4.0;
 /// To take an iteration, or to hear from the row before.
 const SIGNAL_CYCLES: f64 = 100.0;
 /// Starting a team takes this share of a grain. It is started for three times as much work, or more.
-const FORK_SHARE: f64 = 0.025;
+const FORK_SHARE: f64 = 0.01;
 
 impl Pricer<'_> {
     /// Of a node that runs `part` for each block of `whole`, on one thread.
@@ -30,8 +30,8 @@ impl Pricer<'_> {
     pub(super) fn team_cycles(&self, tile: Tile, body: Tile, kind: LoopKind) -> f64 {
         let (threads, iterations) = (self.machine.threads, self.blocks(body, false));
         let trips = iterations / self.blocks(tile, false);
-        // At the end of a loop, and while a wavefront starts, half the team waits.
-        let waiting = self.busy_cycles(body) * (threads - 1.0).max(0.0) * (threads / 2.0 / trips).min(1.0);
+        // At the end of a loop, and while a wavefront starts, some of the team waits.
+        let waiting = self.busy_cycles(body) * (threads - 1.0).max(0.0) * (threads / 4.0 / trips).min(1.0);
         let forks = self.blocks(tile, true) * self.machine.thread_grain * FORK_SHARE * threads;
         match kind {
             LoopKind::Threads => waiting + forks + iterations * SIGNAL_CYCLES,
@@ -54,9 +54,10 @@ impl Pricer<'_> {
 
     /// What one thread would take at best for all the blocks of `tile`.
     fn busy_cycles(&self, tile: Tile) -> f64 {
+        let vector_bytes = if self.has_register_tiles { self.machine.widest_bytes } else { self.machine.vector_bytes };
         let cycles = |profile: &Profile<'_>| {
             let bytes = self.table.nest.statements[profile.placed.map.statement].shortcuts(true).lane_bytes;
-            let lanes = bytes.map_or(1.0, |bytes| (self.machine.vector_bytes / bytes.widest as f64).max(1.0));
+            let lanes = bytes.map_or(1.0, |bytes| (vector_bytes / bytes.widest as f64).max(1.0));
             volume(profile.trips, Mask::MAX) * self.operations(profile) / lanes / 2.0
         };
         self.profiles(tile).map(cycles).sum()

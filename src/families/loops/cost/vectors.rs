@@ -55,9 +55,9 @@ impl Pricer<'_> {
         }
     }
 
-    /// Whether the deepest statements can run some lanes of their vectors and not others.
+    /// Whether the regular statements can run some lanes of their vectors and not others.
     pub(super) fn can_mask(&self, body: Tile) -> bool {
-        self.deepest(body).all(|profile| {
+        self.regular(body).all(|profile| {
             let bytes = self.table.nest.statements[profile.placed.map.statement].shortcuts(body.steady).lane_bytes;
             let is_dense = |spread: Spread| {
                 profile.main_streams().all(|stream| self.motion(stream, body, spread.coordinate) != Motion::Strided)
@@ -79,7 +79,7 @@ impl Pricer<'_> {
         // On average, half of the instances are there.
         let cycles =
             |own: &Profile<'_>| volume(own.extents(body), !0) * (own.weight() + own.streams.len() as f64) / 4.0;
-        self.deepest(body).map(cycles).sum()
+        self.regular(body).map(cycles).sum()
     }
 
     /// The cycles to fill the panel for one block of `tile`.

@@ -9,7 +9,10 @@ use super::shapes::{Axes, lanes_of, register_tiles};
 use super::terms::{Atom, Graph, Schedules};
 use super::tile::{MAX_LANES, PlacedId, Tile, WHOLE};
 use crate::engine::terms::Term;
-use crate::families::loops::model::MAX_DEPTH;
+use crate::families::loops::model::{MAX_DEPTH, Storage};
+
+/// The instructions for each access from which on a statement is bound by its arithmetic.
+const DENSE: usize = 4;
 
 /// A statement, and the coordinate along which it gets its lanes.
 type Member = (PlacedId, usize);
@@ -23,10 +26,16 @@ impl<'a> Schedules<'a> {
         if !(is_single && are_apart && are_walked && self.table.is_small(body)) || self.hardware.vector_bytes == 0 {
             return Vec::new();
         }
+        if let Some(known) = self.register_tiles.get(&(body, axes)) {
+            return known.clone();
+        }
         let member = |&id: &PlacedId| (id, lanes_of(self.table.nest, &self.table.placed[id], axes));
         let members = Vec::from_iter(self.table.members(body).iter().map(member));
         let tiles = register_tiles(&self.table, &self.hardware, body, axes);
-        tiles.into_iter().filter_map(|tile| self.straight(graph, tile, &members, axes.reduction)).collect()
+        let terms =
+            Vec::from_iter(tiles.into_iter().filter_map(|tile| self.straight(graph, tile, &members, axes.reduction)));
+        self.register_tiles.insert((body, axes), terms.clone());
+        terms
     }
 
     /// `body` with one register's worth of instances along `coordinate`, where that is more than LLVM would do.
@@ -42,6 +51,12 @@ impl<'a> Schedules<'a> {
             let mut accesses = statement(placed).live_accesses(body.steady);
             accesses.any(|access| placed.motion(nest, access, coordinate) == Motion::Strided)
         });
+        // A wide store to an array nearly always lies across two lines, and takes as long as much arithmetic.
+        let is_dense = |placed: &Placed| {
+            let accesses = Vec::from_iter(statement(placed).live_accesses(body.steady));
+            statement(placed).shortcuts(body.steady).instructions.len() >= DENSE * accesses.len()
+                || !accesses.iter().any(|access| access.writes() && matches!(access.storage, Storage::Array(_)))
+        };
         // LLVM does not vectorize the diagonals of a wavefront at all.
         let is_wanted = match has_stride {
             true => {
@@ -49,7 +64,11 @@ impl<'a> Schedules<'a> {
                     && body.block.iter().all(|&size| size <= 1)
                     && table.deepest(body).all(|placed| placed.map.is_skewed())
             }
-            false => self.hardware.is_wider_than_llvm && bytes.iter().all(|&own| self.hardware.can_mask(own)),
+            false => {
+                self.hardware.is_wider_than_llvm
+                    && table.regular(body).all(is_dense)
+                    && bytes.iter().all(|&own| self.hardware.can_mask(own))
+            }
         };
         let width =
             (self.hardware.vector_bytes / bytes.iter().map(|own| own.widest).max()?).min(MAX_LANES as u64) as i64;
@@ -79,7 +98,7 @@ impl<'a> Schedules<'a> {
         let (table, nest) = (&self.table, self.table.nest);
         let is_worth = |&read: &usize| {
             let is_reader = |placed: &&Placed| placed.map.statement == table.reads[read].statement;
-            table.deepest(body).find(is_reader).is_some_and(|placed| {
+            table.regular(body).find(is_reader).is_some_and(|placed| {
                 let motion = |at| placed.motion(nest, table.reads[read].access, at);
                 let coordinates = || 0..placed.map.axes.len();
                 let has_stride = motion(coordinate) == Motion::Strided

@@ -25,7 +25,7 @@ const TOLERANCE: f64 = 1.3;
 const MAX_PANEL_SIDE: i64 = 768;
 
 /// A tile has copies along `rows` of vectors along `columns`, and stays in place along `reduction`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Axes {
     pub rows: usize,
     pub columns: usize,

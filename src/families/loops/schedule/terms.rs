@@ -62,6 +62,7 @@ pub struct Schedules<'a> {
     /// Whether a group, with some coordinates fixed, may be walked along another.
     walks: FxHashMap<(GroupId, Mask, usize), bool>,
     classes: FxHashMap<Meaning, Id>,
+    pub(super) register_tiles: FxHashMap<(Tile, Axes), Vec<Id>>,
     /// The first refusals that were because of a dependence.
     pub obstacles: Vec<Flaw>,
 }
@@ -85,6 +86,7 @@ impl<'a> Schedules<'a> {
             is_nested,
             walks: FxHashMap::default(),
             classes: FxHashMap::default(),
+            register_tiles: FxHashMap::default(),
             obstacles: Vec::new(),
         }
     }
@@ -136,6 +138,17 @@ impl<'a> Schedules<'a> {
             }
             _ => Vec::new(),
         })
+    }
+
+    /// Around register tiles, statements on an edge stay with the deepest once their loops are in strips.
+    fn is_regroupable(&self, parts: [Tile; 2]) -> bool {
+        let statements = |part| self.table.statements(part);
+        let depth = |part| statements(part).map(|placed| placed.map.axes.len()).max();
+        !self.is_focused
+            || self.specialty == Some(Specialty::Stencil)
+            || parts[0].block.iter().all(|&size| size <= 1)
+            || depth(parts[0]) != depth(parts[1])
+            || !parts.into_iter().flat_map(statements).any(|placed| placed.map.is_sunk())
     }
 
     fn require_order(&mut self, is_legal: bool, flaw: Flaw) -> Result<(), Flaw> {
@@ -355,6 +368,7 @@ impl Theory for Schedules<'_> {
             Signature("crosses", &[INT, CODE], ""),
             Signature("feeds-back", &[INT, CODE, CODE], ""),
             Signature("on-an-edge", &[CODE], ""),
+            Signature("regroupable", &[CODE, CODE], ""),
             Signature("buffered", &[INT, CODE], ""),
             Signature("seeks-register-tiles", &[CODE], ""),
             Signature("seeks-time-tiles", &[CODE], ""),
@@ -384,6 +398,17 @@ impl Theory for Schedules<'_> {
         old == new
     }
 
+    fn settled(&self, guard: &str) -> Option<bool> {
+        match guard {
+            "nested" => Some(self.is_nested),
+            "parallel" => Some(self.hardware.has_threads && self.is_nested),
+            "seeks-register-tiles" => Some(self.is_focused && self.specialty != Some(Specialty::Stencil)),
+            "seeks-time-tiles" => Some(self.is_focused && self.specialty == Some(Specialty::Stencil)),
+            "seeks-anything" => Some(!self.is_focused),
+            _ => None,
+        }
+    }
+
     fn holds(&mut self, graph: &TermGraph<Self>, guard: &str, operands: &[Id]) -> bool {
         let (table, tile) = (&self.table, |class: Id| graph.data(class).tile());
         let coordinate = |number: Id| usize::try_from(graph.int(number)?).ok().filter(|&at| at < MAX_DEPTH);
@@ -396,7 +421,6 @@ impl Theory for Schedules<'_> {
                         <= graph.int(limit)?,
                 )
             }
-            ("nested", &[_]) => Some(self.is_nested),
             ("small", &[body]) => Some(table.is_small(tile(body)?)),
             ("ragged", &[body]) => Some(table.is_ragged(tile(body)?)),
             ("bordered", &[body]) => Some(table.has_border(tile(body)?)),
@@ -409,14 +433,11 @@ impl Theory for Schedules<'_> {
                 Some(self.dependences.any(table, [second, first], |_| true))
             }
             ("on-an-edge", &[body]) => Some(table.statements(tile(body)?).all(|placed| placed.map.is_sunk())),
+            ("regroupable", &[first, second]) => Some(self.is_regroupable([tile(first)?, tile(second)?])),
             ("buffered", &[at, code]) => {
                 let at = coordinate(at)?;
                 Some(table.private_slots(tile(code)?).any(|(_, home)| at < home))
             }
-            ("seeks-register-tiles", &[_]) => Some(self.is_focused && self.specialty != Some(Specialty::Stencil)),
-            ("seeks-time-tiles", &[_]) => Some(self.is_focused && self.specialty == Some(Specialty::Stencil)),
-            ("seeks-anything", &[_]) => Some(!self.is_focused),
-            ("parallel", &[_]) => Some(self.hardware.has_threads && self.is_nested),
             ("carries", &[at, block, body]) => {
                 let at = coordinate(at)?;
                 let whole = tile(body).filter(|body| body.block[at] != WHOLE)?.with_block(at, graph.int(block)?);
@@ -424,7 +445,7 @@ impl Theory for Schedules<'_> {
             }
             _ => None,
         };
-        answer().unwrap_or(false)
+        self.settled(guard).or_else(answer).unwrap_or(false)
     }
 
     fn compute(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Vec<Id> {

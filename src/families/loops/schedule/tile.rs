@@ -115,6 +115,13 @@ impl<'a> StatementTable<'a> {
         self.statements(tile).filter(move |placed| Some(depth(placed)) == most)
     }
 
+    /// The statements that run in all the steady iterations of a loop around `tile`, and not only on an edge.
+    pub fn regular(&self, tile: Tile) -> impl Iterator<Item = &Placed> + Clone {
+        let deepest = self.deepest(tile);
+        let is_deepest = move |placed: &Placed| deepest.clone().any(|other| std::ptr::eq(other, placed));
+        self.statements(tile).filter(move |placed| !placed.map.is_sunk() || is_deepest(placed))
+    }
+
     /// Whether it is all the instances of all the statements.
     pub fn is_complete(&self, tile: Tile) -> bool {
         tile.is_whole()
@@ -214,7 +221,7 @@ impl<'a> StatementTable<'a> {
             statement.shortcuts(body.steady).lane_bytes.is_some_and(|bytes| hardware.can_mask(bytes))
                 && !statement.live_accesses(body.steady).any(is_strided)
         };
-        (body.has_lanes(coordinate) && self.deepest(body).all(can_mask)).then_some(coordinate)
+        (body.has_lanes(coordinate) && self.regular(body).all(can_mask)).then_some(coordinate)
     }
 
     pub fn guards(&self, placed: &Placed) -> &'a [Guard] {
