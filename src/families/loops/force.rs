@@ -8,7 +8,7 @@ use super::codegen::polyhedra::Polyhedra;
 use super::detect::Forest;
 use super::model::Nest;
 use super::refusal::{Failure, Reason};
-use super::schedule::{Dependences, Schedule, Schedules, StatementTable};
+use super::schedule::{Dependences, Schedule, Schedules, Specialty, StatementTable};
 use super::search::{Improvement, NestSearch, require_gentle_bounds};
 use super::words::{NestWords, number_of};
 use crate::analysis::cache::FunctionAnalyses;
@@ -81,9 +81,12 @@ impl NestSearch<'_> {
 
         // Each term has a graph to itself, so that no class has a second node to choose.
         let dependences = [Dependences::new(nest), Dependences::new(nest)];
-        let [own, mut theory] = dependences
-            .each_ref()
-            .map(|dependences| Schedules::new(StatementTable::new(nest), dependences, &words, self.machine.hardware()));
+        let specialty = Specialty::of(nest, &dependences[0], &self.machine.hardware());
+        let [own, mut theory] = dependences.each_ref().map(|dependences| {
+            let mut theory = Schedules::new(StatementTable::new(nest), dependences, &words, self.machine.hardware());
+            theory.specialty = specialty;
+            theory
+        });
         let lifted = Search::lift(own, vec![&analyses.function.name], self.context).ok_or(Reason::NoEffect)?;
         let mut graph = TermGraph::new();
         let root = theory.read(&mut graph, &forced.term).map_err(|flaw| Failure::Error(forced.refused(flaw)))?;

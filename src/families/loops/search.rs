@@ -34,7 +34,7 @@ pub const ISL_OPERATIONS: u32 = 1_000_000;
 /// isl counts operations but not the size of their numbers, which the slopes of a nest's bounds multiply.
 const MAX_STEEPNESS: u64 = 16;
 /// The best of the other forms seldom come closer than this to their bound.
-const NEAR_IDEAL: f64 = 3.5;
+const NEAR_IDEAL: f64 = 2.75;
 const MODEST_BUFFER_BYTES: u64 = 1 << 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
@@ -98,9 +98,9 @@ impl NestSearch<'_> {
             Search::lift(theory, vec![&analyses.function.name], context).ok_or(Reason::NoEffect)
         };
         let mut lifted = lift(&dependences[0], modest)?;
+        lifted.theory.specialty = Specialty::of(nest, &dependences[0], &hardware);
 
         let outcome = self.prospects(&lifted, alternative).map_err(Failure::from).and_then(|prospects| {
-            lifted.theory.specialty = Specialty::of(nest, &dependences[0], &hardware);
             let stop = match lifted.theory.specialty {
                 Some(_) => self.saturate_focused(&mut lifted, lift(&dependences[1], hardware)?, &prospects)?,
                 None => self.saturate(&mut lifted, &prospects),

@@ -40,16 +40,32 @@ reuse:
   ret ptr %old
 
 map:
+  ; A large block gets huge pages if Linux has any: faults on small ones take as long as a product of 300 by 300.
+  %is.large = icmp ugt i64 %bytes, 524288
+  %slack = select i1 %is.large, i64 2097151, i64 0
+  %whole.pages = xor i64 %slack, -1
+  %padded = add i64 %bytes, %slack
+  %usable = and i64 %padded, %whole.pages
+  %length = add i64 %usable, %slack
   ; Readable and writable, private and anonymous.
-  %address = SYSTEM_CALL(i64 MMAP, i64 0, i64 %bytes, i64 3, i64 34, i64 -1, i64 0)
+  %address = SYSTEM_CALL(i64 MMAP, i64 0, i64 %length, i64 3, i64 34, i64 -1, i64 0)
   %has.failed = icmp ugt i64 %address, -4096
   br i1 %has.failed, label %give.up, label %mapped
 
 mapped:
-  %new = inttoptr i64 %address to ptr
+  %past = add i64 %address, %slack
+  %aligned = and i64 %past, %whole.pages
+  br i1 %is.large, label %advise, label %keep
+
+advise:
+  %advice = SYSTEM_CALL(i64 MADVISE, i64 %aligned, i64 %usable, i64 14, i64 0, i64 0, i64 0)
+  br label %keep
+
+keep:
+  %new = inttoptr i64 %aligned to ptr
   store ptr %entry, ptr %new, align 8
   store ptr %new, ptr %block.field, align 8
-  store i64 %bytes, ptr %bytes.field, align 8
+  store i64 %usable, ptr %bytes.field, align 8
   %is.first = icmp eq i64 %old.bytes, 0
   br i1 %is.first, label %done, label %unmap
 

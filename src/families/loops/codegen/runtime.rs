@@ -142,14 +142,13 @@ fn defines(module: &Module, name: &str) -> bool {
 
 /// `buffers.ll` for a module's system, if that is one whose calls are known here.
 fn heap_source(module: &Module) -> Option<String> {
-    let (call, mmap, munmap) = match Target::of_module(module) {
+    let (call, [mmap, munmap, madvise]) = match Target::of_module(module) {
         Target::X86_64 if is_linux(module) => (
             r#""syscall", "={rax},{rax},{rdi},{rsi},{rdx},{r10},{r8},{r9},~{rcx},~{r11},~{flags},~{memory}""#,
-            "9",
-            "11",
+            ["9", "11", "28"],
         ),
         Target::AArch64 if is_linux(module) => {
-            (r#""svc #0", "={x0},{x8},{x0},{x1},{x2},{x3},{x4},{x5},~{memory}""#, "222", "215")
+            (r#""svc #0", "={x0},{x8},{x0},{x1},{x2},{x3},{x4},{x5},~{memory}""#, ["222", "215", "233"])
         }
         _ => return None,
     };
@@ -158,7 +157,14 @@ fn heap_source(module: &Module) -> Option<String> {
         true => ("call i64 @eqopt.system_call".to_owned(), SYSTEM_CALL),
         false => (format!("call i64 asm sideeffect {call}"), ""),
     };
-    Some(BUFFERS.replace("SYSTEM_CALL", &call).replace("MMAP", mmap).replace("MUNMAP", munmap) + helper)
+    Some(
+        BUFFERS
+            .replace("SYSTEM_CALL", &call)
+            .replace("MMAP", mmap)
+            .replace("MUNMAP", munmap)
+            .replace("MADVISE", madvise)
+            + helper,
+    )
 }
 
 fn print() -> Function {

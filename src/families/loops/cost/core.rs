@@ -18,8 +18,8 @@ const PEELED_FACTOR: f64 = 1.15;
 
 /// To work out a mask from the bounds.
 const MASK_OPERATIONS: f64 = 12.0;
-/// The cycles by which each load delays the arithmetic of a register tile.
-const LOAD_DELAY: f64 = 0.2;
+/// The cycles by which each load delays the arithmetic of a register tile, and one with the widest vectors.
+const LOAD_DELAYS: [f64; 2] = [0.1, 0.4];
 /// Stores to different lines cannot be combined.
 const SCATTERED_STORE: f64 = 2.0;
 
@@ -150,7 +150,7 @@ impl Pricer<'_> {
             };
             let lanes =
                 if recurrence.is_none() && !has_tests && body.lanes == 0 { self.lanes(body, coordinate) } else { 1.0 };
-            let delay = if body.lanes == 0 { 0.0 } else { LOAD_DELAY * tally.loads };
+            let delay = if body.lanes == 0 { 0.0 } else { LOAD_DELAYS[usize::from(tally.wide > 0.0)] * tally.loads };
             Body {
                 cycles: (self.throughput(&tally) + delay).max(recurrence.unwrap_or(0.0)) * overhead,
                 lanes,

@@ -91,7 +91,7 @@ impl<'a> Pricer<'a> {
             footprints,
             bodies,
         };
-        pricer.resize(&sizes::typical_trips(analyses, table.nest));
+        pricer.resize(&sizes::typical_trips(analyses, table.nest, theory.specialty));
         pricer
     }
 

@@ -3,16 +3,24 @@
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::families::loops::model::{Array, Nest};
+use crate::families::loops::schedule::Specialty;
 use crate::ir::{Op, Value};
 
 /// A smaller multiple of a parameter is more likely an offset, as in `a[2 * n + j]`.
 const LEAST_IMPLIED_SIZE: i64 = 16;
+/// Rows of the assumed extent just fit the first cache, and a stencil's tiles should not count on that.
+const GRID_FACTOR: f64 = 2.0;
 /// With the assumed extent in each of three dimensions, an array would take gigabytes.
 const CUBE_SIDE: f64 = 200.0;
 
 /// By level. An unknown count is the assumed extent, unless a declared dimension leaves room for less.
-pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest) -> Vec<f64> {
+pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest, specialty: Option<Specialty>) -> Vec<f64> {
     let mut trips = nest.estimates.trips.clone();
+    if specialty == Some(Specialty::Stencil) {
+        for (trips, _) in trips.iter_mut().zip(nest.loops.iter()).filter(|(_, own)| own.constant_trips.is_none()) {
+            *trips *= GRID_FACTOR;
+        }
+    }
     for array in &nest.arrays {
         let sizes = array.layout.sizes.iter().map(|size| size.as_ref()?.as_constant());
         let sizes: Vec<_> = [rows(analyses, array)].into_iter().chain(sizes).collect();

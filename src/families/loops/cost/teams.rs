@@ -30,8 +30,8 @@ impl Pricer<'_> {
     pub(super) fn team_cycles(&self, tile: Tile, body: Tile, kind: LoopKind) -> f64 {
         let (threads, iterations) = (self.machine.threads, self.blocks(body, false));
         let trips = iterations / self.blocks(tile, false);
-        // At the end of a loop, and while a wavefront starts, some of the team waits.
-        let waiting = self.busy_cycles(body) * (threads - 1.0).max(0.0) * (threads / 4.0 / trips).min(1.0);
+        // Threads wait at the end of a loop, and all the time if it has fewer iterations than there are threads.
+        let waiting = self.busy_cycles(body) * ((threads - 1.0) / 2.0 / trips).max(threads / trips - 1.0).max(0.0);
         let forks = self.blocks(tile, true) * self.machine.thread_grain * FORK_SHARE * threads;
         match kind {
             LoopKind::Threads => waiting + forks + iterations * SIGNAL_CYCLES,

@@ -13,7 +13,7 @@ use crate::families::loops::model::{Nest, Storage};
 
 /// The rows of a tile that are to stay in the first cache, and those that its sweeps touch with them.
 const ROWS: i64 = 4;
-const TOUCHED_ROWS: u64 = 16;
+const TOUCHED_ROWS: u64 = 8;
 /// A shorter row does not repay the start of a vector loop.
 const ROW_LENGTHS: [u64; 2] = [256, 1024];
 const STEPS: [u64; 2] = [8, 32];

@@ -69,14 +69,19 @@ impl Placed {
         }
     }
 
-    /// Whether each bound is on one coordinate, or on the difference of two. Then a shadow of the domain has no point
-    /// that is not the shadow of an instance.
+    /// Whether a shadow of its domain has no point that is not the shadow of an instance. That is so if each bound is on
+    /// one coordinate or on the difference of two, and only the upper bound of a free coordinate is steep.
     pub fn has_exact_shadows(&self) -> bool {
-        let is_simple = |bound: &Polynomial| {
-            let slopes = Vec::from_iter(bound.counters().map(|at| bound.slope(at).as_constant()));
-            matches!(slopes[..], [] | [Some(1 | -1)] | [Some(1), Some(-1)] | [Some(-1), Some(1)])
-        };
-        self.domain().is_some_and(|bounds| bounds.iter().all(is_simple))
+        let slopes =
+            |bound: &Polynomial| Vec::from_iter(bound.counters().map(|at| (at, bound.slope(at).as_constant())));
+        let Some(bounds) = self.domain() else { return false };
+        let is_free =
+            |at| bounds.iter().all(|bound| bound.counters().count() < 2 || bound.counters().all(|own| own != at));
+        bounds.iter().all(|bound| match slopes(bound)[..] {
+            [] | [(_, Some(1 | -1))] | [(_, Some(1)), (_, Some(-1))] | [(_, Some(-1)), (_, Some(1))] => true,
+            [(at, Some(slope))] => slope < 0 && is_free(at),
+            _ => false,
+        })
     }
 }
 

@@ -167,7 +167,9 @@ impl<'a> Emitter<'a> {
         if own.left_to_llvm < Finishing::VectorizeAndUnroll {
             hints.push(hint("llvm.loop.unroll.disable", None));
         }
-        if own.left_to_llvm < Finishing::Vectorize {
+        if own.left_to_llvm == Finishing::Vectorize {
+            hints.push(hint("llvm.loop.interleave.count", Some(Metadata::Value(Value::int(Type::I32, 1)))));
+        } else if own.left_to_llvm < Finishing::Vectorize {
             hints.push(hint("llvm.loop.isvectorized", Some(Metadata::Value(Value::int(Type::I32, 1)))));
         }
         hints
