@@ -33,8 +33,10 @@ use crate::report::{FunctionReport, Stop};
 pub const ISL_OPERATIONS: u32 = 1_000_000;
 /// isl counts operations but not the size of their numbers, which the slopes of a nest's bounds multiply.
 const MAX_STEEPNESS: u64 = 16;
-/// The best of the other forms seldom come closer than this to their bound.
-const NEAR_IDEAL: f64 = 2.75;
+/// Beside a register tile, a jammed loop that LLVM vectorizes is priced at about this share of what it takes.
+const OPTIMISM: f64 = 0.6;
+/// So where a register tile is within this factor of their bound, such loops seldom do better.
+const NEAR_IDEAL: f64 = 3.5;
 const MODEST_BUFFER_BYTES: u64 = 1 << 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
@@ -166,14 +168,15 @@ impl NestSearch<'_> {
         prospects: &Prospects,
     ) -> Result<Stop, Failure> {
         (focused.theory.specialty, focused.theory.is_focused) = (general.theory.specialty, true);
-        let (stop, cost) = (self.saturate(&mut focused, prospects), self.least_cost(&focused)?);
+        let stop = self.saturate(&mut focused, prospects);
+        let (cost, has_vectors) = self.cheapest(&focused)?;
         let is_enough = match focused.theory.specialty {
             Some(Specialty::Stencil) => self.machine.is_clear_gain(cost, prospects.before),
-            _ => cost <= NEAR_IDEAL * prospects.ideal,
+            _ => has_vectors && cost <= NEAR_IDEAL * prospects.ideal,
         };
         if !is_enough {
             let stop = self.saturate(general, prospects);
-            if self.least_cost(general)? <= cost {
+            if self.cheapest(general)?.0 <= cost * if has_vectors { OPTIMISM } else { 1.0 } {
                 return Ok(stop);
             }
         }
@@ -181,17 +184,14 @@ impl NestSearch<'_> {
         Ok(stop)
     }
 
-    /// A term uses no class twice, so its cost as a tree is its cost.
-    fn least_cost(&self, lifted: &Lifted<'_>) -> Result<f64, Failure> {
+    /// The least cost, and whether the term that has it has vectors. A term uses no class twice, so it is a tree.
+    fn cheapest(&self, lifted: &Lifted<'_>) -> Result<(f64, bool), Failure> {
         let (graph, pricer) = (&lifted.graph, Pricer::new(&self.machine, self.analyses, &lifted.theory));
         let cost = |id| self.machine.cost(pricer.price(graph, id).unwrap_or_default());
         let extracted = graph.extract(lifted.roots.clone(), &Tree, |id, _| Some(cost(id)));
-        Ok(extracted
-            .map_err(|error| Failure::Error(error.into()))?
-            .postorder(lifted.roots.clone())
-            .into_iter()
-            .map(cost)
-            .sum())
+        let nodes = extracted.map_err(|error| Failure::Error(error.into()))?.postorder(lifted.roots.clone());
+        let has_vectors = nodes.iter().filter_map(|&id| graph.data(id).tile()).any(|tile| tile.lanes != 0);
+        Ok((nodes.into_iter().map(cost).sum(), has_vectors))
     }
 
     /// `frugal` has the prices to extract with.

@@ -227,7 +227,9 @@ impl Pricer<'_> {
                 (extents[spread.coordinate], registers[spread.coordinate]) = (1.0, spread.registers);
             }
             let repeated = profile.arithmetic(body).operations.iter().filter(|&&(mask, _)| mask & moving != 0);
-            let arithmetic: f64 = repeated.map(|&(mask, weight)| weight * volume(registers, mask)).sum();
+            // A result that is the same in all lanes takes one more operation to get into them.
+            let turns = |mask: Mask| if spread.is_some_and(|own| mask >> own.coordinate & 1 == 0) { 2.0 } else { 1.0 };
+            let arithmetic: f64 = repeated.map(|&(mask, weight)| weight * turns(mask) * volume(registers, mask)).sum();
             tally.arithmetic += arithmetic;
             tally.wide += if spread.is_some() && self.hardware.is_wider_than_llvm { arithmetic } else { 0.0 };
             let is_made = |stream: &&Stream<'_>| {

@@ -23,7 +23,9 @@ impl Pricer<'_> {
     pub(super) fn misses(&self, whole: Option<Tile>, part: Tile, moved: Tile) -> f64 {
         let machine = self.machine;
         let room = |Footprint { lines, run_bytes, .. }| (lines * machine.line_bytes).max(run_bytes);
-        let fits = |tile: Tile, bytes: f64| room(self.footprint(tile)) <= bytes;
+        // A part of a register tile cannot tell which of its reads will come from a panel.
+        let is_in_registers = |tile: Tile| tile.lanes != 0 && self.table.is_small(tile);
+        let fits = |tile: Tile, bytes: f64| is_in_registers(tile) || room(self.footprint(tile)) <= bytes;
         let crossed = |&level: &usize| {
             let bytes = machine.caches()[level].0;
             fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes))
@@ -69,7 +71,7 @@ impl Pricer<'_> {
                     }
                 }
                 let parts = bundles.values().map(|bundle| {
-                    let each = bundle.iter().map(|&(stream, extents)| self.covered(stream, extents, bundle));
+                    let each = bundle.iter().map(|&(stream, extents)| self.swept(stream, extents, bundle));
                     each.max_by(|a, b| a.lines.total_cmp(&b.lines)).unwrap_or_default()
                 });
                 parts.fold(panels, |a, b| Footprint {
@@ -84,6 +86,23 @@ impl Pricer<'_> {
     fn takes_room(&self, stream: &Stream<'_>, extents: Extents) -> bool {
         matches!(stream.access.storage, Storage::Array(_))
             || stream.mask() != 0 && volume(extents, stream.mask()) * stream.unit <= self.machine.buffer_bytes as f64
+    }
+
+    /// A skewed block drifts through several dimensions at once, and so covers a slanted band rather than a box.
+    fn swept(&self, stream: &Stream<'_>, extents: Extents, bundle: &[(&Stream<'_>, Extents)]) -> Footprint {
+        let (whole, mut step) = (self.covered(stream, extents, bundle), extents);
+        let drifting = stream.dimensions.iter().filter(|dimension| dimension.slopes[0] != 0);
+        step[0] = 1.0;
+        let side = |dimension: &Dimension| -> f64 {
+            (1..MAX_DEPTH).filter(|&at| dimension.slopes[at] != 0).map(|at| extents[at]).sum()
+        };
+        if drifting.clone().count() < 2 || drifting.clone().any(|dimension| side(dimension) == 0.0) {
+            return whole;
+        }
+        let kept: f64 = drifting.map(|own| (1.0 - own.slopes[0].abs() as f64 / side(own)).max(0.0)).product();
+        let band = self.covered(stream, step, bundle).lines * (1.0 + (extents[0] - 1.0) * (1.0 - kept));
+        let share = (band / whole.lines).min(1.0);
+        Footprint { lines: whole.lines * share, runs: whole.runs * share, run_bytes: whole.run_bytes * share }
     }
 
     /// The footprint of one stream, widened by the offsets of those that move with it.

@@ -184,7 +184,7 @@ impl<'a> Pricer<'a> {
         let (core, memory) =
             (self.core_cycles(tile, coordinate, body, kind.is_straight()), self.memory_cycles(tile, body));
         // A register tile computes while its panels stream in.
-        if !self.has_register_tiles || body.lanes == 0 || body.has_lanes(coordinate) {
+        if !self.has_register_tiles || body.lanes == 0 || body.has_lanes(coordinate) || kind.is_straight() {
             return core + memory;
         }
         let pages = self.footprint(tile).runs;

@@ -10,6 +10,8 @@ use crate::ir::{Op, Value};
 const LEAST_IMPLIED_SIZE: i64 = 16;
 /// Rows of the assumed extent just fit the first cache, and a stencil's tiles should not count on that.
 const GRID_FACTOR: f64 = 2.0;
+/// A tile that drifts for longer than the grid is wide would leave it.
+const TIME_FACTOR: f64 = 0.064;
 /// With the assumed extent in each of three dimensions, an array would take gigabytes.
 const CUBE_SIDE: f64 = 200.0;
 
@@ -17,8 +19,8 @@ const CUBE_SIDE: f64 = 200.0;
 pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest, specialty: Option<Specialty>) -> Vec<f64> {
     let mut trips = nest.estimates.trips.clone();
     if specialty == Some(Specialty::Stencil) {
-        for (trips, _) in trips.iter_mut().zip(nest.loops.iter()).filter(|(_, own)| own.constant_trips.is_none()) {
-            *trips *= GRID_FACTOR;
+        for (trips, own) in trips.iter_mut().zip(nest.loops.iter()).filter(|(_, own)| own.constant_trips.is_none()) {
+            *trips *= if own.outer().is_some() { GRID_FACTOR } else { TIME_FACTOR };
         }
     }
     for array in &nest.arrays {

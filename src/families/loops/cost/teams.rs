@@ -15,6 +15,8 @@ const TILED_RATE: f64 = 16.0;
 const PLAIN_RATE: f64 = 4.0;
 /// To take an iteration, or to hear from the row before.
 const SIGNAL_CYCLES: f64 = 100.0;
+/// What a wavefront loses by reading what another core has just written.
+const HANDOVER_SHARE: f64 = 0.3;
 /// Starting a team takes this share of a grain. It is started for three times as much work, or more.
 const FORK_SHARE: f64 = 0.01;
 
@@ -35,7 +37,7 @@ impl Pricer<'_> {
         let forks = self.blocks(tile, true) * self.machine.thread_grain * FORK_SHARE * threads;
         match kind {
             LoopKind::Threads => waiting + forks + iterations * SIGNAL_CYCLES,
-            LoopKind::Wavefront => waiting + iterations * SIGNAL_CYCLES,
+            LoopKind::Wavefront => waiting + iterations * SIGNAL_CYCLES + HANDOVER_SHARE * self.busy_cycles(body),
             _ => self.idle_cycles(tile, body),
         }
     }

@@ -6,11 +6,12 @@
 use super::dependences::Dependences;
 use super::hardware::Hardware;
 use super::placement::Map;
-use super::shapes::panel_side;
+use super::shapes::{ANY_HEIGHT, panel_side};
 use super::skewing::time_skewed;
 use super::tile::{StatementTable, Tile};
 use crate::families::loops::model::{Nest, Storage};
 
+const BUFFER_PANELS: i64 = 4;
 /// The rows of a tile that are to stay in the first cache, and those that its sweeps touch with them.
 const ROWS: i64 = 4;
 const TOUCHED_ROWS: u64 = 8;
@@ -38,6 +39,14 @@ impl Specialty {
         }
         panel_side(nest, hardware).map(|panel_side| Self::Reduction { panel_side })
     }
+}
+
+/// The strip along a coordinate that gives the scalars of `body` a buffer of some panels. `None` if they need none.
+pub fn buffer_side(table: &StatementTable<'_>, body: Tile, coordinate: usize, panel_side: i64) -> Option<i64> {
+    let scalars =
+        table.private_slots(body).filter(|&(_, home)| coordinate < home).map(|(slot, _)| &table.nest.scalars[&slot]);
+    let elements = scalars.map(|scalar| scalar.bytes / scalar.unit.max(1)).max()?.max(1) as i64;
+    Some((BUFFER_PANELS * panel_side / elements / ANY_HEIGHT).max(1) * ANY_HEIGHT)
 }
 
 /// The strips along a coordinate that keep a skewed stencil in the first cache and in the second.

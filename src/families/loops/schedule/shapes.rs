@@ -12,7 +12,7 @@ use crate::families::loops::model::{Access, Nest, Storage};
 
 /// The heights that are tried, and a multiple of them all.
 const HEIGHTS: [i64; 6] = [1, 2, 3, 4, 6, 8];
-const ANY_HEIGHT: i64 = 24;
+pub const ANY_HEIGHT: i64 = 24;
 /// A row takes at most so many registers.
 const ROW_REGISTERS: u64 = 4;
 /// For the values on their way from a load to a cell.
@@ -43,7 +43,7 @@ struct Accumulation<'a> {
 pub fn register_tiles(table: &StatementTable<'_>, hardware: &Hardware, body: Tile, axes: Axes) -> Vec<Tile> {
     let accumulations = table.deepest(body).map(|placed| Accumulation::of(table.nest, placed, axes));
     let Some(mut accumulations) = accumulations.collect::<Option<Vec<_>>>() else { return Vec::new() };
-    if accumulations[0].lanes != axes.columns {
+    if accumulations[0].lanes != axes.columns || accumulations.iter().any(|own| own.streams_a_slot(table, body, axes)) {
         return Vec::new();
     }
     // Only one of several rivals has cells in any one tile.
@@ -124,6 +124,17 @@ impl<'a> Accumulation<'a> {
             })
         };
         Some(Self { placed, lanes: [columns, rows].into_iter().find(suits)?, widest })
+    }
+
+    /// Whether it reads new vectors in each step from a buffer that other code has filled. That would be a panel, but
+    /// not in the order in which it is read.
+    fn streams_a_slot(&self, table: &StatementTable<'_>, body: Tile, axes: Axes) -> bool {
+        let moves = |access, at| self.placed.motion(table.nest, access, at) != Motion::Still;
+        table.nest.statements[self.placed.map.statement].live_accesses(true).any(|access| {
+            matches!(access.storage, Storage::Slot(slot) if table.private_slots(body).all(|(own, _)| own != slot))
+                && moves(access, self.lanes)
+                && moves(access, axes.reduction)
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::dependences::{Dependences, Direction};
 use super::flaw::{Critic, Flaw, MAX_BLOCK};
-use super::focus::{Specialty, stencil_strips};
+use super::focus::{Specialty, buffer_side, stencil_strips};
 use super::hardware::Hardware;
 use super::node::{LoopKind, ScheduleNode};
 use super::placement::Map;
@@ -114,9 +114,6 @@ impl<'a> Schedules<'a> {
 
     fn values(&mut self, graph: &mut TermGraph<Self>, function: &str, operands: &[Id]) -> Option<Vec<Id>> {
         let (&last, first) = operands.split_last()?;
-        if let ("panel-sides", Some(Specialty::Reduction { panel_side })) = (function, self.specialty) {
-            return Some(Vec::from_iter(graph.add(self, Term::Int(panel_side.checked_mul(graph.int(last)?)?))));
-        }
         let numbers: Vec<_> = first.iter().map(|&number| graph.int(number)).collect::<Option<_>>()?;
         let at = |index: usize| usize::try_from(numbers[index]).ok().filter(|&at| at < MAX_DEPTH);
         let tile = graph.data(last).tile()?;
@@ -124,6 +121,15 @@ impl<'a> Schedules<'a> {
             "jammed" => self.jammed(graph, tile, Axes { rows: at(0)?, columns: at(1)?, reduction: at(2)? }),
             "widened" => vec![self.widened(graph, tile, at(0)?)?],
             "strips" => vec![self.strips(graph, at(0)?, numbers[1], last)?],
+            "panel-strips" | "buffer-strips" => {
+                let Some(Specialty::Reduction { panel_side }) = self.specialty else { return None };
+                let side = if function == "panel-strips" {
+                    panel_side
+                } else {
+                    buffer_side(&self.table, tile, at(0)?, panel_side)?
+                };
+                vec![graph.add(self, Term::Int(side))?]
+            }
             "stencil-strips" => {
                 let sizes = stencil_strips(&self.table, &self.hardware, tile, at(0)?);
                 sizes.into_iter().filter_map(|size| graph.add(self, Term::Int(size))).collect()
@@ -356,7 +362,8 @@ impl Theory for Schedules<'_> {
             Signature("strips", &[INT, INT, CODE], CODE),
             Signature("strided-reads", &[INT, CODE], INT),
             Signature("stencil-strips", &[INT, CODE], INT),
-            Signature("panel-sides", &[INT], INT),
+            Signature("panel-strips", &[CODE], INT),
+            Signature("buffer-strips", &[INT, CODE], INT),
         ],
         guards: &[
             Signature("same", &[INT, INT], ""),
@@ -369,7 +376,6 @@ impl Theory for Schedules<'_> {
             Signature("feeds-back", &[INT, CODE, CODE], ""),
             Signature("on-an-edge", &[CODE], ""),
             Signature("regroupable", &[CODE, CODE], ""),
-            Signature("buffered", &[INT, CODE], ""),
             Signature("seeks-register-tiles", &[CODE], ""),
             Signature("seeks-time-tiles", &[CODE], ""),
             Signature("seeks-anything", &[CODE], ""),
@@ -434,10 +440,6 @@ impl Theory for Schedules<'_> {
             }
             ("on-an-edge", &[body]) => Some(table.statements(tile(body)?).all(|placed| placed.map.is_sunk())),
             ("regroupable", &[first, second]) => Some(self.is_regroupable([tile(first)?, tile(second)?])),
-            ("buffered", &[at, code]) => {
-                let at = coordinate(at)?;
-                Some(table.private_slots(tile(code)?).any(|(_, home)| at < home))
-            }
             ("carries", &[at, block, body]) => {
                 let at = coordinate(at)?;
                 let whole = tile(body).filter(|body| body.block[at] != WHOLE)?.with_block(at, graph.int(block)?);
