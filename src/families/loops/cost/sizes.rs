@@ -14,6 +14,8 @@ const GRID_FACTOR: f64 = 2.0;
 const TIME_FACTOR: f64 = 0.064;
 /// With the assumed extent in each of three dimensions, an array would take gigabytes.
 const CUBE_SIDE: f64 = 200.0;
+/// A batch is often too small to fill a register tile.
+const BATCH_SIZE: f64 = 8.0;
 
 /// By level. An unknown count is the assumed extent, unless a declared dimension leaves room for less.
 pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest, specialty: Option<Specialty>) -> Vec<f64> {
@@ -22,6 +24,9 @@ pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest, specialty: Op
         for (trips, own) in trips.iter_mut().zip(nest.loops.iter()).filter(|(_, own)| own.constant_trips.is_none()) {
             *trips *= if own.outer().is_some() { GRID_FACTOR } else { TIME_FACTOR };
         }
+    }
+    if let Some(Specialty::Reduction { .. }) = specialty {
+        batches(nest).for_each(|level| trips[level] = trips[level].min(BATCH_SIZE));
     }
     for array in &nest.arrays {
         let sizes = array.layout.sizes.iter().map(|size| size.as_ref()?.as_constant());
@@ -48,6 +53,22 @@ pub fn typical_trips(analyses: &FunctionAnalyses<'_>, nest: &Nest, specialty: Op
         }
     }
     trips
+}
+
+/// The loops like `b` in `out[b][t][o] += in[b][t][i] * w[o][i]`, whose counter only ever picks a group of rows.
+fn batches(nest: &Nest) -> impl Iterator<Item = usize> {
+    let is_batch = |level: usize, inner: usize| {
+        let mut references = nest.arrays.iter().flat_map(|array| &array.layout.references);
+        references.all(|reference| {
+            let place = |level| reference.subscripts.iter().position(|own| own.counters().any(|at| at == level));
+            match (place(level), place(inner)) {
+                (Some(group), Some(row)) => group < row && row + 1 < reference.subscripts.len(),
+                (group, row) => group == row,
+            }
+        })
+    };
+    let pairs = nest.loops.iter().enumerate().filter_map(|(inner, own)| Some((own.outer()?, inner)));
+    pairs.filter(move |&(level, inner)| nest.loops[level].constant_trips.is_none() && is_batch(level, inner)).map(|pair| pair.0)
 }
 
 /// In `a[k][j]` of 37 columns, a nest without the loop over `k` sees the subscript `37k + j`.

@@ -80,7 +80,7 @@ fn effort(
 ) -> Option<f64> {
     let (mut cells, mut shared, mut loads, mut instances) = (0, 0, 0, 0);
     for &Accumulation { placed, lanes, widest } in accumulations {
-        let side = |at: usize| table.trips(tile, at).unwrap_or(1) as u64;
+        let side = |at: usize| table.side(tile, placed, at).unwrap_or(1) as u64;
         let others = || (0..placed.map.axes.len()).filter(|&at| at != lanes);
         instances += others().map(side).product::<u64>() * side(lanes);
         for access in table.nest.statements[placed.map.statement].live_accesses(true) {

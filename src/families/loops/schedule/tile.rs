@@ -138,7 +138,7 @@ impl<'a> StatementTable<'a> {
         self.side(tile, first, coordinate).filter(|_| is_shared || tile.block[coordinate] != WHOLE)
     }
 
-    fn side(&self, tile: Tile, placed: &Placed, coordinate: usize) -> Option<i64> {
+    pub fn side(&self, tile: Tile, placed: &Placed, coordinate: usize) -> Option<i64> {
         let axis = placed.map.axes.get(coordinate)?;
         if tile.block[coordinate] != WHOLE {
             return Some(tile.block[coordinate]);
