@@ -21,6 +21,8 @@ const NESTS_PER_PROGRAM: usize = 25;
 const DEFAULT_PROGRAMS: u64 = 4;
 /// In a run of this many nests, chance is no excuse for an idiom that never ran new code.
 const NESTS_FOR_EACH_IDIOM: usize = 500;
+/// The same for the forms of schedule.
+const NESTS_FOR_EACH_FORM: usize = 2000;
 
 /// The cost file. A program takes one of each key's values, so that different schedules win.
 /// Mostly any saving is worth having, so that many nests change. Most searches are short, or a few would take
@@ -31,10 +33,10 @@ least-instances = 0 | 0 | 0 | 20
 least-inner-trips = 0
 break-even-trips = 0 | 0 | 0 | 0 | 4
 module-steps = 10000000
-function-steps = 15000 | 15000 | 15000 | 15000 | 15000 | 15000 | 15000 | 150000
+function-steps = 15000 | 15000 | 15000 | 15000 | 15000 | 15000 | 60000 | 150000
 stack-bytes = 0 | 65536
 instruction-share = 0 | 0 | 0.0001
-buffer-bytes = 2048 | 65536
+buffer-bytes = 2048 | 65536 | 4194304 | 4194304
 registers = 8 | 32
 instruction = 0 | 0 | 0 | 1
 run-time-test = 0 | 0 | 30
@@ -44,14 +46,16 @@ loads-per-cycle = 1 | 2 | 3
 stores-per-cycle = 1 | 2
 arithmetic-per-cycle = 1 | 2 | 4
 float-latency = 1 | 4 | 20
-vector-bytes = 0 | 16 | 32 | 64
+vector-bytes = 0 | 4 | 8 | 8 | 16 | 16 | 16 | 32 | 64
 line-bytes = 16 | 64 | 128
 l1-bytes = 256 | 1024 | 4096 | 24576
-l2-bytes = 32768 | 655360
+l2-bytes = 4096 | 4096 | 32768 | 655360
 l3-bytes = 1048576 | 8388608
 l1-miss = 2 | 10 | 50
 l2-miss = 0 | 6 | 50
 l3-miss = 0 | 12 | 100
+threads = 2 | 4 | 16
+thread-grain = 10 | 300 | 3000
 ";
 
 /// A program adds one of these to the shipped rules. The strips are short, so that small sizes span several.
@@ -77,6 +81,13 @@ fn costs(random: &mut Rng) -> String {
 
 /// Without SSE, the x87 would round a value only if it is spilled.
 const I386: [&str; 3] = ["-m32", "-msse2", "-mfpmath=sse"];
+const AARCH64: [&str; 2] = ["--target=aarch64-linux-gnu", "-fuse-ld=lld"];
+const DRIVERS: [(&str, &[&str]); 3] = [("driver", &[]), ("driver32", &I386), ("driver-aarch64", &AARCH64)];
+
+/// The driver hears only of plain loads and stores, of up to 16 bytes.
+const TRACE: &str = "'function(scalarize-masked-mem-intrin,scalarizer<load-store>),sancov-module'";
+/// Without its features, a processor has no masks to keep.
+const PLAIN_PROCESSOR: &str = r#"-e 's/"target-\(cpu\|features\)"="[^"]*"/"plain"/g'"#;
 
 /// Makes the new loops of a kernel tell the driver that they ran. It acts on eqopt's output, so it sways no choice.
 const MARKING: &str = r"/^define.*nest[0-9][0-9]/,/^}/ {
@@ -106,9 +117,9 @@ fn chosen_idioms() -> Option<Vec<Idiom>> {
 /// The platforms, in the order in which they take turns. Fortran takes the longest to build.
 fn platforms(only: Option<&[Idiom]>) -> Vec<Platform> {
     use Platform::*;
-    let Some(only) = only else { return vec![C, Fortran, C, CForI386, C, C, C, C, C, C, C] };
+    let Some(only) = only else { return vec![C, Fortran, C, CForI386, C, CForAarch64, C, C, C, C, C] };
     let is_named = |platform: &Platform| platform.idiom().is_some_and(|idiom| only.contains(&idiom));
-    let mut platforms: Vec<_> = [Fortran, CForI386].into_iter().filter(is_named).collect();
+    let mut platforms: Vec<_> = [Fortran, CForI386, CForAarch64].into_iter().filter(is_named).collect();
     if only.iter().any(|&idiom| C.has(idiom) && !platforms.iter().any(|platform| platform.has(idiom))) {
         platforms.push(C);
     }
@@ -120,8 +131,13 @@ fn platforms(only: Option<&[Idiom]>) -> Vec<Platform> {
 fn script(number: u64, platform: Platform, has_user_rules: bool) -> String {
     // Only an optimizing compiler acts on wrong flags and metadata. Tracing would keep it from doing so.
     let is_optimized = number % 4 == 2;
-    let (processor, level, trace) =
-        if is_optimized { ("-march=native", "-O2", "verify") } else { ("", "-O0", "sancov-module") };
+    let processor = match (platform, number % 7) {
+        (Platform::CForAarch64, _) | (_, 0 | 1) => "",
+        (_, 2 | 3) => "-march=native -mno-avx512f",
+        _ => "-march=native",
+    };
+    let (level, plain, trace) = if is_optimized { ("-O2", "", "verify") } else { ("-O0", PLAIN_PROCESSOR, TRACE) };
+    let parallel = if platform == Platform::C && number % 13 < 5 { "--parallel" } else { "" };
     let (rotate, input) = match number % 3 {
         1 => (format!("opt-22 -passes='{ROTATING}' raw.bc -o rotated.bc\n"), "rotated.bc"),
         _ => (String::new(), "raw.bc --prepare"),
@@ -129,9 +145,10 @@ fn script(number: u64, platform: Platform, has_user_rules: bool) -> String {
     let shipped = if number % 5 == 3 { "loops" } else { "default" };
     let user = if has_user_rules { ",user.rules" } else { "" };
     let (target, libraries, driver) = match platform {
-        Platform::C => ("-fopenmp".into(), r#"-Wl,-rpath,"$(llvm-config-22 --libdir)""#, "driver"),
-        Platform::CForI386 => (I386.join(" "), "", "driver32"),
-        Platform::Fortran => (String::new(), r#""$(clang-22 -print-runtime-dir)"/libflang_rt.runtime.a"#, "driver"),
+        Platform::C => ("-fopenmp".into(), r#"-Wl,-rpath,"$(llvm-config-22 --libdir)""#, "./driver"),
+        Platform::CForI386 => (I386.join(" "), "", "./driver32"),
+        Platform::CForAarch64 => (AARCH64.join(" "), "", "qemu-aarch64 -L /usr/aarch64-linux-gnu ./driver-aarch64"),
+        Platform::Fortran => (String::new(), r#""$(clang-22 -print-runtime-dir)"/libflang_rt.runtime.a"#, "./driver"),
     };
     // flang has no other way to leave out LLVM's passes.
     let front_end = match platform {
@@ -150,12 +167,12 @@ tracing='{tracing}'
 opt-22 -passes='function(sroa),sancov-module' $tracing raw.bc -o old.bc
 link -O0 old.bc -o old.so
 
-{rotate}"${{EQOPT:-eqopt}}" {input} --rules {shipped}{user} --cost costs.toml -j 1 --verify-each \
+{rotate}"${{EQOPT:-eqopt}}" {input} --rules {shipped}{user} --cost costs.toml {parallel} -j 1 --verify-each \
   -S -o out.ll --report report.json
-sed -f mark.sed out.ll | opt-22 -passes={trace} $tracing -o new.bc
+sed -f mark.sed {plain} out.ll | opt-22 -passes={trace} $tracing -o new.bc
 link {level} new.bc -o new.so
 
-OMP_WAIT_POLICY=passive ./{driver} ./old.so ./new.so < kernels.txt
+OMP_WAIT_POLICY=passive OMP_NUM_THREADS=3 {driver} ./old.so ./new.so < kernels.txt
 "#
     )
 }
@@ -183,7 +200,7 @@ impl Program {
         scratch.write("user.rules", self.user_rules);
         scratch.write("mark.sed", MARKING);
         scratch.write("run.sh", &self.script);
-        for driver in ["driver", "driver32"] {
+        for driver in DRIVERS.map(|(name, _)| name) {
             fs::hard_link(drivers.path(driver), scratch.path(driver)).unwrap();
         }
 
@@ -194,11 +211,10 @@ impl Program {
         }
         let ran = String::from_utf8_lossy(&output.stdout);
         let report: Report = serde_json::from_str(&scratch.read("report.json")).unwrap();
-        let missed = report.rounds.iter().flat_map(|round| &round.notes).filter(|note| note.missed);
-        let has_old_loops: Vec<_> = missed.filter_map(|note| note.function.as_deref()).collect();
-        let fate = |nest: &&Nest| Fate {
-            ran: ran.lines().any(|name| name == nest.name),
-            is_whole: !has_old_loops.iter().any(|function| function.contains(&nest.name)),
+        let fate = |nest: &&Nest| {
+            let notes = report.rounds.iter().flat_map(|round| &round.notes);
+            let own = notes.filter(|note| note.function.as_ref().is_some_and(|function| function.contains(&nest.name)));
+            Fate::new(ran.lines().any(|name| name == nest.name), &Vec::from_iter(own))
         };
         Ok(nests.iter().map(fate).collect())
     }
@@ -241,9 +257,11 @@ fn random_nests_keep_their_results() {
     let (seed, count) = (setting("EQOPT_SEED", 0), setting("EQOPT_LOOP_PROGRAMS", DEFAULT_PROGRAMS));
     let only = chosen_idioms();
     tool("flang-22");
+    tool("qemu-aarch64");
     let drivers = Scratch::new();
-    driver::build(&drivers.path("driver"), &[]);
-    driver::build(&drivers.path("driver32"), &I386);
+    for (name, flags) in DRIVERS {
+        driver::build(&drivers.path(name), flags);
+    }
     let try_program = |index| {
         let program = Program::new(seed, index, only.as_deref());
         let fates = program.judge(&drivers).map_err(|failure| failure.keep(&format!("nests-{seed}-{index}")))?;
@@ -254,7 +272,7 @@ fn random_nests_keep_their_results() {
     let (mut tally, mut failures) = (Tally::default(), Vec::new());
     for outcome in outcomes {
         match outcome {
-            Ok(fates) => fates.for_each(|(nest, fate)| tally.add(&nest, fate)),
+            Ok(fates) => fates.for_each(|(nest, fate)| tally.add(&nest, &fate)),
             Err(failure) => failures.push(failure),
         }
     }
@@ -269,5 +287,8 @@ fn random_nests_keep_their_results() {
         let idle = only.as_deref().unwrap_or(&Idiom::ALL).iter().filter(|&&idiom| tally.of(idiom).ran_whole == 0);
         let idle: Vec<_> = idle.map(|idiom| idiom.name()).collect();
         assert!(idle.is_empty(), "no nest ran wholly new code with: {}", idle.join(", "));
+    }
+    if only.is_none() && tally.all.nests >= NESTS_FOR_EACH_FORM {
+        assert!(tally.idle_forms().is_empty(), "no new code ran with: {}", tally.idle_forms().join(", "));
     }
 }

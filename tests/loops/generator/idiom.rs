@@ -34,17 +34,20 @@ pub enum Idiom {
     Openmp,
     /// Subscripts that are not affine.
     Gathers,
+    /// Products, factorizations and stencils with few flaws, which get vectors, panels and tiles in time.
+    Dense,
     Fortran,
     I386,
+    Aarch64,
 }
 
 impl Idiom {
     #[rustfmt::skip]
-    pub const ALL: [Self; 18] = {
+    pub const ALL: [Self; 20] = {
         use Idiom::*;
         [
             Extents, Levels, Arrays, Locals, Structs, Rows, Walks, Countdowns, Bounds, Domains, Borders, Versions,
-            Guards, Extrema, Openmp, Gathers, Fortran, I386,
+            Guards, Extrema, Openmp, Gathers, Dense, Fortran, I386, Aarch64,
         ]
     };
 
@@ -58,6 +61,7 @@ impl Idiom {
 pub enum Platform {
     C,
     CForI386,
+    CForAarch64,
     Fortran,
 }
 
@@ -67,6 +71,7 @@ impl Platform {
         match self {
             Self::C => None,
             Self::CForI386 => Some(Idiom::I386),
+            Self::CForAarch64 => Some(Idiom::Aarch64),
             Self::Fortran => Some(Idiom::Fortran),
         }
     }
@@ -75,11 +80,11 @@ impl Platform {
     pub fn has(self, idiom: Idiom) -> bool {
         use Idiom::*;
         match idiom {
-            Fortran | I386 => false,
-            // LLVM's packages have no OpenMP runtime for i386.
+            Fortran | I386 | Aarch64 => false,
+            // LLVM's packages have no OpenMP runtime for other processors than the host's.
             Openmp => self == Self::C,
             Arrays | Locals | Structs | Rows | Walks | Countdowns => self != Self::Fortran,
-            Extents | Levels | Bounds | Domains | Borders | Versions | Guards | Extrema | Gathers => true,
+            Extents | Levels | Bounds | Domains | Borders | Versions | Guards | Extrema | Gathers | Dense => true,
         }
     }
 }

@@ -38,7 +38,7 @@ pub struct Kernel {
     pub contract: Contract,
 
     /// Whether it keeps to what a new order improves, so that its idioms alone decide whether it changes.
-    is_tidy: bool,
+    pub is_tidy: bool,
     pub is_real: bool,
     pub is_restrict: bool,
     pub arrays: [Array; 4],

@@ -46,7 +46,9 @@ impl Nest {
         choices.retain(|&idiom| platform.has(idiom));
         random.shuffle(&mut choices);
         let count = random.choice([0, 1, 1, 1, 1, 2, 2, 3]).unwrap().max(usize::from(only.is_some()));
-        let wanted: BTreeSet<_> = choices.into_iter().take(count).collect();
+        // Most of the terms of a schedule are for dense nests, so these get more than their turn.
+        let dense = (choices.contains(&Idiom::Dense) && random.u8(..5) == 0).then_some(Idiom::Dense);
+        let wanted: BTreeSet<_> = choices.into_iter().take(count).chain(dense).collect();
 
         let name = format!("nest{number:02}");
         let draw = |random: &mut Rng| {

@@ -22,6 +22,14 @@ impl Kernel {
             let shape = self.pick(&shapes);
             return self.parallel(shape);
         }
+        if self.writes(Idiom::Dense, 90) {
+            self.is_tidy = true;
+            return match self.random.u8(..8) {
+                0..3 => self.product(0),
+                3..6 => self.factorization(),
+                _ => self.stencil(),
+            };
+        }
         if self.may(Idiom::Borders, 25) {
             return self.filter(0);
         }
@@ -106,7 +114,7 @@ impl Kernel {
         self.on_grid(first, axes, |this, axes| {
             let inner = if this.chance(35) { Range::Triangular } else { this.range_like(Range::Whole(2)) };
             this.summed(axes, |this, sum| {
-                this.dot(inner, axes, sum) + &this.sometimes(10, |this| this.dot(inner, axes, sum))
+                this.dot(inner, axes, sum, 0) + &this.sometimes(10, |this| this.dot(inner, axes, sum, 0))
             })
         })
     }
@@ -132,7 +140,8 @@ impl Kernel {
         format!("{start}\n{}{finish}\n", terms(self, &sum))
     }
 
-    fn dot(&mut self, range: Range, (row, column): Axes, sum: &str) -> String {
+    /// An operand is the result itself in `in_place` percent of the cases, and in some more.
+    fn dot(&mut self, range: Range, (row, column): Axes, sum: &str, in_place: u32) -> String {
         let inner = self.loops.len();
         self.around(range, |this| {
             let step = this.assignment(&PRODUCTS, |this, operand| {
@@ -141,11 +150,24 @@ impl Kernel {
                     Operand::Y => (2, row, inner),
                     Operand::Z => (3, inner, column),
                 };
-                let array = if this.flaw(25) { this.random.usize(..2) } else { array };
+                let array = if this.flaw(25) || this.chance(in_place) { this.random.usize(..2) } else { array };
                 let (down, across) = if this.chance(25) { (across, down) } else { (down, across) };
                 this.cell_along(array, Some(down), across)
             });
             step + &this.sometimes(12, |this| this.statement((inner, column)))
+        })
+    }
+
+    /// Each cell takes a sum over cells that are already finished, as in a solver, LU or Cholesky.
+    fn factorization(&mut self) -> String {
+        let (outer, axes) = (self.range_like(Range::Whole(0)), self.pick(&[(0, 1), (1, 0)]));
+        self.around(outer, |this| {
+            let part = |this: &mut Self| {
+                let middle = if this.chance(70) { Range::Triangular } else { Range::Whole(0) };
+                let sum = |this: &mut Self, sum: &str| this.dot(Range::Triangular, axes, sum, 60);
+                this.around(middle, |this| this.summed(axes, sum))
+            };
+            part(this) + &this.sometimes(30, part)
         })
     }
 
