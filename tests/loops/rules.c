@@ -55,3 +55,20 @@ void multiply(int n, double (*restrict a)[1000], double *restrict x) {
     for (int i = 0; i < k; i++) a[i][k] += x[k + 1];
   }
 }
+
+// A sum in a scalar, over an operand that is read down its columns.
+void product(int n, double (*restrict c)[1000], double (*restrict a)[1000], double (*restrict b)[1000]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      double sum = 0;
+      for (int k = 0; k < n; k++) sum += a[i][k] * b[k][j];
+      c[i][j] = sum;
+    }
+}
+
+// Each cell waits for the one before it, in every step of time.
+void sweep(int steps, int n, double (*a)[1000]) {
+  for (int t = 0; t < steps; t++)
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++) a[i][j] = (a[i - 1][j] + a[i][j - 1] + a[i][j + 1] + a[i + 1][j]) / 4;
+}

@@ -18,12 +18,12 @@ fn each_shipped_rule_fires() {
 
     let scratch = Scratch::new();
     let (input, report) = (scratch.path("in.bc"), scratch.path("report.json"));
-    let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", "-o"];
+    let flags = ["-O2", "--target=x86_64-linux-gnu", "-march=x86-64-v4", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", "-o"];
     tool("clang-22").arg(repository("tests/loops/rules.c")).args(flags).arg(&input).succeeds();
     // No nest is skipped for having little to gain.
     scratch.write("costs.toml", "[loops]\nleast-gain = 0\n");
     let mut command = eqopt();
-    command.arg(input).args(["--prepare", "--rules", "loops", "--cost"]).arg(scratch.path("costs.toml"));
+    command.arg(input).args(["--prepare", "--parallel", "--rules", "loops", "--cost"]).arg(scratch.path("costs.toml"));
     command.arg("-o").arg(scratch.path("out.bc")).arg("--report").arg(report).succeeds();
 
     let report: Report = serde_json::from_str(&scratch.read("report.json")).unwrap();

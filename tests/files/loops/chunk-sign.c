@@ -15,7 +15,7 @@ __attribute__((noinline)) void add(Byte p, Byte q, Byte r, Byte s, int chunks, i
 
 int main(int argc, char **argv) {
   for (int at = 0; at < 400 * 400; at++) terms[at / 400][at % 400] = at % 7;
-  add(10, 10, 100, 100, argc + 2, 300);
-  add(100, 100, 110, 110, argc, 300);
+  add(10, 10, 100, 100, argc + 7, 300);
+  add(100, 100, 110, 110, argc + 7, 300);
   for (int j = 0; j < 400; j++) printf("%g\n", sums[5][j]);
 }

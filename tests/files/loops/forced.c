@@ -41,7 +41,7 @@
 // REFUSE: product:1=(for 0 0 1 (for 1 0 1 (seq S2 (seq (for 2 0 1 S3') S4))))
 // WHY: S2 and S3 share a scalar
 // REFUSE: product:1=(for 0 0 1 (seq (for 1 0 1 S2') (for 1 0 1 (seq (for 2 0 1 S3') S4'))))
-// WHY: the buffers for its scalars
+// WHY: its buffers would exceed
 // REFUSE: product:1=(seq S2 S3)
 // WHY: one part of a `seq` covers all the values of coordinate 2, and the other a block of 1
 // REFUSE: clear:1=(seq S2 S2)

@@ -2,7 +2,7 @@
 ; RUN: %S/Inputs/compare %S/Inputs/forms.c | FileCheck %s
 ; RUN: FileCheck %s --check-prefix=IR < out.ll
 
-; CHECK: product:{{.*}} rescheduled as {{.*}}(for 1 256 1 (held (steady (copies {{.}} 4 {{.*}}S3'
+; CHECK: product:{{.*}} rescheduled as {{.*}}(pack 1 {{.*}}(held (steady (copies 0 {{.}} (vector 1 {{.*}} S3'
 ; CHECK: stencil:{{.*}} rescheduled as {{.*}}[%L0,%L1+{{.*}}%L0,%L2]{{.*}}[%L0,%L1+{{.*}}%L0+1,%L2]
 ; CHECK: triangle:{{.*}} rescheduled as {{.*}}[%L0,%L1,%L1]
 ; CHECK: paths:{{.*}} rescheduled as {{.*}}(held (steady S3))

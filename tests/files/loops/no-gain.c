@@ -1,5 +1,5 @@
 // Nests that another order would only slow down keep theirs, and so do the loops inside them.
-// RUN: clang -O3 --target=x86_64-linux-gnu -march=skylake -Xclang -disable-llvm-passes -c -emit-llvm %s -o raw.bc
+// RUN: clang -O3 --target=x86_64-linux-gnu -march=x86-64-v3 -Xclang -disable-llvm-passes -c -emit-llvm %s -o raw.bc
 // RUN: eqopt raw.bc --prepare --rules loops -o /dev/null --report report.json
 // RUN: jq -r '.rounds[0].notes[] | .function + ": " + .message' report.json \
 // RUN:   | FileCheck %s --implicit-check-not=rescheduled

@@ -34,7 +34,7 @@ void report(long);
 static float *at(float *cells, long width, long row, long column) { return &cells[row * width + column]; }
 
 void product(long n, float *c, float *a, float *b) {
-  // CHECK-DAG: nests.c:[[#@LINE + 1]]:3: remark: loop rescheduled: {{.*}}interchanged `j` and `k`, tiled {{.*}}, buffered `sum`; runs if `n` >= {{.*}} and `c` overlaps neither `a` nor `b` [
+  // CHECK-DAG: nests.c:[[#@LINE + 1]]:3: remark: loop rescheduled: {{.*}}tiled {{.*}}, vectorized `j` by 8, packed `b[k][j]`, buffered `sum`; runs if `n` >= {{.*}} and `c` overlaps neither `a` nor `b` [
   for (long i = 0; i < n; i++)
     for (long j = 0; j < n; j++) {
       float sum = 0;

@@ -1,7 +1,7 @@
 ; The rules and the costs decide, and a wrong rule cannot do harm.
 ; RUN: %S/Inputs/compare %S/Inputs/shapes.c --without interchange > %t
 ; RUN: grep -q '(copies' %t && ! grep 'as (for 1' %t
-; RUN: %S/Inputs/compare %S/Inputs/shapes.c --without unroll,unroll-and-jam > %t
+; RUN: %S/Inputs/compare %S/Inputs/shapes.c --without unroll,unroll-and-jam,register-tile > %t
 ; RUN: grep -q 'as (for 1' %t && ! grep '(copies' %t
 
 ; A renamed copy with a tighter guard unrolls two iterations, but not three.

@@ -11,7 +11,7 @@
 ; CHECK: fixed_rows:35: loop rescheduled as (for 1
 ; CHECK: branchy:39: loop rescheduled as (for 1
 ; CHECK: roots:48: loop rescheduled as (for 1
-; CHECK: product:52: loop rescheduled as {{.*}}(for 1 0 1 (held (steady (copies
+; CHECK: product:52: loop rescheduled as {{.*}}(held (steady (copies {{. .}} (vector
 ; CHECK: short_sum:59: loop rescheduled as (copies 0 0 S1)
 ; CHECK: short_inner:67: loop left alone
 ; CHECK-NEXT: short_calls:74: loop rescheduled as (copies 0 0 S1)

@@ -2,7 +2,7 @@
 // The program is made to stop once it enters the new code.
 // RUN: clang -O3 -Xclang -disable-llvm-passes -c -emit-llvm %s -o raw.bc
 // RUN: eqopt raw.bc --prepare -S | sed '/^nest.fast:/a call void @exit(i32 3)' > out.ll && clang -w out.ll -o program
-// RUN: ./program 200 512 1 && ./program 200 512 3 && ./program 1 512 512 && ./program 512 3 512 && ./program 7 7 7
+// RUN: ./program 200 512 1 && ./program 200 512 3 && ./program 1 512 512 && ./program 4 512 512 && ./program 7 7 7
 // RUN: ./program 100 100 100; test $? = 3
 
 #include <stdlib.h>

@@ -85,7 +85,7 @@ impl Pricer<'_> {
     /// A slot's buffer is reused for each tile, so a larger block does not stream through it.
     fn takes_room(&self, stream: &Stream<'_>, extents: Extents) -> bool {
         matches!(stream.access.storage, Storage::Array(_))
-            || stream.mask() != 0 && volume(extents, stream.mask()) * stream.unit <= self.machine.buffer_bytes as f64
+            || stream.mask() != 0 && volume(extents, stream.mask()) * stream.unit <= self.hardware.buffer_bytes as f64
     }
 
     /// A skewed block drifts through several dimensions at once, and so covers a slanted band rather than a box.

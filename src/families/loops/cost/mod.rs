@@ -218,7 +218,11 @@ impl<'a> Pricer<'a> {
             Some(spread) if !self.can_mask(body) => spread.width / spread.registers,
             _ => 1.0,
         };
-        1.0 + (LEFT_OVER_FACTOR - 1.0) * (share(!body.lanes) + lanes * share(body.lanes)).min(lanes.max(1.0))
+        // A row of a register tile on its own waits for its sums, and so takes as long as all the rows together.
+        let rows = (0..body.block.len()).filter(|&at| body.lanes != 0 && !body.has_lanes(at)).map(|at| body.block[at]);
+        let factor = LEFT_OVER_FACTOR.max(rows.max().unwrap_or(1) as f64);
+        let excess = (factor - 1.0) * share(!body.lanes) + (LEFT_OVER_FACTOR - 1.0) * lanes * share(body.lanes);
+        1.0 + excess.min((factor - 1.0) * lanes.max(1.0))
     }
 
     /// The cycles of the iterations that are peeled off a loop. They run one instance at a time, each behind a test.

@@ -1,4 +1,4 @@
-// A product whose best schedule keeps 64 KiB of sums in a buffer.
+// A product whose best schedule needs a panel, and a buffer for its sums.
 enum { N = 270 };
 
 __attribute__((noinline)) void product(int n, const double *a, const double *b, double *c) {

@@ -99,16 +99,29 @@ impl<'a> Scanner<'a> {
         Some(Code::sequence(parts))
     }
 
+    /// One row of a partial register tile. Its cells stay in registers, so it is nearly as fast as a whole tile.
+    fn row(&self, walk: Walk, body: Id, cursor: &Cursor) -> Option<Code> {
+        let Some(edges) = self.edges(walk, body, None, cursor)? else { return Some(Code::NOTHING) };
+        let (table, partial) = (self.schedule.table, self.in_parts(walk, body, &edges, cursor)?);
+        let can_mask = |placed: &Placed| {
+            let bytes = table.nest.statements[placed.map.statement].shortcuts(true).lane_bytes;
+            bytes.is_some_and(|bytes| self.hardware.can_mask(bytes))
+        };
+        if edges.constant.is_empty() || table.deepest(self.schedule.tile(body)).all(can_mask) {
+            return Some(partial);
+        }
+        // Without masks, only a row that is known to be full has vectors.
+        let filled = Cursor { known: cursor.known.with(&edges.constant), ..cursor.clone() };
+        let full = self.in_parts(walk, body, &edges, &filled)?;
+        Some(Code::guarded(edges.constant, Vec::new(), full, partial))
+    }
+
     /// Each copy of a partial block in a loop of its own. `order` ends with the coordinate of that loop.
     fn unjammed(&self, walk: Walk, order: &[usize], body: Id, cursor: &Cursor) -> Option<Code> {
         let Some((&coordinate, rest)) = order.split_first() else { return self.term(body, cursor) };
         let lanes = self.schedule.tile(body).lanes;
         let inner: Body<'_, 'a> = &|scanner, inside| scanner.unjammed(walk, rest, body, inside);
-        // Masks keep a row of vectors nearly as fast as a whole tile, if its cells stay in registers.
-        let row: Body<'_, 'a> = &|scanner, cursor| match scanner.edges(walk, body, None, cursor)? {
-            Some(edges) => scanner.in_parts(walk, body, &edges, cursor),
-            None => Some(Code::NOTHING),
-        };
+        let row: Body<'_, 'a> = &|scanner, cursor| scanner.row(walk, body, cursor);
         if rest.is_empty() && lanes != 0 {
             return self.unswitch(walk.tile, &Cursor { is_rolled: lanes.count_ones() > 1, ..cursor.clone() }, row);
         }
