@@ -18,7 +18,16 @@ fn each_shipped_rule_fires() {
 
     let scratch = Scratch::new();
     let (input, report) = (scratch.path("in.bc"), scratch.path("report.json"));
-    let flags = ["-O2", "--target=x86_64-linux-gnu", "-march=x86-64-v4", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", "-o"];
+    let flags = [
+        "-O2",
+        "--target=x86_64-linux-gnu",
+        "-march=x86-64-v4",
+        "-Xclang",
+        "-disable-llvm-passes",
+        "-c",
+        "-emit-llvm",
+        "-o",
+    ];
     tool("clang-22").arg(repository("tests/loops/rules.c")).args(flags).arg(&input).succeeds();
     // No nest is skipped for having little to gain.
     scratch.write("costs.toml", "[loops]\nleast-gain = 0\n");

@@ -53,7 +53,7 @@
 // REFUSE: clear:1=(for 0 0 1 (copies 1 0 S2))
 // WHY: `copies` needs a constant trip count
 // REFUSE: clear:1=(for 0 0 1 (held (for 1 0 1 S2)))
-// WHY: the body of `held` or `steady` has more than
+// WHY: the body of `held`, `steady` or `packed` has more than
 // REFUSE: clear:1=(for 0 0 1 (for 1 0 1 (steady (held S2))))
 // WHY: `held` and `steady` go, in that order
 // REFUSE: clear:1=(for 99 0 1 S2)

@@ -20,9 +20,9 @@
 ; IR: llvm.loop.parallel_accesses
 ; IR-NOT: vectorize.enable
 
-; RUN: %S/Inputs/compare %S/Inputs/forms.c --without scalar-to-array,skew,sink,peel,peel-crossing > %t
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --without scalar-to-array,skew,skew-in-time,register-tile,sink,peel,peel-crossing > %t
 ; RUN: ! grep -E "S[0-9]+'|L1\+[0-9]*%%L0|%%L1,%%L1\]|steady" %t
-; RUN: %S/Inputs/compare %S/Inputs/forms.c --without shift,keep-in-registers,unroll-and-jam,strip-mine-256 > %t
+; RUN: %S/Inputs/compare %S/Inputs/forms.c --without shift,skew-in-time,keep-in-registers,unroll-and-jam,register-tile,strip-mine-256 > %t
 ; RUN: ! grep -E 'L0\+1|held|copies . 4| 256 ' %t
 ; RUN: %S/Inputs/compare %S/Inputs/forms.c --only-function product --without fission > %t && ! grep 'for 1 256 1 (held' %t
 

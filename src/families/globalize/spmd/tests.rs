@@ -99,7 +99,8 @@ fn a_result_is_hidden_if_it_may_precede_a_recursive_call() {
     for (end, count) in [
         ("store i32 %inner, ptr @other  ret i32 %early", 1),
         ("%either = select i1 %c, i32 %early, i32 %inner  ret i32 %either", 1),
-        ("%sum = add i32 %inner, %early  ret i32 %sum", 0),
+        ("%sum = add i32 %inner, %early  ret i32 %sum", 1),
+        ("%sum = add i32 %inner, 1  ret i32 %sum", 0),
         ("store i32 %inner, ptr @other  ret i32 %x", 0),
         ("ret i32 %early", 0),
     ] {

@@ -68,7 +68,9 @@ fn batches(nest: &Nest) -> impl Iterator<Item = usize> {
         })
     };
     let pairs = nest.loops.iter().enumerate().filter_map(|(inner, own)| Some((own.outer()?, inner)));
-    pairs.filter(move |&(level, inner)| nest.loops[level].constant_trips.is_none() && is_batch(level, inner)).map(|pair| pair.0)
+    pairs
+        .filter(move |&(level, inner)| nest.loops[level].constant_trips.is_none() && is_batch(level, inner))
+        .map(|pair| pair.0)
 }
 
 /// In `a[k][j]` of 37 columns, a nest without the loop over `k` sees the subscript `37k + j`.

@@ -29,7 +29,10 @@ fn add(table: &mut StatementTable<'_>, maps: &[Map], term: &Sexp, nodes: &mut Ve
                 (ScheduleNode::Seq(first, last), Tile::new(table.group(members).unwrap(), inner.block))
             }
             "steady" => (ScheduleNode::Steady(last), Tile { steady: true, ..inner }),
-            "pack" => (ScheduleNode::Pack(number(&parts[1]), last), inner),
+            "packed" => {
+                (ScheduleNode::Packed(number(&parts[1]), last), Tile { packed: 1 << number(&parts[1]), ..inner })
+            }
+            "pack" => (ScheduleNode::Pack(number(&parts[1]), last), Tile { packed: 0, ..inner }),
             operator => {
                 let kind = LoopKind::ALL.into_iter().find(|kind| kind.operator() == operator).unwrap();
                 let (coordinate, block) = (number(&parts[1]), number(&parts[2]) as i64);

@@ -338,3 +338,44 @@ fn an_instance_must_keep_its_guard() {
     let verdict = Case { change_code: &unguard, ..case(&text, term) }.verdict();
     assert!(verdict.ends_with("runs without its guards, or under those of another instance"), "{verdict}");
 }
+
+#[test]
+fn lanes_and_threads_may_not_meet() {
+    let (lanes, threads) = ("(for 0 0 4 (for 1 0 1 (steady (vector 0 4 0))))", "(threads 0 0 1 (for 1 0 1 0))");
+    let (apart, tied) = (two_loops("%n", COPY), stencil(0));
+    for term in [lanes, threads] {
+        assert_eq!(case(&apart, term).verdict(), "");
+        assert!(case(&tied, term).verdict().contains("at once"), "{term}");
+    }
+}
+
+#[test]
+fn a_wavefront_orders_only_what_is_no_later_in_it() {
+    let term = "(threads 0 0 1 (wavefront 1 0 32 (for 1 32 1 0)))";
+    assert_eq!(case(&stencil(-1), term).verdict(), "");
+    assert!(case(&stencil(1), term).verdict().contains("at once"));
+}
+
+#[test]
+fn a_panel_may_not_go_stale() {
+    let text = stencil(0);
+    assert_eq!(case(&text, "(for 0 0 1 (for 1 0 32 (pack 0 (for 1 32 1 (packed 0 0)))))").verdict(), "");
+    let two_rows = "(for 0 0 2 (for 1 0 32 (pack 0 (for 0 2 1 (for 1 32 1 (packed 0 0))))))";
+    assert_eq!(case(&text, two_rows).verdict(), "");
+    // The scanner knows better, and has the second row read the array.
+    let always_packed = |code: &mut Code, _: &mut Memory| {
+        let mut panels = std::collections::BTreeMap::new();
+        visit(code, &mut |node| match node {
+            Code::Pack { fill, .. } => visit(fill, &mut |node| {
+                if let Code::Fill(instance) = node {
+                    panels = instance.panels.clone();
+                }
+            }),
+            Code::Instance(instance) => instance.panels.clone_from(&panels),
+            _ => {}
+        });
+    };
+    assert!(
+        Case { change_code: &always_packed, ..case(&text, two_rows) }.verdict().contains("written since it was packed")
+    );
+}
