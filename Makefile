@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build install demo test corpus bench bench-loops bench-packages bench-lds bench-openmp fuzz
+.PHONY: build install demo test corpus bench bench-loops bench-blas bench-costs bench-packages bench-lds bench-openmp fuzz
 
 build:
 	@scripts/install-packages build
@@ -46,6 +46,17 @@ KERNELS := benches/loops
 bench-loops: build
 	@scripts/install-packages bench-loops
 	python3 scripts/bench_loops.py $(KERNELS) --eqopt "$(TARGET)/release/eqopt" --cache "$(TARGET)/bench-loops" $(OPTIONS)
+
+# For OPTIONS, see `python3 scripts/bench_blas.py --help`.
+bench-blas:
+	@scripts/install-packages build bench-blas
+	cargo build --release --locked --package eqopt-plugin
+	python3 scripts/bench_blas.py --plugin "$(TARGET)/release/libeqopt_plugin.so" $(OPTIONS)
+
+# For OPTIONS, see `python3 scripts/bench_costs.py --help`.
+bench-costs: build
+	@scripts/install-packages bench-loops
+	python3 scripts/bench_costs.py --eqopt "$(TARGET)/release/eqopt" $(OPTIONS)
 
 # For OPTIONS, see `python3 scripts/bench_packages.py --help`.
 bench-packages:

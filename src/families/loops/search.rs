@@ -176,7 +176,9 @@ impl NestSearch<'_> {
         };
         if !is_enough {
             let stop = self.saturate(general, prospects);
-            if self.cheapest(general)?.0 <= cost * if has_vectors { OPTIMISM } else { 1.0 } {
+            let other = self.cheapest(general)?.0;
+            let is_better = if has_vectors { cost * OPTIMISM < other } else { self.machine.is_clear_gain(cost, other) };
+            if !is_better {
                 return Ok(stop);
             }
         }

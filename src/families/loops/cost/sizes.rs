@@ -11,7 +11,7 @@ const LEAST_IMPLIED_SIZE: i64 = 16;
 /// Rows of the assumed extent just fit the first cache, and a stencil's tiles should not count on that.
 const GRID_FACTOR: f64 = 2.0;
 /// A tile that drifts for longer than the grid is wide would leave it.
-const TIME_FACTOR: f64 = 0.064;
+const TIME_FACTOR: f64 = 0.2;
 /// With the assumed extent in each of three dimensions, an array would take gigabytes.
 const CUBE_SIDE: f64 = 200.0;
 /// A batch is often too small to fill a register tile.
