@@ -42,9 +42,14 @@ def build(arguments: argparse.Namespace, folder: Path) -> Path:
     return driver
 
 
-def rates(driver: Path, kernel: str, size: int, runs: int, builds: list[str]) -> dict[str, list[float]]:
+def rates(
+    driver: Path, kernel: str, size: int, runs: int, builds: list[str]
+) -> dict[str, list[float]]:
     """GFLOP/s by build and turn. All builds but OpenBLAS must give the same bits."""
-    rows = [line.split() for line in run(driver, kernel, str(size), str(runs), *builds).decode().splitlines()]
+    rows = [
+        line.split()
+        for line in run(driver, kernel, str(size), str(runs), *builds).decode().splitlines()
+    ]
     if len({checksum for name, _, checksum in rows if name != OPENBLAS}) > 1:
         raise Failure(f"the results of {kernel} differ at size {size}")
     return {name: [float(row[1]) for row in rows if row[0] == name] for name in builds}
@@ -79,7 +84,9 @@ def report(driver: Path, group: str, kernels: list[str], arguments: argparse.Nam
         rates(driver, kernel, CHECKED_SIZE, 1, [PLAIN, *ours])
         for size in arguments.sizes:
             times = rates(driver, kernel, size, arguments.runs, [OPENBLAS, *ours])
-            ratios.append([ratio(times, *pair) for pair in zip(ours, [OPENBLAS, EQOPT], strict=False)])
+            ratios.append(
+                [ratio(times, *pair) for pair in zip(ours, [OPENBLAS, EQOPT], strict=False)]
+            )
             speeds = "".join(f"{median(times[name]):10.1f}" for name in (OPENBLAS, EQOPT))
             print(f"{kernel:24}{size:6}{speeds}{cells(ratios[-1])}", flush=True)
     columns = list(zip(*ratios, strict=True))

@@ -12,6 +12,7 @@ from statistics import correlation, geometric_mean, median
 from typing import Any
 
 import tomllib
+
 from corpus.tools import REPOSITORY, Failure, run
 from timing import FLAGS, PLAIN, all_times
 
@@ -32,7 +33,9 @@ def terms(templates: list[dict[str, Any]]) -> Iterator[str]:
             yield template["term"].format(**dict(zip(choices, values, strict=True)))
 
 
-def try_all(kernel: str, forced: list[str], arguments: argparse.Namespace, folder: Path) -> dict[str, Trial]:
+def try_all(
+    kernel: str, forced: list[str], arguments: argparse.Namespace, folder: Path
+) -> dict[str, Trial]:
     source, flags = REPOSITORY / "benches/loops" / f"{kernel}.c", arguments.flags.split()
     raw, optimized, report = folder / "raw.bc", folder / "out.bc", folder / "report.json"
     programs, costs = {PLAIN: folder / PLAIN}, {}
@@ -79,11 +82,16 @@ def main() -> int:
         except Failure as failure:
             print(f"{kernel}: {failure}", file=sys.stderr)
             return 1
-        costs, seconds = [own.cost for own in trials.values()], [own.seconds for own in trials.values()]
+        costs, seconds = (
+            [own.cost for own in trials.values()],
+            [own.seconds for own in trials.values()],
+        )
         ratios.append(trials[PICK].seconds / min(seconds))
         agreement = correlation(ranks(costs), ranks(seconds))
         print(f"{kernel:20}{len(trials):10}{agreement:18.2f}{ratios[-1]:16.2f}", flush=True)
-        for term, trial in sorted(trials.items(), key=lambda item: item[1].seconds) if arguments.verbose else []:
+        for term, trial in (
+            sorted(trials.items(), key=lambda item: item[1].seconds) if arguments.verbose else []
+        ):
             print(f"    {trial.seconds:.4f} s {trial.cost:9.3g}  {term}")
     print(f"{'geometric mean':48}{geometric_mean(ratios):16.2f}")
     return 0

@@ -13,6 +13,8 @@ use crate::families::loops::schedule::{LoopKind, Mask, Tile};
 /// only loosely, so it is the same for all processors.
 const TILED_RATE: f64 = 16.0;
 const PLAIN_RATE: f64 = 4.0;
+/// For each instance of a statement that waits for memory.
+const STREAMED_CYCLES: f64 = 6.0;
 /// To take an iteration, or to hear from the row before.
 const SIGNAL_CYCLES: f64 = 100.0;
 /// What a wavefront loses by reading what another core has just written.
@@ -51,7 +53,8 @@ impl Pricer<'_> {
     /// In one block.
     fn work(&self, tile: Tile) -> f64 {
         let rate = if self.has_register_tiles { TILED_RATE } else { PLAIN_RATE };
-        self.profiles(tile).map(|own| volume(own.extents(tile), Mask::MAX) * self.operations(own) / rate).sum()
+        let each = |own| if self.is_streamed(own) { STREAMED_CYCLES } else { self.operations(own) / rate };
+        self.profiles(tile).map(|own| volume(own.extents(tile), Mask::MAX) * each(own)).sum()
     }
 
     /// What one thread would take at best for all the blocks of `tile`.
@@ -60,9 +63,16 @@ impl Pricer<'_> {
         let cycles = |profile: &Profile<'_>| {
             let bytes = self.table.nest.statements[profile.placed.map.statement].shortcuts(true).lane_bytes;
             let lanes = bytes.map_or(1.0, |bytes| (vector_bytes / bytes.widest as f64).max(1.0));
-            volume(profile.trips, Mask::MAX) * self.operations(profile) / lanes / 2.0
+            let each = if self.is_streamed(profile) { STREAMED_CYCLES } else { self.operations(profile) / lanes / 2.0 };
+            volume(profile.trips, Mask::MAX) * each
         };
         self.profiles(tile).map(cycles).sum()
+    }
+
+    /// Beside a reduction, a statement that starts or finishes each sum waits for memory.
+    fn is_streamed(&self, profile: &Profile<'_>) -> bool {
+        let depth = |own: &Profile<'_>| own.placed.map.axes.len();
+        self.has_register_tiles && self.profiles.iter().any(|other| depth(other) > depth(profile))
     }
 
     fn operations(&self, profile: &Profile<'_>) -> f64 {

@@ -118,6 +118,6 @@ fn has_front(code: &Code) -> bool {
 }
 
 fn calls(code: &Code, statement: usize) -> bool {
-    matches!(code, Code::Instance(instance) if instance.statement == statement)
+    matches!(code, Code::Instance(instance) | Code::Fill(instance) if instance.statement == statement)
         || code.parts().into_iter().any(|part| calls(part, statement))
 }

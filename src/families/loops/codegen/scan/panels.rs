@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 
 use egg::Id;
 
-use super::Scanner;
 use super::cursor::{Cursor, Walk, within};
 use super::lanes::Spread;
+use super::{Body, Scanner};
 use crate::analysis::recurrence::polynomial::Polynomial;
-use crate::families::loops::codegen::code::{Code, Digit, Finishing, Instance, Site};
+use crate::families::loops::codegen::code::{Code, Digit, Finishing, Instance, Pace, Site};
 use crate::families::loops::model::{LaneBytes, MAX_DEPTH};
-use crate::families::loops::schedule::{Motion, Placed, ScheduleNode, Tile, is_written};
+use crate::families::loops::schedule::{LoopKind, Motion, Placed, ScheduleNode, Tile, is_written};
 use crate::poly::inequalities::{System, irredundant};
 
 /// Up to so many elements of a row are copied by straight code.
@@ -29,15 +29,22 @@ impl Scanner<'_> {
         let is_row =
             |at| Some(at) == last && placed.motion(table.nest, table.reads[read].access, at) == Motion::Contiguous;
         digits.sort_by_key(|digit| is_row(digit.coordinate));
-        let fill = self.fill(tile, read, &digits, &Cursor { finishing: Finishing::Nothing, ..cursor.clone() })?;
+        // Each element has its own place in the panel, so the threads that will read it can fill it too.
+        let is_team = |own| {
+            matches!(self.schedule.node(own), ScheduleNode::Loop { kind: LoopKind::Threads, .. })
+                && table.deepest(self.schedule.tile(own)).next().is_some_and(|main| main.map == placed.map)
+        };
+        let is_shared = digits.len() > 1 && self.schedule.path(code, table.reads[read].statement).any(is_team);
+        let pace = if is_shared { Pace::Threads } else { Pace::InOrder };
+        let fill = self.fill(tile, read, &digits, pace, &Cursor { finishing: Finishing::Nothing, ..cursor.clone() })?;
 
         let packs = [&cursor.packs[..], &[(class, cursor.windows.len())]].concat();
         let body = self.term(code, &Cursor { packs, ..cursor.clone() })?;
         Some(if body.is_nothing() { body } else { Code::Pack { read, fill: Box::new(fill), body: Box::new(body) } })
     }
 
-    /// The loops over `digits` that copy what the statement of `tile` reads.
-    fn fill(&self, tile: Tile, read: usize, digits: &[Digit], cursor: &Cursor) -> Option<Code> {
+    /// The loops over `digits` that copy what the statement of `tile` reads. `pace` is that of the first.
+    fn fill(&self, tile: Tile, read: usize, digits: &[Digit], pace: Pace, cursor: &Cursor) -> Option<Code> {
         let (table, placed) = (self.schedule.table, self.schedule.table.reader(tile, read)?);
         let Some((&Digit { coordinate, block, step }, inner)) = digits.split_first() else {
             let (tests, instance) = self.element(placed, read, cursor)?;
@@ -59,8 +66,9 @@ impl Scanner<'_> {
                 ));
             }
         }
-        let copies = if inner.is_empty() && block <= MAX_COPIES { block } else { 1 };
-        self.walk(Walk { copies, ..walk }, &[], cursor, &|scanner, inside| scanner.fill(tile, read, inner, inside))
+        let copies = if inner.is_empty() && block <= MAX_COPIES { block } else { i64::from(pace == Pace::InOrder) };
+        let rest: Body<'_, '_> = &|scanner, inside| scanner.fill(tile, read, inner, Pace::InOrder, inside);
+        self.walk(Walk { copies, pace, ..walk }, &[], cursor, rest)
     }
 
     /// What holds if some instance reads the element at `cursor`, and one that has the same address.
