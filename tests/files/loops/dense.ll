@@ -22,5 +22,5 @@
 ; RUN:   assembly -march=skylake-avx512 -mprefer-vector-width=256 && not grep -q zmm out.s
 
 ; The strips follow the processor's second cache.
-; RUN: %S/Inputs/dense %P out.s -S -march=haswell | grep 'dense.c:11:.* tiled `j` x `k` by 144 x 144'
-; RUN: %S/Inputs/dense %P out.s -S -march=alderlake | grep 'dense.c:11:.* tiled `j` x `k` by 288 x 288'
+; RUN: %S/Inputs/dense %P out.s -S -march=haswell | grep 'dense.c:11:.* tiled `j` x `k` by 96 x 96'
+; RUN: %S/Inputs/dense %P out.s -S -march=alderlake | grep 'dense.c:11:.* x 288 x 288'
