@@ -81,7 +81,7 @@ bench-openmp: build
 SEED := 1
 FUNCTIONS := 1000000
 # Each of these has 25 nests.
-NEST_PROGRAMS := 200
+NEST_PROGRAMS := 220
 # Each of these has 5 GPU kernels.
 LDS_PROGRAMS := 1000
 OPENMP_PROGRAMS := 1000

@@ -55,7 +55,7 @@ l1-miss = 2 | 10 | 50
 l2-miss = 0 | 6 | 50
 l3-miss = 0 | 12 | 100
 threads = 2 | 4 | 16
-thread-grain = 10 | 300 | 3000
+thread-grain = 300 | 3000 | 20000 | 100000
 ";
 
 /// A program adds one of these to the shipped rules. The strips are short, so that small sizes span several.
@@ -133,7 +133,7 @@ fn script(number: u64, platform: Platform, has_user_rules: bool) -> String {
     let is_optimized = number % 4 == 2;
     let processor = match (platform, number % 7) {
         (Platform::CForAarch64, _) | (_, 0 | 1) => "",
-        (_, 2 | 3) => "-march=native -mno-avx512f",
+        (Platform::C | Platform::CForI386, 2 | 3) => "-march=native -mno-avx512f",
         _ => "-march=native",
     };
     let (level, plain, trace) = if is_optimized { ("-O2", "", "verify") } else { ("-O0", PLAIN_PROCESSOR, TRACE) };
