@@ -202,13 +202,25 @@ impl Stager<'_> {
         let (module, function) = (analyses.module, analyses.function);
         let test = function.definition(function[function.terminator(self.loops()[level].exiting)].operands[0]);
         let compared = test.and_then(|test| test.operands.first()).map(|&operand| module.type_of(function, operand));
-        let is_check = |control: &&Control| {
-            let is_before = |at| at != block && analyses.dominators().dominates(at, block);
-            self.shape.failures.iter().any(|&(at, _)| control.branch == Some(at) && is_before(at))
-        };
-        let mut claims = self.shape.controls.iter().filter(is_check).flat_map(|control| &control.premises.assumptions);
-        matches!(compared, Some(Type::Ptr(_)))
-            || claims.any(|claim| claim.value.counters().any(|counter| counter == level))
+        let has_level = |form: &Polynomial| form.counters().any(|counter| counter == level);
+        let (mut lengths, mut is_before) = (BTreeSet::new(), false);
+        for control in &self.shape.controls {
+            let Some(at) = control.branch.filter(|&at| self.shape.failures.iter().any(|own| own.0 == at)) else {
+                continue;
+            };
+            for claim in control.premises.assumptions.iter().filter(|claim| has_level(&claim.value)) {
+                lengths.insert(BTreeSet::from_iter(claim.value.parameters()));
+                is_before |= at != block && analyses.dominators().dominates(at, block);
+            }
+        }
+        // Nothing says which array a check is for. It is the table's only if each that the counter indexes has one.
+        let mut indexed = BTreeSet::new();
+        for array in self.arrays.iter().filter(|array| !array.is_table) {
+            let subscripts = array.layout.references.iter().flat_map(|own| own.subscripts.iter().enumerate());
+            indexed.extend(subscripts.filter(|(_, own)| has_level(own)).map(|(dimension, _)| (array.base, dimension)));
+        }
+        lengths.retain(|parameters| !parameters.is_empty());
+        matches!(compared, Some(Type::Ptr(_))) || is_before && lengths.len() >= indexed.len()
     }
 
     /// The conditions under which the original reaches a block that runs in every iteration of `scope`.
