@@ -114,7 +114,7 @@ impl Optimizer {
         let compile = || {
             let mut rewriter = (family.new)();
             for rule in self.rules.of_family(family.name) {
-                rewriter.add_rule(rule).expect("a rule set holds only rules that compile");
+                rewriter.add_checked_rule(rule);
             }
             rewriter
         };

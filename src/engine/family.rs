@@ -8,6 +8,8 @@ use crate::ir::Module;
 use crate::report::Round;
 use crate::rules::{Fault, Rule};
 
+pub const CHECKED: &str = "a rule set holds only rules that compile";
+
 /// A kind of choice that rules offer. Rust supplies its facts, guards, costs and lowering, and never
 /// asks for a rule by name.
 pub struct Family {
@@ -23,6 +25,11 @@ pub struct Family {
 /// A family's compiled rules.
 pub trait Rewriter: Any + Send + Sync {
     fn add_rule(&mut self, rule: &Rule) -> Result<(), Fault>;
+
+    /// Adds a rule that [`add_rule`](Self::add_rule) is known to accept, so its compilation can be put off.
+    fn add_checked_rule(&mut self, rule: &Rule) {
+        self.add_rule(rule).expect(CHECKED);
+    }
 
     /// Lifts, saturates, extracts and lowers.
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error>;

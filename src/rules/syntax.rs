@@ -39,7 +39,7 @@ pub struct Rule {
     kind: RuleKind,
     pub(crate) family: &'static str,
     /// One for each combination of the `:for` items. Never empty.
-    pub(crate) cases: Vec<Case>,
+    pub(crate) cases: Arc<[Case]>,
     /// For an egg rewrite, whose one case only outlines it.
     pub(crate) code: Option<Code>,
     source: Arc<Source>,
@@ -99,7 +99,7 @@ impl Rule {
             name: name.into(),
             kind,
             family,
-            cases: vec![case],
+            cases: [case].into(),
             code: Some(code),
             source: Arc::new(source),
             span,
@@ -241,7 +241,7 @@ pub(crate) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
             _ => return Err(fail(Fault::unknown("kind of rule", keyword, ["equal", "refine", "list"]))),
         };
         let (name, source, span) = (name.as_str().into(), source.clone(), span.clone());
-        let mut rule = Rule { name, kind, family: "", cases: Vec::new(), code: None, source, span, line: *line };
+        let mut rule = Rule { name, kind, family: "", cases: Arc::default(), code: None, source, span, line: *line };
         rule.cases = cases(rest, &lists, &mut atoms).map_err(|fault| rule.diagnose(fault))?;
         rules.push(rule);
     }
@@ -269,7 +269,7 @@ fn keyword(sexp: &Sexp) -> Option<&str> {
     atom(sexp).filter(|word| word.starts_with(':'))
 }
 
-fn cases<'a>(body: &'a [Sexp], lists: &Lists<'a>, atoms: &mut Atoms<'a>) -> Result<Vec<Case>, Fault> {
+fn cases<'a>(body: &'a [Sexp], lists: &Lists<'a>, atoms: &mut Atoms<'a>) -> Result<Arc<[Case]>, Fault> {
     let mut clauses = body.chunk_by(|_, next| keyword(next).is_none());
     let Some([left, right]) = clauses.next().filter(|sides| keyword(&sides[0]).is_none()) else {
         return Err(Fault::at("", "expected a left and a right side; a guard follows `:if`"));

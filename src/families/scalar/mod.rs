@@ -25,7 +25,7 @@ pub use stages::Stages;
 use std::sync::Arc;
 
 use crate::engine::context::Context;
-use crate::engine::family::{Family, Rewriter};
+use crate::engine::family::{CHECKED, Family, Rewriter};
 use crate::error::Error;
 use crate::ir::Module;
 use crate::report::Round;
@@ -58,10 +58,22 @@ impl Rewriter for Scalar {
             self.egg_rules.push(EggRule::new(rule, &rewrite)?);
             return Ok(());
         }
-        for case in &rule.cases {
-            self.matcher.add(compile::compile(rule, case)?);
+        for (index, case) in rule.cases.iter().enumerate() {
+            let rewrite = compile::compile(rule, case)?;
+            self.matcher.add(&case.left, index, || rewrite);
         }
         Ok(())
+    }
+
+    fn add_checked_rule(&mut self, rule: &Rule) {
+        if rule.code.is_some() {
+            return self.add_rule(rule).expect(CHECKED);
+        }
+        let shared = Arc::new(rule.clone());
+        for (index, case) in rule.cases.iter().enumerate() {
+            let rule = shared.clone();
+            self.matcher.add(&case.left, index, move || compile::compile(&rule, &rule.cases[index]).expect(CHECKED));
+        }
     }
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {

@@ -6,6 +6,7 @@ use super::rules::compile::compile;
 use super::rules::term::{Form, Rewrite, Term, TypeBound, is_well_typed};
 use super::{Scalar, Stages};
 use crate::RuleSet;
+use crate::engine::family::Rewriter;
 use crate::ir::*;
 use crate::rules::Rule;
 
@@ -141,8 +142,9 @@ fn idle_cases(rule: &Rule) -> Vec<String> {
     let undisguise = &crate::rules::parse_for_test(UNDISGUISE)[0];
     let idle = rule.cases.iter().filter(|case| {
         let (mut alone, rewrite) = (Scalar::default(), compile(rule, case).unwrap());
-        alone.matcher.add(compile(rule, case).unwrap());
-        alone.matcher.add(compile(undisguise, &undisguise.cases[0]).unwrap());
+        let own = compile(rule, case).unwrap();
+        alone.matcher.add(&case.left, 0, || own);
+        alone.add_rule(undisguise).unwrap();
         !(0..TRIES).filter_map(|_| instantiate(&rewrite, &mut rng)).any(|function| {
             let mut stages = Stages::lift(&module, &function);
             stages.saturate(&alone, &module, usize::MAX);

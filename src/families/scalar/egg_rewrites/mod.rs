@@ -62,7 +62,7 @@ impl EggRule {
                 compile::compile(rule, &Case { guards: Vec::new(), ..rule.cases[0].clone() })?;
             }
             let variables = search.variables.iter().filter_map(|variable| variable.name.parse().ok()).collect();
-            pattern.insert((Matcher::default(), variables)).0.add(search);
+            pattern.insert((Matcher::default(), variables)).0.add(left, 0, || search);
         }
         Ok(Self { name: rule.shared_name(), rewrite: rewrite.clone(), pattern })
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::head::Head;
 use super::number;
 use super::term::{Form, Kinds, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
 use super::typing::{Types, named_type};
-use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode, Type};
+use crate::ir::{Flags, IntPredicate, Opcode, Type};
 use crate::rules::{Case, Expr, Fault, Rule};
 
 const TESTS: [(&str, Test); 5] = [
@@ -165,37 +166,8 @@ impl Compiler {
         Ok(leaf(self.types.fresh(bound), Form::Number(number)))
     }
 
-    fn operation(&mut self, mut opcode: Opcode, mut operands: &[Expr], wanted: TypeSlot) -> Result<Term, Fault> {
-        let name = opcode.name();
-        let (mut flags, mut optional) = (Flags::empty(), Flags::empty());
-        let mut predicates: &[&str] = match opcode {
-            Opcode::ICmp(_) => &IntPredicate::NAMES,
-            Opcode::FCmp(_) => &FloatPredicate::NAMES,
-            _ => &[],
-        };
-        while let [Expr::Word(word), rest @ ..] = operands {
-            if let Some(flag) = Flags::from_word(word.strip_suffix('?').unwrap_or(word)) {
-                if !opcode.allowed_flags().contains(flag) {
-                    return Err(Fault::at(word, format!("`{name}` cannot have the flag `{word}`")));
-                }
-                *(if word.ends_with('?') { &mut optional } else { &mut flags }) |= flag;
-            } else if !predicates.is_empty() {
-                let compare = match opcode {
-                    Opcode::ICmp(_) => IntPredicate::from_name(word).map(Opcode::ICmp),
-                    _ => FloatPredicate::from_name(word).map(Opcode::FCmp),
-                };
-                opcode = compare.ok_or_else(|| Fault::unknown("predicate", word, predicates.iter().copied()))?;
-                predicates = &[];
-            } else if operands.len() > opcode.arity() && self.number(word).is_err() {
-                return Err(Fault::unknown("flag", word, Flags::WORDS.map(|(name, _)| name)));
-            } else {
-                break;
-            }
-            operands = rest;
-        }
-        if let Some(example) = predicates.get(1) {
-            return Err(Fault::at(name, format!("`{name}` needs a predicate, such as `{example}`")));
-        }
+    fn operation(&mut self, opcode: Opcode, words: &[Expr], wanted: TypeSlot) -> Result<Term, Fault> {
+        let (name, Head { opcode, flags, optional, operands }) = (opcode.name(), Head::read(opcode, words)?);
         match self.side {
             Side::Left => self.optional |= optional,
             _ if opcode == Opcode::Freeze => return Err(Fault::at(name, "`freeze` can be matched, but not made")),

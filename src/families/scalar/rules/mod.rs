@@ -1,6 +1,7 @@
 //! Scalar rules, from their syntax to a typed form.
 
 pub mod compile;
+pub mod head;
 pub mod number;
 pub mod term;
 pub mod typing;

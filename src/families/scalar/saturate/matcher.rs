@@ -2,6 +2,7 @@
 //! both orders of commutative operands. Below a `freeze` it overlooks nothing: the frozen value
 //! is fixed for all its users, and need not be what a refinement of the operand would give.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use egg::Id;
@@ -13,9 +14,11 @@ use super::view::{
 };
 use crate::engine::journal::MatchRecord;
 use crate::families::scalar::graph::language::{Node, Operation, ScalarGraph};
+use crate::families::scalar::rules::head::{Head, untyped};
+use crate::families::scalar::rules::number;
 use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
 use crate::ir::{Flags, Opcode, Type};
-use crate::rules::RuleKind;
+use crate::rules::{Expr, RuleKind};
 
 /// The most matches at one class in one iteration.
 const MAX_MATCHES: usize = 1024;
@@ -23,7 +26,8 @@ const MAX_MATCHES: usize = 1024;
 /// The loaded rules, indexed by the operation at their root.
 #[derive(Default)]
 pub struct Matcher {
-    programs: Vec<Program>,
+    /// Every run of a compiler loads all the rules, and most files give few of them a chance to match.
+    programs: Vec<LazyLock<Program, Box<dyn FnOnce() -> Program + Send>>>,
     by_root: FxHashMap<Opcode, Vec<Candidate>>,
     /// The most levels of operations in a left side.
     pub depth: usize,
@@ -94,13 +98,12 @@ struct Slack {
     missing: Flags,
 }
 
-impl Matcher {
-    pub fn add(&mut self, rewrite: Rewrite) {
-        let Form::Op { opcode, flags, .. } = rewrite.left.form else { return };
+impl Program {
+    fn new(rewrite: Rewrite, case: usize) -> Self {
         // Breadth first, so that a step's index is its register.
-        let mut terms: SmallVec<[_; 16]> = smallvec![(&rewrite.left, 0, false)];
+        let mut terms: SmallVec<[_; 16]> = smallvec![(&rewrite.left, false)];
         let (mut steps, frozen) = (Vec::<Step>::with_capacity(8), Vec::from_iter(rewrite.left.frozen_parts()));
-        while let Some(&(term, depth, shows_nan_bits)) = terms.get(steps.len()) {
+        while let Some(&(term, shows_nan_bits)) = terms.get(steps.len()) {
             let repeats = steps.iter().any(|step| step.form == term.form);
             let is_same = |part: &Term| std::ptr::eq(part, term) || matches!(term.form, Form::Var(_)) && part == term;
             steps.push(Step {
@@ -113,23 +116,29 @@ impl Matcher {
                 shows_nan_bits,
             });
             let sees_bits = matches!(term.form, Form::Op { opcode, .. } if sees_nan_bits(opcode));
-            terms.extend(term.operands.iter().map(|operand| (operand, depth + 1, sees_bits)));
-            self.depth = self.depth.max(depth);
+            terms.extend(term.operands.iter().map(|operand| (operand, sees_bits)));
         }
         drop(terms);
         let shown = Vec::from_iter(steps.iter().filter(|step| step.shows_nan_bits).map(|step| step.form));
         for step in steps.iter_mut().filter(|step| matches!(step.form, Form::Var(_))) {
             step.shows_nan_bits |= shown.contains(&step.form);
         }
-        let masks = std::array::from_fn(|index| if index < opcode.arity() { steps[1 + index].mask } else { 0 });
-        self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
         let is_kept = |index: usize| {
             rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index))
         };
         let merges = rewrite.kind == RuleKind::Equal && (0..rewrite.variables.len()).all(is_kept);
-        let previous = self.programs.last().filter(|previous| previous.rewrite.name == rewrite.name);
-        let case = previous.map_or(0, |previous| previous.case + 1);
-        self.programs.push(Program { rewrite, case, steps, merges });
+        Self { rewrite, case, steps, merges }
+    }
+}
+
+impl Matcher {
+    /// Adds one of a rule's cases, whose left side is `left`. `compile` is called when it first might match.
+    pub fn add(&mut self, left: &Expr, case: usize, compile: impl FnOnce() -> Rewrite + Send + 'static) {
+        let Some(Head { opcode, flags, operands, .. }) = Head::of(left) else { return };
+        let masks = std::array::from_fn(|index| operands.get(index).map_or(0, written_mask));
+        self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
+        self.programs.push(LazyLock::new(Box::new(move || Program::new(compile(), case))));
+        self.depth = self.depth.max(depth(left));
     }
 
     /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
@@ -161,7 +170,7 @@ impl Matcher {
             for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
                 let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
                 if lacking == 0 && operation.flags.contains(candidate.flags) {
-                    let program = &self.programs[candidate.program];
+                    let program = &*self.programs[candidate.program];
                     search.registers.resize(program.steps.len(), root);
                     search.bindings.resize(program.rewrite.variables.len(), root);
                     let start = search.log.is_some().then(Instant::now);
@@ -173,6 +182,22 @@ impl Matcher {
             }
         }
         search.found
+    }
+}
+
+/// The levels of operations in a left side.
+fn depth(expr: &Expr) -> usize {
+    let Expr::Apply(_, operands) = untyped(expr) else { return 0 };
+    1 + operands.iter().map(depth).max().unwrap_or(0)
+}
+
+/// As much of [`required_mask`] as can be told without compiling the rule.
+fn written_mask(expr: &Expr) -> Mask {
+    match untyped(expr) {
+        Expr::Apply(..) => Head::of(expr).map_or(0, |head| opcode_mask(head.opcode)),
+        Expr::Word(word) if let Ok((Number::Int(value), _)) = number::read(word) => small_int_mask(value),
+        Expr::Var(name) if !name.starts_with('#') => 0,
+        _ => ANY_LITERAL,
     }
 }
 
