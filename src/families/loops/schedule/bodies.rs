@@ -2,7 +2,7 @@
 
 use egg::Id;
 
-use super::dependences::Direction;
+use super::directions::Direction;
 use super::placement::Placed;
 use super::reads::Motion;
 use super::shapes::{Axes, lanes_of, register_tiles};

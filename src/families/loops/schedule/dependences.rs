@@ -4,29 +4,16 @@
 //! single terms only read those. The final check, in [`verify`](super::super::codegen::verify), uses none of this.
 
 use std::cell::{Cell, RefCell};
-use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
+use super::directions::{Direction, Directions, directions};
 use super::placement::Map;
 use super::tile::{MAX_LANES, Mask, PlacedId, StatementTable, Tile};
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
 use crate::families::loops::model::{Access, MAX_DEPTH, Nest, Storage};
 use crate::poly::inequalities::{System, equation, negated};
-
-/// The longest backward distance that is measured, and so the largest shift.
-const MAX_REACH: i32 = 8;
-
-/// How a coordinate changes from the earlier instance to the later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// By at most this much, if there is such a bound.
-    Back(Option<i32>),
-    Level,
-    Forward,
-}
 
 /// Some pairs of instances that access one location, at least one of them writing.
 pub struct Dependence {
@@ -35,7 +22,7 @@ pub struct Dependence {
     /// Both are the same commuting update, so it binds no schedule, but still ties iterations together.
     pub commutes: bool,
     /// For each coordinate that both statements have.
-    pub directions: SmallVec<[Direction; MAX_DEPTH]>,
+    pub directions: Directions,
 }
 
 impl Dependence {
@@ -156,7 +143,7 @@ impl<'a> Dependences<'a> {
             for order in &orders {
                 self.steps.set(self.steps.get() + 1);
                 let shadow = meetings.with(order).without(|own| !matches!(own, Variable::Counter(at) if at >= first));
-                let directions = split(shadow, distances.clone()).into_iter();
+                let directions = directions(shadow, distances.clone()).into_iter();
                 found.extend(directions.map(|directions| Dependence { accesses, commutes, directions }));
             }
         }
@@ -267,24 +254,4 @@ pub fn is_written(
             !known.with(&meeting).with(&writer.domain().unwrap_or_default()).is_empty()
         })
     })
-}
-
-/// The directions that occur among the counters `distances` of a system.
-fn split(pairs: System, mut distances: Range<usize>) -> Vec<SmallVec<[Direction; MAX_DEPTH]>> {
-    if pairs.is_empty() {
-        return Vec::new();
-    }
-    let Some(at) = distances.next() else { return vec![SmallVec::new()] };
-    let distance = Polynomial::counter(at);
-    let at_least = |sign: i64, least: i32| distance.scaled(sign).and_then(|form| form.offset((-least).into()));
-    let parts = [[at_least(-1, 1), None], equation(Some(distance.clone())), [at_least(1, 1), None]];
-    let [back, level, forward] = parts.map(|part| split(pairs.with(part.iter().flatten()), distances.clone()));
-    let is_within = |reach: i32| at_least(1, -reach).is_some_and(|form| pairs.implies(&form));
-    let is_near = !back.is_empty() && is_within(MAX_REACH);
-    let reach = (1..=MAX_REACH).find(|&reach| is_near && is_within(reach));
-    let labelled = [(Direction::Back(reach), back), (Direction::Level, level), (Direction::Forward, forward)];
-    let prefixed = labelled.into_iter().flat_map(|(direction, tails)| {
-        tails.into_iter().map(move |tail| std::iter::once(direction).chain(tail).collect())
-    });
-    prefixed.collect()
 }

@@ -1,6 +1,7 @@
 //! Why a term is refused, and how to tell the user.
 
-use super::dependences::{Dependences, Direction};
+use super::dependences::Dependences;
+use super::directions::Direction;
 use super::placement::Placed;
 use super::tile::{GroupId, MAX_LANES, SMALL_BLOCK, SMALL_SIDE, StatementTable, Tile, WHOLE};
 use crate::analysis::recurrence::polynomial::Polynomial;

@@ -3,6 +3,7 @@
 mod bodies;
 mod chosen;
 mod dependences;
+mod directions;
 mod flaw;
 mod focus;
 mod forced;
@@ -19,7 +20,8 @@ mod terms;
 mod tile;
 
 pub use chosen::Schedule;
-pub use dependences::{Dependence, Dependences, Direction, is_written, overlap};
+pub use dependences::{Dependence, Dependences, is_written, overlap};
+pub use directions::Direction;
 pub use focus::Specialty;
 pub use hardware::Hardware;
 pub use node::{LoopKind, ScheduleNode};

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::dependences::{Dependence, Dependences, Direction};
+use super::dependences::{Dependence, Dependences};
+use super::directions::Direction;
 use super::placement::{Axis, Map};
 use super::skewing::time_skewed;
 use super::tile::{PlacedId, SMALL_SIDE, StatementTable, Tile};

@@ -10,7 +10,8 @@
 //! The second sweep must trail the first by one, and the next step must trail that by one more. In general each
 //! coordinate, outermost first, gets the least slopes for which there are such delays that no dependence runs backwards.
 
-use super::dependences::{Dependences, Direction};
+use super::dependences::Dependences;
+use super::directions::Direction;
 use super::placement::{Axis, Map};
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::families::loops::model::Nest;

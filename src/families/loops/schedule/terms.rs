@@ -7,7 +7,8 @@
 use egg::Id;
 use rustc_hash::FxHashMap;
 
-use super::dependences::{Dependences, Direction};
+use super::dependences::Dependences;
+use super::directions::Direction;
 use super::flaw::{Critic, Flaw, MAX_BLOCK};
 use super::focus::{Specialty, buffer_side, stencil_strips};
 use super::hardware::Hardware;
