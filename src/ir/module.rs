@@ -25,6 +25,8 @@ pub struct Module {
     pub awaits_gcov: bool,
     /// flang made it.
     pub is_fortran: bool,
+    /// rustc made it.
+    pub is_rust: bool,
     /// Shared with the snapshot as it was taken, until written to.
     pub functions: IndexVec<FuncId, Arc<Function>>,
     pub globals: IndexVec<GlobalId, Global>,

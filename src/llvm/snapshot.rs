@@ -77,6 +77,8 @@ impl<'m> Snapshot<'m> {
         reader.snapshot.taken.awaits_gcov = unsafe { shim::eqopt_awaits_gcov(module.as_mut_ptr()) };
         // SAFETY: as above.
         reader.snapshot.taken.is_fortran = unsafe { shim::eqopt_is_made_by(module.as_mut_ptr(), c"flang ".as_ptr()) };
+        // SAFETY: as above.
+        reader.snapshot.taken.is_rust = unsafe { shim::eqopt_is_made_by(module.as_mut_ptr(), c"rustc ".as_ptr()) };
         for space in 0..=COMMON_ADDRESS_SPACES {
             reader.note_address_space(space);
         }

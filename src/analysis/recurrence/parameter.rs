@@ -33,13 +33,18 @@ impl Parameter {
         }
     }
 
-    /// The instructions from whose values it is made. `all` are the parameters of its region.
-    pub fn sources(&self, all: &[Self]) -> Vec<InstId> {
-        match self {
-            Self::Value(value) => Vec::from_iter(value.as_inst()),
-            Self::Distance { from, to, .. } => from.as_inst().into_iter().chain(to.as_inst()).collect(),
-            Self::Uniform(id) | Self::Placeholder(id) => vec![*id],
-            _ => self.operands().into_iter().flat_map(|index| all[index].sources(all)).collect(),
+    /// The values from which it is made. `all` are the parameters of its region.
+    pub fn values(&self, all: &[Self]) -> Vec<Value> {
+        match *self {
+            Self::Value(value) => vec![value],
+            Self::Distance { from, to, .. } => vec![from, to],
+            Self::Uniform(id) | Self::Placeholder(id) => vec![id.into()],
+            _ => self.operands().into_iter().flat_map(|index| all[index].values(all)).collect(),
         }
+    }
+
+    /// Those of its [values](Self::values) that are instructions.
+    pub fn sources(&self, all: &[Self]) -> Vec<InstId> {
+        self.values(all).into_iter().filter_map(Value::as_inst).collect()
     }
 }

@@ -55,6 +55,11 @@ impl RowValue {
         })
     }
 
+    /// The pointer to the table of each load.
+    pub fn tables(&self) -> impl Iterator<Item = Value> {
+        self.leaves().into_iter().filter_map(|leaf| if let Self::Load { base, .. } = *leaf { Some(base) } else { None })
+    }
+
     /// The values from ahead of the loops that it uses.
     pub fn invariants(&self) -> impl Iterator<Item = Value> {
         self.leaves().into_iter().filter_map(|leaf| match *leaf {

@@ -4,7 +4,8 @@
 // RUN: jq -r '.rounds[].notes[] | .function + ": " + .message' report.json | FileCheck %s --check-prefix=NOTE
 // CHECK: out of range
 // NOTE-DAG: unchecked: loop left alone: a table of rows
-// NOTE-DAG: checked: loop rescheduled
+// NOTE-DAG: checked_twice: loop left alone: a table of rows
+// NOTE-DAG: {{^}}checked: loop rescheduled
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -29,8 +30,12 @@ __attribute__((noinline)) void unchecked(unsigned long n, float *restrict to, st
   PRODUCT()
 }
 
-void checked(unsigned long n, float *restrict to, struct row weights, struct row *rows, unsigned long count) {
-  PRODUCT(if (k >= count) out_of_range())
+void checked(unsigned long n, float *restrict to, struct row weights, struct row *rows, struct row *end) {
+  PRODUCT(if (k >= (unsigned long)(end - rows)) out_of_range())
+}
+
+void checked_twice(unsigned long n, float *restrict to, struct row weights, struct row *rows, unsigned long used) {
+  PRODUCT(if (k >= used) out_of_range())
 }
 
 int main(int argc, char **argv) {

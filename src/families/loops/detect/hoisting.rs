@@ -101,7 +101,8 @@ impl Hoister {
         is_invariant
     }
 
-    fn known(&self, value: Value) -> Value {
+    /// The first of the values that equal this one.
+    pub fn known(&self, value: Value) -> Value {
         value.as_inst().and_then(|id| self.firsts.get(&id)).map_or(value, |&first| first.into())
     }
 }
