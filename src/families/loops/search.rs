@@ -37,6 +37,8 @@ const MAX_STEEPNESS: u64 = 16;
 const OPTIMISM: f64 = 0.6;
 /// So where a register tile is within this factor of their bound, such loops seldom do better.
 const NEAR_IDEAL: f64 = 3.5;
+/// New code that is priced at this share of the original is no slower, even where the model is at its worst.
+const SURE_SHARE: f64 = 0.65;
 const MODEST_BUFFER_BYTES: u64 = 1 << 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
@@ -208,7 +210,7 @@ impl NestSearch<'_> {
         let (Search { theory, graph, input_nodes: original, .. }, root, analyses) =
             (lifted, &lifted.roots[0], self.analyses);
         let machine = &self.machine;
-        let mut pricer = Pricer::new(machine, analyses, theory);
+        let pricer = Pricer::new(machine, analyses, theory);
         let price = |id, _: &_| Some(frugal.cost(pricer.price(graph, id).unwrap_or_default()));
         let extracted = lifted.extract(price).map_err(Failure::Error)?;
         let schedule = Schedule::new(graph, &theory.table, &extracted, *root);
@@ -241,14 +243,19 @@ impl NestSearch<'_> {
         plan.team_sizes = team_sizes(&schedule, |tile| pricer.least_for_team(tile));
         // A trace is wanted for small sizes above all.
         if plan.is_reordered && self.runtime.tracer.is_none() {
+            let short = machine.with_short_loops();
+            let mut pricer = Pricer::new(&short, analyses, theory);
             let typical = pricer.trips().to_vec();
-            plan.check.size_checks = size_checks(machine, &schedule, &typical, |trips| {
+            let mut share = |trips: &[f64]| {
                 pricer.resize(trips);
                 // The root pays for cold caches, and a small nest that matters runs again and again.
                 let inside = chosen.iter().filter(|&id| graph.find(*id) != graph.find(*root));
                 let new = inside.filter_map(|&id| pricer.price(graph, id)).sum::<Price>().cycles + pricer.test_cycles();
-                new < lifted.after_llvm(&pricer, original - 1).cycles * (1.0 - machine.least_gain / 2.0)
-            });
+                new / lifted.after_llvm(&pricer, original - 1).cycles
+            };
+            // The model is least sure of thin shapes, so there it must see a good part of the usual gain.
+            let wanted = share(&typical).sqrt().max(SURE_SHARE).min(1.0 - machine.least_gain / 2.0);
+            plan.check.size_checks = size_checks(machine, &schedule, &typical, |trips| share(trips) < wanted);
         }
         let summary = summary(theory.words, &schedule, &plan);
         Ok(Improvement { plan, schedule: force::spell(analyses, &schedule), summary, saving: before - after })

@@ -18,7 +18,7 @@
 
 ; A user's strip-mining and the shipped interchange make tiles.
 ; RUN: RULES=loops,%S/Inputs/tile.rules %S/Inputs/compare %S/Inputs/transpose.c \
-; RUN:   --without strip-mine-4,strip-mine-32,strip-mine-256 | FileCheck %s --check-prefix=TILED
+; RUN:   --without strip-mine-4,strip-mine-16,strip-mine-32,strip-mine-256 | FileCheck %s --check-prefix=TILED
 ; TILED: transpose:{{.*}} rescheduled as (for {{[01]}} 0 16 (for
 
 ; RUN: RULES=%S/Inputs/wrong.rules %S/Inputs/compare %S/Inputs/shapes.c

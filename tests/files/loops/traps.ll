@@ -5,7 +5,7 @@
 ; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c | FileCheck %s --check-prefix=REVERSED
 ; RUN: %S/Inputs/compare %S/Inputs/trap_diagonal.c --without reverse,skew | FileCheck %s --check-prefix=KEPT
 ; RUN: printf '[loops]\nbreak-even-trips = 0\nleast-gain = 0\n' > eager.toml
-; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml --without strip-mine-32,strip-mine-256 \
+; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml --without strip-mine-16,strip-mine-32,strip-mine-256 \
 ; RUN:   | grep -F 'S6[%%L0+1,%%L1]'
 ; RUN: %S/Inputs/compare %S/Inputs/trap_fusion.c --cost eager.toml --without shift > %t && ! grep -F 'S6[' %t
 

@@ -181,6 +181,11 @@ impl Machine {
         Self { l1_miss: 0.0, l2_miss: 0.0, l3_miss: 0.0, ..self.clone() }
     }
 
+    /// Short loops of a fixed length are predicted well, and so cost less to enter.
+    pub fn with_short_loops(&self) -> Self {
+        Self { loop_entry: self.loop_entry / 3.0, ..self.clone() }
+    }
+
     pub fn cost(&self, price: Price) -> f64 {
         (self.cycle * price.cycles + self.instruction * price.instructions).min(MAX_COST)
     }

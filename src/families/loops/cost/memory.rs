@@ -6,7 +6,11 @@ use super::Pricer;
 use super::core::volume;
 use super::profile::{Dimension, Extents, Stream};
 use crate::families::loops::model::{MAX_DEPTH, Storage};
-use crate::families::loops::schedule::{Tile, WHOLE};
+use crate::families::loops::schedule::{Mask, Motion, Tile, WHOLE};
+
+/// Prefetchers follow 32 streams at best, and other arrays need some.
+const PREFETCHED_ROWS: f64 = 24.0;
+const SHORT_RUN_LINES: f64 = 2.0;
 
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
@@ -31,6 +35,32 @@ impl Pricer<'_> {
             fits(part, bytes) && !whole.is_some_and(|whole| fits(whole, bytes))
         };
         (0..machine.caches().len()).filter(crossed).map(|level| self.fill(level, self.footprint(moved))).sum()
+    }
+
+    /// What a loop loses by moving along more rows at once than a prefetcher follows. Only an array that is read once
+    /// is sure to come from afar.
+    pub(super) fn unprefetched(&self, tile: Tile, coordinate: usize, body: Tile) -> f64 {
+        let (machine, mut lines) = (self.machine, 0.0);
+        let [(near, _), (far, l2_miss), (_, l3_miss)] = machine.caches();
+        for profile in self.profiles(body) {
+            let all: Mask = (1 << profile.placed.map.axes.len()) - 1;
+            let is_swept = |stream: &&Stream<'_>| {
+                stream.mask() & all == all
+                    && stream.motions[coordinate] == Motion::Contiguous
+                    && matches!(stream.access.storage, Storage::Array(_))
+                    && !stream.is_packed(body)
+            };
+            for stream in profile.main_streams().filter(is_swept) {
+                let [step, whole] = [profile.extents(body), profile.extents(tile)];
+                let step = self.covered(stream, step, &[(stream, step)]);
+                let is_scattered = step.runs > PREFETCHED_ROWS && step.lines <= SHORT_RUN_LINES * step.runs;
+                let bytes = volume(profile.trips, all) * stream.bytes();
+                if is_scattered && step.run_bytes <= near && bytes > far {
+                    lines += self.covered(stream, whole, &[(stream, whole)]).lines;
+                }
+            }
+        }
+        if lines == 0.0 { 0.0 } else { self.blocks(tile, false) * lines * (l2_miss + l3_miss) }
     }
 
     /// The cycles to bring one block into all the caches.

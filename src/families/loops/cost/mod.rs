@@ -185,7 +185,7 @@ impl<'a> Pricer<'a> {
             (self.core_cycles(tile, coordinate, body, kind.is_straight()), self.memory_cycles(tile, body));
         // A register tile computes while its panels stream in.
         if !self.has_register_tiles || body.lanes == 0 || body.has_lanes(coordinate) || kind.is_straight() {
-            return core + memory;
+            return core + memory + self.unprefetched(tile, coordinate, body);
         }
         let pages = self.footprint(tile).runs;
         let lookups = if pages > TLB_ENTRIES { self.blocks(tile, false) * pages * TLB_CYCLES } else { 0.0 };

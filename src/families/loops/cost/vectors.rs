@@ -24,8 +24,7 @@ pub struct Spread {
 impl Pricer<'_> {
     /// `None` for a statement that runs one instance at a time.
     pub(super) fn spread(&self, profile: &Profile<'_>, body: Tile) -> Option<Spread> {
-        let statement = &self.table.nest.statements[profile.placed.map.statement];
-        let bytes = statement.shortcuts(body.steady).lane_bytes.filter(|_| body.lanes != 0)?;
+        let bytes = self.table.lane_bytes(profile.placed, body).filter(|_| body.lanes != 0)?;
         let is_walked = |at: usize| profile.placed.map.axes.get(at).is_some_and(|axis| axis.level.is_some());
         let strides = |at| profile.main_streams().filter(|own| self.motion(own, body, at) == Motion::Strided).count();
         let coordinate =
@@ -58,11 +57,11 @@ impl Pricer<'_> {
     /// Whether the regular statements can run some lanes of their vectors and not others.
     pub(super) fn can_mask(&self, body: Tile) -> bool {
         self.regular(body).all(|profile| {
-            let bytes = self.table.nest.statements[profile.placed.map.statement].shortcuts(body.steady).lane_bytes;
             let is_dense = |spread: Spread| {
                 profile.main_streams().all(|stream| self.motion(stream, body, spread.coordinate) != Motion::Strided)
             };
-            bytes.is_some_and(|bytes| self.hardware.can_mask(bytes)) && self.spread(profile, body).is_some_and(is_dense)
+            self.table.can_mask(&self.hardware, profile.placed, body)
+                && self.spread(profile, body).is_some_and(is_dense)
         })
     }
 

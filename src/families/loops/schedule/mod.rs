@@ -8,6 +8,7 @@ mod flaw;
 mod focus;
 mod forced;
 mod hardware;
+mod legality;
 mod node;
 #[cfg(test)]
 mod parse;

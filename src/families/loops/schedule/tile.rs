@@ -10,7 +10,7 @@ use super::hardware::Hardware;
 use super::placement::{Map, Placed};
 use super::reads::{Motion, Read, Reads};
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
-use crate::families::loops::model::{Access, Guard, MAX_DEPTH, Nest, ScalarSlot};
+use crate::families::loops::model::{Access, Guard, LaneBytes, MAX_DEPTH, Nest, ScalarSlot};
 use crate::poly::inequalities::System;
 
 /// The block size that stands for all of a coordinate.
@@ -213,13 +213,21 @@ impl<'a> StatementTable<'a> {
         deepest.len() > 1 && deepest.iter().enumerate().all(are_apart)
     }
 
+    /// The sizes of a statement's elements, if it can run in the vectors of `body`.
+    pub fn lane_bytes(&self, placed: &Placed, body: Tile) -> Option<LaneBytes> {
+        self.nest.statements[placed.map.statement].shortcuts(body.steady).lane_bytes
+    }
+
+    pub fn can_mask(&self, hardware: &Hardware, placed: &Placed, body: Tile) -> bool {
+        self.lane_bytes(placed, body).is_some_and(|bytes| hardware.can_mask(bytes))
+    }
+
     /// `coordinate`, if a loop along it can leave the ends of its vectors to masks.
     pub fn masked(&self, hardware: &Hardware, body: Tile, coordinate: usize) -> Option<usize> {
         let can_mask = |placed: &Placed| {
             let statement = &self.nest.statements[placed.map.statement];
             let is_strided = |access| placed.motion(self.nest, access, coordinate) == Motion::Strided;
-            statement.shortcuts(body.steady).lane_bytes.is_some_and(|bytes| hardware.can_mask(bytes))
-                && !statement.live_accesses(body.steady).any(is_strided)
+            self.can_mask(hardware, placed, body) && !statement.live_accesses(body.steady).any(is_strided)
         };
         (body.has_lanes(coordinate) && self.regular(body).all(can_mask)).then_some(coordinate)
     }
