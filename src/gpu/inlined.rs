@@ -1,5 +1,6 @@
 //! A kernel with its callees copied in, so that each call is analysed apart and as plain control flow.
 
+use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::BarrierKind;
@@ -20,12 +21,26 @@ pub const DISPATCH: &str = "dispatch";
 /// Stands for a constant aggregate. The operands are the symbols in it.
 pub const CONSTANT: &str = "constant";
 
+index_vec::define_index_type! { pub struct InstanceId = u32; }
+
+/// One copy of a function in the view.
+#[derive(Clone, Copy)]
+pub struct Instance {
+    pub function: FuncId,
+    /// The instance that calls it, and the call in that one's function.
+    pub caller: Option<(InstanceId, InstId)>,
+}
+
 pub struct InlinedKernel {
     /// For analysis only. Constant expressions are instructions, and each barrier starts a block that it shares with
     /// nothing but a jump.
     pub body: Function,
     /// The instruction of the module that each one copies. Phis and what only the view has are not listed.
     pub origins: FxHashMap<InstId, (FuncId, InstId)>,
+    /// The kernel first, and each caller before its callees.
+    pub instances: IndexVec<InstanceId, Instance>,
+    /// The instance that each instruction with an origin lies in.
+    pub homes: FxHashMap<InstId, InstanceId>,
     /// The functions that may run below a call that was not copied in.
     pub hidden: FxHashSet<FuncId>,
     /// The globals that those name.
@@ -52,13 +67,15 @@ impl InlinedKernel {
         let view = Self {
             body,
             origins: FxHashMap::default(),
+            instances: IndexVec::new(),
+            homes: FxHashMap::default(),
             hidden: FxHashSet::default(),
             hidden_globals: Vec::new(),
             hides_barrier: false,
         };
         let mut inliner = Inliner { module, reach, view, constants: FxHashMap::default(), stack: Vec::new(), block };
         let arguments = Vec::from_iter((0..module[kernel].params.len() as u32).map(Value::Arg));
-        for (block, _) in inliner.copy(kernel, &arguments) {
+        for (block, _) in inliner.copy(Instance { function: kernel, caller: None }, &arguments) {
             inliner.append(block, Inst::new(Op::Ret, Type::Void, []));
         }
         inliner.jump(prologue, block);
@@ -84,7 +101,8 @@ impl Inliner<'_> {
     }
 
     /// Copies a function from the current block on. Returns the unfinished blocks where it returns, with the results.
-    fn copy(&mut self, id: FuncId, arguments: &[Value]) -> Vec<(BlockId, Option<Value>)> {
+    fn copy(&mut self, instance: Instance, arguments: &[Value]) -> Vec<(BlockId, Option<Value>)> {
+        let (id, home) = (instance.function, self.view.instances.push(instance));
         let function = &self.module[id];
         let mut map = ValueMap::default();
         map.values.extend((0..).map(Value::Arg).zip(arguments.iter().copied()));
@@ -115,7 +133,7 @@ impl Inliner<'_> {
                 if inst.op == Op::Ret {
                     returns.push((self.block, inst.operands.first().copied()));
                 } else {
-                    map.values.insert(original.into(), self.instruction(inst, (id, original)));
+                    map.values.insert(original.into(), self.instruction(inst, home, original));
                 }
             }
             ends.insert(block, self.block);
@@ -165,12 +183,13 @@ impl Inliner<'_> {
         copy
     }
 
-    fn instruction(&mut self, inst: Inst, origin: (FuncId, InstId)) -> Value {
+    fn instruction(&mut self, inst: Inst, home: InstanceId, original: InstId) -> Value {
+        let origin = (self.view.instances[home].function, original);
         if let Some(callee) = inst.callee() {
             let targets = self.reach.targets(origin.0, origin.1);
             let stays = !targets.is_empty() && !self.reach.leaves_module(origin.0, origin.1);
             if stays && targets.iter().all(|&target| self.can_copy(&inst, target)) {
-                return self.call(&inst, callee, targets);
+                return self.call(&inst, (home, original), callee, targets);
             }
             self.hide(targets);
         }
@@ -180,6 +199,7 @@ impl Inliner<'_> {
         }
         let copy = self.append(self.block, inst);
         self.view.origins.insert(copy, origin);
+        self.view.homes.insert(copy, home);
         if is_barrier {
             self.start_block();
         }
@@ -199,7 +219,7 @@ impl Inliner<'_> {
             && types.eq(callee.params.iter().copied())
     }
 
-    fn call(&mut self, call: &Inst, callee: Value, targets: &[FuncId]) -> Value {
+    fn call(&mut self, call: &Inst, site: (InstanceId, InstId), callee: Value, targets: &[FuncId]) -> Value {
         let entries = Vec::from_iter(targets.iter().map(|_| self.view.body.add_block("")));
         self.append(
             self.block,
@@ -215,7 +235,7 @@ impl Inliner<'_> {
                     *argument = self.append(entry, copy).into();
                 }
             }
-            returns.extend(self.copy(target, &arguments));
+            returns.extend(self.copy(Instance { function: target, caller: Some(site) }, &arguments));
         }
         self.block = self.view.body.add_block("");
         for &(block, _) in &returns {

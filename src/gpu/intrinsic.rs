@@ -6,7 +6,12 @@ use crate::ir::{Inst, Intrinsic, Module};
 pub enum GpuIntrinsic {
     /// The work-item's id within its group, in this dimension.
     WorkItemId(usize),
-    /// It gives every work-item of a group the same value, as the group's id does.
+    /// The group's extent in this dimension.
+    GroupSize(usize),
+    /// A pointer to a record that has the group's extents from this byte on, in 16 bits each.
+    GroupSizesAt(u32),
+    GroupId,
+    /// Any other that gives every work-item of a group the same value.
     SameInGroup,
     /// It holds the whole group. If `is_fenced`, it also orders the group's accesses to memory.
     GroupBarrier {
@@ -18,10 +23,9 @@ pub enum GpuIntrinsic {
 }
 
 /// How the names start, after the target's prefix.
-const SAME_IN_GROUP_AMDGPU: [&str; 5] =
-    ["workgroup.id.", "cluster.id.", "implicitarg.ptr", "dispatch.ptr", "kernarg.segment.ptr"];
-const SAME_IN_GROUP_NVPTX: [&str; 8] =
-    ["ctaid.", "nctaid.", "ntid.", "clusterid.", "nclusterid.", "cluster.", "warpsize", "dynamic_smem_size"];
+const SAME_IN_GROUP_AMDGPU: [&str; 2] = ["cluster.id.", "kernarg.segment.ptr"];
+const SAME_IN_GROUP_NVPTX: [&str; 7] =
+    ["nctaid.", "ntid.", "clusterid.", "nclusterid.", "cluster.", "warpsize", "dynamic_smem_size"];
 
 impl GpuIntrinsic {
     /// The one that `inst` calls.
@@ -36,16 +40,21 @@ impl GpuIntrinsic {
     fn on_amdgpu(name: &str) -> Self {
         match name {
             "s.barrier" => Self::GroupBarrier { is_fenced: false },
+            "dispatch.ptr" => Self::GroupSizesAt(4),
+            "implicitarg.ptr" => Self::GroupSizesAt(12),
+            _ if name.starts_with("workgroup.id.") => Self::GroupId,
             _ if starts_with_any(name, &["s.barrier.", "s.cluster.barrier"]) => Self::OtherBarrier,
             _ if starts_with_any(name, &SAME_IN_GROUP_AMDGPU) => Self::SameInGroup,
-            _ => Self::work_item_id(name.strip_prefix("workitem.id.")),
+            _ => dimension(name, "workitem.id.").map_or(Self::Other, Self::WorkItemId),
         }
     }
 
     fn on_nvptx(name: &str) -> Self {
         match name.strip_prefix("read.ptx.sreg.") {
+            Some(register) if let Some(dimension) = dimension(register, "ntid.") => Self::GroupSize(dimension),
+            Some(register) if register.starts_with("ctaid.") => Self::GroupId,
             Some(register) if starts_with_any(register, &SAME_IN_GROUP_NVPTX) => Self::SameInGroup,
-            Some(register) => Self::work_item_id(register.strip_prefix("tid.")),
+            Some(register) => dimension(register, "tid.").map_or(Self::Other, Self::WorkItemId),
             None if name.starts_with("barrier.cta.") && name.ends_with(".all") => {
                 Self::GroupBarrier { is_fenced: true }
             }
@@ -54,9 +63,13 @@ impl GpuIntrinsic {
         }
     }
 
-    fn work_item_id(dimension: Option<&str>) -> Self {
-        ["x", "y", "z"].iter().position(|&name| Some(name) == dimension).map_or(Self::Other, Self::WorkItemId)
+    pub fn is_same_in_group(self) -> bool {
+        matches!(self, Self::GroupSize(_) | Self::GroupSizesAt(_) | Self::GroupId | Self::SameInGroup)
     }
+}
+
+fn dimension(name: &str, prefix: &str) -> Option<usize> {
+    ["x", "y", "z"].iter().position(|&letter| Some(letter) == name.strip_prefix(prefix))
 }
 
 fn starts_with_any(name: &str, starts: &[&str]) -> bool {

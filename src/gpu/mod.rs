@@ -7,6 +7,7 @@
 
 pub mod barriers;
 pub mod divergence;
+pub mod evaluator;
 pub mod inlined;
 pub mod intrinsic;
 pub mod launch;
@@ -16,6 +17,8 @@ pub mod paths;
 #[cfg(test)]
 mod tests;
 pub mod uniformity;
+pub mod usage;
+pub mod variable;
 
 /// The address space of generic pointers, which may point into any other.
 pub const FLAT_SPACE: u32 = 0;
@@ -24,3 +27,6 @@ pub const GLOBAL_SPACE: u32 = 1;
 pub const SHARED_SPACE: u32 = 3;
 /// Nothing writes to it while a kernel runs.
 pub const CONSTANT_SPACE: u32 = 4;
+
+/// The width of an address in shared memory. Offsets wrap at it, also those of flat pointers.
+pub const OFFSET_BITS: u32 = 32;

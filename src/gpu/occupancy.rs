@@ -1,47 +1,76 @@
 //! How many waves a frame leaves room for, as llc counts them: registers and dynamic shared memory aside.
 
+use serde::Deserialize;
+
 use super::launch::max_group_size;
 use crate::ir::Function;
 
 /// What a processor offers the groups that run together. NVIDIA calls it a streaming multiprocessor.
-#[derive(Clone, Copy)]
+/// `costs/lds.toml` explains each figure.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct ComputeUnit {
-    pub shared_bytes: u64,
-    pub simds: u64,
-    /// How many units pool their shared memory, unless a kernel has `+cumode`.
-    pub per_pool: u64,
-    /// Work-items in a wave.
-    pub wave_size: u64,
-    /// Waves on a SIMD.
-    pub most_waves: u64,
+    pub frame_limit: f64,
+    unit_bytes: f64,
+    unit_simds: f64,
+    units_per_pool: f64,
+    wave_size: f64,
+    most_waves: f64,
+    group_bytes: f64,
+    granule_bytes: f64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Occupancy {
     pool: u64,
     simds: u64,
+    group_bytes: u64,
+    granule: u64,
     waves_per_group: u64,
     pub most_waves: u64,
 }
 
-impl Occupancy {
-    /// No figure of `unit` may be 0.
-    pub fn of(kernel: &Function, unit: ComputeUnit) -> Self {
-        let features = kernel.attributes.function.text("target-features").unwrap_or_default();
-        let has = |feature| features.split(',').any(|named| named == feature);
-        let wave_size = if has("+wavefrontsize64") { 64 } else { unit.wave_size };
-        let units = if has("+cumode") { 1 } else { unit.per_pool };
-        Self {
-            pool: unit.shared_bytes.saturating_mul(units),
-            simds: unit.simds.saturating_mul(units),
-            waves_per_group: u64::from(max_group_size(kernel)).div_ceil(wave_size),
-            most_waves: unit.most_waves,
-        }
+impl ComputeUnit {
+    pub fn wave_size(&self, kernel: &Function) -> u64 {
+        if has_feature(kernel, "+wavefrontsize64") { 64 } else { positive(self.wave_size) }
     }
 
+    /// For the largest group that `kernel` allows.
+    pub fn occupancy(&self, kernel: &Function) -> Occupancy {
+        self.occupancy_of_groups(kernel, max_group_size(kernel))
+    }
+
+    pub fn occupancy_of_groups(&self, kernel: &Function, group_size: u32) -> Occupancy {
+        let units = if has_feature(kernel, "+cumode") { 1 } else { positive(self.units_per_pool) };
+        Occupancy {
+            pool: positive(self.unit_bytes).saturating_mul(units),
+            simds: positive(self.unit_simds).saturating_mul(units),
+            group_bytes: self.group_bytes as u64,
+            granule: positive(self.granule_bytes),
+            waves_per_group: u64::from(group_size).div_ceil(self.wave_size(kernel)),
+            most_waves: positive(self.most_waves),
+        }
+    }
+}
+
+impl Occupancy {
     /// Waves on each SIMD.
     pub fn waves(self, frame: u64) -> u64 {
-        let groups = self.pool / frame.max(1);
-        groups.saturating_mul(self.waves_per_group).div_ceil(self.simds).clamp(1, self.most_waves)
+        self.groups(frame).saturating_mul(self.waves_per_group).div_ceil(self.simds).clamp(1, self.most_waves)
     }
+
+    /// The groups that run together. One more need not show in [`waves`](Self::waves).
+    pub fn groups(self, frame: u64) -> u64 {
+        let most = self.most_waves.saturating_mul(self.simds).div_ceil(self.waves_per_group);
+        most.min(self.pool / (frame + self.group_bytes).max(1).next_multiple_of(self.granule))
+    }
+}
+
+fn positive(figure: f64) -> u64 {
+    (figure as u64).max(1)
+}
+
+fn has_feature(kernel: &Function, feature: &str) -> bool {
+    let features = kernel.attributes.function.text("target-features").unwrap_or_default();
+    features.split(',').any(|named| named == feature)
 }

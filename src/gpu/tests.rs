@@ -4,11 +4,12 @@ use super::barriers::{BarrierKind, acquires, is_fenced, releases};
 use super::divergence::Divergence;
 use super::inlined::InlinedKernel;
 use super::launch::{Launch, max_group_size};
-use super::occupancy::{ComputeUnit, Occupancy};
+use super::occupancy::ComputeUnit;
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::calls::graph::CallGraph;
 use crate::analysis::calls::reach::Reach;
 use crate::analysis::samples::parse;
+use crate::cost::CostModel;
 use crate::ir::{BlockId, Module, Op};
 
 /// How a target spells the words of [`kernel`].
@@ -273,16 +274,15 @@ fn the_last_group_of_an_uneven_launch_may_lack_work_items() {
 
 #[test]
 fn a_larger_frame_leaves_room_for_fewer_waves() {
-    let gfx90a = ComputeUnit { shared_bytes: 64 << 10, simds: 4, per_pool: 1, wave_size: 64, most_waves: 8 };
-    let sm_80 = ComputeUnit { shared_bytes: 164 << 10, simds: 4, per_pool: 1, wave_size: 32, most_waves: 16 };
-    for (dialect, attribute, unit, expected) in [
-        (&AMDGPU, r#""amdgpu-flat-work-group-size"="1,256""#, gfx90a, [8, 4, 3, 1]),
-        (&NVPTX, r#""nvvm.maxntid"="16,16""#, sm_80, [16, 16, 16, 6]),
+    for (dialect, attribute, cpu, expected) in [
+        (&AMDGPU, r#""amdgpu-flat-work-group-size"="1,256""#, "gfx90a", [8, 4, 3, 1]),
+        (&NVPTX, r#""nvvm.maxntid"="16,16""#, "sm_80", [16, 16, 16, 6]),
     ] {
         let module = kernel(dialect, &format!("() {attribute}"), "", "");
         let (_, function) = module.definitions().next().unwrap();
         assert_eq!(max_group_size(function), 256);
-        let occupancy = Occupancy::of(function, unit);
+        let unit: ComputeUnit = CostModel::speed().resolve(&module, Some(cpu)).table("lds");
+        let occupancy = unit.occupancy(function);
         assert_eq!([0, 16 << 10, (16 << 10) + 1, 48 << 10].map(|frame| occupancy.waves(frame)), expected);
     }
 }

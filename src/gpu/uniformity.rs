@@ -70,7 +70,7 @@ fn follows_operands(module: &Module, body: &Function, inst: &Inst, loads: Loads)
             access.is_plain() && (loads == Loads::Agree || is_unchanging(module, body, inst.operands[0]))
         }
         Op::Call(_) => match GpuIntrinsic::of(module, inst) {
-            Some(intrinsic) => intrinsic == GpuIntrinsic::SameInGroup,
+            Some(intrinsic) => intrinsic.is_same_in_group(),
             None => module.intrinsic(inst).is_some() && module.call_has(inst, "speculatable"),
         },
         _ => false,

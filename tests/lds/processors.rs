@@ -15,7 +15,9 @@ const HUGE: &str = "@a = addrspace(3) global [1000000 x i8] poison
 fn each_limit_is_that_of_llc() {
     let (costs, scratch) = (fs::read_to_string(repository("costs/lds.toml")).unwrap(), Scratch::new());
     let module = scratch.write("huge.ll", HUGE);
-    let processors = Vec::from_iter(costs.lines().filter_map(|line| line.split_once(".lds = ")));
+    let processors = Vec::from_iter(
+        costs.lines().filter(|line| line.starts_with("gfx")).filter_map(|line| line.split_once(".lds = ")),
+    );
     assert!(processors.len() >= 4, "{processors:?}");
     for (name, figures) in processors {
         let limit = super::model::number_after(figures, "frame-limit = ").unwrap();

@@ -19,7 +19,6 @@ mod program;
 mod report;
 mod storage;
 mod theory;
-mod usage;
 
 use rayon::prelude::*;
 

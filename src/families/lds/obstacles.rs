@@ -19,7 +19,7 @@ pub fn find(module: &Module, options: &Options, list: &PriceList) -> Option<Stri
         "the module is relocatable, so code linked later may bring its own"
     } else if !module.definitions().any(|(_, function)| is_kernel(function)) {
         "the module has no kernel, so code linked later may bring its own"
-    } else if list.frame_limit == 0.0 {
+    } else if list.unit.frame_limit == 0.0 {
         "the processor is not named, or the cost model does not know how much it has"
     } else if options.cpu.is_none() && names_several_processors(module) {
         "the module is for several processors"

@@ -71,12 +71,12 @@ impl<'a> Prices<'a> {
             chains: RefCell::default(),
             steps: Counter::new(0),
         };
-        let plain = |(kernel, frame): (_, Frame)| (kernel, (frame.size, list.occupancy(&program.module[kernel])));
+        let plain = |(kernel, frame): (_, Frame)| (kernel, (frame.size, list.unit.occupancy(&program.module[kernel])));
         Self { plain: prices.frames(&BTreeSet::new()).into_iter().map(plain).collect(), ..prices }
     }
 
     pub fn limit(&self) -> u64 {
-        (self.list.frame_limit as u64).min(i32::MAX as u64)
+        (self.list.unit.frame_limit as u64).min(i32::MAX as u64)
     }
 
     fn length(&self, function: FuncId) -> usize {
@@ -187,7 +187,7 @@ impl<'a> Prices<'a> {
         if self.cluster.sites.iter().any(|site| site.function != kernel) {
             return None;
         }
-        let occupancy = self.list.occupancy(&self.program.module[kernel]);
+        let occupancy = self.list.unit.occupancy(&self.program.module[kernel]);
         let is_as_good = |frame: &Frame| {
             frame.size <= self.limit()
                 && occupancy.waves(frame.size) >= occupancy.waves(tight.size)

@@ -11,14 +11,8 @@ use crate::analysis::calls::graph::{CallGraph, is_kernel};
 use crate::analysis::calls::reach::Reach;
 use crate::analysis::walk::reachable;
 use crate::gpu::SHARED_SPACE;
+pub use crate::gpu::variable::Variable;
 use crate::ir::{ConstantKind, FuncId, Function, GlobalId, Module, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Variable {
-    Static(GlobalId),
-    /// The bytes that the launch adds after the frame. Every zero-sized global names them.
-    Dynamic,
-}
 
 /// A variable, and a function whose own body names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,14 +49,6 @@ pub struct Program<'m> {
     /// The functions at or below one whose signature has to stay.
     sealed: FxHashSet<FuncId>,
     open: Vec<FuncId>,
-}
-
-impl Variable {
-    pub fn of(module: &Module, value: Value) -> Option<Self> {
-        let Value::Global(id) = value else { return None };
-        let is_dynamic = || module.size_of(module[id].value_type) == Some(0);
-        (module[id].space == SHARED_SPACE).then(|| if is_dynamic() { Self::Dynamic } else { Self::Static(id) })
-    }
 }
 
 impl<'m> Program<'m> {

@@ -35,7 +35,7 @@ pub fn round(
             let report = FrameReport {
                 kernel: input[kernel].name.clone(),
                 bytes: frame.size,
-                occupancy: list.occupancy(&input[kernel]).waves(frame.size),
+                occupancy: list.unit.occupancy(&input[kernel]).waves(frame.size),
                 map: map(program, frame),
                 dropped: dropped.map(|variable| Cell::Variable(variable).label(program)).collect(),
             };

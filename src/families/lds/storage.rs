@@ -1,18 +1,14 @@
 //! The ways in which a kernel may keep a variable in fewer bytes, from its [`Usage`].
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::program::{Cluster, Extent, Program, Variable};
-use super::usage::Usage;
 use crate::gpu::pack::Sharing;
+use crate::gpu::usage::Usage;
 use crate::ir::{FuncId, InstId};
-
-/// The largest variables of a kernel that are considered for overlays. Each gets a bit.
-const MOST_OVERLAID: usize = u128::BITS as usize;
 
 /// A variable in one kernel's frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,16 +39,9 @@ fn in_kernel(
     kernel: FuncId,
     contents: &BTreeMap<Variable, Extent>,
 ) -> Vec<(VariableInstance, StorageOptions)> {
-    let usage = Usage::new(program, kernel);
-    let mut variables: Vec<_> = contents.keys().copied().filter(|&variable| variable != Variable::Dynamic).collect();
-    variables.sort_by_key(|variable| Reverse(contents[variable].size));
-    let mut sharing = vec![Sharing::default(); variables.len()];
-    for a in 0..variables.len().min(MOST_OVERLAID) {
-        for b in (0..a).filter(|&b| usage.may_share(variables[a], variables[b])) {
-            sharing[a] = Sharing { own: 1 << a, mates: sharing[a].mates | 1 << b };
-            sharing[b] = Sharing { own: 1 << b, mates: sharing[b].mates | 1 << a };
-        }
-    }
+    let usage = Usage::new(program.module, program.reach(kernel), kernel);
+    let variables = contents.iter().filter(|&(&variable, _)| variable != Variable::Dynamic);
+    let sharing = usage.sharing(variables.map(|(&variable, extent)| (variable, extent.size)));
     // A write goes from a function that only this kernel runs, or else from a copy.
     let can_go = |&(function, _): &(FuncId, InstId)| {
         !program.module[function].is_optnone()
@@ -65,10 +54,5 @@ fn in_kernel(
         let touched = usage.touched(variable).filter(|bytes| !bytes.is_empty());
         (VariableInstance { kernel, variable }, StorageOptions { dead_writes, touched, sharing })
     };
-    variables
-        .into_iter()
-        .zip(sharing)
-        .map(options)
-        .filter(|(_, options)| *options != StorageOptions::default())
-        .collect()
+    sharing.into_iter().map(options).filter(|(_, options)| *options != StorageOptions::default()).collect()
 }

@@ -5,12 +5,10 @@ use std::ops::Range;
 use super::accesses::{Access, Accesses};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::values::offsets::Offsets;
-use crate::families::lds::program::Variable;
+use crate::gpu::OFFSET_BITS;
 use crate::gpu::launch::Launch;
+use crate::gpu::variable::Variable;
 use crate::ir::Module;
-
-/// The width of an LDS address. Offsets wrap at it, also those of flat pointers.
-pub const OFFSET_BITS: u32 = 32;
 
 /// The bytes that an access to `variable` stays within, if that is known.
 pub fn size(module: &Module, variable: Variable) -> Option<u64> {

@@ -10,9 +10,9 @@ use index_vec::{IndexVec, index_vec};
 use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::cache::FunctionAnalyses;
-use crate::families::lds::program::Variable;
 use crate::gpu::inlined::InlinedKernel;
 use crate::gpu::launch::Launch;
+use crate::gpu::variable::Variable;
 use crate::ir::{BlockId, Function, Inst, InstId, Location, Module, Op, Opcode, Type, Value};
 
 /// What all the analyses of one kernel start from.
@@ -44,8 +44,24 @@ pub struct Access {
     pub certain: bool,
 }
 
-/// All the accesses of each static variable whose accesses are all known.
 pub type Accesses = BTreeMap<Variable, Vec<Access>>;
+
+/// What the accesses are wanted for, which decides what gives a variable up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// An address may pass through memory.
+    Lifetimes,
+    /// An address may be compared, an access may be volatile, and the variable may be dynamic.
+    Remapping,
+}
+
+pub struct Flow {
+    /// Of a variable that is given up, there may be more.
+    pub accesses: Accesses,
+    /// Each with the instruction to blame, unless the fault lies outside the view.
+    pub given_up: BTreeMap<Variable, Option<InstId>>,
+    pub compared: BTreeSet<Variable>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Object {
@@ -62,28 +78,34 @@ struct AddressFlow<'a> {
     targets: IndexVec<InstId, Objects>,
     /// The objects whose addresses are stored in each one.
     contents: BTreeMap<Object, BTreeSet<Object>>,
-    given_up: BTreeSet<Object>,
+    given_up: BTreeMap<Object, Option<InstId>>,
+    compared: BTreeSet<Object>,
+    purpose: Purpose,
+    visiting: Option<InstId>,
     changed: bool,
 }
 
-pub fn find(view: &InlinedKernel, analyses: &FunctionAnalyses<'_>) -> Accesses {
+pub fn find(view: &InlinedKernel, analyses: &FunctionAnalyses<'_>, purpose: Purpose) -> Flow {
     let (module, body) = (analyses.module, &view.body);
     let in_block = |&block: &BlockId| body[block].insts.iter().enumerate().map(move |(place, &id)| (block, place, id));
     let insts = || analyses.cfg().order.iter().flat_map(in_block);
     let hidden = view.hidden_globals.iter().filter_map(|&id| Variable::of(module, Value::Global(id)));
-    let hidden = hidden.chain([Variable::Dynamic]).map(Object::Shared);
+    let hidden = hidden.chain((purpose == Purpose::Lifetimes).then_some(Variable::Dynamic)).map(Object::Shared);
     let mut flow = AddressFlow {
         module,
         targets: index_vec![Objects::new(); body.insts.len()],
         contents: BTreeMap::new(),
-        given_up: hidden.chain([Object::Elsewhere]).collect(),
+        given_up: hidden.chain([Object::Elsewhere]).map(|object| (object, None)).collect(),
+        compared: BTreeSet::new(),
+        purpose,
+        visiting: None,
         changed: true,
     };
     while std::mem::take(&mut flow.changed) {
         for (_, _, id) in insts() {
             flow.visit(id, &body[id]);
         }
-        flow.give_up_contents(&Vec::from_iter(flow.given_up.iter().copied()));
+        flow.give_up_contents(&Vec::from_iter(flow.given_up.keys().copied()));
     }
     let mut accesses = Accesses::new();
     for (block, place, inst) in insts() {
@@ -110,8 +132,9 @@ pub fn find(view: &InlinedKernel, analyses: &FunctionAnalyses<'_>) -> Accesses {
             }
         }
     }
-    accesses.retain(|&variable, _| !flow.given_up.contains(&Object::Shared(variable)));
-    accesses
+    let shared = |object| if let Object::Shared(variable) = object { Some(variable) } else { None };
+    let given_up = flow.given_up.into_iter().filter_map(|(object, culprit)| Some((shared(object)?, culprit))).collect();
+    Flow { accesses, given_up, compared: flow.compared.into_iter().filter_map(shared).collect() }
 }
 
 impl AddressFlow<'_> {
@@ -128,7 +151,8 @@ impl AddressFlow<'_> {
 
     fn give_up(&mut self, objects: Objects) {
         for object in objects.into_iter().filter(|&object| object != Object::Elsewhere) {
-            self.changed |= self.given_up.insert(object);
+            self.changed |= !self.given_up.contains_key(&object);
+            self.given_up.entry(object).or_insert(self.visiting);
         }
     }
 
@@ -137,6 +161,7 @@ impl AddressFlow<'_> {
     }
 
     fn visit(&mut self, id: InstId, inst: &Inst) {
+        self.visiting = Some(id);
         for object in self.effect(id, inst) {
             if let Err(index) = self.targets[id].binary_search(&object) {
                 self.targets[id].insert(index, object);
@@ -155,6 +180,13 @@ impl AddressFlow<'_> {
             Op::Pure(Opcode::Select) if is_pointer => return any_of(&operands[1..]),
             Op::Pure(Opcode::Gep | Opcode::AddrSpaceCast | Opcode::BitCast | Opcode::Freeze) if is_pointer => {
                 return any_of(&operands[..1]);
+            }
+            Op::Pure(Opcode::ICmp(_)) if self.purpose == Purpose::Remapping => {
+                let objects: Objects = any_of(operands);
+                self.compared.extend(objects);
+            }
+            _ if let (Some(address), Purpose::Remapping) = (inst.address_index(), self.purpose) => {
+                self.give_up(any_of(&[&operands[..address], &operands[address + 1..]].concat()));
             }
             Op::Load(access) if !access.volatile && is_pointer => {
                 return self.held_by(&self.objects(operands[0])).into_iter().chain([Object::Elsewhere]).collect();

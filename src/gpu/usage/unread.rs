@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::accesses::{Access, Kernel};
 use crate::analysis::cache::FunctionAnalyses;
-use crate::families::lds::program::Variable;
+use crate::gpu::variable::Variable;
 use crate::ir::{FuncId, InstId, Op, Ordering};
 
 /// An instruction of the module.

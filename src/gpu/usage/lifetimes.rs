@@ -17,9 +17,9 @@ use smallvec::SmallVec;
 use super::accesses::{Access, Kernel};
 use super::overwrites::Overwrites;
 use crate::analysis::walk::reachable;
-use crate::families::lds::program::Variable;
 use crate::gpu::barriers::{acquires, releases};
 use crate::gpu::divergence::Divergence;
+use crate::gpu::variable::Variable;
 use crate::ir::BlockId;
 
 /// Finding forks and lifetimes is quadratic. A kernel with more blocks, or more variables, gets no overlays.

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::Usage;
-use crate::families::lds::program::{Program, Variable};
+use crate::analysis::calls::graph::CallGraph;
+use crate::analysis::calls::reach::Reach;
+use crate::gpu::variable::Variable;
 use crate::llvm;
 
 const GROUP: &str = r#""amdgpu-flat-work-group-size"="64,64" "uniform-work-group-size"="true""#;
@@ -45,7 +47,8 @@ fn analyse(attributes: &str, body: &str, rest: &str) -> Findings {
     let input = llvm::read(&context, "test", text.replace("LDS", "ptr addrspace(3)").as_bytes()).unwrap();
     let snapshot = llvm::Snapshot::take(&input.module);
     let module = snapshot.module();
-    let usage = Usage::new(&Program::new(&module), module.function_named("k").unwrap());
+    let (kernel, reach) = &Reach::of_kernels(&module, &CallGraph::new(&module))[0];
+    let usage = Usage::new(&module, reach, *kernel);
     let [a, b] = [0, 1].map(|index: usize| Variable::Static(index.into()));
     Findings {
         share: usage.may_share(a, b),

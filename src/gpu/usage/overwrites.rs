@@ -13,34 +13,26 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::accesses::{Access, Kernel};
-use super::bytes::{self, OFFSET_BITS};
+use super::bytes;
 use crate::analysis::walk::reachable;
-use crate::families::lds::program::Variable;
 use crate::gpu::barriers::is_fenced;
 use crate::gpu::divergence::Divergence;
-use crate::gpu::launch::{ItemId, id_dimension};
+use crate::gpu::evaluator::Evaluator;
+use crate::gpu::launch::ItemId;
 use crate::gpu::paths::BlockSet;
-use crate::ir::eval::{Folded, fold};
-use crate::ir::{BlockId, Flags, InstId, Literal, Op, Opcode, Type, Value};
+use crate::gpu::variable::Variable;
+use crate::ir::{BlockId, InstId, Op, Value};
 
-/// The steps for all the proofs in one kernel.
-const BUDGET: usize = 2_000_000;
-/// How deep an expression is evaluated.
-const MAX_DEPTH: u32 = 32;
 /// No target has this much LDS.
 const MAX_SIZE: u64 = 1 << 20;
 
 pub struct Overwrites<'a> {
     kernel: &'a Kernel<'a>,
     divergence: &'a Divergence,
-    budget: usize,
-    /// The work-item that is being run.
-    item: ItemId,
-    /// The phis that its run has set. Other values are computed from them on demand.
-    phis: FxHashMap<InstId, Literal>,
+    /// Of the work-item that is being run.
+    values: Evaluator<'a>,
 }
 
 /// The blocks that every work-item is within from its last visit to `start` until it arrives at `barrier`.
@@ -60,18 +52,13 @@ struct Run {
 
 impl<'a> Overwrites<'a> {
     pub fn new(kernel: &'a Kernel<'a>, divergence: &'a Divergence) -> Self {
-        Self { kernel, divergence, budget: BUDGET, item: [0; 3], phis: FxHashMap::default() }
+        Self { kernel, divergence, values: Evaluator::new(kernel.module, kernel.body, kernel.launch) }
     }
 
     pub fn is_complete(&mut self, variable: Variable, barrier: BlockId) -> bool {
         !self.divergence.after_early_exit.contains(&barrier)
             && is_fenced(self.kernel.analyses, barrier)
             && self.prove(variable, barrier).is_some()
-    }
-
-    fn spend(&mut self, steps: usize) -> Option<()> {
-        self.budget = self.budget.saturating_sub(steps);
-        if self.budget > 0 { Some(()) } else { None }
     }
 
     fn prove(&mut self, variable: Variable, barrier: BlockId) -> Option<()> {
@@ -100,14 +87,14 @@ impl<'a> Overwrites<'a> {
             }
         }
         let is_settled = |bytes: &Range<u64>| !settled[indices(bytes)].contains(&false);
-        self.phis.clear();
+        self.values.phis.clear();
         for write in writes.into_iter().filter(|write| !is_settled(&write.bytes)) {
             // However many work-items there are, each one stores again to what it has written.
-            self.spend(runs.len())?;
+            self.values.spend(runs.len())?;
             for (item, run) in
                 runs.iter().filter(|(_, run)| !phase.blocks.contains(&write.block) || run.unsure.contains(&write.inst))
             {
-                self.item = *item;
+                self.values.item = *item;
                 let bytes = self.bytes(write)?;
                 let is_own = run.stored.iter().any(|own| own.start <= bytes.start && bytes.end <= own.end);
                 if !is_own && !is_settled(&bytes) {
@@ -125,7 +112,7 @@ impl<'a> Overwrites<'a> {
         let above = cfg.order[..cfg.rank(barrier)? as usize].iter().rev();
         let mut phase = None;
         for &start in above.filter(|&&block| dominators.dominates(block, barrier)) {
-            self.spend(cfg.block_count() / 8 + 1)?;
+            self.values.spend(cfg.block_count() / 8 + 1)?;
             let blocks = reachable(cfg.predecessors(barrier).iter().copied(), |block| {
                 (if block == start || synchronizing.contains(&block) { &[] } else { cfg.predecessors(block) })
                     .iter()
@@ -145,10 +132,10 @@ impl<'a> Overwrites<'a> {
         let is_ahead =
             |&block: &BlockId| block == phase.barrier || phase.blocks.contains(&block) && block != phase.start;
         let (mut run, mut block) = (Run::default(), phase.start);
-        self.item = item;
-        self.phis.clear();
+        self.values.item = item;
+        self.values.phis.clear();
         while block != phase.barrier {
-            self.spend(1)?;
+            self.values.spend(1)?;
             for write in writes_in(block) {
                 match self.bytes(write).filter(|_| write.certain && !write.reads) {
                     Some(bytes) => run.stored.push(bytes),
@@ -163,13 +150,13 @@ impl<'a> Overwrites<'a> {
             } else {
                 // The way is not known, so nothing before the join is.
                 let (arms, join) = (divergence.paths.arms(block), divergence.paths.join(block)?);
-                self.spend(body.blocks.len() / 8)?;
+                self.values.spend(body.blocks.len() / 8)?;
                 if !arms.is_subset(&phase.blocks) || arms.contains(&phase.start) {
                     return None;
                 }
                 run.unsure.extend(arms.iter().copied().flat_map(writes_in).map(|write| write.inst));
                 for phi in arms.into_iter().chain([join]).flat_map(|arm| body.phis(arm)) {
-                    self.phis.remove(phi);
+                    self.values.phis.remove(phi);
                 }
                 block = join;
             }
@@ -182,7 +169,7 @@ impl<'a> Overwrites<'a> {
 
     fn taken(&mut self, block: BlockId) -> Option<BlockId> {
         let branch = &self.kernel.body[self.kernel.body.terminator(block)];
-        let condition = self.evaluate(*branch.operands.first()?, MAX_DEPTH)?;
+        let condition = self.values.evaluate(*branch.operands.first()?)?;
         let index = match &branch.op {
             Op::Br => usize::from(condition.bits() == 0),
             Op::Switch(cases) => {
@@ -197,59 +184,18 @@ impl<'a> Overwrites<'a> {
         let body = self.kernel.body;
         let incoming = |&phi: &InstId| {
             let value = body[phi].incoming().find(|&(_, source)| source == from);
-            (phi, value.and_then(|(value, _)| self.evaluate(value, MAX_DEPTH)))
+            (phi, value.and_then(|(value, _)| self.values.evaluate(value)))
         };
         for (phi, value) in Vec::from_iter(body.phis(block).iter().map(incoming)) {
             match value {
-                Some(value) => self.phis.insert(phi, value),
-                None => self.phis.remove(&phi),
+                Some(value) => self.values.phis.insert(phi, value),
+                None => self.values.phis.remove(&phi),
             };
         }
     }
 
     fn bytes(&mut self, access: &Access) -> Option<Range<u64>> {
-        let start = self.evaluate(access.address, MAX_DEPTH)?.bits() as u64;
-        Some(start..start.checked_add(self.evaluate(access.length?, MAX_DEPTH)?.bits() as u64)?)
-    }
-
-    /// An integer, or the offset of a pointer in its variable.
-    fn evaluate(&mut self, value: Value, depth: u32) -> Option<Literal> {
-        let Kernel { module, body, .. } = *self.kernel;
-        let offset = |bytes: u128| Literal::new(Type::Int(OFFSET_BITS), bytes);
-        let id = match value {
-            Value::Literal(literal) => return matches!(literal.ty, Type::Int(..=64)).then_some(literal),
-            Value::Global(_) => return Some(offset(0)),
-            _ => value.as_inst().filter(|_| depth > 0)?,
-        };
-        self.spend(1)?;
-        let inst = &body[id];
-        if let Some(gep) = inst.as_gep() {
-            let mut bytes = self.evaluate(gep.base, depth - 1)?.bits();
-            for step in gep.steps() {
-                let index = self.evaluate(step.index, depth - 1)?.signed();
-                bytes = bytes.wrapping_add_signed(index.wrapping_mul(step.scale));
-            }
-            return Some(offset(bytes));
-        }
-        let mut operand = |index: usize| self.evaluate(inst.operands[index], depth - 1);
-        match inst.op {
-            Op::Pure(Opcode::AddrSpaceCast | Opcode::Freeze) => operand(0),
-            Op::Pure(Opcode::Select) => {
-                let chosen = if operand(0)?.bits() == 1 { 1 } else { 2 };
-                operand(chosen)
-            }
-            // An offset is not an address, so it cannot be compared or cast.
-            Op::Pure(opcode)
-                if matches!((inst.ty, module.type_of(body, inst.operands[0])), (Type::Int(..=64), Type::Int(_))) =>
-            {
-                let operands: SmallVec<[_; 3]> = (0..inst.operands.len()).map(operand).collect::<Option<_>>()?;
-                match fold(opcode, inst.flags - Flags::ANNOTATED, inst.ty, &operands)? {
-                    Folded::Value(literal) => Some(literal),
-                    _ => None,
-                }
-            }
-            Op::Phi => self.phis.get(&id).copied(),
-            _ => id_dimension(module, inst).map(|dimension| Literal::new(inst.ty, self.item[dimension].into())),
-        }
+        let start = self.values.evaluate(access.address)?.bits() as u64;
+        Some(start..start.checked_add(self.values.evaluate(access.length?)?.bits() as u64)?)
     }
 }
