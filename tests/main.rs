@@ -8,6 +8,7 @@ mod docs;
 mod explain;
 mod files;
 mod globalize;
+mod gpu_model;
 mod imports;
 mod install;
 mod lds;

@@ -1,7 +1,7 @@
 //! LDS lowering: each output is compiled by llc, and run in the model beside its input.
 
 mod cases;
-mod effects;
+pub mod effects;
 mod generator;
 mod model;
 mod processors;
@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use crate::gpu_model::{is_lowered, number_after};
 use crate::support::{Run, eqopt, repository, tool};
 
 const HIP: &str = "-x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -fuse-cuid=none";
@@ -46,10 +47,6 @@ fn lower(module: &Path, flags: &[&str]) -> String {
     eqopt().arg(module).args(["-S", "--rules", "lds", "--mcpu", TARGETS[0]]).args(flags).succeeds()
 }
 
-fn is_lowered(module: &str) -> bool {
-    module.contains("\"ExplicitUse\"")
-}
-
 fn link(first: &Path, second: &Path) -> String {
     tool("llvm-link-22").arg("-S").args([first, second]).succeeds()
 }
@@ -61,7 +58,7 @@ fn frames(module: &Path, target: &str) -> BTreeMap<String, i64> {
 
 fn frames_in(assembly: &str) -> BTreeMap<String, i64> {
     let frame = |text: &str| {
-        let size = model::number_after(text, ".amdhsa_group_segment_fixed_size ").unwrap();
+        let size = number_after(text, ".amdhsa_group_segment_fixed_size ").unwrap();
         (text.lines().next().unwrap().to_owned(), size)
     };
     assembly.split(".amdhsa_kernel ").skip(1).map(frame).collect()

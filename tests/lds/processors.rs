@@ -20,7 +20,7 @@ fn each_limit_is_that_of_llc() {
     );
     assert!(processors.len() >= 4, "{processors:?}");
     for (name, figures) in processors {
-        let limit = super::model::number_after(figures, "frame-limit = ").unwrap();
+        let limit = super::number_after(figures, "frame-limit = ").unwrap();
         let mut llc = tool("llc-22");
         let error = llc.args(["-mtriple=amdgcn-amd-amdhsa", "-mcpu", name, "-o", "-"]).arg(&module).fails_with(1);
         assert!(error.contains(&format!("exceeds limit ({limit})")), "{name}: {error}");
