@@ -39,7 +39,7 @@ impl<'m> Places<'m> {
             let ty = BasicTypeEnum::try_from(global.get_value_type()).unwrap();
             let align =
                 number_after(line, ", align ").map_or(layout.get_abi_alignment(&ty).into(), |align| align as u64);
-            let after_frame = name.strip_suffix(".dynamic").and_then(|kernel| {
+            let after_frame = launched_with(name).and_then(|kernel| {
                 let header = module.lines().find(|line| is_kernel(line) && symbol(line) == kernel)?;
                 Some(frame_size(module, header).next_multiple_of(align))
             });
@@ -64,9 +64,14 @@ impl<'m> Places<'m> {
     }
 
     pub fn dynamic_start(&self, kernel: &str) -> u64 {
-        let names = [format!("llvm.amdgcn.{kernel}.dynlds"), format!("{kernel}.dynamic")];
-        names.iter().find_map(|name| self.addresses.get(name.as_str()).copied()).unwrap_or(self.dynamic_start)
+        let own = self.addresses.iter().find(|(name, _)| launched_with(name) == Some(kernel));
+        own.map_or(self.dynamic_start, |(_, &address)| address)
     }
+}
+
+/// The kernel whose dynamic memory `variable` marks, right after its frame.
+fn launched_with(variable: &str) -> Option<&str> {
+    variable.strip_suffix(".dynamic").or_else(|| variable.strip_prefix("llvm.amdgcn.")?.strip_suffix(".dynlds"))
 }
 
 /// The size of the frame of the kernel that starts with `header`, or 0 if it has none.

@@ -95,12 +95,26 @@ fn retarget_line(module: &str, line: &str, target: &Target) -> String {
     let line = cast_constants(&line.replace("amdgpu_kernel ", "").replace("ptx_kernel ", ""), &shared);
     let Some((result, cast)) = line.split_once(" = addrspacecast ") else { return line };
     match cast.rsplit_once(" to ").unwrap() {
+        (source, ty) if ty.starts_with('<') && cast.contains(&shared) => {
+            cast_vector(result.trim(), source, ty, &shared)
+        }
         (source, _) if source.starts_with(&shared) => format!("{result} = call ptr @model_to_flat_{bits}({source})"),
         (source, ty) if ty.starts_with(&shared) => {
             format!("{result} = call {shared} @model_from_flat_{bits}({source})")
         }
         _ => line,
     }
+}
+
+/// The host has no cast for a vector of pointers. None of these may be null.
+fn cast_vector(result: &str, source: &str, ty: &str, shared: &str) -> String {
+    let (numbers, name) = (format!("<{} x i64>", number_after(ty, "<").unwrap()), format!("%cast.{}", &result[1..]));
+    let operation = if ty.contains(shared) { "sub" } else { "add" };
+    format!(
+        "{name}.old = ptrtoint {source} to {numbers}
+        {name}.new = {operation} {numbers} {name}.old, splat (i64 {APERTURE})
+        {result} = inttoptr {numbers} {name}.new to {ty}"
+    )
 }
 
 /// Moves constant addresses of shared memory into the aperture and out of it.
