@@ -84,11 +84,13 @@ FUNCTIONS := 1000000
 NEST_PROGRAMS := 220
 # Each of these has 5 GPU kernels.
 LDS_PROGRAMS := 1000
+# Each of these has 20 GPU kernels.
+LAYOUT_PROGRAMS := 100
 OPENMP_PROGRAMS := 1000
 PROGRAMS := 1000
 PARSER_SECONDS := 120
 CARGO_FUZZ := $(TARGET)/tools/bin/cargo-fuzz
-FUZZ_PARTS := fuzz-openmp fuzz-nests fuzz-lds fuzz-functions fuzz-programs fuzz-parsers
+FUZZ_PARTS := fuzz-openmp fuzz-nests fuzz-lds fuzz-layout fuzz-functions fuzz-programs fuzz-parsers
 FUZZ_TEST = EQOPT_SEED=$(SEED) cargo test --release --locked --test main -- --nocapture --include-ignored
 
 .PHONY: fuzz-tools $(FUZZ_PARTS)
@@ -108,6 +110,9 @@ fuzz-nests: fuzz-tools
 
 fuzz-lds: fuzz-tools
 	EQOPT_LDS_PROGRAMS=$(LDS_PROGRAMS) $(FUZZ_TEST) random_kernels
+
+fuzz-layout: fuzz-tools
+	EQOPT_LAYOUT_PROGRAMS=$(LAYOUT_PROGRAMS) $(FUZZ_TEST) random_layouts
 
 fuzz-functions: fuzz-tools
 	EQOPT_FUNCTIONS=$(FUNCTIONS) $(FUZZ_TEST) refinement

@@ -11,6 +11,7 @@ mod globalize;
 mod gpu_model;
 mod imports;
 mod install;
+mod layout;
 mod lds;
 mod library;
 mod loops;
