@@ -161,7 +161,8 @@ int main(int count, char **arguments) {
   }
   for (int index = 1; index < count; index++) {
     char name[200];
-    sscanf(arguments[index], "%199s %u %u %u %u %u %u", name, shape, shape + 1, shape + 2, &n, &dynamic_bytes, &in_place);
+    sscanf(arguments[index], "%199s %u %u %u %u %u %u",
+           name, shape, shape + 1, shape + 2, &n, &dynamic_bytes, &in_place);
     for (kernel = model_kernels; kernel->code && strcmp(kernel->name, name);) kernel++;
     if (!kernel->code) return fprintf(stderr, "there is no kernel `%s`\n", name), 1;
     run_block((index - 1) % 3);

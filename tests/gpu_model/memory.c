@@ -53,7 +53,8 @@ void collect_releases(uint32_t first, uint32_t count) {
 }
 
 void offer_releases(uint32_t waiter, uint32_t first, uint32_t count) {
-  uint32_t wave = waiter / model_lanes * model_lanes, lanes = threads - wave < model_lanes ? threads - wave : model_lanes;
+  uint32_t wave = waiter / model_lanes * model_lanes;
+  uint32_t lanes = threads - wave < model_lanes ? threads - wave : model_lanes;
   for (int space = 0; space < SPACES; space++) {
     uint32_t *row = offered[space] + waiter * threads;
     memcpy(row + first, released_to_block[space] + first, count * sizeof *row);

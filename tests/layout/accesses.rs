@@ -33,7 +33,8 @@ impl Kernel<'_> {
             }
             (Sharing::ByColumn, _) => format!("if (y + z == 0) {}", put("0", "x", "1")),
             (_, 0..=2) if *rows > 1 => format!(
-                "for (I i = y + z * height; i < {rows}; i += height * depth) for (I j = x; j < {columns}; j += width) {}",
+                "for (I i = y + z * height; i < {rows}; i += height * depth)\n\
+                 for (I j = x; j < {columns}; j += width) {}",
                 put("i", "j", "i * 77 + j")
             ),
             _ if array.flat().columns == rows * columns => format!(

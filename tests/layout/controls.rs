@@ -104,7 +104,8 @@ fn a_kernel_can_ask_for_its_shape_and_its_dynamic_bytes() {
           U bytes = dynamic_bytes(), depth = DIM(z);
         #else
           auto packet = (const unsigned short *)__builtin_amdgcn_dispatch_ptr();
-          U bytes = ((const U *)packet)[7] - (U)(unsigned long)(__attribute__((address_space(3))) U *)pool, depth = packet[4];
+          U start = (unsigned long)(__attribute__((address_space(3))) U *)pool;
+          U bytes = ((const U *)packet)[7] - start, depth = packet[4];
         #endif
         out[x + DIM(x) * (y + DIM(y) * ID(z))] = DIM(x) + DIM(y) * 16 + depth * 256 + bytes * 4096;"#,
     ];

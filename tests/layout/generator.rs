@@ -144,7 +144,8 @@ impl Kernel<'_> {
         let body = body.replace("SYNC;", if self.one_in(10) { "wait();" } else { "BARRIER();" });
         let slot = if self.uses_slot { "SHARED void *slot;\n" } else { "" };
         format!(
-            "\nextern \"C\" __attribute__((global{bound})) void k{}(const U *in, U *out, U n) {{\n{ids}{}{slot}{body}}}\n",
+            "\nextern \"C\" __attribute__((global{bound})) void k{}(const U *in, U *out, U n) {{\n\
+             {ids}{}{slot}{body}}}\n",
             self.number, self.declarations
         )
     }

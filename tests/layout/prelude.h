@@ -39,7 +39,9 @@ INLINE U mix(U hash, Mixed cell) { return mix(mix(mix(mix(hash, cell.a), cell.b)
 template <int, class T> static CALLED U peek(const T *p, int i) { return mix(1, p[i]); }
 template <int, class T> static CALLED void poke(T *p, int i, U seed) { p[i] = make<T>(seed); }
 template <int, class T> static CALLED T *step(T *p, int i) { return p + i; }
-template <int tag, class T> static CALLED U peek_deeper(T *p, int i) { return peek<tag>(step<tag>(p, i / 2), i - i / 2); }
+template <int tag, class T> static CALLED U peek_deeper(T *p, int i) {
+  return peek<tag>(step<tag>(p, i / 2), i - i / 2);
+}
 template <int tag, class T> static CALLED U peek_back(const T *p, int i) {
   return i < 64 ? mix(2, p[i]) : peek_back<tag>(p + 64, i - 64) * (U)i ^ 5;
 }

@@ -179,7 +179,8 @@ fn declare(module: &str, gpu: Gpu, kernel: &str, shape: Shape) -> String {
     let (Shape([x, y, z]), threads, start) = (shape, shape.threads(), header.strip_suffix(" {").unwrap());
     let addition = match gpu {
         Gpu::Amd => format!(
-            "\"amdgpu-flat-work-group-size\"=\"{threads},{threads}\" !reqd_work_group_size !{{i32 {x}, i32 {y}, i32 {z}}}"
+            "\"amdgpu-flat-work-group-size\"=\"{threads},{threads}\" \
+             !reqd_work_group_size !{{i32 {x}, i32 {y}, i32 {z}}}"
         ),
         Gpu::Nvidia => format!("\"nvvm.reqntid\"=\"{x},{y},{z}\""),
     };
