@@ -13,6 +13,7 @@ use crate::cost::CostModel;
 use crate::driver::RuleSet;
 use crate::engine::forced::ForcedSchedule;
 use crate::engine::options::Options;
+use crate::engine::shapes::BlockShape;
 use crate::error::Error;
 use crate::{extract, llvm};
 
@@ -83,6 +84,9 @@ pub struct OptionArgs {
     /// The shared memory that an OpenMP GPU kernel may use [default: the target's static limit]
     #[arg(long, value_name = "BYTES")]
     shared_budget: Option<u64>,
+    /// Promise that every GPU kernel, or this one, is launched with blocks of this shape; can be repeated
+    #[arg(long, value_name = "[KERNEL=]XxYxZ")]
+    block_shape: Vec<BlockShape>,
     /// Run large loop nests on the threads of the OpenMP runtime, which the program must be linked with
     #[arg(long)]
     parallel: bool,
@@ -101,7 +105,7 @@ pub struct OptionArgs {
     /// Stop each e-graph after this many rule applications
     #[arg(long, value_name = "N", help_heading = "Bisecting")]
     max_rewrites: Option<usize>,
-    /// Print the IR on standard error after these rounds: enqueue, globalize, loops, scalar, lds, cleanup or all
+    /// Print the IR on standard error after these rounds: enqueue, globalize, loops, layout, scalar, lds, cleanup or all
     #[arg(long, value_name = "ROUND,...", value_delimiter = ',', help_heading = "Bisecting")]
     print_after: Vec<String>,
     /// Verify the IR after each round
@@ -118,6 +122,7 @@ impl OptionArgs {
         options.extractor = self.extractor.as_deref().and_then(extract::by_name).unwrap_or(options.extractor);
         options.relocatable = self.relocatable;
         options.shared_budget = self.shared_budget;
+        options.block_shapes = self.block_shape.clone();
         options.parallel = self.parallel;
         options.trace_statements = self.trace_statements;
         options.schedules = self.schedule.clone();

@@ -39,6 +39,7 @@
 //! | Work on several threads | [`scalar::FunctionGraph`] is `Send`, and [`Optimizer`] is `Sync` | `threads` |
 //! | Find out why a rule did or did not fire | [`explain`] | |
 //! | Give a loop nest a schedule of your choice | [`ForcedSchedule`] | |
+//! | Find the bank conflicts of GPU kernels | [`banks`], [`BlockShape`] | |
 //! | Print or verify the module after each of the [`rounds`] | [`Options::inspection`] | |
 //! | Keep e-graphs, and compare extractors on them | [`capture`], [`compare`] | |
 //!
@@ -46,6 +47,7 @@
 //! [`egg`] and [`inkwell`], so that their versions match.
 
 mod analysis;
+pub mod banks;
 pub mod capture;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -59,6 +61,7 @@ pub mod explain;
 pub mod extract;
 mod families;
 mod gpu;
+mod html;
 mod ir;
 pub mod llvm;
 mod poly;
@@ -72,6 +75,7 @@ pub use cost::CostModel;
 pub use driver::{Optimizer, RuleSet, rounds};
 pub use engine::forced::ForcedSchedule;
 pub use engine::options::{Inspection, Options};
+pub use engine::shapes::BlockShape;
 pub use error::{Diagnostic, Error, FrameOverflow, ReachedVariable};
 pub use report::Report;
 pub use rules::{Rule, RuleKind};

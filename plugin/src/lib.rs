@@ -70,6 +70,10 @@ fn run(unit: &Unit<'_>, stage: Option<Stage>) -> Result<Option<Report>, Failure>
         }
     }
     options.schedules = schedules;
+    let is_absent =
+        |name: &String| matches!(llvm::find_function(&unit.module, name), Err(eqopt::Error::UnknownName { .. }));
+    let runs_layout = stage.is_none_or(|stage| stage.runs("layout"));
+    options.block_shapes.retain(|shape| runs_layout && !shape.kernel.as_ref().is_some_and(is_absent));
     if rules.is_empty() && options.schedules.is_empty() {
         return Ok(None);
     }

@@ -16,7 +16,7 @@
 using namespace llvm;
 
 // The same as these types in Rust.
-enum class Stage : int { Enqueue, Globalize, Loops, Scalar, Lds };
+enum class Stage : int { Enqueue, Globalize, Loops, Scalar, Lds, Layout };
 enum class ExtensionPoint : int { PipelineStart, OptimizerLast, BeforeCodeGen };
 enum class Level : int { Passed, Missed, Analysis, Warning };
 
@@ -213,6 +213,8 @@ bool concerns(Stage S, Module &M) {
   case Stage::Loops:
     // On a GPU a rescheduled nest can hide when shared memory is dead.
     return !M.getTargetTriple().isGPU();
+  case Stage::Layout:
+    return IsAmdGpu || M.getTargetTriple().isNVPTX();
   case Stage::Scalar:
     return any_of(M, [](Function &F) { return !F.isDeclaration(); });
   case Stage::Lds:

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::sheet::{Cell, Sheet};
 use super::{Comparison, Row};
+use crate::html::escape;
 
 /// Told apart by most colour-blind readers.
 const COLOURS: [&str; 7] = ["#e69f00", "#cc79a7", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#777777"];
@@ -101,8 +102,4 @@ fn plot(rows: &[Row]) -> String {
         svg += "</g>\n";
     }
     format!("<p id=\"legend\">{legend}</p>\n{svg}</svg>")
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -10,7 +10,7 @@ use crate::engine::context::Context;
 use crate::engine::family::{Family, Rewriter};
 use crate::engine::observer::Observer;
 use crate::engine::options::Options;
-use crate::engine::{fault, forced};
+use crate::engine::{fault, forced, shapes};
 use crate::error::Error;
 use crate::families::{self, globalize, loops, scalar};
 use crate::ir::Module;
@@ -19,7 +19,7 @@ use crate::report::{self, Report};
 
 /// Compiled rules and settings, for any number of modules.
 pub struct Optimizer {
-    rules: RuleSet,
+    pub(crate) rules: RuleSet,
     /// By family, compiled when a module first needs them.
     rewriters: [OnceLock<Box<dyn Rewriter>>; families::ALL.len()],
     pub(crate) options: Options,
@@ -68,7 +68,11 @@ impl Optimizer {
     ) -> Result<(Module, Report), Error> {
         let (options, mut module) = (&self.options, snapshot.module());
         options.only_functions.iter().try_for_each(|name| require_definition(&module, name))?;
-        let options = &Options { schedules: forced::with_symbols(&options.schedules, input)?, ..options.clone() };
+        let options = &Options {
+            schedules: forced::with_symbols(&options.schedules, input)?,
+            block_shapes: shapes::with_symbols(&options.block_shapes, input)?,
+            ..options.clone()
+        };
         let rehearsal = llvm::Rehearsal::of_openmp_device(input);
         let costs = options.costs.resolve(&module, options.cpu.as_deref());
         let (target, hints) = (costs.target.name().to_owned(), hints::hints(&module));

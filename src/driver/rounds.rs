@@ -1,7 +1,7 @@
 //! The table of rounds, which the library, the command and the pass plugin all follow.
 
 use crate::engine::family::Family;
-use crate::families::{enqueue, globalize, lds, loops, scalar};
+use crate::families::{enqueue, globalize, layout, lds, loops, scalar};
 
 /// One family's turn on a module.
 pub struct Round {
@@ -16,13 +16,15 @@ pub struct Round {
 }
 
 /// The rounds in order. A family that runs again sees only the functions that changed since.
-pub static ROUNDS: [Round; 6] = [
+pub static ROUNDS: [Round; 7] = [
     // A block's handle changes which kernels reach which variables.
     Round { name: "enqueue", stage: Stage::Enqueue, family: &enqueue::FAMILY, rehearses: false },
     // It must see the runtime's calls as the front end made them.
     Round { name: "globalize", stage: Stage::Globalize, family: &globalize::FAMILY, rehearses: true },
     // Copied statements leave much for the scalar rules.
     Round { name: "loops", stage: Stage::Loops, family: &loops::FAMILY, rehearses: false },
+    // The new addresses are worth simplifying, and `lds` must know the new sizes.
+    Round { name: "layout", stage: Stage::Layout, family: &layout::FAMILY, rehearses: false },
     Round { name: "scalar", stage: Stage::Scalar, family: &scalar::FAMILY, rehearses: false },
     // No later round may add an access, since frames hold only what is used.
     Round { name: "lds", stage: Stage::Lds, family: &lds::FAMILY, rehearses: false },
@@ -41,6 +43,7 @@ pub enum Stage {
     Loops,
     Scalar,
     Lds,
+    Layout,
 }
 
 /// A place in LLVM's pipeline.
@@ -78,7 +81,7 @@ impl Stage {
     fn point(self) -> ExtensionPoint {
         match self {
             Self::Enqueue | Self::Globalize | Self::Loops => ExtensionPoint::PipelineStart,
-            Self::Scalar => ExtensionPoint::OptimizerLast,
+            Self::Layout | Self::Scalar => ExtensionPoint::OptimizerLast,
             Self::Lds => ExtensionPoint::BeforeCodeGen,
         }
     }

@@ -10,6 +10,7 @@ pub mod journal;
 pub mod observer;
 pub mod options;
 pub mod plan;
+pub mod shapes;
 pub mod structural;
 pub mod terms;
 pub mod trace;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::forced::ForcedSchedule;
+use super::shapes::BlockShape;
 use crate::cost::CostModel;
 use crate::extract::{Extractor, default_extractor};
 
@@ -21,6 +22,8 @@ pub struct Options {
     pub relocatable: bool,
     /// The bytes of shared memory that an OpenMP GPU kernel may use. By default the cost model's `shared-budget`.
     pub shared_budget: Option<u64>,
+    /// The shapes of the blocks that GPU kernels are launched with.
+    pub block_shapes: Vec<BlockShape>,
     /// Large loop nests may run on several threads. The program must then be linked with an OpenMP runtime.
     pub parallel: bool,
     /// Each statement of a rescheduled loop nest prints its counters and the scalars that it reads, on standard error.
@@ -61,6 +64,7 @@ impl Default for Options {
             extractor: default_extractor(),
             relocatable: false,
             shared_budget: None,
+            block_shapes: Vec::new(),
             parallel: false,
             trace_statements: false,
             schedules: Vec::new(),

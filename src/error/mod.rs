@@ -66,6 +66,15 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
+    /// The shape of a block is malformed.
+    #[error("`{text}` is not the shape of a block: {reason}")]
+    #[non_exhaustive]
+    BlockShape {
+        /// The text given.
+        text: String,
+        /// What is wrong.
+        reason: String,
+    },
     /// An extractor failed, or the checker refused its answer.
     #[error(transparent)]
     Extract(#[from] ExtractError),

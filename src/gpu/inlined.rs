@@ -41,6 +41,8 @@ pub struct InlinedKernel {
     pub instances: IndexVec<InstanceId, Instance>,
     /// The instance that each instruction with an origin lies in.
     pub homes: FxHashMap<InstId, InstanceId>,
+    /// By instance, what stands in the view for each argument and instruction of its function.
+    pub copies: IndexVec<InstanceId, FxHashMap<Value, Value>>,
     /// The functions that may run below a call that was not copied in.
     pub hidden: FxHashSet<FuncId>,
     /// The globals that those name.
@@ -69,6 +71,7 @@ impl InlinedKernel {
             origins: FxHashMap::default(),
             instances: IndexVec::new(),
             homes: FxHashMap::default(),
+            copies: IndexVec::new(),
             hidden: FxHashSet::default(),
             hidden_globals: Vec::new(),
             hides_barrier: false,
@@ -103,6 +106,7 @@ impl Inliner<'_> {
     /// Copies a function from the current block on. Returns the unfinished blocks where it returns, with the results.
     fn copy(&mut self, instance: Instance, arguments: &[Value]) -> Vec<(BlockId, Option<Value>)> {
         let (id, home) = (instance.function, self.view.instances.push(instance));
+        self.view.copies.push(FxHashMap::default());
         let function = &self.module[id];
         let mut map = ValueMap::default();
         map.values.extend((0..).map(Value::Arg).zip(arguments.iter().copied()));
@@ -150,6 +154,7 @@ impl Inliner<'_> {
         for block in function.blocks.indices().filter(|block| !ends.contains_key(block)) {
             self.append(map.block(block), Inst::new(Op::Unreachable, Type::Void, []));
         }
+        self.view.copies[home] = map.values;
         returns
     }
 

@@ -129,11 +129,6 @@ impl Launch {
         (self.certain == self.limits).then_some(self.limits)
     }
 
-    /// A shape inside which every group lies, and that a group could have.
-    pub fn outline(&self) -> Option<ItemId> {
-        self.admits(self.limits).then_some(self.limits)
-    }
-
     pub fn reads(&self, dimension: usize) -> bool {
         self.reads.iter().any(|read| read.2 == dimension)
     }

@@ -85,7 +85,7 @@ fn is_own_copy(body: &Function, value: Value) -> bool {
 }
 
 /// Whether nothing writes to `address` while the kernel runs.
-fn is_unchanging(module: &Module, body: &Function, address: Value) -> bool {
+pub fn is_unchanging(module: &Module, body: &Function, address: Value) -> bool {
     let mut object = address;
     // The view has no unreachable code, so no pointer derives from itself.
     while let Some((Opcode::Gep | Opcode::AddrSpaceCast, _, &[source, ..])) = module.operation(body, object) {

@@ -81,8 +81,14 @@ fn fold_wide(opcode: Opcode, ty: Type, operands: &[Literal]) -> Option<Folded> {
     Some(Folded::Value(Literal::new(ty, value)))
 }
 
-/// The inner `None` is poison. The caller cuts the result to width.
-fn fold_int(opcode: Opcode, flags: Flags, bits: u32, result_bits: u32, [a, b, c]: [u128; 3]) -> Option<Option<u128>> {
+/// The inner `None` is poison. The caller rules out a division that is undefined, and cuts the result to width.
+pub fn fold_int(
+    opcode: Opcode,
+    flags: Flags,
+    bits: u32,
+    result_bits: u32,
+    [a, b, c]: [u128; 3],
+) -> Option<Option<u128>> {
     use Opcode::*;
     let (sa, sb) = (signed(a, bits), signed(b, bits));
     let (min, max) = signed_limits(bits);

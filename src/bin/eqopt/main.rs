@@ -1,5 +1,6 @@
 //! The `eqopt` command: a thin user of the library.
 
+mod banks;
 mod clashes;
 mod compare;
 mod discover;
@@ -35,6 +36,7 @@ const EXAMPLES: &str = "Examples:
   eqopt prove mine.rules                      learn whether they are true
   eqopt discover out.bc -o found.rules        search for rules that are missing
   eqopt explain in.ll --function f --rule r   see what a rule did, or why it did nothing
+  eqopt banks kernels.bc                      find the bank conflicts of GPU kernels
   eqopt compare graphs/ --format html         compare the extractors";
 
 /// An equality-saturation optimizer for LLVM 22 IR.
@@ -65,6 +67,8 @@ enum Command {
     Explain(explain::Args),
     /// Write a function's saturated e-graph as JSON or DOT
     Export(export::Args),
+    /// Show the bank conflicts of GPU kernels, now and in the layouts that they would get
+    Banks(banks::Args),
     /// Compare extractors on modules and e-graphs
     Compare(compare::Args),
     /// Print a cost model as a file that --cost accepts
@@ -87,6 +91,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Some(Command::Compare(args)) => return compare::run(&args),
         Some(Command::Discover(args)) => return discover::run(&args),
         Some(Command::Explain(args)) => explain::run(&args)?,
+        Some(Command::Banks(args)) => banks::run(&args)?,
         Some(Command::Export(args)) => export::run(&args)?,
         Some(Command::Rules(rules)) => list_rules(&rules)?,
         Some(Command::Costs(costs)) => files::print(&costs.load()?.to_text(costs.mcpu.as_deref()))?,

@@ -20,7 +20,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-pub use frame::{Frame, Placement, useful_alignment};
+pub use frame::{Frame, Placement, WIDEST_ACCESS, useful_alignment};
 pub use llvm_layout::llvm_layout;
 pub use need::{Need, Sharing, Tie};
 

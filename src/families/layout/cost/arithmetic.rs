@@ -1,0 +1,74 @@
+//! The instructions and registers that an array's addresses take.
+
+use rustc_hash::FxHashMap;
+
+use super::prices::Prices;
+use super::requests::Batch;
+use super::trace::Trace;
+use crate::analysis::control::loops::Loops;
+use crate::families::layout::formula::{Node, NodeId, Sum};
+use crate::families::layout::remap::Remapping;
+
+/// Each operation runs once for all that use it, and is hoisted as far as its operands allow.
+struct Count<'a> {
+    remapping: &'a Remapping<'a>,
+    trace: &'a Trace,
+    /// How often each is needed.
+    sums: FxHashMap<&'a Sum, f64>,
+    nodes: FxHashMap<NodeId, f64>,
+}
+
+pub fn price(remapping: &Remapping<'_>, batches: &[Batch], trace: &Trace, loops: &Loops, prices: &Prices) -> f64 {
+    let mut count = Count { remapping, trace, sums: FxHashMap::default(), nodes: FxHashMap::default() };
+    let (mut accesses, mut held) = (0.0, FxHashMap::default());
+    for Batch { base, requests } in batches {
+        let block = remapping.array.sites[requests[0].site].access.block;
+        let runs = trace.runs[block];
+        let narrow = requests.iter().filter(|request| request.bytes <= 8).count() as f64;
+        accesses +=
+            runs * (requests.len() as f64 - narrow + (narrow / prices.accesses_per_instruction.max(1.0)).ceil());
+        if count.sum(base, runs) < runs && loops.depth(block) > 0 {
+            held.insert(base, runs);
+        }
+    }
+    let of_sums = count.sums.iter().map(|(sum, runs)| runs * instructions(sum));
+    let of_nodes = count.nodes.iter().map(|(&node, runs)| {
+        runs * match remapping.formulas[node] {
+            Node::Integer(..) | Node::Pointer(..) => 0.0,
+            Node::Quotient(_, divisor) if !divisor.is_power_of_two() => prices.division_instructions,
+            Node::Quotient(..) | Node::Remainder(..) | Node::Xor(..) => 1.0,
+            Node::IfLaunched { .. } => 2.0,
+        }
+    });
+    prices.instruction * (accesses + of_sums.chain(of_nodes).sum::<f64>())
+        + prices.register * held.values().sum::<f64>()
+}
+
+/// A multiplication or a shift is fused with one addition.
+fn instructions(sum: &Sum) -> f64 {
+    let has_addend = sum.terms.iter().any(|term| term.1 == 1) && sum.constant == 0;
+    (sum.terms.len() - usize::from(has_addend)) as f64
+}
+
+impl<'a> Count<'a> {
+    /// Returns how often it changes, of the `runs` times that it is used.
+    fn sum(&mut self, sum: &'a Sum, runs: f64) -> f64 {
+        let changes = sum.terms.iter().map(|term| self.node(term.0, runs)).fold(0.0, f64::max);
+        let known = self.sums.entry(sum).or_default();
+        *known = known.max(changes);
+        changes
+    }
+
+    fn node(&mut self, id: NodeId, runs: f64) -> f64 {
+        let changes = match self.remapping.formulas[id].operands()[..] {
+            [] => {
+                let defined = self.remapping.array.definitions.get(&id);
+                runs.min(defined.map_or(self.trace.waves, |&block| self.trace.runs[block]))
+            }
+            ref operands => operands.iter().map(|operand| self.sum(operand, runs)).fold(0.0, f64::max),
+        };
+        let known = self.nodes.entry(id).or_default();
+        *known = known.max(changes);
+        changes
+    }
+}
