@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build install demo test corpus bench bench-loops bench-blas bench-costs bench-packages bench-lds bench-openmp fuzz
+.PHONY: build install demo test corpus bench bench-loops bench-blas bench-costs bench-packages bench-lds bench-layout bench-openmp fuzz
 
 build:
 	@scripts/install-packages build
@@ -70,6 +70,13 @@ CASES := tests/files/lds/Inputs
 bench-lds: build
 	@scripts/install-packages bench-lds
 	python3 scripts/bench_lds.py $(CASES) --eqopt "$(TARGET)/release/eqopt" $(OPTIONS)
+
+# Here CASES names .cu files, or folders of them. For OPTIONS, see `python3 scripts/bench_layout.py --help`.
+bench-layout: CASES := tests/files/layout/Inputs
+bench-layout:
+	@scripts/install-packages build bench-layout
+	cargo build --release --locked --package eqopt-plugin
+	python3 scripts/bench_layout.py $(CASES) --plugin "$(TARGET)/release/libeqopt_plugin.so" $(OPTIONS)
 
 # Here CASES names .c, .cpp or .ll files, or folders of them.
 bench-openmp: CASES := benches/openmp

@@ -17,7 +17,7 @@ use crate::support::{Scratch, plugin_path, repository, require_test_tools, tool,
 /// Turns a miscompiled loop into a failure rather than a hung suite.
 const TIME_LIMIT: &str = "120s";
 
-const EXTENSIONS: [&str; 6] = ["ll", "c", "cpp", "cl", "hip", "rules"];
+const EXTENSIONS: [&str; 7] = ["ll", "c", "cpp", "cl", "cu", "hip", "rules"];
 
 #[test]
 fn file_tests() {

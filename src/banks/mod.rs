@@ -60,7 +60,9 @@ impl KernelProfile {
             1 => "; 1 barrier orders nothing".to_owned(),
             count => format!("; {count} barriers order nothing"),
         };
-        format!("a block of {}{origin}{barriers}", ShapeText(self.shape))
+        let argument =
+            self.guessed_argument.map_or(String::new(), |value| format!(", with unknown integers taken as {value}"));
+        format!("a block of {}{origin}{argument}{barriers}", ShapeText(self.shape))
     }
 }
 

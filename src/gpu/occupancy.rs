@@ -56,13 +56,20 @@ impl ComputeUnit {
 impl Occupancy {
     /// Waves on each SIMD.
     pub fn waves(self, frame: u64) -> u64 {
-        self.groups(frame).saturating_mul(self.waves_per_group).div_ceil(self.simds).clamp(1, self.most_waves)
+        self.groups_of(frame + self.group_bytes)
+            .saturating_mul(self.waves_per_group)
+            .div_ceil(self.simds)
+            .clamp(1, self.most_waves)
     }
 
-    /// The groups that run together. One more need not show in [`waves`](Self::waves).
+    /// The groups that run together. llc overlooks that memory is given in granules, and one group less need not show in
+    /// its [`waves`](Self::waves).
     pub fn groups(self, frame: u64) -> u64 {
-        let most = self.most_waves.saturating_mul(self.simds).div_ceil(self.waves_per_group);
-        most.min(self.pool / (frame + self.group_bytes).max(1).next_multiple_of(self.granule))
+        self.groups_of((frame + self.group_bytes).next_multiple_of(self.granule))
+    }
+
+    fn groups_of(self, bytes: u64) -> u64 {
+        self.most_waves.saturating_mul(self.simds).div_ceil(self.waves_per_group).min(self.pool / bytes.max(1))
     }
 }
 

@@ -132,11 +132,13 @@ impl Pricer<'_> {
         if !is_changed {
             return Some((price, None));
         }
-        let pairs = || declared.estimates.iter().zip(&layout.estimates);
-        let loses = pairs().zip(traces).any(|((old, new), trace)| {
-            new.all_cycles() > old.all_cycles() || self.model.price(new, trace) > self.model.price(old, trace)
+        let loses = declared.estimates.iter().zip(&layout.estimates).zip(traces).any(|((old, new), trace)| {
+            new.all_cycles() > old.all_cycles()
+                || self.model.price(new, trace) > self.model.price(old, trace)
+                || new.arithmetic.addresses > old.arithmetic.addresses + prices.most_addresses as usize
         });
-        let gains = pairs().any(|(old, new)| new.all_cycles() < old.all_cycles())
+        // Under the most usual launch, since a gain under a rare one would change kernels that it does not help.
+        let gains = layout.estimates[0].all_cycles() < declared.estimates[0].all_cycles()
             || room.lost_occupancy(resize) < room.lost_occupancy(None);
         let doubt = prices.least_gain * self.model.mean_price(&declared.estimates);
         (gains && !loses).then_some((price + doubt, resize))

@@ -2,7 +2,7 @@
 
 use super::array::Array;
 use super::choose::{Choice, Home, Verdict};
-use super::cost::{Estimate, Model};
+use super::cost::Model;
 use super::kernel::Kernel;
 use crate::engine::shapes::ShapeText;
 use crate::gpu::launch::ItemId;
@@ -10,27 +10,23 @@ use crate::report::Note;
 
 pub fn on_choice(kernel: &Kernel<'_>, arrays: &[Array], model: &Model<'_>, choice: &Choice) -> Vec<Note> {
     let function = kernel.function();
-    let on_array = |(array, verdict): (&Array, &Verdict)| {
-        let launch = verdict.before.iter().position(Estimate::has_conflicts);
+    let origin = if kernel.launch.shape().is_some() { "" } else { " (guessed)" };
+    let block = format!("a block of {}{origin}", ShapeText(model.traces[0].guess.shape));
+    let on_array = |(array, Verdict { home, before, after }): (&Array, &Verdict)| {
         let at = array.sites.first().and_then(|site| kernel.body[site.access.inst].users_location());
-        let (before, shape) =
-            (&verdict.before[launch.unwrap_or(0)], ShapeText(model.traces[launch.unwrap_or(0)].guess.shape));
-        let block = format!("a block of {shape}{}", if kernel.launch.shape().is_some() { "" } else { " (guessed)" });
-        let (name, cycles) = (&array.name, before.all_cycles());
-        let message = match &verdict.home {
+        let (name, cycles, least) = (&array.name, before[0].all_cycles(), before[0].least);
+        let message = match home {
             Home::Registers(_) => format!("`{name}` kept in registers: each cell belongs to one thread"),
-            Home::Banks(mapping) if !mapping.steps.is_empty() => {
-                let after = verdict.after[launch.unwrap_or(0)].all_cycles();
-                format!("`{name}` {mapping}: {cycles:.0} -> {after:.0} bank cycles for {block}")
+            Home::Banks(mapping) if !home.is_declared() => {
+                format!("`{name}` {mapping}: {cycles:.0} -> {:.0} bank cycles for {block}", after[0].all_cycles())
             }
-            Home::Banks(_) => {
-                let (least, why) = (launch.map(|_| before.least)?, why_unchanged(array));
-                format!(
-                    "`{name}` keeps its layout, with {cycles:.0} bank cycles for {block} where {least:.0} would do: {why}"
-                )
+            Home::Banks(_) if before[0].has_conflicts() => {
+                let cost = format!("{cycles:.0} bank cycles for {block} where {least:.0} would do");
+                format!("`{name}` keeps its layout, with {cost}: {}", why_unchanged(array))
             }
+            Home::Banks(_) => return None,
         };
-        Some(Note::in_function(function, at, message).missed(verdict.home.is_declared()))
+        Some(Note::in_function(function, at, message).missed(home.is_declared()))
     };
     let barriers = choice.skipped.iter().map(|barrier| {
         let message = "barrier removed: no thread writes on one side of it what another touches on the other";

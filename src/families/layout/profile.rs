@@ -26,6 +26,8 @@ pub struct KernelProfile {
     pub shape_is_guessed: bool,
     /// The other shapes that are as likely.
     pub other_shapes: Vec<[u32; 3]>,
+    /// If an address depends on an argument or on a value that the whole block loads, what was taken for each.
+    pub guessed_argument: Option<u64>,
     /// The number of banks, of 4 bytes each.
     pub banks: u32,
     /// Its arrays.
@@ -97,6 +99,7 @@ pub fn of_kernel(kernel: &Kernel<'_>, arrays: &[Array], model: &Model<'_>, choic
         shape,
         shape_is_guessed: kernel.launch.shape().is_none(),
         other_shapes,
+        guessed_argument: model.has_parameters.then_some(model.traces[0].guess.argument),
         banks: model.banks.count,
         arrays: arrays.iter().zip(&choice.verdicts).enumerate().map(of_array).collect(),
         needless_barriers: choice.skipped.len(),

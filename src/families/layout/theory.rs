@@ -148,8 +148,9 @@ impl<'k> Choices<'k> {
         Ok(self.layouts.len() - 1)
     }
 
-    pub fn has_conflicts(&self, layout: usize) -> bool {
-        self.layouts[layout].estimates.iter().any(Estimate::has_conflicts)
+    /// Under the most usual launch.
+    fn has_conflicts(&self, layout: usize) -> bool {
+        self.layouts[layout].estimates[0].has_conflicts()
     }
 
     /// Whether one more step may pay: the layout has conflicts, and has moved no byte or is among the best that have.

@@ -1,6 +1,6 @@
 //! The instructions and registers that an array's addresses take.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prices::Prices;
 use super::requests::Batch;
@@ -18,12 +18,27 @@ struct Count<'a> {
     nodes: FxHashMap<NodeId, f64>,
 }
 
-pub fn price(remapping: &Remapping<'_>, batches: &[Batch], trace: &Trace, loops: &Loops, prices: &Prices) -> f64 {
+#[derive(Clone, Copy)]
+pub struct Arithmetic {
+    pub price: f64,
+    /// The most addresses that one block computes or that loops keep.
+    pub addresses: usize,
+}
+
+pub fn count(
+    remapping: &Remapping<'_>,
+    batches: &[Batch],
+    trace: &Trace,
+    loops: &Loops,
+    prices: &Prices,
+) -> Arithmetic {
     let mut count = Count { remapping, trace, sums: FxHashMap::default(), nodes: FxHashMap::default() };
     let (mut accesses, mut held) = (0.0, FxHashMap::default());
+    let mut by_block: FxHashMap<_, FxHashSet<&Sum>> = FxHashMap::default();
     for Batch { base, requests } in batches {
         let block = remapping.array.sites[requests[0].site].access.block;
         let runs = trace.runs[block];
+        by_block.entry(block).or_default().insert(base);
         let narrow = requests.iter().filter(|request| request.bytes <= 8).count() as f64;
         accesses +=
             runs * (requests.len() as f64 - narrow + (narrow / prices.accesses_per_instruction.max(1.0)).ceil());
@@ -40,8 +55,11 @@ pub fn price(remapping: &Remapping<'_>, batches: &[Batch], trace: &Trace, loops:
             Node::IfLaunched { .. } => 2.0,
         }
     });
-    prices.instruction * (accesses + of_sums.chain(of_nodes).sum::<f64>())
-        + prices.register * held.values().sum::<f64>()
+    let instructions = accesses + of_sums.chain(of_nodes).sum::<f64>();
+    Arithmetic {
+        price: prices.instruction * instructions + prices.register * held.values().sum::<f64>(),
+        addresses: by_block.values().map(FxHashSet::len).fold(held.len(), usize::max),
+    }
 }
 
 /// A multiplication or a shift is fused with one addition.

@@ -27,7 +27,7 @@ pub fn likely(script: &Script<'_>, wave_size: usize) -> Vec<Trace> {
             .take(if script.has_parameters { 4 } else { 1 })
             .map(move |argument| Guess { shape, argument })
     });
-    for guess in guesses {
+    for guess in guesses.take(if script.scenes.is_empty() { 1 } else { usize::MAX }) {
         if let Some(trace) = Trace::run(script, guess, wave_size, least + MARGIN, &mut steps) {
             least = least.min(trace.misfit);
             traces.push(trace);

@@ -17,6 +17,7 @@ use super::mapping::Mapping;
 use super::remap::Remapping;
 use crate::cost::Costs;
 use crate::gpu::occupancy::ComputeUnit;
+use arithmetic::Arithmetic;
 use banks::{Banks, Phase};
 use prices::Prices;
 use requests::Request;
@@ -30,6 +31,8 @@ pub struct Model<'k> {
     pub prices: Prices,
     pub banks: Banks,
     pub traces: Vec<Trace>,
+    /// Whether an address depends on a guessed argument.
+    pub has_parameters: bool,
     pub room: Room<'k>,
 }
 
@@ -40,17 +43,17 @@ pub struct Estimate {
     pub cycles: Vec<f64>,
     /// The cycles if there were no conflict.
     pub least: f64,
-    /// The price of all but the cycles.
-    pub overhead: f64,
+    pub arithmetic: Arithmetic,
 }
 
 impl<'k> Model<'k> {
     pub fn new(kernel: &'k Kernel<'k>, arrays: &'k [Array], costs: &Costs) -> Self {
         let (prices, unit): (Prices, ComputeUnit) = (costs.table("layout"), costs.table("lds"));
         let wave_size = unit.wave_size(kernel.function()).min(64) as usize;
-        let traces = launches::likely(&Script::new(kernel, arrays), wave_size);
+        let script = Script::new(kernel, arrays);
+        let traces = launches::likely(&script, wave_size);
         let (banks, room) = (Banks::new(&prices, wave_size), Room::new(kernel, &unit, &traces));
-        Self { kernel, arrays, prices, banks, traces, room }
+        Self { kernel, arrays, prices, banks, traces, has_parameters: script.has_parameters, room }
     }
 
     /// One for each trace. `declared` are those of the array as it is, unless that is what is asked.
@@ -76,7 +79,7 @@ impl<'k> Model<'k> {
             for site in (0..visits.len()).filter(|&site| visits[site].depends_on_data) {
                 cycles[site] = cycles[site].max(declared.map_or(0.0, |declared| declared[index].cycles[site]));
             }
-            Estimate { cycles, least, overhead: arithmetic::price(&remapping, &batches, trace, loops, &self.prices) }
+            Estimate { cycles, least, arithmetic: arithmetic::count(&remapping, &batches, trace, loops, &self.prices) }
         };
         self.traces.iter().enumerate().map(estimate).collect()
     }
@@ -99,7 +102,7 @@ impl<'k> Model<'k> {
 
     /// For one wave.
     pub fn price(&self, estimate: &Estimate, trace: &Trace) -> f64 {
-        (self.prices.bank_cycle * estimate.all_cycles() + estimate.overhead) / trace.waves
+        (self.prices.bank_cycle * estimate.all_cycles() + estimate.arithmetic.price) / trace.waves
     }
 
     /// Over the likely launches.

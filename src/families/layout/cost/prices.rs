@@ -14,6 +14,7 @@ pub struct Prices {
     pub barrier: f64,
     pub least_gain: f64,
     pub most_registers: f64,
+    pub most_addresses: f64,
     pub banks: f64,
     pub lanes_4: f64,
     pub lanes_8: f64,

@@ -106,7 +106,8 @@ impl Pricing for Room<'_> {
     fn price(&self, resizes: &BTreeSet<Resize>) -> Option<f64> {
         let fits = |overlays: bool| {
             let [before, after] = [&BTreeSet::new(), resizes].map(|resizes| self.frame(resizes, overlays));
-            let keeps_groups = |occupancy: &Occupancy| occupancy.groups(after) >= occupancy.groups(before);
+            let keeps_groups =
+                |room: &Occupancy| room.groups(after) >= room.groups(before) && room.waves(after) >= room.waves(before);
             after <= before || after <= self.limit && self.occupancies.iter().all(keeps_groups)
         };
         (resizes.is_empty() || fits(false) && (self.declared.len() < 2 || fits(true))).then_some(0.0)

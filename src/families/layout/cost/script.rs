@@ -94,7 +94,7 @@ impl<'k> Script<'k> {
         };
         let is_parameter = |&value: &Value| match body.definition(value) {
             Some(inst) => matches!(inst.op, Op::Load(_)) && size_dimension(kernel.module, body, inst).is_none(),
-            None => matches!(value, Value::Arg(_)),
+            None => matches!(value, Value::Arg(index) if body.params[index as usize].int_bits().is_some()),
         };
         Self {
             kernel,

@@ -102,7 +102,7 @@ impl<'k> Shadow<'k> {
     pub fn waste(&self) -> f64 {
         let (mut all, mut written) = (0.0, 0.0);
         for (array, memory) in self.arrays.iter().zip(&self.memories) {
-            if memory.is_tracked && !array.is_dynamic() {
+            if !array.is_dynamic() {
                 let cells = memory.last_writes.iter().filter(|write| write.stretch > 0).count();
                 all += f64::from(array.size);
                 written += cells as f64 * f64::from(memory.cell_bytes);
