@@ -16,6 +16,7 @@ pub struct ComputeUnit {
     units_per_pool: f64,
     wave_size: f64,
     most_waves: f64,
+    most_groups: f64,
     group_bytes: f64,
     granule_bytes: f64,
 }
@@ -27,6 +28,7 @@ pub struct Occupancy {
     group_bytes: u64,
     granule: u64,
     waves_per_group: u64,
+    most_groups: u64,
     pub most_waves: u64,
 }
 
@@ -48,6 +50,7 @@ impl ComputeUnit {
             group_bytes: self.group_bytes as u64,
             granule: positive(self.granule_bytes),
             waves_per_group: u64::from(group_size).div_ceil(self.wave_size(kernel)),
+            most_groups: positive(self.most_groups),
             most_waves: positive(self.most_waves),
         }
     }
@@ -69,7 +72,8 @@ impl Occupancy {
     }
 
     fn groups_of(self, bytes: u64) -> u64 {
-        self.most_waves.saturating_mul(self.simds).div_ceil(self.waves_per_group).min(self.pool / bytes.max(1))
+        let by_waves = self.most_waves.saturating_mul(self.simds).div_ceil(self.waves_per_group);
+        by_waves.min(self.most_groups).min(self.pool / bytes.max(1))
     }
 }
 

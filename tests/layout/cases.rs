@@ -52,7 +52,12 @@ impl Case {
     }
 
     pub fn compile(&self, gpu: Gpu, flags: &str) -> String {
-        gpu.clang(&input(&format!("{}.cu", self.file)), &format!("-O3 {flags}")).succeeds()
+        gpu.clang(&input(&format!("{}.cu", self.file)), &format!("{} {flags}", self.flags(gpu))).succeeds()
+    }
+
+    /// HIP makes a weak function internal unless the code is relocatable, and then nothing escapes.
+    fn flags(&self, gpu: Gpu) -> &str {
+        if gpu == Gpu::Amd && self.file.contains("escaping") { "-O3 -fgpu-rdc" } else { "-O3" }
     }
 
     pub fn launch(&self) -> Launch {
@@ -108,7 +113,7 @@ fn check(way: Way, options: &[&str]) {
             Way::Command => {
                 eqopt().arg(scratch.write("in.ll", &original)).arg("-S").args(as_flags(&options)).succeeds()
             }
-            Way::Plugin => gpu.through_plugin(&input(&format!("{}.cu", case.file)), "-O3", &options),
+            Way::Plugin => gpu.through_plugin(&input(&format!("{}.cu", case.file)), case.flags(gpu), &options),
         };
         let failure = case.judge(&model, gpu, [&original, &output], is_declared).err()?;
         Some(format!("{} on {gpu:?}: {failure}\n", case.file))

@@ -19,6 +19,9 @@ use crate::error::Error;
 use crate::report::FunctionReport;
 
 const BUDGET: Budget = Budget { nodes: 20_000, iterations: 6, steps: 20_000_000, rewrites: usize::MAX };
+/// An array's gain is measured against at least this share of all the kernel's arrays. Any change disturbs the
+/// allocation of registers, which a minor array is not worth.
+const LEAST_SHARE: f64 = 0.2;
 
 #[derive(Clone)]
 pub enum Home {
@@ -140,7 +143,9 @@ impl Pricer<'_> {
         // Under the most usual launch, since a gain under a rare one would change kernels that it does not help.
         let gains = layout.estimates[0].all_cycles() < declared.estimates[0].all_cycles()
             || room.lost_occupancy(resize) < room.lost_occupancy(None);
-        let doubt = prices.least_gain * self.model.mean_price(&declared.estimates);
+        let all: f64 =
+            self.choices.layouts[..self.arrays.len()].iter().map(|one| self.model.mean_price(&one.estimates)).sum();
+        let doubt = prices.least_gain * self.model.mean_price(&declared.estimates).max(LEAST_SHARE * all);
         (gains && !loses).then_some((price + doubt, resize))
     }
 

@@ -13,8 +13,8 @@ use crate::families::layout::remap::Remapping;
 struct Count<'a> {
     remapping: &'a Remapping<'a>,
     trace: &'a Trace,
-    /// How often each is needed.
-    sums: FxHashMap<&'a Sum, f64>,
+    /// How often each runs. A sum is added up from the left, and shares its start with others.
+    additions: FxHashMap<(&'a [(NodeId, i32)], i32), f64>,
     nodes: FxHashMap<NodeId, f64>,
 }
 
@@ -32,7 +32,7 @@ pub fn count(
     loops: &Loops,
     prices: &Prices,
 ) -> Arithmetic {
-    let mut count = Count { remapping, trace, sums: FxHashMap::default(), nodes: FxHashMap::default() };
+    let mut count = Count { remapping, trace, additions: FxHashMap::default(), nodes: FxHashMap::default() };
     let (mut accesses, mut held) = (0.0, FxHashMap::default());
     let mut by_block: FxHashMap<_, FxHashSet<&Sum>> = FxHashMap::default();
     for Batch { base, requests } in batches {
@@ -46,7 +46,6 @@ pub fn count(
             held.insert(base, runs);
         }
     }
-    let of_sums = count.sums.iter().map(|(sum, runs)| runs * instructions(sum));
     let of_nodes = count.nodes.iter().map(|(&node, runs)| {
         runs * match remapping.formulas[node] {
             Node::Integer(..) | Node::Pointer(..) => 0.0,
@@ -55,26 +54,33 @@ pub fn count(
             Node::IfLaunched { .. } => 2.0,
         }
     });
-    let instructions = accesses + of_sums.chain(of_nodes).sum::<f64>();
+    let instructions = accesses + count.additions.values().copied().chain(of_nodes).sum::<f64>();
     Arithmetic {
         price: prices.instruction * instructions + prices.register * held.values().sum::<f64>(),
         addresses: by_block.values().map(FxHashSet::len).fold(held.len(), usize::max),
     }
 }
 
-/// A multiplication or a shift is fused with one addition.
-fn instructions(sum: &Sum) -> f64 {
-    let has_addend = sum.terms.iter().any(|term| term.1 == 1) && sum.constant == 0;
-    (sum.terms.len() - usize::from(has_addend)) as f64
-}
-
 impl<'a> Count<'a> {
     /// Returns how often it changes, of the `runs` times that it is used.
     fn sum(&mut self, sum: &'a Sum, runs: f64) -> f64 {
-        let changes = sum.terms.iter().map(|term| self.node(term.0, runs)).fold(0.0, f64::max);
-        let known = self.sums.entry(sum).or_default();
-        *known = known.max(changes);
+        let mut changes: f64 = 0.0;
+        for (index, &(node, factor)) in sum.terms.iter().enumerate() {
+            changes = changes.max(self.node(node, runs));
+            // A multiplication or a shift is fused with the addition.
+            if index > 0 || factor != 1 {
+                self.add(&sum.terms[..=index], 0, changes);
+            }
+        }
+        if sum.constant != 0 {
+            self.add(&sum.terms, sum.constant, changes);
+        }
         changes
+    }
+
+    fn add(&mut self, terms: &'a [(NodeId, i32)], constant: i32, runs: f64) {
+        let known = self.additions.entry((terms, constant)).or_default();
+        *known = known.max(runs);
     }
 
     fn node(&mut self, id: NodeId, runs: f64) -> f64 {

@@ -67,16 +67,22 @@ impl Emitter<'_, '_> {
         if let Some(&known) = self.computed.sums.get(sum) {
             return known;
         }
-        let mut total = number(0);
-        for &(node, factor) in &sum.terms {
-            let value = self.node(&self.formulas[node]);
-            let product = match factor {
-                2.. if factor.count_ones() == 1 => self.binary(Opcode::Shl, value, number(factor.ilog2())),
-                _ => self.binary(Opcode::Mul, value, number(factor)),
-            };
-            total = self.binary(Opcode::Add, total, product);
-        }
-        total = self.binary(Opcode::Add, total, number(sum.constant));
+        let total = match sum.terms[..] {
+            [] => number(sum.constant),
+            _ if sum.constant != 0 => {
+                let terms = self.sum(&sum.without_constant());
+                self.binary(Opcode::Add, terms, number(sum.constant))
+            }
+            [ref start @ .., (node, factor)] => {
+                let (start, value) =
+                    (self.sum(&Sum { terms: start.into(), constant: 0 }), self.node(&self.formulas[node]));
+                let product = match factor {
+                    2.. if factor.count_ones() == 1 => self.binary(Opcode::Shl, value, number(factor.ilog2())),
+                    _ => self.binary(Opcode::Mul, value, number(factor)),
+                };
+                self.binary(Opcode::Add, start, product)
+            }
+        };
         self.computed.sums.insert(sum.clone(), total);
         total
     }

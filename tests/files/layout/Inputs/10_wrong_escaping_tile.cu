@@ -2,7 +2,7 @@
 // Block 32 x 8, n = 32. -DWRONG gives the wrongly transformed form.
 #include "gpu.h"
 
-__attribute__((device, weak, used, noinline)) U fingerprint(const U *words, U start) {
+__attribute__((device, weak, noinline)) U fingerprint(const U *words, U start) {
   return words[start] + 3 * words[start + 256] + 5 * words[start + 512] + 7 * words[start + 768];
 }
 #ifdef WRONG
