@@ -3,8 +3,10 @@
 mod accesses;
 mod arrays;
 mod cases;
+mod command;
 mod controls;
 mod generator;
+mod guards;
 mod indices;
 mod random;
 
