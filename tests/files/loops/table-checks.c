@@ -2,19 +2,23 @@
 // that the table has that row, so the run-time test may not read it.
 // RUN: %S/Inputs/each-way %P %s | FileCheck %s
 // RUN: jq -r '.rounds[].notes[] | .function + ": " + .message' report.json | FileCheck %s --check-prefix=NOTE
-// CHECK: out of range
+// CHECK-COUNT-2: out of range
+// NOTE-DAG: null_tested: loop left alone: a table of rows
+// NOTE-DAG: shifted: loop rescheduled
 // NOTE-DAG: unchecked: loop left alone: a table of rows
 // NOTE-DAG: checked_twice: loop left alone: a table of rows
 // NOTE-DAG: {{^}}checked: loop rescheduled
+#include <setjmp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 struct row { const float *cells; unsigned long length; };
 
+static jmp_buf caught;
+
 __attribute__((noreturn, noinline)) static void out_of_range(void) {
   puts("out of range");
-  exit(0);
+  longjmp(caught, 1);
 }
 
 #define AT(row, index) ((index) < (row).length ? (void)0 : out_of_range(), (row).cells)[index]
@@ -38,6 +42,17 @@ void checked_twice(unsigned long n, float *restrict to, struct row weights, stru
   PRODUCT(if (k >= used) out_of_range())
 }
 
+void null_tested(unsigned long n, float *restrict to, struct row weights, struct row *rows, unsigned long used) {
+  PRODUCT(if (k >= (rows ? used : 0)) out_of_range())
+}
+
+// The loop ends with the table, and its index does not.
+__attribute__((noinline)) void shifted(unsigned long n, float *restrict to, long first, struct row *rows, struct row *end) {
+  long count = end - rows;
+  for (unsigned long j = 0; j < n; j++)
+    for (long k = 0; k < count; k++) to[j] += AT(rows[k + first], j);
+}
+
 int main(int argc, char **argv) {
   static float cells[100], sums[100];
   enum { PAGE = 1 << 16 };
@@ -45,5 +60,6 @@ int main(int argc, char **argv) {
   mprotect(pages + PAGE, PAGE, PROT_NONE);
   struct row *only = (struct row *)(pages + PAGE) - 1;
   *only = (struct row){cells, 0};
-  unchecked(99 + argc, sums, (struct row){cells, 100}, only);
+  if (!setjmp(caught)) unchecked(99 + argc, sums, (struct row){cells, 100}, only);
+  if (!setjmp(caught)) shifted(99 + argc, sums, 98 + argc, only - 99, only + 1);
 }

@@ -13,7 +13,8 @@ const ROWS: &str = include_str!("rows.ll");
 const FORK: &str = "eqopt.fork";
 const THREADS: &str = include_str!("threads.ll");
 /// What that calls.
-const OPENMP: [&str; 5] = ["GOMP_parallel", "omp_get_level", "omp_get_max_threads", "__errno_location", "sched_yield"];
+const OPENMP: [&str; 6] =
+    ["GOMP_parallel", "omp_get_level", "omp_get_max_threads", "__errno_location", "sched_yield", "getpid"];
 const BUFFERS: &str = include_str!("buffers.ll");
 const SYSTEM_CALL: &str = include_str!("system_call.ll");
 
@@ -90,7 +91,7 @@ impl Support {
             && is_linux(module)
             && named(FORK).is_none()
             && !OPENMP.into_iter().any(|name| defines(module, name));
-        let threads = has_threads.then(|| Arc::from(THREADS));
+        let threads = mode_source(module).filter(|_| has_threads).map(|mode| Arc::from([THREADS, mode].concat()));
         Self { alloca_space: module.layout.alloca_space, heap: heap.map(Arc::from), rows, threads, traces }
     }
 
@@ -138,6 +139,15 @@ fn is_linux(module: &Module) -> bool {
 fn defines(module: &Module, name: &str) -> bool {
     module.function_named(name).is_some_and(|id| !module[id].is_declaration())
         || module.globals.iter().any(|global| global.name == name)
+}
+
+/// How threads get their caller's floating-point mode, on the targets for which that is known here.
+fn mode_source(module: &Module) -> Option<&'static str> {
+    match Target::of_module(module) {
+        Target::X86_64 => Some(include_str!("mode_x86_64.ll")),
+        Target::AArch64 => Some(include_str!("mode_aarch64.ll")),
+        _ => None,
+    }
 }
 
 /// `buffers.ll` for a module's system, if that is one whose calls are known here.

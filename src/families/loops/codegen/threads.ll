@@ -9,14 +9,19 @@
 %eqopt.team = type { i64, i64, i64, i64, i32 }
 ; A row, and the last of its stages up to which it and all rows before it are done.
 %eqopt.progress = type { i64, i64, [6 x i64] }
-; The loop's code, its argument, a word that orders the start and the end, and an `errno` that the code set.
-%eqopt.job = type { ptr, ptr, i32, i32 }
+; The loop's code, its argument, a word that orders the start and the end, an `errno` that the code set, and the
+; caller's floating-point mode, which GCC's runtime does not hand on.
+%eqopt.job = type { ptr, ptr, i32, i32, i64 }
+
+; The process that started the first team. In a child of it, GCC's runtime would wait for threads that are not there.
+@eqopt.process = linkonce_odr hidden global i32 0, align 4
 
 declare void @GOMP_parallel(ptr, ptr, i32, i32)
 declare i32 @omp_get_level()
 declare i32 @omp_get_max_threads()
 declare ptr @__errno_location()
 declare i32 @sched_yield()
+declare i32 @getpid()
 
 ; Runs `code` on a team if that is worth it and this thread is in none, and else on this thread. Null is no code.
 define linkonce_odr hidden void @eqopt.fork(ptr %code, ptr %argument, i1 %is.worth) noinline nounwind uwtable {
@@ -34,7 +39,16 @@ large:
   %level = call i32 @omp_get_level()
   store i32 %before, ptr %errno
   %is.outermost = icmp eq i32 %level, 0
-  br i1 %is.outermost, label %together, label %alone
+  br i1 %is.outermost, label %outermost, label %alone
+
+outermost:
+  %own = call i32 @getpid()
+  %claim = cmpxchg ptr @eqopt.process, i32 0, i32 %own monotonic monotonic, align 4
+  %first = extractvalue { i32, i1 } %claim, 0
+  %is.first = extractvalue { i32, i1 } %claim, 1
+  %is.same = icmp eq i32 %first, %own
+  %has.threads = or i1 %is.first, %is.same
+  br i1 %has.threads, label %together, label %alone
 
 alone:
   call void %code(ptr %argument)
@@ -44,6 +58,9 @@ together:
   %argument.field = getelementptr inbounds %eqopt.job, ptr %job, i64 0, i32 1
   %order.field = getelementptr inbounds %eqopt.job, ptr %job, i64 0, i32 2
   %errno.field = getelementptr inbounds %eqopt.job, ptr %job, i64 0, i32 3
+  %mode.field = getelementptr inbounds %eqopt.job, ptr %job, i64 0, i32 4
+  %mode = call i64 @eqopt.mode()
+  store i64 %mode, ptr %mode.field
   store ptr %code, ptr %job
   store ptr %argument, ptr %argument.field
   store i32 %before, ptr %errno.field
@@ -69,7 +86,23 @@ start:
   %argument = load ptr, ptr %argument.field
   %errno = call ptr @__errno_location()
   store i32 0, ptr %errno
+  %mode.field = getelementptr inbounds %eqopt.job, ptr %job, i64 0, i32 4
+  %mode = load i64, ptr %mode.field
+  %own.mode = call i64 @eqopt.mode()
+  %differs = icmp ne i64 %mode, %own.mode
+  br i1 %differs, label %borrowed, label %own
+
+own:
   call void %code(ptr %argument)
+  br label %ended
+
+borrowed:
+  call void @eqopt.set.mode(i64 %mode)
+  call void %code(ptr %argument)
+  call void @eqopt.set.mode(i64 %own.mode)
+  br label %ended
+
+ended:
   %error = load i32, ptr %errno
   %has.error = icmp ne i32 %error, 0
   br i1 %has.error, label %report, label %done

@@ -15,6 +15,7 @@ mod forest;
 mod guards;
 mod hoisting;
 mod instructions;
+mod lengths;
 mod locals;
 mod pieces;
 mod reductions;

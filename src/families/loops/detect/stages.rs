@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::forest::Forest;
 use super::hoisting::{Evolution, is_sanitized, may_trap};
 use super::instructions::program_order;
+use super::lengths::within_tables;
 use super::shape::{Control, Shape};
 use super::split::Owners;
 use crate::analysis::cache::FunctionAnalyses;
@@ -16,7 +17,6 @@ use crate::analysis::memory::alias::{Alias, alias, is_dereferenceable, is_loaded
 use crate::analysis::memory::tbaa::differ_in_type;
 use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::analysis::recurrence::{CountedLoops, Scope, Uniform};
-use crate::analysis::walk::reachable;
 use crate::families::loops::model::{Array, Hoisted, Probe, Stage};
 use crate::families::loops::refusal::{Reason, Refusal};
 use crate::ir::{BlockId, InstId, Value};
@@ -193,47 +193,10 @@ impl Stager<'_> {
         stage.assumptions.extend(probe.uniform.premises.assumptions.iter().cloned());
         // A nest that may end early need not reach its last row. Its table must then say how long it is.
         let may_end_early = is_provisional || !self.shape.failures.is_empty();
-        let is_safe = !may_end_early || self.stays_in_table(block, &probe.uniform);
-        (is_safe && self.is_testable(&stage, waiting)).then_some(stage)
-    }
-
-    /// Whether a uniform's counter is kept below the length of its table, by its loop or by a check before `block`.
-    fn stays_in_table(&self, block: BlockId, uniform: &Uniform) -> bool {
-        let (analyses, level) = (self.forest.analyses, uniform.level);
-        let has_level = |form: &&Polynomial| form.counters().any(|counter| counter == level);
-        let (mut lengths, mut before) = (BTreeSet::new(), Vec::new());
-        for control in &self.shape.controls {
-            let Some(at) = control.branch.filter(|&at| self.shape.failures.iter().any(|own| own.0 == at)) else {
-                continue;
-            };
-            for claim in control.premises.assumptions.iter().map(|claim| &claim.value).filter(has_level) {
-                lengths.insert(BTreeSet::from_iter(claim.parameters()));
-                before.extend((at != block && analyses.dominators().dominates(at, block)).then_some(claim));
-            }
+        if may_end_early {
+            stage.assumptions.extend(within_tables(self.forest.analyses, self.evolution, probe)?);
         }
-        let limits = || before.iter().copied().chain([&self.loops()[level].test]);
-        if uniform.value.tables().all(|table| limits().any(|limit| self.is_measured_from(limit, table))) {
-            return true;
-        }
-        // Rust keeps a length apart from its pointer, but checks each index. So no array may lack its check.
-        let mut indexed = BTreeSet::new();
-        for array in self.arrays.iter().filter(|array| !array.is_table) {
-            let subscripts = array.layout.references.iter().flat_map(|own| own.subscripts.iter().enumerate());
-            indexed.extend(subscripts.filter(|(_, own)| has_level(own)).map(|(dimension, _)| (array.base, dimension)));
-        }
-        lengths.retain(|parameters| !parameters.is_empty());
-        analyses.module.is_rust && !before.is_empty() && lengths.len() >= indexed.len()
-    }
-
-    /// Whether `limit` rests on a distance from `table`, as `end - begin` does. Such an end lies in the same object.
-    fn is_measured_from(&self, limit: &Polynomial, table: Value) -> bool {
-        let (function, hoister) = (self.forest.analyses.function, self.evolution.invariants());
-        let all = self.evolution.parameters();
-        let operands = |value: Value| {
-            let inst = function.definition(value).filter(|inst| inst.opcode().is_some());
-            inst.into_iter().flat_map(|inst| &inst.operands).map(|&operand| hoister.known(operand))
-        };
-        reachable(limit.parameters().flat_map(|index| all[index].values(all)), operands).contains(&table)
+        self.is_testable(&stage, waiting).then_some(stage)
     }
 
     /// The conditions under which the original reaches a block that runs in every iteration of `scope`.

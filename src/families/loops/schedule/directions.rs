@@ -17,6 +17,8 @@ use crate::poly::inequalities::{System, equation};
 /// The longest backward distance that is measured, and so the largest shift.
 const MAX_REACH: i32 = 8;
 const MAX_FREE_MOVES: usize = 2;
+/// More counters than this that bound one another are each taken alone, which can only add vectors.
+const MAX_TIED: usize = 6;
 
 /// How a coordinate changes from the earlier instance to the later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +36,7 @@ pub fn directions(pairs: System, distances: Range<usize>) -> Vec<Directions> {
     let forms = pairs.forms();
     let ties = forms.iter().filter(|form| form.counters().nth(1).is_some());
     let tied = Vec::from_iter(BTreeSet::from_iter(ties.flat_map(Polynomial::counters)));
+    let tied = if tied.len() <= MAX_TIED { tied } else { Vec::new() };
     let mut found = Vec::from_iter(split(&pairs, &tied).into_iter().map(|vector| (vector, 0)));
     for (position, at) in distances.enumerate().filter(|(_, at)| !tied.contains(at)) {
         if found.is_empty() {
@@ -84,6 +87,13 @@ mod tests {
     fn free_coordinates_do_not_multiply_the_vectors() {
         let carried = System::default().with(&Polynomial::counter(0).offset(-1));
         assert_eq!(directions(carried, 0..10).len(), 1 + 9 * 2 + 36 * 4);
+    }
+
+    #[test]
+    fn many_tied_coordinates_do_not_multiply_them_either() {
+        let sum = (0..10).try_fold(Polynomial::constant(0), |sum, at| sum.plus(1, &Polynomial::counter(at)));
+        let pairs = System::default().with(&Polynomial::counter(0).offset(-1)).with(equation(sum).iter().flatten());
+        assert_eq!(directions(pairs, 0..10).len(), 1 + 9 * 2 + 36 * 4);
     }
 
     proptest! {

@@ -75,8 +75,13 @@ impl Scanner<'_> {
         }
         let usual = placed.motion(self.schedule.table.nest, access, coordinate);
         let Storage::Slot(slot) = access.storage else { return usual };
+        let is_each_lanes = || {
+            let home = self.schedule.table.nest.scalars[&slot].home.filter(|_| placed.map.expanded);
+            home.and_then(|home| placed.map.coordinate(home)).is_some_and(|home| coordinate <= home)
+        };
         match self.memory.buffers.get(&slot) {
-            None if access.sites.is_empty() => Motion::Still,
+            // Without a buffer there is one copy of a local array, even if each lane's iteration has its own.
+            None if access.sites.is_empty() || is_each_lanes() => Motion::Still,
             Some(buffer) if usual != Motion::Still && buffer.lanes.is_some_and(|own| own != coordinate) => {
                 Motion::Strided
             }

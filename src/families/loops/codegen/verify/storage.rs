@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::claim::{Claim, Timestamp, Timestamps, Violation, require};
-use crate::families::loops::codegen::code::{Buffer, Clock};
+use crate::families::loops::codegen::code::{Buffer, Clock, Pace};
 use crate::families::loops::model::ScalarSlot;
 use crate::families::loops::refusal::Failure;
 use crate::poly::affine::{Affine, Formula};
@@ -54,6 +54,8 @@ fn enclosing_walks(claim: &Claim<'_>, slot: ScalarSlot, own: &Timestamp, users: 
         match tick.clock {
             Clock::Sequence if users.iter().any(goes_elsewhere) => break,
             Clock::Sequence => {}
+            // A scalar has a lane for each iteration, and an array has not.
+            Clock::Walk { .. } if tick.pace == Pace::Lanes && matches!(slot, ScalarSlot::Array(_)) => break,
             Clock::Walk { coordinate, step } => {
                 let Some(form) = common_coordinate(claim, slot, coordinate) else { break };
                 walks.insert((form, step));
