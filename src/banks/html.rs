@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::{ArrayProfile, Conflicts, NO_KERNEL, Profile, Row};
+use super::{ArrayProfile, Conflicts, Profile, Row};
 use crate::html::escape;
 
 /// Of a square in the drawing, in pixels.
@@ -12,7 +12,7 @@ const SIDE: u32 = 18;
 impl Profile {
     /// A self-contained page.
     pub fn to_html(&self) -> String {
-        let mut body = if self.kernels.is_empty() { format!("<p>{NO_KERNEL}</p>\n") } else { String::new() };
+        let mut body: String = self.remarks().iter().map(|remark| format!("<p>{}</p>\n", escape(remark))).collect();
         for kernel in &self.kernels {
             _ = writeln!(body, "<h2>{}</h2>\n<p>For {}.</p>", escape(&kernel.name), escape(&kernel.launch_in_words()));
             body.extend(kernel.arrays.iter().map(|array| section(array, kernel.banks)));

@@ -3,6 +3,8 @@
 mod html;
 mod table;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::driver::{Optimizer, require_definition};
@@ -11,7 +13,7 @@ use crate::engine::options::Options;
 use crate::engine::shapes::{self, ShapeText};
 use crate::error::Error;
 use crate::families::layout;
-use crate::llvm::Snapshot;
+use crate::llvm::{Snapshot, plain_name};
 
 pub use crate::families::layout::profile::{AccessProfile, ArrayProfile, Conflicts, KernelProfile};
 
@@ -23,6 +25,8 @@ pub struct Profile {
     pub format: u32,
     /// The kernels that have shared memory, in module order.
     pub kernels: Vec<KernelProfile>,
+    /// The kernels that were not looked at, by symbol, each with the reason.
+    pub left_out: BTreeMap<String, String>,
 }
 
 impl Optimizer {
@@ -34,7 +38,9 @@ impl Optimizer {
         options.only_functions.iter().try_for_each(|name| require_definition(module, name))?;
         let (costs, family) = (options.costs.resolve(module, options.cpu.as_deref()), layout::FAMILY.name);
         let kernels = layout::profiles(self.rules.of_family(family), module, &Context::new(&options, &costs, family))?;
-        Ok(Profile { format: 1, kernels })
+        let closed = layout::closed_kernels(module).into_iter();
+        let left_out = closed.map(|(id, reason)| (module[id].name.clone(), reason.to_owned())).collect();
+        Ok(Profile { format: 1, kernels, left_out })
     }
 }
 
@@ -43,9 +49,15 @@ impl Profile {
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("it has only numbers, text and lists") + "\n"
     }
-}
 
-const NO_KERNEL: &str = "No kernel of this module uses shared memory.";
+    /// What to say of the kernels that have no figures.
+    fn remarks(&self) -> Vec<String> {
+        if self.kernels.is_empty() && self.left_out.is_empty() {
+            return vec!["No kernel of this module uses shared memory.".to_owned()];
+        }
+        self.left_out.iter().map(|(symbol, reason)| format!("{} is left out: {reason}.", plain_name(symbol))).collect()
+    }
+}
 
 impl KernelProfile {
     fn launch_in_words(&self) -> String {

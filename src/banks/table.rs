@@ -2,13 +2,11 @@
 
 use std::fmt;
 
-use super::{NO_KERNEL, Profile, Row};
+use super::{Profile, Row};
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.kernels.is_empty() {
-            return writeln!(f, "{NO_KERNEL}");
-        }
+        self.remarks().iter().try_for_each(|remark| writeln!(f, "{remark}"))?;
         for (index, kernel) in self.kernels.iter().enumerate() {
             writeln!(f, "{}{}: {}", if index == 0 { "" } else { "\n" }, kernel.name, kernel.launch_in_words())?;
             for array in &kernel.arrays {

@@ -83,7 +83,9 @@ fn opencl_shape(kernel: &Function) -> Option<ItemId> {
 impl Launch {
     /// `body` is the kernel with its callees.
     pub fn new(module: &Module, kernel: &Function, body: &Function) -> Self {
-        let (nvptx, opencl) = (nvptx_shape(kernel, "nvvm.reqntid"), opencl_shape(kernel));
+        let is_possible = |shape: &ItemId| shape.iter().product::<u32>() <= MAX_GROUP;
+        let [nvptx, opencl] =
+            [nvptx_shape(kernel, "nvvm.reqntid"), opencl_shape(kernel)].map(|shape| shape.filter(is_possible));
         let required = nvptx.or(opencl);
         // A flat size says nothing of the shape, and in OpenCL the last group of an uneven launch gets what is left.
         let is_full = nvptx.is_some() || kernel.attributes.function.text("uniform-work-group-size") == Some("true");

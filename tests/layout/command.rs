@@ -52,6 +52,8 @@ fn the_table_gives_lines_degrees_and_reasons() {
     ] {
         assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} in {text}");
     }
+    let unoptimized = Case::named("column_walk").compile(Gpu::Amd, "-O0");
+    assert_eq!(banks(&unoptimized, &[]), "column_walk is left out: it is `optnone`, as all code is at -O0.\n");
     assert_eq!(banks("define void @f() { ret void }", &[]), "No kernel of this module uses shared memory.\n");
 }
 
@@ -97,10 +99,12 @@ fn a_wrong_shape_is_named() {
 #[test]
 fn each_shipped_rule_fires() {
     let (context, rules, mut fired) = (Context::create(), RuleSet::select(["layout"]).unwrap(), BTreeSet::new());
+    let barrier = "  tail call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\n";
+    let twice = |case: &Case| case.compile(Gpu::Nvidia, "").replace(barrier, &barrier.repeat(2));
     for kernel in ["padded_by_habit", "doubling_stride", "own_cells"] {
         let (case, mut options) = (Case::named(kernel), Options::default());
         options.block_shapes.push(case.launch().shape.to_string().parse().unwrap());
-        let module = llvm::read(&context, "in.ll", case.compile(Gpu::Amd, "").as_bytes()).unwrap().module;
+        let module = llvm::read(&context, "in.ll", twice(case).as_bytes()).unwrap().module;
         let report = Optimizer::new(&rules, options).unwrap().run(&module).unwrap();
         fired.extend(
             report

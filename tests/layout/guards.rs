@@ -9,6 +9,7 @@ use crate::support::{Run, Scratch, eqopt};
 const PRELUDE: &str = r#"
 #include "gpu.h"
 #define CALLED __attribute__((device, noinline))
+#define FENCE() __scoped_atomic_thread_fence(__ATOMIC_ACQ_REL, __MEMORY_SCOPE_DEVICE)
 #define FILL(a) for (U i = t; i < sizeof a / 4; i += 256) ((U *)a)[i] = in[i]; BARRIER()
 // A frame at the limit, or at a step of occupancy.
 #ifdef __NVPTX__
@@ -42,11 +43,14 @@ fn check(options: &[&str], rules: &str, cases: &[(&str, &str)]) {
     };
     let launches = Vec::from_iter((0..cases.len()).map(launch));
     let rules = if rules.is_empty() { "layout".into() } else { scratch.write("own.rules", rules) };
+    // So that only legality stands in a term's way.
+    let costs =
+        scratch.write("costs.toml", "format = 1\n[layout]\ninstruction = 0\nregister = 0\nmost-addresses = 1000\n");
     for gpu in GPUS {
         let original = gpu.clang(&source, "-O2").succeeds();
         let mut command = eqopt();
         command.arg(scratch.write("in.ll", &original)).arg("-S").args(options).arg("--rules").arg(&rules);
-        let output = command.arg("--report").arg(scratch.path("report.json")).succeeds();
+        let output = command.arg("--cost").arg(&costs).arg("--report").arg(scratch.path("report.json")).succeeds();
         let report: Report = serde_json::from_str(&scratch.read("report.json")).unwrap();
         gpu.assemble(&output, "-O0");
         let outcomes = model.run(&original, &launches).into_iter().zip(model.run(&output, &launches));
@@ -64,13 +68,10 @@ fn check(options: &[&str], rules: &str, cases: &[(&str, &str)]) {
 fn an_array_changes_only_if_every_access_is_seen() {
     let tile = |read: &str| format!("SHARED U a[1024]; FILL(a); U at = x * 32 + y; {read}");
     let cases = [
-        ("out[t] = a[at];", "`a` padded"),
-        ("out[t] = peek(a, at) + peek(a + 1, at) + peek(in, t);", "`a` padded"),
-        ("for (U *p = a + at; p < a + at + n * 4; p += 4) out[t] += *p;", "!keeps its layout"),
-        (
-            "U four[4]; __builtin_memcpy(four, a + at, 16); out[t] = four[0] + four[1] * four[3] + four[2];",
-            "!keeps its",
-        ),
+        ("out[t] = a[at];", " -> "),
+        ("out[t] = peek(a, at) + peek(a + 1, at) + peek(in, t);", " -> "),
+        ("U *p = a + at; for (U i = 0; i < n; i++, p += in[i] & 3) out[t] += *p;", " -> "),
+        ("U four[4]; __builtin_memcpy(four, a + at, 16); out[t] = four[0] + four[1] * four[3] + four[2];", " -> "),
         ("if (t == 0) slot = a; BARRIER(); out[t] = slot[t] + a[at];", "its address is stored"),
         ("out[t] = a[at] + *(U *)((unsigned long)(a + t) ^ n >> 8);", "its address becomes an integer"),
         ("out[t] = a[at] + climb(a, t);", "its address is passed to `climb`"),
@@ -180,10 +181,17 @@ fn only_a_barrier_that_orders_nothing_goes() {
         "",
         &[
             (&after("out[t] = v;"), "barrier removed"),
-            (&after("a[t ^ 1] = v + 1; out[t] = a[t ^ 1 ^ n >> 8];"), "!barrier removed"),
+            (&after("a[t ^ 1 ^ n >> 8] = v + 1; out[t] = a[t ^ 1];"), "!barrier removed"),
             (&after("a[t] = v; BARRIER(); out[t] = a[t ^ 2];"), "!barrier removed"),
             (&after("__scoped_atomic_fetch_add(out, v, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);"), "!barrier removed"),
             ("out[t] = in[t]; BARRIER(); out[256 + t] = out[t ^ 1];", "!barrier removed"),
+            // Those who write never reach the second barrier.
+            (
+                "SHARED U a[256]; if (t >= 128) a[t] = in[t]; BARRIER(); if (t >= 128) return; BARRIER(); out[t] = a[t + 128];",
+                "!barrier removed",
+            ),
+            // The fence speaks for all threads only between the two.
+            ("out[t] = t; BARRIER(); if (t == 0) FENCE(); BARRIER();", "!barrier removed"),
             // The second barrier orders this trip's read against the next trip's write.
             (
                 "SHARED U a[256]; U v = t; for (U i = 0; i < n; i++) { a[t] = v; BARRIER(); v += a[t ^ 1]; BARRIER(); } out[t] = v;",

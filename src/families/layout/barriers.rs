@@ -21,7 +21,7 @@ use crate::gpu::divergence::Divergence;
 use crate::gpu::inlined::{CONSTANT, DISPATCH};
 use crate::gpu::paths::BlockSet;
 use crate::gpu::uniformity::is_unchanging;
-use crate::ir::{BlockId, Effects, Function, InstId, Op, Opcode, Ordering, Type, Value};
+use crate::ir::{BlockId, Effects, Function, Inst, InstId, Op, Opcode, Ordering, Type, Value};
 
 /// The pairs of accesses that are compared in one kernel.
 const MOST_PAIRS: usize = 1_000_000;
@@ -43,33 +43,24 @@ enum Event<'a> {
     Elsewhere {
         writes: bool,
     },
-    /// Such as an atomic access, an exchange between lanes or a read of the clock.
+    /// Such as an atomic access, a fence, an exchange between lanes or a read of the clock.
     Unknown,
 }
 
 pub fn find(kernel: &Kernel<'_>, arrays: &[Array], owners: &mut Owners<'_>) -> Vec<Barrier> {
     let Kernel { module, body, view, .. } = *kernel;
     let (cfg, events) = (kernel.analyses.cfg(), events(kernel, arrays));
-    let eventful = cfg.order.iter().copied().filter(|&block| !events[block].is_empty());
-    let Divergence { synchronizing: mut standing, uniform_barriers, .. } =
-        Divergence::new(view, &kernel.analyses, eventful);
+    // In the view, each barrier starts a block of its own.
+    let is_barrier =
+        |&block: &BlockId| BarrierKind::of(module, &body[body[block].insts[0]]) == Some(BarrierKind::Group);
+    let mut standing = BlockSet::from_iter(cfg.order.iter().copied().filter(is_barrier));
     let own = |&block: &BlockId| {
         let id = body[block].insts[0];
-        let is_barrier = BarrierKind::of(module, &body[id]) == Some(BarrierKind::Group);
-        let &(function, original) = view.origins.get(&id).filter(|_| is_barrier)?;
+        let &(function, original) = view.origins.get(&id)?;
         (function == kernel.id && body[id].ty == Type::Void).then_some(Barrier { block, original, is_needless: false })
     };
     let mut barriers = Vec::from_iter(standing.iter().filter_map(own));
-    let holds_group =
-        |&block: &BlockId| BarrierKind::of(module, &body[body[block].insts[0]]) == Some(BarrierKind::Group);
-    standing.retain(holds_group);
-    // A barrier can stand in for another only if all meet there, and it orders all of memory.
-    let is_full = |&block: &BlockId| uniform_barriers.contains(&block) && is_fenced(&kernel.analyses, block);
-    let is_irregular = |id: InstId| BarrierKind::of(module, &body[id]) == Some(BarrierKind::Irregular);
-    if view.hides_barrier
-        || !standing.iter().all(is_full)
-        || body.instructions().any(|(id, inst)| inst.metadata.get("mmra").is_some() || is_irregular(id))
-    {
+    if barriers.is_empty() || !are_interchangeable(kernel, &standing, &events) {
         return barriers;
     }
     let mut pairs = 0;
@@ -85,6 +76,21 @@ pub fn find(kernel: &Kernel<'_>, arrays: &[Array], owners: &mut Owners<'_>) -> V
         }
     }
     barriers
+}
+
+/// Whether any of the `barriers` can stand in for another: the whole group meets at each, and each orders all memory.
+/// One after an early exit does not order what those who left have done.
+fn are_interchangeable(kernel: &Kernel<'_>, barriers: &BlockSet, events: &IndexVec<BlockId, Vec<Event<'_>>>) -> bool {
+    let Kernel { module, body, view, ref analyses, .. } = *kernel;
+    let eventful = analyses.cfg().order.iter().copied().filter(|&block| !events[block].is_empty());
+    let Divergence { uniform_barriers, after_early_exit, .. } = Divergence::new(view, analyses, eventful);
+    let is_full = |block: &BlockId| {
+        uniform_barriers.contains(block) && !after_early_exit.contains(block) && is_fenced(analyses, *block)
+    };
+    let is_partial = |inst: &Inst| {
+        inst.metadata.get("mmra").is_some() || BarrierKind::of(module, inst) == Some(BarrierKind::Irregular)
+    };
+    !view.hides_barrier && barriers.iter().all(is_full) && !body.instructions().any(|(_, inst)| is_partial(inst))
 }
 
 /// The events from `barrier` up to those that are `standing`.
@@ -127,7 +133,8 @@ fn events<'a>(kernel: &Kernel<'_>, arrays: &'a [Array]) -> IndexVec<BlockId, Vec
                     let event = |writes| shared.get(&(id, writes)).copied().unwrap_or(Event::Elsewhere { writes });
                     events[block].extend(changing.map(|at| event(at.writes)));
                 }
-                Effects::None | Effects::Marker | Effects::Fence => {}
+                Effects::None | Effects::Marker => {}
+                Effects::Fence if is_within_group(inst) => {}
                 _ if matches!(inst.op, Op::Other(DISPATCH | CONSTANT)) => {}
                 _ if BarrierKind::of(module, inst) == Some(BarrierKind::Group) => {}
                 effects if effects.are_observable() || module.call_has(inst, "convergent") => {
@@ -138,6 +145,11 @@ fn events<'a>(kernel: &Kernel<'_>, arrays: &'a [Array]) -> IndexVec<BlockId, Vec
         }
     }
     events
+}
+
+/// A wider fence needs the barriers around it, to speak for the whole group.
+fn is_within_group(fence: &Inst) -> bool {
+    matches!(&fence.op, Op::Fence { scope, .. } if matches!(&**scope, "workgroup" | "block"))
 }
 
 fn is_private(kernel: &Kernel<'_>, address: Value) -> bool {

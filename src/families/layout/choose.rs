@@ -19,6 +19,8 @@ use crate::error::Error;
 use crate::report::FunctionReport;
 
 const BUDGET: Budget = Budget { nodes: 20_000, iterations: 6, steps: 20_000_000, rewrites: usize::MAX };
+/// Each layout prices every access of its array in every trace. This bounds the nodes times those accesses.
+const MOST_WORK: usize = 600_000;
 /// An array's gain is measured against at least this share of all the kernel's arrays. Any change disturbs the
 /// allocation of registers, which a minor array is not worth.
 const LEAST_SHARE: f64 = 0.2;
@@ -67,7 +69,9 @@ pub fn choose<'k>(
     let theory = Choices::new(kernel, arrays, &barriers, model, owners);
     let search = Search::lift(theory, vec![&kernel.function().name], context);
     let mut search = search.ok_or_else(|| Error::Internal("a declared layout was refused".to_owned()))?;
-    let saturation = search.saturate(rules, BUDGET);
+    let work = arrays.iter().map(|array| array.sites.len()).fold(1, usize::max) * model.traces.len();
+    let saturation =
+        search.saturate(rules, Budget { nodes: BUDGET.nodes.min(search.input_nodes + MOST_WORK / work), ..BUDGET });
 
     let (choices, meaning) = (&search.theory, |id: Id| *search.graph.data(id));
     let pricer = Pricer { arrays, model, choices };
@@ -79,19 +83,15 @@ pub fn choose<'k>(
 
     let (mut verdicts, mut skipped) = (Vec::new(), Vec::new());
     for &node in &chosen {
-        let before = || choices.layouts[verdicts.len()].estimates.clone();
+        let before = |array| choices.declared(array).estimates.clone();
         match meaning(node) {
             Meaning::InBanks(layout) => {
-                let Layout { mapping, estimates, .. } = &choices.layouts[layout];
-                verdicts.push(Verdict {
-                    home: Home::Banks(mapping.clone()),
-                    before: before(),
-                    after: estimates.clone(),
-                });
+                let Layout { array, mapping, estimates } = choices.layouts[layout].clone();
+                verdicts.push(Verdict { home: Home::Banks(mapping), before: before(array), after: estimates });
             }
             Meaning::InRegisters(array) => {
                 let home = Home::Registers(choices.cells[array].clone().unwrap_or_default());
-                verdicts.push(Verdict { home, before: before(), after: Vec::new() });
+                verdicts.push(Verdict { home, before: before(array), after: Vec::new() });
             }
             Meaning::Skipped(barrier) => skipped.push(barriers[barrier]),
             _ => {}
@@ -126,7 +126,7 @@ impl Pricer<'_> {
 
     fn in_banks(&self, layout: &Layout) -> Option<(f64, Option<Resize>)> {
         let (Model { prices, room, traces, .. }, array) = (self.model, &self.arrays[layout.array]);
-        let (declared, is_changed) = (&self.choices.layouts[layout.array], !layout.mapping.steps.is_empty());
+        let (declared, is_changed) = (self.choices.declared(layout.array), !layout.mapping.steps.is_empty());
         let resize = (is_changed && !array.is_dynamic()).then(|| Resize::new(array, layout.mapping.size));
         let bytes = resize.map_or(array.size.into(), |resize| resize.bytes);
         let price = self.model.mean_price(&layout.estimates)
@@ -143,9 +143,9 @@ impl Pricer<'_> {
         // Under the most usual launch, since a gain under a rare one would change kernels that it does not help.
         let gains = layout.estimates[0].all_cycles() < declared.estimates[0].all_cycles()
             || room.lost_occupancy(resize) < room.lost_occupancy(None);
-        let all: f64 =
-            self.choices.layouts[..self.arrays.len()].iter().map(|one| self.model.mean_price(&one.estimates)).sum();
-        let doubt = prices.least_gain * self.model.mean_price(&declared.estimates).max(LEAST_SHARE * all);
+        let of_array = |array| self.model.mean_price(&self.choices.declared(array).estimates);
+        let all: f64 = (0..self.arrays.len()).map(of_array).sum();
+        let doubt = prices.least_gain * of_array(layout.array).max(LEAST_SHARE * all);
         (gains && !loses).then_some((price + doubt, resize))
     }
 

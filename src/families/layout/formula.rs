@@ -40,7 +40,8 @@ pub enum Node {
     Integer(InstanceId, Value),
     /// The distance of a pointer from the start of the array.
     Pointer(InstanceId, Value),
-    /// Unsigned.
+    /// Of what is not negative in a valid program. By a power of two it is signed, so that a stray read just below an
+    /// array stays near it.
     Quotient(Sum, u32),
     /// By a power of two.
     Remainder(Sum, u32),

@@ -91,6 +91,22 @@ pub fn profiles<'r>(
     Ok(profiles)
 }
 
+/// The kernels that this family does not look at, each with the reason.
+pub fn closed_kernels(module: &Module) -> Vec<(FuncId, &'static str)> {
+    let (calls, kernels) = (CallGraph::new(module), module.definitions().filter(|(_, function)| is_kernel(function)));
+    kernels.filter_map(|(id, _)| Some((id, why_closed(module, &calls, id)?))).collect()
+}
+
+fn why_closed(module: &Module, calls: &CallGraph, kernel: FuncId) -> Option<&'static str> {
+    Some(match &module[kernel] {
+        _ if !Target::of_module(module).is_gpu() => "its target is neither NVPTX nor AMDGPU",
+        function if function.is_optnone() => "it is `optnone`, as all code is at -O0",
+        function if function.attributes.function.has("sanitize_address") => "it has the address sanitizer",
+        _ if !calls.sites(kernel).is_empty() => "it is also called as a function",
+        _ => return None,
+    })
+}
+
 /// Chooses for each kernel in parallel, and returns what `conclude` makes of that, in module order.
 fn each_kernel<T: Send>(
     rules: &TermRules<Choices<'_>>,
@@ -99,10 +115,6 @@ fn each_kernel<T: Send>(
     conclude: impl for<'k> Fn(&'k Kernel<'k>, &'k [Array], &'k Model<'k>, Choice) -> T + Sync,
 ) -> Result<Vec<T>, Error> {
     let (calls, mentions) = (CallGraph::new(module), Mentions::new(module));
-    let is_open = |id: FuncId| {
-        let is_sanitized = module[id].attributes.function.has("sanitize_address");
-        Target::of_module(module).is_gpu() && context.selects(module, id) && calls.sites(id).is_empty() && !is_sanitized
-    };
     let decide = |id: FuncId, reach: &Reach| {
         let (start, view) = (Instant::now(), InlinedKernel::new(module, reach, id));
         let kernel = Kernel::new(module, id, reach, &view, shapes::of(&context.options.block_shapes, &module[id]));
@@ -113,7 +125,7 @@ fn each_kernel<T: Send>(
         Ok(Some(conclude(&kernel, &arrays, &model, Choice { report, ..choice })))
     };
     let mut kernels = Reach::of_kernels(module, &calls);
-    kernels.retain(|&(id, _)| is_open(id));
+    kernels.retain(|&(id, _)| context.selects(module, id) && why_closed(module, &calls, id).is_none());
     let outcomes: Vec<_> = (kernels.par_iter())
         .map(|(id, reach)| fault::within(format_args!("function `{}`", module[*id].name), || decide(*id, reach)))
         .collect();

@@ -44,8 +44,11 @@ impl Mentions {
             .chain(module.definitions().flat_map(|(_, function)| function.mentioned.iter().copied()));
         let text =
             |kind: &ConstantKind| if let ConstantKind::InlineAsm(text) = kind { Some(text.clone()) } else { None };
+        // That list is for what assembly names.
+        let used =
+            module.globals.iter().filter(|global| global.name == "llvm.used").filter_map(|list| list.initializer);
         Self {
-            by_functions: variables(&mut insts.flat_map(|(_, inst)| inst.operands.iter().copied())),
+            by_functions: variables(&mut insts.flat_map(|(_, inst)| inst.operands.iter().copied()).chain(used)),
             by_data: variables(&mut data),
             assembly: module.constants.iter().filter_map(|constant| text(&constant.kind)).collect(),
         }
@@ -133,7 +136,7 @@ impl<'k> Obstacles<'k> {
             "a function that cannot be followed may use it"
         } else if array.is_dynamic() && self.has_raw_address {
             "the kernel has addresses in shared memory that belong to no variable"
-        } else if array.is_dynamic() && self.kernel.is_on_amdgpu() && !module.triple.contains("amdhsa") {
+        } else if array.is_dynamic() && !self.can_read_dynamic_size() {
             "the kernel cannot learn its size"
         } else if is_named_by_function && self.kernel.view.instances.iter().any(|one| !self.can_edit(one.function)) {
             "a function that may not be changed may use it"
@@ -158,6 +161,14 @@ impl<'k> Obstacles<'k> {
         } else {
             return None;
         })
+    }
+
+    /// That takes an HSA dispatch packet, or PTX 4.1, which every processor from sm_52 on implies.
+    fn can_read_dynamic_size(&self) -> bool {
+        let cpu = self.kernel.function().attributes.function.text("target-cpu").unwrap_or_default();
+        let version =
+            cpu.strip_prefix("sm_").and_then(|rest| rest.trim_end_matches(char::is_alphabetic).parse::<u32>().ok());
+        if self.kernel.is_on_amdgpu() { self.kernel.module.triple.contains("amdhsa") } else { version >= Some(52) }
     }
 
     fn can_edit(&self, id: FuncId) -> bool {

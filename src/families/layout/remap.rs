@@ -41,7 +41,8 @@ impl<'a> Remapping<'a> {
     pub fn place(&mut self, site: &Site, skipped: u32) -> Place {
         let (array, mapping, offset) = (self.array, self.mapping, site.offset.moved(skipped as i32));
         let mut algebra = Algebra { formulas: &mut self.formulas, facts: &site.facts };
-        // Neighbours in one granule get one formula, so that the back end still sees them as neighbours.
+        // Only the start of a granule is mapped, so that neighbours get one formula and the back end can still merge
+        // them. How far a piece lies inside follows from the alignment of the terms, or else from that of the access.
         let by_terms = algebra.alignment(&offset.without_constant()).min(mapping.granule);
         let by_access = site.align.min(mapping.granule);
         let inside = if by_terms >= by_access { offset.constant as u32 % by_terms } else { skipped % by_access };
@@ -71,8 +72,10 @@ impl<'a> Remapping<'a> {
             "that would break up an access that must stay whole"
         } else if steps[1..].iter().any(|step| matches!(step, Step::Unpad { .. })) {
             "only the declared layout can be unpadded"
+        } else if matches!(steps[0], Step::Unpad { .. }) && !array.is_only_accessed {
+            "a pointer that is compared or passed to a callee could then lie outside the array"
         } else if let Step::Unpad { row, bytes } = steps[0]
-            && !(array.is_only_accessed && array.sites.iter().all(|site| self.stays_within(site, row, row - bytes)))
+            && !array.sites.iter().all(|site| self.stays_within(site, row, row - bytes))
         {
             "the bytes that would go may be in use"
         } else {

@@ -16,6 +16,7 @@ fn evaluate(formulas: &Formulas, sum: &Sum, leaves: &[i32]) -> u32 {
     sum.terms.iter().fold(sum.constant as u32, |total, &(node, factor)| {
         let value = match &formulas[node] {
             Node::Integer(_, Value::Arg(index)) => leaves[*index as usize] as u32,
+            Node::Quotient(sum, by) if by.is_power_of_two() => (of(sum) as i32 >> by.ilog2()) as u32,
             Node::Quotient(sum, by) => of(sum) / by,
             Node::Remainder(sum, by) => of(sum) % by,
             Node::Xor(a, b) => of(a) ^ of(b),

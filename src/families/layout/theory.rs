@@ -51,6 +51,7 @@ pub enum Meaning {
     Skipped(usize),
 }
 
+#[derive(Clone)]
 pub struct Layout {
     pub array: usize,
     pub mapping: Mapping,
@@ -92,6 +93,10 @@ impl<'k> Choices<'k> {
         Self { kernel, arrays, barriers, model, owners, layouts, cells, beams }
     }
 
+    pub fn declared(&self, array: usize) -> &Layout {
+        &self.layouts[array]
+    }
+
     fn meaning(&mut self, graph: &Graph<'k>, node: &Term<Atom>) -> Result<Meaning, String> {
         let (operator, operands) = match node {
             Term::Atom(atom) => return Ok(Meaning::Atom(*atom)),
@@ -116,7 +121,8 @@ impl<'k> Choices<'k> {
                     numbers.map(|number| number.filter(|number| (1..=MOST_BYTES).contains(number))).collect();
                 Meaning::Layout(self.extend(inner, operator, &numbers.unwrap_or_default())?)
             }
-            _ => return Err("it may order two accesses".to_owned()),
+            (SKIPPED, _) => return Err("it may order two accesses".to_owned()),
+            _ => return Err("its operand is of another sort".to_owned()),
         })
     }
 
@@ -143,7 +149,7 @@ impl<'k> Choices<'k> {
         if let Some(objection) = Remapping::new(&self.arrays[array], &mapping).objection() {
             return Err(objection);
         }
-        let estimates = self.model.estimate(array, &mapping, Some(&self.layouts[array].estimates));
+        let estimates = self.model.estimate(array, &mapping, Some(&self.declared(array).estimates));
         self.layouts.push(Layout { array, mapping, estimates });
         Ok(self.layouts.len() - 1)
     }

@@ -41,7 +41,9 @@ impl Unavoidable {
         let mut evaluator = Evaluator::new(module, body, launch);
         for &(variable, address, bytes) in &self.0 {
             let Variable::Static(global) = variable else { continue };
-            let Some(size) = module.size_of(module[global].value_type) else { continue };
+            // Another module may define it larger.
+            let is_final = module[global].initializer.is_some() && !module[global].linkage.is_interposable();
+            let Some(size) = module.size_of(module[global].value_type).filter(|_| is_final) else { continue };
             for dimension in 0..3 {
                 let mut is_outside = |id: u32| {
                     evaluator.item = std::array::from_fn(|other| if other == dimension { id } else { 0 });

@@ -9,6 +9,9 @@ use crate::families::layout::formula::Sum;
 use crate::families::layout::remap::{Place, Remapping};
 use crate::gpu::pack::WIDEST_ACCESS;
 
+/// The accesses among which neighbours are sought.
+const LONGEST_RUN: usize = 256;
+
 pub struct Request {
     /// The site whose piece lies first, and how far into that access it starts.
     pub site: usize,
@@ -53,7 +56,7 @@ fn runs(array: &Array) -> Vec<usize> {
                 || [other, site].iter().any(|one| one.divisible == Divisible::No)
                 || other.access.writes != site.access.writes && other.offset.terms != site.offset.terms
         };
-        if array.sites[first..index].iter().any(stands_between) {
+        if index - first == LONGEST_RUN || array.sites[first..index].iter().any(stands_between) {
             first = index;
         }
         runs.push(first);

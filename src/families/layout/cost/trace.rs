@@ -126,7 +126,7 @@ impl Tracer<'_> {
                 Action::Barrier => self.shadow.barrier(),
             }
         }
-        self.steps += mask.len() / 4;
+        self.steps += 8 + mask.len() / 4;
         // Every lane leaves with the values as they are now.
         let ways = Vec::from_iter(
             self.ways(position, mask)
@@ -155,7 +155,7 @@ impl Tracer<'_> {
                 IDLE
             }
         }));
-        self.steps += 2 * offsets.len();
+        self.steps += offsets.len() * (2 + site.bytes as usize / 64);
         let visits = &mut self.trace.visits[array][index];
         visits.depends_on_data |= is_data;
         if is_data && site.access.writes {
@@ -193,14 +193,19 @@ impl Tracer<'_> {
             let chosen =
                 || Vec::from_iter(mask.iter().enumerate().map(|(lane, &is_active)| is_active && choice(lane) == index));
             let lanes = if goes_everywhere { mask.clone() } else { chosen() };
-            // A wrong guess must not hide an access.
-            let is_forced = basis == Basis::Guessed
-                && left.is_none()
-                && scenes[target].guards_access
-                && self.trace.runs[next] == 0.0;
-            if lanes.contains(&true) { Some((target, lanes)) } else { is_forced.then(|| (target, mask.clone())) }
+            lanes.contains(&true).then_some((target, lanes))
         };
-        branch.blocks.iter().enumerate().filter_map(way).collect()
+        let mut ways = Vec::from_iter(branch.blocks.iter().enumerate().filter_map(way));
+        // A wrong guess must not hide an access. The loops behind it then have no sensible number of trips.
+        for &next in branch.blocks.iter().filter(|_| basis == Basis::Guessed && left.is_none()) {
+            let is_hidden = |&target: &usize| scenes[target].guards_access && ways.iter().all(|way| way.0 != target);
+            if let Some(target) = positions[next].filter(is_hidden).filter(|_| self.trace.runs[next] == 0.0) {
+                let behind = |&position: &usize| kernel.analyses.dominators().dominates(next, scenes[position].block);
+                (target..scenes.len()).filter(behind).for_each(|position| self.most_trips[position] = FEW_TRIPS);
+                ways.push((target, mask.clone()));
+            }
+        }
+        ways
     }
 
     fn is_spent(&self, header: usize) -> bool {

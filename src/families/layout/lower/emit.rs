@@ -102,7 +102,7 @@ impl Emitter<'_, '_> {
                 let [pointer, start] = [pointer, Value::Global(self.array)].map(|pointer| self.as_integer(pointer));
                 self.binary(Opcode::Sub, pointer, start)
             }
-            Node::Quotient(_, by) if by.is_power_of_two() => self.binary(Opcode::LShr, operands[0], number(by.ilog2())),
+            Node::Quotient(_, by) if by.is_power_of_two() => self.binary(Opcode::AShr, operands[0], number(by.ilog2())),
             Node::Quotient(_, by) => self.binary(Opcode::UDiv, operands[0], number(by)),
             Node::Remainder(_, by) => self.binary(Opcode::And, operands[0], number(by - 1)),
             Node::Xor(..) => self.binary(Opcode::Xor, operands[0], operands[1]),

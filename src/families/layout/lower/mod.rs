@@ -172,9 +172,10 @@ fn erase_unused(function: &mut Function, addresses: Vec<Value>, first_new: usize
 }
 
 fn erase_unused_symbols(module: &mut Module, candidates: Vec<Value>) {
+    let can_go = |linkage: Linkage| linkage.is_local() || linkage == Linkage::LinkOnceOdr;
     let is_discardable = |symbol: &Value| match *symbol {
-        Value::Function(id) => module[id].linkage.is_local(),
-        Value::Global(id) => module[id].linkage.is_local(),
+        Value::Function(id) => can_go(module[id].linkage),
+        Value::Global(id) => can_go(module[id].linkage),
         _ => false,
     };
     let candidates = FxHashSet::from_iter(candidates.into_iter().filter(is_discardable));
