@@ -39,6 +39,8 @@ const OPTIMISM: f64 = 0.6;
 const NEAR_IDEAL: f64 = 3.5;
 /// New code that is priced at this share of the original is no slower, even where the model is at its worst.
 const SURE_SHARE: f64 = 0.65;
+/// How many times more a nest must save `least-gain`, if its test may slow the rest of the module.
+const EXPOSURE_MARGINS: i32 = 2;
 const MODEST_BUFFER_BYTES: u64 = 1 << 16;
 const BUDGET: Budget = Budget { nodes: 60_000, iterations: 48, steps: 20_000_000, rewrites: usize::MAX };
 
@@ -236,7 +238,9 @@ impl NestSearch<'_> {
         self.allowance.spend_on_plan(price.instructions);
         after +=
             if plan.check.is_needed() { machine.cost(pricer.versioning(schedule.tile(schedule.code))) } else { 0.0 };
-        if !machine.is_clear_gain(after, before - alternative) {
+        let exposes = theory.table.nest.exposes_private_globals(analyses.module, analyses.function);
+        let exposure = if exposes { (1.0 - machine.least_gain).powi(-EXPOSURE_MARGINS) } else { 1.0 };
+        if !machine.is_clear_gain(after * exposure, before - alternative) {
             return Err(Reason::CheckTooCostly.into());
         }
 
