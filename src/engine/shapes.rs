@@ -10,7 +10,7 @@ use crate::gpu::launch::{ItemId, MAX_GROUP};
 use crate::ir::Function;
 use crate::llvm;
 
-/// A promise that a kernel is launched only with blocks of one shape. A kernel that is launched with another may go wrong.
+/// A promise that a kernel is launched only with blocks of one shape. With another it may go wrong.
 ///
 /// As text it is `32x8` for all kernels, or `KERNEL=32x8` for one. Commas may stand for the `x`.
 ///

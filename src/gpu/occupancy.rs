@@ -65,8 +65,8 @@ impl Occupancy {
             .clamp(1, self.most_waves)
     }
 
-    /// The groups that run together. llc overlooks that memory is given in granules, and one group less need not show in
-    /// its [`waves`](Self::waves).
+    /// The groups that run together. llc overlooks that memory is given in granules, and one group less need not
+    /// show in its [`waves`](Self::waves).
     pub fn groups(self, frame: u64) -> u64 {
         self.groups_of((frame + self.group_bytes).next_multiple_of(self.granule))
     }

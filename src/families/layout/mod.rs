@@ -1,4 +1,4 @@
-//! The `layout` family: where the bytes of a GPU kernel's shared arrays lie, so that the lanes of a wave meet in few banks.
+//! The `layout` family: where the bytes of a GPU kernel's shared arrays lie, so that lanes seldom share a bank.
 //!
 //! Each array is lifted as `(in-banks (declared array))`. Rules wrap that layout in padding, swizzles and
 //! transposition, or move the array to registers. Traces of the likely launches price each term, and the plan keeps

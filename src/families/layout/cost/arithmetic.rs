@@ -9,12 +9,15 @@ use crate::analysis::control::loops::Loops;
 use crate::families::layout::formula::{Node, NodeId, Sum};
 use crate::families::layout::remap::Remapping;
 
+/// The terms and the constant of its result.
+type Addition<'a> = (&'a [(NodeId, i32)], i32);
+
 /// Each operation runs once for all that use it, and is hoisted as far as its operands allow.
 struct Count<'a> {
     remapping: &'a Remapping<'a>,
     trace: &'a Trace,
     /// How often each runs. A sum is added up from the left, and shares its start with others.
-    additions: FxHashMap<(&'a [(NodeId, i32)], i32), f64>,
+    additions: FxHashMap<Addition<'a>, f64>,
     nodes: FxHashMap<NodeId, f64>,
 }
 
