@@ -54,6 +54,7 @@ pub fn lower(module: &mut Module, program: &Program<'_>, plans: &[ClusterPlan]) 
     promises::withdraw(module, &layout);
     promises::allow_null(module);
     promises::allow_flat_null(module, &layout);
+    promises::allow_returned_null(module, &layout);
     slots::allow_accesses(module, &layout);
     let tables = Tables::new(module, &layout, plans, &symbols);
     let versions = Versions::new(module, &layout);

@@ -115,6 +115,17 @@ pub(super) fn allow_flat_null(module: &mut Module, layout: &ModuleLayout<'_>) {
     }
 }
 
+/// LLVM takes a function that returns an offset from `null` for an allocator, and marks its result `noalias`. It infers
+/// nothing from a definition that is `nobuiltin`.
+pub(super) fn allow_returned_null(module: &mut Module, layout: &ModuleLayout<'_>) {
+    let reached = numbered(layout).into_iter().flat_map(|kernel| layout.program.reach(kernel).functions());
+    for id in BTreeSet::from_iter(reached) {
+        if matches!(module[id].result, Type::Ptr(FLAT_SPACE | SHARED_SPACE) | Type::Other(_)) {
+            module[id].attributes_mut().function.set("nobuiltin", AttributeValue::Builtin(0));
+        }
+    }
+}
+
 fn remove_at_call(name: &str, inst: &mut Inst, from_result: bool, from: impl Fn(Value) -> bool) {
     let Some(mut attributes) = inst.as_call().map(|call| call.attributes.clone()) else { return };
     remove(name, &mut attributes, inst.arguments().iter().copied(), from_result, from);
