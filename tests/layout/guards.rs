@@ -22,7 +22,6 @@ extern SHARED __attribute__((aligned(16))) U pool[];
 static __attribute__((device)) U *volatile slot;
 static CALLED U peek(const U *p, U i) { return p[i]; }
 static CALLED U climb(const U *p, U i) { return i < 64 ? p[i] : climb(p + 64, i - 64) * i ^ 5; }
-static CALLED __attribute__((optnone)) U untouchable(const U *p, U i) { return p[i]; }
 "#;
 
 /// Optimizes each body as a kernel of 32 x 8 threads, and runs it before and after. Its notes must have the text beside
@@ -75,7 +74,6 @@ fn an_array_changes_only_if_every_access_is_seen() {
         ("if (t == 0) slot = a; BARRIER(); out[t] = slot[t] + a[at];", "its address is stored"),
         ("out[t] = a[at] + *(U *)((unsigned long)(a + t) ^ n >> 8);", "its address becomes an integer"),
         ("out[t] = a[at] + climb(a, t);", "its address is passed to `climb`"),
-        ("out[t] = a[at] + untouchable(a, t);", "a function that cannot be copied"),
         ("out[t] = a[at] + (n & 1 ? a : in)[t];", "a pointer may lead to it or elsewhere"),
         ("__builtin_memcpy(out + t, a + t, n); out[256 + t] = a[at];", "a length that is not fixed"),
     ]

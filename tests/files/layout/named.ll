@@ -68,6 +68,18 @@ define ptx_kernel void @raw(i32 %address) "nvvm.reqntid"="32" "target-cpu"="sm_9
   ret void
 }
 
+define internal void @untouchable(ptr addrspace(3) %array) noinline optnone {
+  store i32 0, ptr addrspace(3) %array
+  ret void
+}
+
+; NOTE-NEXT: calls_optnone: {{.*}}: it is accessed in a function that cannot be copied
+define ptx_kernel void @calls_optnone() "nvvm.reqntid"="32" {
+  call void @walk(ptr addrspace(3) @common)
+  call void @untouchable(ptr addrspace(3) @common)
+  ret void
+}
+
 ; Before PTX 4.1 there is no register with the size of the launch.
 ; NOTE-NEXT: old: {{.*}}: the kernel cannot learn its size
 define ptx_kernel void @old() "nvvm.reqntid"="32" "target-cpu"="sm_50" {

@@ -12,7 +12,7 @@ use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::analysis::recurrence::{Assumption, CountedLoop, CountedLoops, Parameter, Recurrence, Scope, Uniform};
 use crate::analysis::walk::reachable;
 use crate::families::loops::refusal::Refusal;
-use crate::ir::{BlockId, Function, InstId, Module, Value};
+use crate::ir::{BlockId, Function, InstId, Module, Type, Value};
 
 pub struct Nest {
     pub loops: CountedLoops,
@@ -88,15 +88,16 @@ impl Nest {
     /// Whether the overlap test looks at the address of a `static` scalar, or at a pointer that one holds. LLVM then
     /// stops assuming, in every function, that no other pointer leads there.
     pub fn exposes_private_globals(&self, module: &Module, function: &Function) -> bool {
-        let loads_private = |value: Value| {
-            let address = function.definition(value).and_then(|inst| inst.address());
-            matches!(address, Some(Value::Global(id)) if module[id].linkage.is_local())
+        let is_private = |value: Value| {
+            let address = function.definition(value).and_then(|inst| inst.address()).unwrap_or(value);
+            let Value::Global(id) = address else { return false };
+            module[id].linkage.is_local() && !matches!(module[id].value_type, Type::Other(_))
         };
         let mut compared = self
             .arrays
             .iter()
             .flat_map(|array| array.may_alias.iter().flat_map(move |&other| [array.base, self.arrays[other].base]));
-        self.hoisted.watched.iter().any(|&(load, _)| loads_private(load.into())) || compared.any(loads_private)
+        self.hoisted.watched.iter().any(|&(load, _)| is_private(load.into())) || compared.any(is_private)
     }
 
     /// The loops around a statement.
