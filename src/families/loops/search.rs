@@ -259,7 +259,7 @@ impl NestSearch<'_> {
             };
             // The model is least sure of thin shapes, so there it must see a good part of the usual gain.
             let wanted = share(&typical).sqrt().max(SURE_SHARE).min(1.0 - machine.least_gain / 2.0);
-            plan.check.size_checks = size_checks(machine, &schedule, &typical, |trips| share(trips) < wanted);
+            plan.check.size_checks = size_checks(machine, &schedule, &typical, wanted, share);
         }
         let summary = summary(theory.words, &schedule, &plan);
         Ok(Improvement { plan, schedule: force::spell(analyses, &schedule), summary, saving: before - after })

@@ -9,6 +9,8 @@ use crate::families::loops::schedule::{LoopKind, Schedule, ScheduleNode, Tile, W
 
 /// The trip counts that are tried. Most leave the longest remainder that a tile or a vector can have.
 const LADDER: [i64; 13] = [255, 127, 63, 47, 31, 23, 15, 11, 7, 5, 3, 2, 1];
+/// New code that is priced at this share with an innermost loop of three trips, as for a filter's taps, may have one.
+const BEYOND_DOUBT: f64 = 0.2;
 
 /// A product of affine forms in the parameters, and its least value. Either answer is safe, so it may wrap.
 pub struct SizeCheck {
@@ -19,12 +21,14 @@ pub struct SizeCheck {
 /// Enough trips of each loop, and enough instances of the statement that has the most. The first is the hardest to
 /// pass.
 ///
-/// `typical` has a trip count for each level, and `pays` says whether the new code wins with other counts.
+/// `typical` has a trip count for each level. With any counts, `share` gives the time of the new code over that of the
+/// original, which must be below `wanted`.
 pub fn size_checks(
     machine: &Machine,
     schedule: &Schedule<'_>,
     typical: &[f64],
-    mut pays: impl FnMut(&[f64]) -> bool,
+    wanted: f64,
+    mut share: impl FnMut(&[f64]) -> f64,
 ) -> Vec<SizeCheck> {
     let (table, nest) = (schedule.table, schedule.table.nest);
     let most: Vec<_> = (0..typical.len()).map(|level| most_trips(nest, level)).collect();
@@ -41,6 +45,7 @@ pub fn size_checks(
     };
 
     // Each loop is shortened alone, and then all together.
+    let mut pays = |trips: &[f64]| share(trips) < wanted;
     let mut alone = |level: usize| {
         let mut shorter = ladder().filter(|&trips| is_variable(level) && (trips as f64) < typical[level]);
         shorter.find(|&trips| !pays(&with(&|other| (other == level).then_some(trips)))).map_or(1, |trips| trips + 1)
@@ -66,7 +71,8 @@ pub fn size_checks(
         }
         _ => None,
     });
-    if let Some(level) = innermost {
+    let mut is_doubtful = |&level: &usize| share(&with(&|other| (other == level).then_some(3))) > BEYOND_DOUBT;
+    if let Some(level) = innermost.filter(&mut is_doubtful) {
         least[level] = least[level].max(machine.least_inner_trips);
     }
 
