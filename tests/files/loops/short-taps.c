@@ -1,7 +1,7 @@
 // A filter of three taps must pass the size test, though its innermost loop is short.
 // RUN: clang -O3 -march=haswell -fpass-plugin=%P -Rpass=eqopt -fno-discard-value-names -c %s -o %t.o 2>&1 | FileCheck %s
 // CHECK: loop rescheduled: {{.*}}vectorized
-// CHECK-NOT: `span` >= {{[4-9]}}
+// CHECK-NOT: `%span` >= {{[4-9]}}
 // CHECK-SAME: overlaps
 void filter(int maps, int planes, int h, int w, int span, float *out, const float *in, const float *taps) {
   int oh = h - span + 1, ow = w - span + 1;
