@@ -23,4 +23,4 @@
 
 ; The strips follow the processor's second cache.
 ; RUN: %S/Inputs/dense %P out.s -S -march=haswell | grep 'dense.c:11:.* tiled `j` x `k` by 96 x 96'
-; RUN: %S/Inputs/dense %P out.s -S -march=alderlake | grep 'dense.c:11:.* x 288 x 288'
+; RUN: %S/Inputs/dense %P out.s -S -march=alderlake | grep 'dense.c:11:.* tiled `j` x `k` by 288 x 288'

@@ -101,6 +101,8 @@ pub enum Bound {
 pub enum Finishing {
     /// It runs only a few times.
     Nothing,
+    /// Vectors would be slower.
+    Unroll,
     /// It has a small share of the instances.
     Vectorize,
     #[default]

@@ -143,7 +143,9 @@ impl Pricer<'_> {
             let overhead = if has_tests {
                 tally.arithmetic += 2.0 * copies;
                 if tests_guards { GUARDED_FACTOR } else { TESTED_FACTOR }
-            } else if body.steady && body.lanes == 0 {
+            } else if body.steady
+                && (body.lanes == 0 || self.has_register_tiles && body.has_lanes(coordinate) && !is_masked)
+            {
                 PEELED_FACTOR
             } else {
                 1.0

@@ -63,6 +63,25 @@ impl Pricer<'_> {
         if lines == 0.0 { 0.0 } else { self.blocks(tile, false) * lines * (l2_miss + l3_miss) }
     }
 
+    /// What a loop loses by taking a register tile to new rows each time. No prefetcher follows that, and the sums cannot
+    /// start until their cells are there.
+    pub(super) fn waits_for_cells(&self, coordinate: usize, body: Tile) -> f64 {
+        if !self.has_register_tiles || self.table.is_small(body) {
+            return 0.0;
+        }
+        let (machine, mut rows) = (self.machine, 0.0);
+        for profile in self.profiles(body) {
+            let extents = profile.extents(body);
+            for cells in profile.main_streams().filter(|stream| stream.access.writes()) {
+                let registers = volume(extents, cells.mask()) * cells.bytes() / machine.widest_bytes;
+                if cells.motions[coordinate] == Motion::Strided && (2.0..=machine.registers).contains(&registers) {
+                    rows = f64::max(rows, extents[coordinate]);
+                }
+            }
+        }
+        self.blocks(body, false) * rows * machine.run_lines * machine.caches()[2].1
+    }
+
     /// The cycles to bring one block into all the caches.
     pub(super) fn compulsory_misses(&self, tile: Tile) -> f64 {
         (0..self.machine.caches().len()).map(|level| self.fill(level, self.footprint(tile))).sum()

@@ -185,7 +185,7 @@ impl<'a> Pricer<'a> {
             (self.core_cycles(tile, coordinate, body, kind.is_straight()), self.memory_cycles(tile, body));
         // A register tile computes while its panels stream in.
         if !self.has_register_tiles || body.lanes == 0 || body.has_lanes(coordinate) || kind.is_straight() {
-            return core + memory + self.unprefetched(tile, coordinate, body);
+            return core + memory + self.unprefetched(tile, coordinate, body) + self.waits_for_cells(coordinate, body);
         }
         let pages = self.footprint(tile).runs;
         let lookups = if pages > TLB_ENTRIES { self.blocks(tile, false) * pages * TLB_CYCLES } else { 0.0 };
@@ -212,7 +212,10 @@ impl<'a> Pricer<'a> {
 
     /// How much longer a loop takes for the blocks that are partial.
     fn left_over_factor(&self, body: Tile, coordinate: usize) -> f64 {
-        let share = |cut| self.profiles(body).map(|profile| profile.left_over(body, cut)).fold(0.0, f64::max);
+        // A statement on an edge never fills a register tile, and is paid for with the peeled iterations.
+        let counts =
+            |own: &&Profile<'_>| body.lanes == 0 || !body.steady || self.regular(body).any(|it| std::ptr::eq(it, *own));
+        let share = |cut| self.profiles(body).filter(counts).map(|own| own.left_over(body, cut)).fold(0.0, f64::max);
         let lanes = match self.regular(body).find_map(|profile| self.spread(profile, body)) {
             Some(_) if self.can_mask(body) && body.has_lanes(coordinate) => 0.0,
             Some(spread) if !self.can_mask(body) => spread.width / spread.registers,

@@ -344,6 +344,8 @@ fn weight(machine: &Machine, analyses: &FunctionAnalyses<'_>, inst: &Inst) -> f6
         Op::Call(_) | Op::Pure(Opcode::FRem) => machine.call_operations,
         Op::Pure(Opcode::FDiv | Opcode::Sqrt) => machine.divide_operations,
         _ if is_integer_division(inst) => machine.divide_operations,
+        // It folds into the sum or the product that uses it.
+        Op::Pure(Opcode::FNeg) => 0.0,
         // There are twice as many units for simple integer operations.
         Op::Pure(opcode) if inst.ty.int_bits().is_some() && opcode != Opcode::Mul && !opcode.is_division() => 0.5,
         _ => 1.0,

@@ -11,6 +11,8 @@ pub struct Hardware {
     pub is_wider_than_llvm: bool,
     /// The narrowest element that can be loaded and stored under a mask.
     pub maskable_bytes: Option<u64>,
+    /// Storing under a mask takes as long as a well-predicted branch for each lane.
+    pub has_slow_masked_stores: bool,
     /// What a nest can count on of the first cache and of the second.
     pub cache_bytes: [u64; 2],
     /// The most that the buffers of one term may take.
@@ -21,6 +23,11 @@ pub struct Hardware {
 impl Hardware {
     pub fn can_mask(&self, bytes: LaneBytes) -> bool {
         self.maskable_bytes.is_some_and(|least| bytes.narrowest >= least)
+    }
+
+    /// Whether a mask costs next to nothing. Under AVX, some processors take a cycle or more for each lane of a store.
+    pub fn has_mask_registers(&self) -> bool {
+        self.maskable_bytes == Some(1)
     }
 
     /// The registers that so many elements take.

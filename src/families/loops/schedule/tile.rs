@@ -229,7 +229,8 @@ impl<'a> StatementTable<'a> {
             let is_strided = |access| placed.motion(self.nest, access, coordinate) == Motion::Strided;
             self.can_mask(hardware, placed, body) && !statement.live_accesses(body.steady).any(is_strided)
         };
-        (body.has_lanes(coordinate) && self.regular(body).all(can_mask)).then_some(coordinate)
+        let is_cheap = hardware.has_mask_registers();
+        (is_cheap && body.has_lanes(coordinate) && self.regular(body).all(can_mask)).then_some(coordinate)
     }
 
     pub fn guards(&self, placed: &Placed) -> &'a [Guard] {

@@ -164,7 +164,7 @@ impl<'a> Emitter<'a> {
         let group = self.access_group.take().map(Metadata::Node);
         let mut hints: Vec<_> =
             group.into_iter().map(|group| hint("llvm.loop.parallel_accesses", Some(group))).collect();
-        if own.left_to_llvm < Finishing::VectorizeAndUnroll {
+        if matches!(own.left_to_llvm, Finishing::Nothing | Finishing::Vectorize) {
             hints.push(hint("llvm.loop.unroll.disable", None));
         }
         if own.left_to_llvm == Finishing::Vectorize {

@@ -90,13 +90,23 @@ impl<'a> Scanner<'a> {
         if !lower.is_empty() {
             parts.push(self.repeat(walk, body, &not_all(lower)?, &brief(cursor))?);
         }
+        // The crossing has kept LLVM from vectorizing the original, whose branches may be the faster way.
+        let stays_scalar = crossing.is_some() && self.hardware.has_slow_masked_stores && self.may_skip_a_store(walk);
+        let finishing = if stays_scalar { cursor.finishing.min(Finishing::Unroll) } else { cursor.finishing };
+        let steady = Cursor { finishing, ..cursor.clone() };
         for stretch in stretches {
-            parts.push(self.repeat(walk, body, &[each(lower), each(upper), each(&stretch)].concat(), cursor)?);
+            parts.push(self.repeat(walk, body, &[each(lower), each(upper), each(&stretch)].concat(), &steady)?);
         }
         if !upper.is_empty() {
             parts.push(self.repeat(walk, body, &[each(lower), not_all(upper)?].concat(), &brief(cursor))?);
         }
         Some(Code::sequence(parts))
+    }
+
+    fn may_skip_a_store(&self, walk: Walk) -> bool {
+        let table = self.schedule.table;
+        let statements = table.statements(walk.tile).map(|placed| &table.nest.statements[placed.map.statement]);
+        statements.flat_map(|own| own.live_accesses(true)).any(|access| access.writes() && !access.is_certain(true))
     }
 
     /// One row of a partial register tile. Its cells stay in registers, so it is nearly as fast as a whole tile.

@@ -22,6 +22,7 @@ const COPY: &str = "%x = load double, ptr %q\n store double %x, ptr %p";
 const INTERCHANGED: &str = "(for 1 0 1 (for 0 0 1 0))";
 const JAMMED: &str = "(for 0 0 4 (for 1 0 1 (steady (copies 0 4 0))))";
 const HARDWARE: Hardware = Hardware {
+    has_slow_masked_stores: false,
     vector_bytes: 32,
     vector_registers: 16,
     is_wider_than_llvm: false,
