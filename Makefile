@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build install demo test corpus bench bench-loops bench-blas bench-costs bench-packages bench-lds bench-layout bench-openmp fuzz
+.PHONY: build install demo test test-python suite corpus bench bench-loops bench-blas bench-costs bench-packages bench-lds bench-layout bench-openmp fuzz
 
 build:
 	@scripts/install-packages build
@@ -29,6 +29,15 @@ test:
 	@scripts/install-packages build test
 	@scripts/install-ptxas
 	cargo test --workspace --locked
+
+test-python:
+	@scripts/install-packages python
+	scripts/test-python
+
+# Hard e-graphs for extractors, from the corpus. For OPTIONS, see `python3 scripts/suite.py --help`.
+suite: build
+	@scripts/install-packages corpus
+	python3 scripts/suite.py --eqopt "$(TARGET)/release/eqopt" --corpus "$(TARGET)/corpus" --output "$(TARGET)/suite" $(OPTIONS)
 
 # Takes some minutes. To run one check at a time, see `python3 scripts/corpus --help`.
 corpus: build

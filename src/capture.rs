@@ -2,6 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use eqopt_extract::compare::ModuleGraph;
+
 use crate::driver::{Optimizer, require_definition};
 use crate::engine::observer::Observer;
 use crate::error::Error;
@@ -33,6 +35,22 @@ impl Optimizer {
         let mut graphs = collector.graphs.into_inner().unwrap_or_else(PoisonError::into_inner);
         graphs.sort_by(|a, b| (a.round, &a.functions).cmp(&(b.round, &b.functions)));
         Ok(Capture { graphs, report })
+    }
+}
+
+/// The graphs that have a root, without a family's second round, which would count a function twice.
+impl From<Capture> for Vec<ModuleGraph> {
+    fn from(Capture { graphs, report }: Capture) -> Self {
+        let is_first =
+            |own: &CapturedGraph| report.rounds.iter().position(|round| round.family == own.family) == Some(own.round);
+        let kept = graphs.into_iter().filter(|own| is_first(own) && !own.graph.problem().roots().is_empty());
+        kept.map(|own| ModuleGraph {
+            function: own.functions.first().cloned().unwrap_or_default(),
+            family: own.family.to_owned(),
+            input_cost: own.input_cost(),
+            problem: own.graph.into_problem(),
+        })
+        .collect()
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
+use eqopt_extract as extract;
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 
@@ -15,7 +16,7 @@ use crate::engine::forced::ForcedSchedule;
 use crate::engine::options::Options;
 use crate::engine::shapes::BlockShape;
 use crate::error::Error;
-use crate::{extract, llvm};
+use crate::llvm;
 
 #[derive(clap::Args)]
 pub struct RuleArgs {
@@ -72,6 +73,27 @@ pub fn cost_model(name: &str) -> Result<CostModel, Error> {
 }
 
 #[derive(clap::Args)]
+pub struct GrowthArgs {
+    /// Let each graph of `scalar` and `loops` grow to this many nodes [default: by the size of the input]
+    #[arg(long, value_name = "N", help_heading = "Saturation")]
+    max_nodes: Option<usize>,
+    /// Apply the rules to each at most this many times [default: 12 for scalar, 48 for loops]
+    #[arg(long, value_name = "N", help_heading = "Saturation")]
+    max_iterations: Option<usize>,
+    /// Visit at most this many nodes of each while matching [default: by --max-nodes]
+    #[arg(long, value_name = "N", help_heading = "Saturation")]
+    max_steps: Option<usize>,
+}
+
+impl GrowthArgs {
+    pub fn apply(&self, options: &mut Options) {
+        options.max_nodes = self.max_nodes;
+        options.max_iterations = self.max_iterations;
+        options.max_steps = self.max_steps;
+    }
+}
+
+#[derive(clap::Args)]
 pub struct OptionArgs {
     #[command(flatten)]
     pub costs: CostArgs,
@@ -96,6 +118,8 @@ pub struct OptionArgs {
     /// Make the program report at exit how often each rescheduled nest ran its new code
     #[arg(long)]
     count_nests: bool,
+    #[command(flatten)]
+    growth: GrowthArgs,
     /// Make rescheduled loops print each statement instance and its scalars on standard error
     #[arg(long, help_heading = "Bisecting")]
     trace_statements: bool,
@@ -129,6 +153,7 @@ impl OptionArgs {
         options.count_nests = self.count_nests;
         options.only_functions = self.only_function.clone();
         options.max_rewrites = self.max_rewrites;
+        self.growth.apply(&mut options);
         options.inspection.verify_each = self.verify_each;
         options.inspection.print_after = self.print_after.clone();
         options.inspection.printer = Some(Arc::new(printer));

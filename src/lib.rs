@@ -36,12 +36,13 @@
 //! | Offer a candidate, or ask what was shown equal | [`scalar::FunctionGraph::add`] and what follows it | `candidates` |
 //! | Bring prices | [`CostModel::from_text`], [`CostModel::with_prices`] | `cost_model` |
 //! | Bring an extractor | [`extract::Extractor`], [`Options::extractor`] | `extractor` |
+//! | Grow larger graphs | [`Options::max_nodes`] and what follows it | |
 //! | Work on several threads | [`scalar::FunctionGraph`] is `Send`, and [`Optimizer`] is `Sync` | `threads` |
 //! | Find out why a rule did or did not fire | [`explain`] | |
 //! | Give a loop nest a schedule of your choice | [`ForcedSchedule`] | |
 //! | Find the bank conflicts of GPU kernels | [`banks`], [`BlockShape`] | |
 //! | Print or verify the module after each of the [`rounds`] | [`Options::inspection`] | |
-//! | Keep e-graphs, and compare extractors on them | [`capture`], [`compare`] | |
+//! | Keep e-graphs, and compare extractors or cost models on them | [`capture`], [`compare`] | |
 //!
 //! `cargo run --example NAME` runs an example. The library returns typed errors and prints nothing. It re-exports
 //! [`egg`] and [`inkwell`], so that their versions match.
@@ -58,10 +59,8 @@ mod driver;
 mod engine;
 mod error;
 pub mod explain;
-pub mod extract;
 mod families;
 mod gpu;
-mod html;
 mod ir;
 pub mod llvm;
 mod poly;
@@ -76,6 +75,8 @@ pub use driver::{Optimizer, RuleSet, rounds};
 pub use engine::forced::ForcedSchedule;
 pub use engine::options::{Inspection, Options};
 pub use engine::shapes::BlockShape;
+#[doc(inline)]
+pub use eqopt_extract as extract;
 pub use error::{Diagnostic, Error, FrameOverflow, ReachedVariable};
 pub use report::Report;
 pub use rules::{Rule, RuleKind};

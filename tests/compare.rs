@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::support::{Run, Scratch, eqopt, repository};
 
 /// Tree extraction pays 6.5, and sharing `product` makes that 4.
-const SHARED: &str = r#"{"nodes": {
+pub const SHARED: &str = r#"{"nodes": {
     "product": {"op": "mul", "children": [], "eclass": "p", "cost": 3},
     "scratch": {"op": "mul \"2\"", "eclass": "d", "cost": 3.5, "subsumed": false},
     "re\u0075se": {"op": "double", "children": ["product"], "eclass": "d"}
@@ -27,14 +27,14 @@ define i32 @f(i32 %x) {
 }"#;
 
 /// eqopt in a folder that holds `in.ll`.
-fn run(scratch: &Scratch, arguments: &str) -> Command {
+pub fn run(scratch: &Scratch, arguments: &str) -> Command {
     scratch.write("in.ll", MODULE);
     let mut command = eqopt();
     command.current_dir(scratch.folder()).args(arguments.split(' '));
     command
 }
 
-fn rows(json: &str) -> Vec<Value> {
+pub fn rows(json: &str) -> Vec<Value> {
     serde_json::from_str(json).unwrap()
 }
 
@@ -75,7 +75,7 @@ fn bad_graphs_name_the_file_and_the_node() {
         (r#""cost": 3}"#, r#""cost": null}"#, "root `p` has no finite term without the nodes that are subsumed"),
         (r#"["p", "d""#, r#"["product", "d""#, "root `product` is not a class"),
         ("[]", r#"["product"]"#, "root `p` has no finite term"),
-        ("3.5", "-1", "node `scratch` costs -1"),
+        ("3.5", "-1e101", "node `scratch` costs -1000"),
         ("3.5", "1e999", "node `scratch`: number out of range"),
         ("3.5", "NaN", "node `scratch`: expected value at line 3"),
         ("3.5", "true", "node `scratch`: invalid type"),
@@ -222,6 +222,70 @@ fn export_says_what_is_missing() {
 }
 
 #[test]
+fn a_whole_module_is_exported_to_files_with_safe_names() {
+    let scratch = Scratch::new();
+    let names = ["f", "F", "\"../f\"", &"long".repeat(100)];
+    let define = |name| format!("define i8 @{name}(i8 %x) {{ %y = mul i8 %x, 8 ret i8 %y }}\n");
+    scratch.write("many.ll", names.map(define).concat() + "define void @idle() { ret void }");
+    run(&scratch, "export many.ll -o graphs/all").succeeds();
+    let rows = rows(&run(&scratch, "compare graphs --extractors search --format json").succeeds());
+    let found = Vec::from_iter(rows.iter().map(|row| row["graph"].as_str().unwrap().trim_start_matches("graphs/all/")));
+    assert_eq!((found.len(), &found[..3]), (4, &["F.scalar.json", "___f.scalar.json", "f.scalar.2.json"][..]));
+    for arguments in ["export many.ll", "export many.ll -o -", "export many.ll -o one.json"] {
+        run(&scratch, arguments).fails_with(2);
+    }
+    assert!(run(&scratch, "export many.ll -o out --family lds").fails_with(1).contains("its graphs are: scalar"));
+}
+
+#[test]
+fn the_budgets_of_saturation_can_be_set() {
+    let scratch = Scratch::new();
+    let sum: String = (1..9).map(|n| format!("%s{n} = add i32 %s{}, %a{n}\n", n - 1)).collect();
+    let arguments: String = (1..9).map(|n| format!(", i32 %a{n}")).collect();
+    scratch.write("sum.ll", format!("define i32 @f(i32 %s0{arguments}) {{\n{sum} ret i32 %s8 }}"));
+    scratch.write("assoc.rules", "(equal regroup (add (add ?x ?y) ?z) (add ?x (add ?y ?z)))");
+    let grown = |limits: &str| {
+        let arguments = format!("sum.ll --rules assoc.rules -o /dev/null --report - {limits}");
+        let report: Value = serde_json::from_str(&run(&scratch, arguments.trim()).succeeds()).unwrap();
+        let function = &report["rounds"][0]["functions"][0];
+        (function["nodes"].as_u64().unwrap(), function["stop"].as_str().unwrap().to_owned())
+    };
+    let (usual, large) = (grown(""), grown("--max-nodes 5000"));
+    assert!(usual.0 < 700 && large.0 > 2 * usual.0 && large.1 == "node-limit", "{usual:?} {large:?}");
+    assert_eq!([grown("--max-iterations 1").1, grown("--max-steps 5").1], ["iteration-limit", "step-limit"]);
+    let compared =
+        run(&scratch, "compare sum.ll --rules assoc.rules --extractors tree --format json --max-nodes 30").succeeds();
+    assert!(rows(&compared)[0]["nodes"].as_u64() < Some(40));
+}
+
+#[test]
+fn each_cost_models_choice_is_priced_by_the_other_and_by_llc() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "two.ll",
+        "target triple = \"x86_64-linux-gnu\"
+        define i32 @same(i32 %x) { %y = add i32 %x, 0 ret i32 %y }
+        define i32 @other(i32 %x, i32 %y) { %z = mul i32 %x, 8 ret i32 %z }",
+    );
+    scratch.write("dear-shift.toml", "format = 1\n[scalar]\nshl = 50\n");
+    let arguments = "compare two.ll --cost speed --cost dear-shift.toml";
+    let rows = rows(&run(&scratch, &format!("{arguments} --choices --format json")).succeeds());
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["differs"])), [false, false, true, true]);
+    let cost = |row: usize, model: &str| rows[row]["cost_under"][model].as_f64().unwrap();
+    assert!(
+        cost(2, "speed") < cost(3, "speed") && cost(2, "dear-shift.toml") > 40.0 && cost(3, "dear-shift.toml") < 10.0
+    );
+    // `mov eax, edi` and `ret`.
+    assert_eq!(rows[0]["bytes"], 3);
+    let table = run(&scratch, arguments).succeeds();
+    assert!(
+        table.contains("cost_under_dear-shift.toml")
+            && table.contains("two.ll  other")
+            && !table.contains("two.ll  same")
+    );
+}
+
+#[test]
 fn cost_models_and_rule_sets_are_compared() {
     let scratch = Scratch::new();
     scratch.write("idle.rules", "(equal idle (sub ?x 0) ?x)");
@@ -269,8 +333,9 @@ fn a_users_extractor_joins_and_is_checked() {
     let comparison = Comparison::run(&cases, &[&Tree, &Idle, &Greedy], || ());
     assert!(comparison.failures[1].starts_with("g: idle: the extractor chose no node"));
     let summary = comparison.summary();
-    let [.., tree, greedy] = &summary[..] else { panic!("{summary:?}") };
-    assert_eq!((summary.len(), &tree.suite, tree.dag_cost, tree.best, greedy.best), (6, &None, 13.0, 0, 2));
+    let [.., tree, idle, greedy] = &summary[..] else { panic!("{summary:?}") };
+    assert_eq!((summary.len(), &tree.suite, tree.dag_cost, tree.best, greedy.best), (9, &None, 13.0, 0, 2));
+    assert_eq!((idle.graphs, idle.failed, comparison.to_table().matches(" wrong ").count()), (0, 2, 2));
     assert!((tree.mean_ratio.unwrap() - 6.5 / 4.0).abs() < 1e-9);
 }
 
@@ -281,5 +346,5 @@ fn names_stay_text_in_every_format() {
     assert!(comparison.to_csv().contains("\n\"'=a,\"\"<script>\u{1b}\",tree,6.5,"));
     assert!(!comparison.to_table().contains('\u{1b}'));
     let page = comparison.to_html();
-    assert_eq!(["<script>", "<b>", "<circle", "http"].map(|text| page.matches(text).count()), [1, 0, 1, 0]);
+    assert_eq!(["<script>", "<b>", "<figure>", "http"].map(|text| page.matches(text).count()), [1, 0, 1, 0]);
 }

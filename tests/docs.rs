@@ -28,8 +28,21 @@ echo '(refine mine (sub (add ?x ?y) ?y) ?x)' > mine.rules
 "#;
 
 /// A word that starts with one of these is a path from the root of the repository.
-const FOLDERS: [&str; 11] =
-    [".ci/", "benches/", "costs/", "docs/", "examples/", "fuzz/", "plugin/", "rules/", "scripts/", "src/", "tests/"];
+const FOLDERS: [&str; 13] = [
+    ".ci/",
+    "benches/",
+    "costs/",
+    "docs/",
+    "examples/",
+    "extract/",
+    "fuzz/",
+    "plugin/",
+    "python/",
+    "rules/",
+    "scripts/",
+    "src/",
+    "tests/",
+];
 
 /// Stands for the reader's own family in a path.
 const PLACEHOLDER: &str = "NAME";
@@ -162,7 +175,7 @@ fn the_paths_in_the_manual_exist() {
 
 #[test]
 fn the_pages_that_the_sources_name_exist() {
-    let sources = ["costs", "plugin/src", "rules", "scripts", "src"].into_iter().flat_map(files_under);
+    let sources = ["costs", "extract/src", "plugin/src", "rules", "scripts", "src"].into_iter().flat_map(files_under);
     assert_none(sources, |source| {
         let mut missing = missing_paths(&String::from_utf8_lossy(&fs::read(source).unwrap()));
         missing.retain(|path| path.starts_with("docs/"));

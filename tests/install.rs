@@ -24,7 +24,7 @@ fn does_the_main_job(prefix: &Path) {
 }
 
 /// Installs from `source`, and removes the folder `sources` before the first run.
-fn install(scratch: &Scratch, source: [&str; 2]) {
+fn install(scratch: &Scratch, source: &[&str]) {
     let mut cargo = building("cargo", &scratch.path("target"));
     cargo.args(["install", "--debug", "--locked", "eqopt"]).args(source).env("CARGO_INCREMENTAL", "0");
     cargo.arg("--root").arg(scratch.path("prefix")).succeeds();
@@ -50,11 +50,18 @@ fn make_installs_the_command_and_the_plugin() {
 fn cargo_installs_the_packaged_crate() {
     let scratch = Scratch::new();
     let (target, sources) = (scratch.path("target"), scratch.path("sources"));
-    building("cargo", &target).args(["package", "--locked", "--no-verify", "--allow-dirty"]).succeeds();
-    std::fs::create_dir(&sources).unwrap();
-    let package = target.join(concat!("package/eqopt-", env!("CARGO_PKG_VERSION"), ".crate"));
-    tool("tar").arg("-xf").arg(package).arg("--strip-components=1").current_dir(&sources).succeeds();
-    install(&scratch, ["--path", sources.to_str().unwrap()]);
+    let mut cargo = building("cargo", &target);
+    cargo
+        .args(["package", "--locked", "--no-verify", "--allow-dirty", "-p", "eqopt-extract", "-p", "eqopt"])
+        .succeeds();
+    for name in ["eqopt", "eqopt-extract"] {
+        let (package, folder) = (format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")), sources.join(name));
+        std::fs::create_dir_all(&folder).unwrap();
+        tool("tar").arg("-xf").arg(target.join(package)).arg("--strip-components=1").current_dir(folder).succeeds();
+    }
+    // The registry does not have this version of the extractors yet.
+    let patch = format!("--config=patch.crates-io.eqopt-extract.path={:?}", sources.join("eqopt-extract"));
+    install(&scratch, &["--path", sources.join("eqopt").to_str().unwrap(), &patch]);
 }
 
 #[test]
@@ -69,5 +76,5 @@ fn cargo_installs_from_git() {
         git.current_dir(repository("")).env("GIT_DIR", sources.join(".git")).env("GIT_WORK_TREE", repository(""));
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(step).succeeds();
     }
-    install(&scratch, ["--git", &format!("file://{}", sources.display())]);
+    install(&scratch, &["--git", &format!("file://{}", sources.display())]);
 }

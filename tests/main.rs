@@ -6,6 +6,7 @@ mod compare;
 mod discover;
 mod docs;
 mod explain;
+mod extract;
 mod files;
 mod globalize;
 mod gpu_model;

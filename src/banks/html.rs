@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use html_escape::encode_double_quoted_attribute as escape;
+
 use super::{ArrayProfile, Conflicts, Profile, Row};
-use crate::html::escape;
 
 /// Of a square in the drawing, in pixels.
 const SIDE: u32 = 18;

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use indexmap::IndexSet;
+use eqopt_extract::compare::{Case, Setting};
+use indexmap::{IndexMap, IndexSet};
 use inkwell::module::Module;
 
-use super::{Case, Setting};
+use super::choices::{Choices, Model};
 use crate::driver::{Optimizer, RuleSet};
 use crate::engine::options::Options;
 use crate::error::Error;
@@ -87,6 +88,21 @@ impl Lineup {
             cases.extend(group.cases(module, name, suite, &mut hints)?);
         }
         Ok(ModuleCases { cases, hints: hints.into_iter().collect() })
+    }
+
+    /// Optimizes a copy of `module` under each setting, and compares the cost models that have the same rules: whether
+    /// their code differs, what it costs under each of them, and how large `llc` makes it.
+    pub fn choices(&self, module: &Module<'_>, name: &str) -> Result<Choices, Error> {
+        let mut by_rules: IndexMap<&str, Vec<Model<'_>>> = IndexMap::new();
+        for group in &self.groups {
+            for Entrant { setting, optimizer, .. } in &group.entrants {
+                let model = Model { setting, chooser: optimizer, pricer: &group.idle };
+                by_rules.entry(&setting.rules).or_default().push(model);
+            }
+        }
+        let mut choices = Choices::default();
+        by_rules.values().try_for_each(|models| choices.add(module, name, models))?;
+        Ok(choices)
     }
 }
 

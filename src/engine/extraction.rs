@@ -1,9 +1,9 @@
 //! Handing a graph to an [`Extractor`]. An edge becomes a free node with one child.
 
 use egg::{Analysis, Id, Language};
+use eqopt_extract::{self as extract, ClassId, ExtractError, Extractor, LabelledGraph, NodeId, Problem, Solution};
 
 use super::graph::Graph;
-use crate::extract::{self, ClassId, ExtractError, Extractor, LabelledGraph, NodeId, Problem, Solution};
 
 /// A checked choice of one node for each class that the roots need.
 pub struct Extracted<'g, L: Language, N: Analysis<L>> {

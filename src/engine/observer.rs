@@ -1,9 +1,9 @@
 //! Watching the graphs of a run, to keep or to explain them.
 
 use egg::Id;
+use eqopt_extract::{LabelledGraph, NodeId, Solution};
 
 use super::trace::{GraphTrace, Nest};
-use crate::extract::{LabelledGraph, NodeId, Solution};
 use crate::llvm::Listing;
 
 /// Is told of graphs from any thread. Those of one function come in order.

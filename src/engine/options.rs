@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use eqopt_extract::{Extractor, default_extractor};
+
 use super::forced::ForcedSchedule;
+use super::graph::Budget;
 use super::shapes::BlockShape;
 use crate::cost::CostModel;
-use crate::extract::{Extractor, default_extractor};
 
 /// How an [`Optimizer`](crate::Optimizer) works. Start from [`Options::default`] and set fields.
 #[derive(Clone)]
@@ -34,6 +36,12 @@ pub struct Options {
     pub count_nests: bool,
     /// If not empty, only the functions with these names are optimized.
     pub only_functions: Vec<String>,
+    /// The most nodes that a graph of `scalar` or `loops` grows to. By default that follows from the input.
+    pub max_nodes: Option<usize>,
+    /// The most times that the rules are applied to such a graph.
+    pub max_iterations: Option<usize>,
+    /// The most nodes that matching visits in such a graph. By default that follows from the limit on nodes.
+    pub max_steps: Option<usize>,
     /// The most rule applications in one e-graph, for finding the one behind a wrong result.
     pub max_rewrites: Option<usize>,
     /// Told, from any thread, how many functions a round has finished and how many it has.
@@ -70,9 +78,26 @@ impl Default for Options {
             schedules: Vec::new(),
             count_nests: false,
             only_functions: Vec::new(),
+            max_nodes: None,
+            max_iterations: None,
+            max_steps: None,
             max_rewrites: None,
             progress: None,
             inspection: Inspection::default(),
+        }
+    }
+}
+
+impl Options {
+    /// A family's `usual` budget, with the user's limits in it.
+    pub(crate) fn budget(&self, usual: Budget) -> Budget {
+        let nodes = self.max_nodes.unwrap_or(usual.nodes);
+        let in_proportion = (usual.steps / usual.nodes.max(1)).saturating_mul(nodes).max(usual.steps);
+        Budget {
+            nodes,
+            iterations: self.max_iterations.unwrap_or(usual.iterations),
+            steps: self.max_steps.unwrap_or(in_proportion),
+            rewrites: self.max_rewrites.unwrap_or(usual.rewrites),
         }
     }
 }

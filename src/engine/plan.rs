@@ -7,11 +7,11 @@
 use std::collections::BTreeSet;
 
 use egg::{Analysis, Id, Language};
+use eqopt_extract::{ExtractError, Extractor};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extraction::Extracted;
 use super::graph::Graph;
-use crate::extract::{ExtractError, Extractor};
 
 /// The budget of a search, in e-nodes handed to the extractor and steps of pricing: so many for each
 /// root, within bounds. Past it, the best plan so far is kept.

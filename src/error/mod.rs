@@ -6,7 +6,7 @@ mod refusal;
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::extract::{ExtractError, JsonError};
+use eqopt_extract::{ExtractError, JsonError};
 
 pub use diagnostic::Diagnostic;
 pub(crate) use diagnostic::Source;

@@ -146,10 +146,9 @@ impl FunctionGraph {
 
     /// Grows the graph with the optimizer's scalar rules, until nothing is new or a budget ends.
     ///
-    /// Each call has a new budget of nodes, in proportion to the graph. The counts cover all calls.
+    /// Each call has a new budget of nodes, in proportion to the graph unless the options set one. The counts cover all calls.
     pub fn saturate(&mut self, optimizer: &Optimizer) -> Saturation {
-        let max_rewrites = optimizer.options.max_rewrites.unwrap_or(usize::MAX);
-        self.stages.saturate(optimizer.scalar_rules(), &self.module, max_rewrites);
+        self.stages.saturate(optimizer.scalar_rules(), &self.module, &optimizer.options);
         self.stages.lifted.graph.rebuild();
         self.stages.summary()
     }

@@ -56,7 +56,8 @@ pub fn lands_on(output: &Path, file: &Path) -> bool {
     fs::metadata(file).is_ok_and(|file| Identity::of_output(output) == Some(Identity::of(&file)))
 }
 
-fn refuse(message: String) -> ! {
+/// Ends the process for wrong usage.
+pub fn refuse(message: String) -> ! {
     terminal::error(message);
     std::process::exit(USAGE)
 }

@@ -3,23 +3,17 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use eqopt::cli::{CostArgs, JobArgs, RuleArgs};
 use eqopt::discover::{DEFAULT_STEPS, Discovery, Ending, Event, Findings, Limits};
 use eqopt::inkwell::context::Context;
 use eqopt::{Error, Options};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
 use crate::clashes::Job;
 use crate::files::{self, Pending};
+use crate::signals::{self, INTERRUPTED};
 use crate::{seconds, terminal};
-
-/// The status with which a shell reports Ctrl-C.
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,7 +60,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut limits = Limits::default();
     limits.steps = args.budget;
     limits.time = args.time_limit.map(|limit| limit.saturating_sub(start.elapsed()));
-    catch_signals(&limits.stop).map_err(|error| Error::Internal(error.to_string()))?;
+    signals::catch(&limits.stop).map_err(|error| Error::Internal(error.to_string()))?;
     let findings = discovery.run_with(&limits, |event, so_far| {
         bar.set_message(format!("{} in {} steps", count_of_rules(so_far), so_far.steps));
         bar.set_position(so_far.examined as u64);
@@ -87,15 +81,6 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         eprintln!("eqopt: discovery found {}. {}", count_of_rules(&findings), findings.extent());
     }
     Ok(if findings.ending == Some(Ending::Interrupted) { INTERRUPTED.into() } else { ExitCode::SUCCESS })
-}
-
-/// From now on a first signal sets `stop`, and a second ends the process.
-fn catch_signals(stop: &Arc<AtomicBool>) -> io::Result<()> {
-    for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())?;
-        flag::register(signal, stop.clone())?;
-    }
-    Ok(())
 }
 
 fn write(path: &Path, findings: &Findings) -> Result<(), Error> {

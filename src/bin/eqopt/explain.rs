@@ -1,14 +1,17 @@
 //! `eqopt explain`.
 
-use eqopt::Error;
 use eqopt::explain::Explanation;
 use eqopt::inkwell::context::Context;
+use eqopt::{Error, llvm};
 
 use crate::subject::Subject;
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The function, by its symbol or demangled
+    #[arg(long, value_name = "NAME")]
+    function: String,
     /// Tell only what became of this rule
     #[arg(long, value_name = "NAME")]
     rule: Option<String>,
@@ -23,7 +26,8 @@ pub fn run(args: &Args) -> Result<(), Error> {
         rules.get(name)?;
     }
     let context = Context::create();
-    let (module, function) = args.subject.read(&context)?;
+    let module = args.subject.read(&context)?;
+    let function = llvm::find_function(&module, &args.function)?;
     let explanation = Explanation::new(&rules, options, &module, &function)?;
     files::print(&match &args.rule {
         Some(name) => explanation.rule(name)?.to_string(),

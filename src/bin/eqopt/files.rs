@@ -1,10 +1,12 @@
-//! Reading modules and writing results, with `-` for the standard streams.
+//! Reading modules and graphs, and writing results, with `-` for the standard streams.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use eqopt::extract::LabelledGraph;
 use eqopt::inkwell::context::Context;
 use eqopt::inkwell::module::Module;
 use eqopt::{Error, llvm};
@@ -42,7 +44,8 @@ pub fn format_of<F: clap::ValueEnum>(path: &Path) -> Option<F> {
     F::from_str(path.extension()?.to_str()?, true).ok()
 }
 
-pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'ctx>, Error> {
+/// What to call an input, and its bytes.
+fn read(path: &Path) -> Result<(Cow<'_, str>, Vec<u8>), Error> {
     let name = if is_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
     let mut bytes = Vec::new();
     let read = if is_stream(path) {
@@ -51,6 +54,16 @@ pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'
         fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
     };
     read.map_err(|error| Error::io(&*name, error))?;
+    Ok((name, bytes))
+}
+
+pub fn read_graph(path: &Path, roots: &[String]) -> Result<LabelledGraph, Error> {
+    let (name, bytes) = read(path)?;
+    Ok(LabelledGraph::from_json_with_roots(&name, &bytes, &Vec::from_iter(roots.iter().map(String::as_str)))?)
+}
+
+pub fn read_module<'ctx>(context: &'ctx Context, path: &Path) -> Result<Module<'ctx>, Error> {
+    let (name, bytes) = read(path)?;
     let _guard = llvm::CrashGuard::new(&format!(
         "eqopt: error: {name}: LLVM's reader crashed; the file is corrupt or nested too deeply\n"
     ));

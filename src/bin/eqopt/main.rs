@@ -1,15 +1,18 @@
 //! The `eqopt` command: a thin user of the library.
 
 mod banks;
+mod budget;
 mod clashes;
 mod compare;
 mod discover;
 mod explain;
 mod export;
+mod extract;
 mod files;
 mod optimize;
 mod prove;
 mod seconds;
+mod signals;
 mod subject;
 mod terminal;
 
@@ -37,6 +40,7 @@ const EXAMPLES: &str = "Examples:
   eqopt discover out.bc -o found.rules        search for rules that are missing
   eqopt explain in.ll --function f --rule r   see what a rule did, or why it did nothing
   eqopt banks kernels.bc                      find the bank conflicts of GPU kernels
+  eqopt extract graph.json --time-limit 10    print the cheapest term of any e-graph
   eqopt compare graphs/ --format html         compare the extractors";
 
 /// An equality-saturation optimizer for LLVM 22 IR.
@@ -65,11 +69,13 @@ enum Command {
     Discover(discover::Args),
     /// Show the rules behind a function's changes, or why a rule did nothing
     Explain(explain::Args),
-    /// Write a function's saturated e-graph as JSON or DOT
+    /// Write the saturated e-graphs of a module or a function, as JSON or DOT
     Export(export::Args),
     /// Show the bank conflicts of GPU kernels, now and in the layouts that they would get
     Banks(banks::Args),
-    /// Compare extractors on modules and e-graphs
+    /// Print the cheapest term of an e-graph, with its cost and a lower bound
+    Extract(extract::Args),
+    /// Compare extractors and cost models on modules and e-graphs
     Compare(compare::Args),
     /// Print a cost model as a file that --cost accepts
     Costs(CostArgs),
@@ -89,6 +95,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         None => optimize::run(&cli.optimize)?,
         Some(Command::Prove(args)) => return prove::run(&args),
         Some(Command::Compare(args)) => return compare::run(&args),
+        Some(Command::Extract(args)) => return extract::run(&args),
         Some(Command::Discover(args)) => return discover::run(&args),
         Some(Command::Explain(args)) => explain::run(&args)?,
         Some(Command::Banks(args)) => banks::run(&args)?,

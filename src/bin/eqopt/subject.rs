@@ -1,11 +1,11 @@
-//! The function that `explain` and `export` look at, and how it is to be optimized.
+//! The module that `explain` and `export` look at, and how it is to be optimized.
 
 use std::path::PathBuf;
 
+use eqopt::Error;
 use eqopt::cli::{OptionArgs, RuleArgs};
 use eqopt::inkwell::context::Context;
 use eqopt::inkwell::module::Module;
-use eqopt::{Error, llvm};
 
 use crate::files;
 
@@ -14,9 +14,6 @@ pub struct Subject {
     /// The module, as bitcode or text; `-` is standard input
     #[arg(value_name = "IN")]
     pub input: PathBuf,
-    /// The function, by its symbol or demangled
-    #[arg(long, value_name = "NAME")]
-    pub function: String,
     /// First run the few LLVM passes that raw front-end IR needs
     #[arg(long)]
     prepare: bool,
@@ -27,12 +24,11 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// The module, and the function's symbol.
-    pub fn read<'ctx>(&self, context: &'ctx Context) -> Result<(Module<'ctx>, String), Error> {
+    pub fn read<'ctx>(&self, context: &'ctx Context) -> Result<Module<'ctx>, Error> {
         let module = files::read_module(context, &self.input)?;
         if self.prepare {
             self.options.prepare(&module)?;
         }
-        llvm::find_function(&module, &self.function).map(|symbol| (module, symbol))
+        Ok(module)
     }
 }

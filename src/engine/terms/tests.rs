@@ -1,6 +1,7 @@
+use eqopt_extract::Greedy;
+
 use super::*;
 use crate::engine::graph::Budget;
-use crate::extract::Greedy;
 use crate::report::Stop;
 use crate::rules::parse_for_test;
 

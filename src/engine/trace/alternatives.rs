@@ -4,11 +4,11 @@
 //! again. So an operand that is computed anyway costs it nothing, as in extraction.
 
 use egg::{Analysis, Id, Language};
+use eqopt_extract::{ClassId, NodeId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::extraction::{Choice, Extracted};
-use crate::extract::{ClassId, NodeId};
 
 /// A sweep settles one more level of the graph at least, and most settle many.
 const MAX_SWEEPS: usize = 64;

@@ -10,13 +10,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use egg::{Analysis, Id, Language};
+use eqopt_extract::ClassId;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extraction::Extracted;
 use super::graph::Graph;
 use super::journal::{Application, MatchRecord, Miss};
-use crate::extract::ClassId;
 use crate::report::Stop;
 use crate::rules::Rule;
 use alternatives::{Alternatives, Variant};

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use egg::Id;
+use eqopt_extract::Tree;
 
 use super::account::summary;
 use super::budget::{Allowance, steps_per_node};
@@ -25,7 +26,6 @@ use crate::engine::forced::ForcedSchedule;
 use crate::engine::graph::Budget;
 use crate::engine::structural::Search;
 use crate::engine::terms::TermRules;
-use crate::extract::Tree;
 use crate::poly::isl::Isl;
 use crate::report::{FunctionReport, Stop};
 
@@ -156,7 +156,8 @@ impl NestSearch<'_> {
     }
 
     fn saturate(&mut self, lifted: &mut Lifted<'_>, prospects: &Prospects) -> Stop {
-        let saturation = lifted.saturate(self.rules, Budget { nodes: prospects.nodes, ..BUDGET });
+        let budget = self.context.options.budget(Budget { nodes: prospects.nodes, ..BUDGET });
+        let saturation = lifted.saturate(self.rules, budget);
         let stop = saturation.stop;
         self.report.saturation.absorb(saturation);
         self.allowance.spend(lifted.graph.size() * steps_per_node(lifted.theory.table.nest));

@@ -83,7 +83,7 @@ impl Rewriter for Scalar {
             if let Some(subject) = context.subject_among(&[&function.name]) {
                 stages.lifted.start_journal(&subject.listing);
             }
-            stages.saturate(self, module, context.max_rewrites());
+            stages.saturate(self, module, context.options);
             stages.lower(module, function, &prices, context).map(Some)
         })
     }

@@ -14,6 +14,7 @@ use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::Loops;
 use crate::engine::context::{Context, Outcome};
 use crate::engine::graph::Budget;
+use crate::engine::options::Options;
 use crate::error::Error;
 use crate::ir::{Function, Module};
 use crate::report::{FunctionReport, Saturation, Stop};
@@ -35,7 +36,7 @@ impl Stages {
         let lifted = Lifted::new(module, function, &analyses.known(), analyses.dominators());
         let (loops, scopes) = (analyses.loops().clone(), Scopes::new(analyses.points().clone()));
         let input_nodes = lifted.graph.size();
-        let budget = saturate::budget(input_nodes, usize::MAX);
+        let budget = saturate::budget(input_nodes);
         Self { lifted, loops, scopes, input_nodes, stop: Stop::Saturated, budget }
     }
 
@@ -43,8 +44,8 @@ impl Stages {
         Editor { graph: &mut self.lifted.graph, scopes: &mut self.scopes, layout: &module.layout }
     }
 
-    pub fn saturate(&mut self, rules: &Scalar, module: &Module, max_rewrites: usize) {
-        self.budget = saturate::budget(self.lifted.graph.size(), max_rewrites);
+    pub fn saturate(&mut self, rules: &Scalar, module: &Module, options: &Options) {
+        self.budget = options.budget(saturate::budget(self.lifted.graph.size()));
         let (layout, budget) = (&module.layout, &self.budget);
         let mut run_egg_rules = |graph: &mut ScalarGraph, view: &View, steps: &mut usize| {
             rules.egg_rules.first()?;

@@ -27,9 +27,9 @@ const KNOWN_CONSTANT: &str = "known-constant";
 const KNOWN_EQUAL: &str = "known-equal";
 
 /// Larger budgets slow the few functions that never saturate, and gain next to nothing in them.
-pub fn budget(input_nodes: usize, rewrites: usize) -> Budget {
+pub fn budget(input_nodes: usize) -> Budget {
     let nodes = 3 * input_nodes + 600;
-    Budget { nodes, iterations: 12, steps: 400 * nodes, rewrites }
+    Budget { nodes, iterations: 12, steps: 400 * nodes, rewrites: usize::MAX }
 }
 
 /// Runs first in each iteration, with the steps that are left, and may end saturation.
