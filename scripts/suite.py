@@ -12,7 +12,7 @@ from pathlib import Path
 from corpus.modules import Corpus
 from corpus.tools import REPOSITORY, Failure, run
 
-PROJECTS = ("zlib", "bzip2", "lz4", "zstd", "lua")
+PROJECTS = ("zlib", "bzip2", "lz4", "zstd", "lua", "tree-sitter", "regex-syntax", "sqlite")
 RULES = f"scalar,{REPOSITORY / 'benches/suite.rules'}"
 GRADES = {
     "easy": "greedy is within 1% of the optimum, which search proves",
@@ -20,7 +20,7 @@ GRADES = {
     "hard": "search proves it only with the longer budget",
     "open": "it stays unproved",
 }
-LEAST_NODES = 200
+LEAST_NODES = 100
 MISS = 1.01
 
 

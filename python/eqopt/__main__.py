@@ -14,20 +14,20 @@ from eqopt._extraction import Extraction
 from eqopt._graph import Graph
 
 
-def load(source: str, is_pickled: bool) -> Function:
-    function: Function
-    if is_pickled:
-        with open(source, "rb") as file:
-            sys.path[:] = pickle.load(file)
-            function = pickle.load(file)
-        return function
+def unpickled(path: str) -> Function:
+    with open(path, "rb") as file:
+        sys.path[:] = pickle.load(file)
+        function: Function = pickle.load(file)
+    return function
+
+
+def defined(source: str) -> Function:
     path, _, name = source.rpartition(":")
     sys.path.insert(0, str(Path(path).parent))
-    names = runpy.run_path(path) if path else {}
-    if name not in names:
+    functions: dict[str, Function] = runpy.run_path(path) if path else {}
+    if name not in functions:
         sys.exit(f"`{source}` is not FILE:FUNCTION, for a function that the file defines")
-    function = names[name]
-    return function
+    return functions[name]
 
 
 def main() -> None:
@@ -39,7 +39,7 @@ def main() -> None:
     with os.fdopen(os.dup(sys.stdout.fileno()), "w") as output:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         sys.stdout = sys.stderr
-        function = load(arguments.source, arguments.pickled)
+        function = (unpickled if arguments.pickled else defined)(arguments.source)
         graph = Graph.from_json(sys.stdin.buffer.read())
         # Reading the graph into Python is not the extractor's time.
         _ = graph.classes

@@ -88,7 +88,9 @@ impl Worker for Relaxation {
                     self.phase = Phase::Solving { iterations };
                 }
                 Phase::Solving { iterations: 0 } => {
-                    progress.raise(self.program.bound(problem, 1.0).0);
+                    let (bound, cost) = (self.program.bound(problem, 1.0).0, progress.best.dag_cost());
+                    debug_assert!(bound <= cost + 1e-6 * (cost - 2.0 * problem.floor()).max(self.program.unit()));
+                    progress.raise(bound);
                     self.runs += 1;
                     self.phase = Phase::ascending(problem, &self.program);
                 }
