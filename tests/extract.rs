@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::compare::{SHARED, rows, run};
-use crate::support::{Run, Scratch, tool};
+use crate::support::{Run, Scratch};
 
 fn with_graph(graph: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -116,13 +116,13 @@ fn eventually(holds: impl Fn() -> bool) -> bool {
 }
 
 #[test]
-fn ctrl_c_ends_the_programs_too() {
+fn a_program_ends_with_the_command_however_that_ends() {
     let scratch = with_graph(SHARED);
     let mut command = run(&scratch, "compare g.json --time-limit 600 --external");
     let mut eqopt =
         command.arg("slow=sh -c 'echo $$ > id; mv id child; sleep 600'").stdout(Stdio::null()).spawn().unwrap();
     assert!(eventually(|| scratch.path("child").exists()));
-    tool("bash").args(["-c", &format!("kill -INT {}", eqopt.id())]).succeeds();
-    assert_eq!(eqopt.wait().unwrap().code(), Some(130));
+    eqopt.kill().unwrap();
+    eqopt.wait().unwrap();
     assert!(has_ended(&scratch.read("child")));
 }

@@ -118,9 +118,12 @@ pub fn check(problem: &Problem, selection: &Selection) -> Result<Solution, Extra
 fn believed(bound: f64, cost: f64, magnitude: f64) -> Result<f64, ExtractError> {
     // Sums in different orders drift apart by more than single comparisons do.
     const DRIFT: f64 = 1e-9;
+    // Where large costs cancel, that much would hide a real gap.
+    let (excess, shortfall) =
+        (magnitude.min(f64::MAX) * DRIFT, cost.abs() * DRIFT + magnitude.min(f64::MAX) * f64::EPSILON);
     match bound.min(f64::MAX) {
         _ if bound.is_nan() => Err(ExtractError::FalseBound { bound, cost }),
-        bound if (bound - cost).abs() <= magnitude.min(f64::MAX) * DRIFT => Ok(cost),
+        bound if (-shortfall..=excess).contains(&(bound - cost)) => Ok(cost),
         bound if bound < cost => Ok(bound),
         bound => Err(ExtractError::FalseBound { bound, cost }),
     }

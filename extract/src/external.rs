@@ -43,13 +43,17 @@ pub struct External {
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `choices`")]
 struct Answer {
-    choices: IndexMap<String, String>,
+    choices: IndexMap<String, Option<String>>,
     lower_bound: Option<f64>,
     seconds: Option<f64>,
 }
 
-/// Ends a program, and all that it has started, when it goes out of scope.
-struct Running(Child);
+/// A program that ends, with all that it has started, when this goes out of scope or our own process ends in any way.
+struct Running {
+    program: Child,
+    /// It leads the program's process group, and kills that once its input is closed.
+    watchdog: Option<Child>,
+}
 
 impl External {
     /// No shell sees the `arguments`. Of the `budget`, the time and the interrupt count. The default is ten seconds.
@@ -76,16 +80,14 @@ impl External {
         let (mut command, limit) = (Command::new(&self.program), self.budget.time_or_default());
         command.args(&self.arguments).env("EQOPT_TIME_LIMIT", limit.as_secs_f64().to_string());
         command.stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
 
         let after = limit.saturating_add(GRACE + GRACE_PER_NODE * problem.node_count() as u32);
         let failed = |reason: &str| Ok(Err(ExtractError::Failed { reason: reason.to_owned() }));
-        let (mut running, start) = (Running(command.spawn()?), Instant::now());
+        let (mut running, start) = (Running::start(command)?, Instant::now());
         let status = loop {
             if output.metadata()?.len().max(errors.metadata()?.len()) > most_bytes {
                 return failed("it wrote far more than any answer needs, and was stopped");
-            } else if let Some(status) = running.0.try_wait()? {
+            } else if let Some(status) = running.program.try_wait()? {
                 break status;
             } else if self.budget.interrupt.load(Ordering::Relaxed) {
                 return failed("it was interrupted");
@@ -118,15 +120,31 @@ impl Extractor for External {
     }
 }
 
+impl Running {
+    #[cfg(unix)]
+    fn start(mut command: Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "trap '' HUP INT QUIT TERM; read line; kill -s KILL 0"]).process_group(0);
+        let mut watchdog = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let program =
+            command.process_group(watchdog.id().cast_signed()).spawn().inspect_err(|_| _ = watchdog.wait())?;
+        Ok(Self { program, watchdog: Some(watchdog) })
+    }
+
+    #[cfg(not(unix))]
+    fn start(mut command: Command) -> io::Result<Self> {
+        Ok(Self { program: command.spawn()?, watchdog: None })
+    }
+}
+
 impl Drop for Running {
     fn drop(&mut self) {
-        #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-        }
-        _ = self.0.kill();
-        _ = self.0.wait();
+        // Waiting closes its input.
+        _ = self.watchdog.as_mut().map(Child::wait);
+        _ = self.program.kill();
+        _ = self.program.wait();
     }
 }
 
@@ -146,7 +164,7 @@ fn read_answer(problem: &Problem, bytes: &[u8]) -> Result<Selection, String> {
     let classes: FxHashMap<_, _> = problem.classes().map(|class| (problem.class_name(class), class)).collect();
     let nodes: FxHashMap<_, _> = problem.nodes().map(|node| (problem.node_name(node), node)).collect();
     let mut selection = Selection::new(problem).with_lower_bound(answer.lower_bound.unwrap_or(problem.floor()));
-    for (class, node) in &answer.choices {
+    for (class, node) in answer.choices.iter().filter_map(|(class, node)| Some((class, node.as_ref()?))) {
         let class = classes.get(class.as_str()).ok_or_else(|| format!("`{class}` is not a class"))?;
         selection.choose(*class, *nodes.get(node.as_str()).ok_or_else(|| format!("`{node}` is not a node"))?);
     }

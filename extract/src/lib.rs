@@ -113,6 +113,7 @@ pub fn by_name(name: &str) -> Option<Arc<dyn Extractor>> {
 pub fn by_name_within(name: &str, budget: &Budget) -> Option<Arc<dyn Extractor>> {
     match name {
         "search" if budget.steps.is_some() || budget.time.is_some() => Some(Arc::new(Search.within(budget.clone()))),
+        "search" => Some(Arc::new(search::Interruptible(budget.clone()))),
         "exact" => Some(Arc::new(Exact::within(budget.clone()))),
         name => by_name(name),
     }

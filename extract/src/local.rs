@@ -161,7 +161,7 @@ fn recombine(problem: &Problem, parents: [&Solution; 2], meter: &mut Meter<'_>) 
         builder.add_node(problem.class_of(node), problem.cost(node), problem.children(node).iter().copied());
     }
     problem.roots().iter().for_each(|&root| builder.add_root(root));
-    let union = builder.build()?;
+    let union = builder.build_derived();
     meter.spend(REDUCTION_STEPS * nodes.len());
     let mut allowance = meter.beside(RECOMBINATION_STEPS * nodes.len());
     let answer = Session::start(&union, &mut allowance)?.finish();

@@ -149,6 +149,11 @@ impl ProblemBuilder {
     /// Finishes the problem, unless it names a class that does not exist or has an invalid cost.
     pub fn build(self) -> Result<Problem, ExtractError> {
         self.validate()?;
+        Ok(self.build_derived())
+    }
+
+    /// For a problem made from a valid one, whose costs may be sums beyond what a user may give.
+    pub(crate) fn build_derived(self) -> Problem {
         let Self { class_count, nodes, children, mut roots } = self;
 
         let mut is_root: IndexVec<ClassId, bool> = index_vec![false; class_count];
@@ -172,7 +177,7 @@ impl ProblemBuilder {
         if has_rewards {
             problem.floor = problem.classes().map(|class| problem.least_cost(class).min(0.0)).sum();
         }
-        Ok(problem)
+        problem
     }
 
     fn validate(&self) -> Result<(), ExtractError> {

@@ -270,7 +270,7 @@ impl Graph {
                 }
                 self.forced[class].then(|| builder.add_root(numbers[class]));
             }
-            Part { problem: builder.build().expect("a part of a valid problem is valid"), origins }
+            Part { problem: builder.build_derived(), origins }
         };
         classes.chunk_by(|a, b| labels[a.index()] == labels[b.index()]).map(part).collect()
     }

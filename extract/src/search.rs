@@ -9,6 +9,8 @@ use crate::{Anytime, Budget, ExtractError, Extractor, Problem, Selection};
 const BASE_STEPS: usize = 1_000_000;
 const STEPS_PER_NODE: usize = 1_000;
 const MAX_STEPS: usize = 100_000_000;
+/// Branching alone does little with negative costs, so those get up to this many more, for the other methods.
+const MAX_REWARD_STEPS: usize = 20_000_000;
 
 /// Usually finds the lowest DAG cost and proves it, in a small multiple of [`Greedy`]'s time.
 ///
@@ -32,14 +34,31 @@ impl Extractor for Search {
     }
 
     fn extract(&self, problem: &Problem) -> Result<Selection, ExtractError> {
-        let steps = default_steps(problem);
-        let mut session = Session::start(problem, &mut Meter::new(steps))?;
-        // Branching alone does little with negative costs.
-        if problem.has_rewards() {
-            improve(&mut session, &Budget::default(), &mut Meter::new(4 * steps), |_| ())?;
-        }
-        Ok(session.finish())
+        search(problem, &mut Meter::new(usize::MAX))
     }
+}
+
+/// [`Search`], which heeds the interrupt of a budget without limits.
+pub(crate) struct Interruptible(pub Budget);
+
+impl Extractor for Interruptible {
+    fn name(&self) -> &str {
+        Search.name()
+    }
+
+    fn extract(&self, problem: &Problem) -> Result<Selection, ExtractError> {
+        search(problem, &mut self.0.meter())
+    }
+}
+
+fn search(problem: &Problem, meter: &mut Meter<'_>) -> Result<Selection, ExtractError> {
+    let steps = default_steps(problem);
+    let mut session = meter.lend(steps, |meter| Session::start(problem, meter))?;
+    if problem.has_rewards() {
+        let steps = (4 * steps).min(MAX_REWARD_STEPS);
+        meter.lend(steps, |meter| improve(&mut session, &Budget::default(), meter, |_| ()))?;
+    }
+    Ok(session.finish())
 }
 
 pub(crate) fn default_steps(problem: &Problem) -> usize {

@@ -296,6 +296,28 @@ fn a_reward_counts_only_where_a_root_reaches_it() {
 }
 
 #[test]
+fn costs_that_cancel_do_not_hide_a_gap() {
+    let nodes: &[Node] = &[(0, 5.0, &[]), (1, 4.0, &[]), (1, 1.0, &[0]), (2, 1e10, &[]), (3, -1e10, &[])];
+    let problem = build(4, nodes, &[0, 1, 2, 3]).unwrap();
+    let claim = check(&problem, &Tree.extract(&problem).unwrap().with_lower_bound(6.0)).unwrap();
+    assert_eq!((claim.dag_cost(), claim.lower_bound()), (9.0, 6.0));
+}
+
+#[test]
+fn the_least_costs_can_be_folded_together() {
+    let nodes: &[Node] =
+        &[(0, -1e100, &[1, 2]), (0, 0.0, &[3]), (1, -1e100, &[]), (2, 0.0, &[3]), (2, 1.0, &[]), (3, -1.0, &[])];
+    assert_eq!(solve(&Search, &build(4, nodes, &[0]).unwrap()).unwrap().dag_cost(), -2e100);
+}
+
+#[test]
+fn a_wide_node_above_a_reward_is_extracted() {
+    let leaves = Vec::from_iter(1..200_000);
+    let nodes = Vec::from_iter(leaves.iter().map(|&leaf| (leaf, -1.0, &[][..])).chain([(0, 0.0, &leaves[..])]));
+    assert_eq!(solve(&Tree, &build(200_000, &nodes, &[0]).unwrap()).unwrap().dag_cost(), -199_999.0);
+}
+
+#[test]
 fn a_deep_or_shared_term_is_written_in_linear_size() {
     let chain = Vec::from_iter((1..5_000).map(|class| [class - 1; 2]));
     for arity in [1, 2] {

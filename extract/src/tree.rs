@@ -42,9 +42,10 @@ pub(crate) fn cheapest_trees(problem: &Problem) -> Result<AcyclicSelection<'_>, 
 
 /// Reconsiders each class under its true costs, after the classes that it may need, as far as cycles allow that.
 fn collect_rewards(problem: &Problem, chosen: &mut AcyclicSelection<'_>) {
-    let edges = problem.nodes().flat_map(|node| problem.children(node).iter().map(move |&child| (node, child)));
-    let usable = edges.filter(|&(node, _)| chosen.can_build(node));
-    let found = components(problem.class_count(), usable.map(|(node, child)| (problem.class_of(node), child)));
+    let usable = problem.nodes().filter(|&node| chosen.can_build(node));
+    let edges =
+        usable.flat_map(|node| problem.children(node).iter().map(move |&child| (problem.class_of(node), child)));
+    let found = components(problem.class_count(), edges);
     let mut ranks: IndexVec<ClassId, usize> = index_vec![0; problem.class_count()];
     for (rank, component) in found.iter().enumerate() {
         component.iter().for_each(|&class| ranks[class] = rank);

@@ -101,6 +101,8 @@ def compare(
         entrants: dict[str, list[str]] = {}
         for index, extractor in enumerate(extractors):
             name, command = _entrant(extractor, Path(folder, str(index)))
+            if name in entrants and callable(extractor):
+                name = f"{name}#{index + 1}"
             if name in entrants:
                 raise ValueError(f"two extractors are called `{name}`")
             entrants[name] = command

@@ -3,7 +3,6 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, io};
@@ -22,7 +21,7 @@ use walkdir::WalkDir;
 use crate::budget::BudgetArgs;
 use crate::clashes::{self, Job};
 use crate::files::{self, Pending};
-use crate::{signals, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -138,12 +137,6 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         .reading(args.cost.iter().filter_map(|name| cli::cost_file(name)))
         .writing("-o", &args.output);
 
-    // Programs are in process groups of their own, which Ctrl-C does not reach.
-    if !args.external.is_empty() {
-        signals::catch(&budget.interrupt).map_err(|error| Error::Internal(error.to_string()))?;
-    }
-    let is_interrupted = || budget.interrupt.load(Ordering::Relaxed);
-
     // A file counts as one graph until it is read.
     let bar = terminal::progress(paths.len(), "comparing");
     bar.enable_steady_tick(Duration::from_millis(250));
@@ -157,11 +150,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         comparison.failures.extend(failure);
         (comparison, choices.rows)
     };
-    let parts: Vec<_> = paths.into_par_iter().with_max_len(1).filter(|_| !is_interrupted()).map(compare).collect();
+    let parts: Vec<_> = paths.into_par_iter().with_max_len(1).map(compare).collect();
     bar.finish_and_clear();
-    if is_interrupted() {
-        return Ok(signals::INTERRUPTED.into());
-    }
 
     let (comparisons, rows): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
     let (comparison, mut choices) = (Comparison::from_iter(comparisons), Choices::default());
