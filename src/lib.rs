@@ -31,6 +31,7 @@
 //! | Optimize it | [`Optimizer::run`], which gives a [`Report`] | `optimize` |
 //! | Lift one function and look at its e-graph | [`scalar::Snapshot`], [`scalar::FunctionGraph`] | `inspect` |
 //! | Add rules from text, and prove them | [`RuleSet::add_text`], [`prove`] | `text_rules` |
+//! | Check that one function refines another | [`verify`] | |
 //! | Find the rules that some modules lack | [`discover::Discovery`] | `discover` |
 //! | Add an [`egg::Rewrite`] | [`RuleSet::add_rewrite`] | `egg_rewrites` |
 //! | Offer a candidate, or ask what was shown equal | [`scalar::FunctionGraph::add`] and what follows it | `candidates` |
@@ -69,6 +70,7 @@ pub mod report;
 mod rules;
 pub mod scalar;
 mod smt;
+pub mod verify;
 
 pub use cost::CostModel;
 pub use driver::{Optimizer, RuleSet, rounds};

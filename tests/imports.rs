@@ -13,7 +13,7 @@ use syn::visit::{self, Visit};
 /// Each imports only from those before it.
 const LAYERS: &[&str] = &[
     "ir", "error", "report", "analysis", "gpu", "poly", "smt", "cost", "rules", "llvm", "engine", "families", "driver",
-    "banks", "capture", "explain", "compare", "scalar", "prove", "discover", "cli",
+    "banks", "capture", "explain", "compare", "scalar", "prove", "verify", "discover", "cli",
 ];
 
 type Name = Vec<String>;

@@ -21,3 +21,4 @@ mod prove;
 mod refinement;
 mod released;
 mod support;
+mod verify;

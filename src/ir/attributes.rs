@@ -100,6 +100,14 @@ impl MemoryEffects {
         self.0 & Self::WRITES == 0
     }
 
+    pub fn may_read(self) -> bool {
+        self.0 & !Self::WRITES != 0
+    }
+
+    pub fn on_arguments(self) -> Self {
+        Self(self.0 & Self::ARGUMENTS)
+    }
+
     /// What it allows of the memory that has no kind of its own, which is where globals are.
     pub fn on_globals(self) -> Self {
         Self(self.0 & Self::OTHER)

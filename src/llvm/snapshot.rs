@@ -33,6 +33,8 @@ pub(crate) struct Snapshot<'m> {
     pub(super) constants: IndexVec<ConstId, LLVMValueRef>,
     pub(super) types: IndexVec<TypeId, LLVMTypeRef>,
     pub(super) nodes: Vec<LLVMMetadataRef>,
+    /// The attributes of the calls that were read as operations, where they qualify a value.
+    pub intrinsic_attributes: FxHashMap<(FuncId, InstId), Arc<Attributes>>,
     borrow: PhantomData<&'m ()>,
 }
 
@@ -61,6 +63,7 @@ impl<'m> Snapshot<'m> {
                 constants: IndexVec::new(),
                 types: IndexVec::new(),
                 nodes: Vec::new(),
+                intrinsic_attributes: FxHashMap::default(),
                 borrow: PhantomData,
             },
             constants: FxHashMap::default(),
@@ -88,6 +91,23 @@ impl<'m> Snapshot<'m> {
 
     pub fn taken(&self) -> &ir::Module {
         &self.taken
+    }
+
+    /// The elements of each array or vector that LLVM keeps as plain data, unless it has more than `most`.
+    pub fn packed_data(&self, most: u32) -> FxHashMap<ConstId, Vec<u128>> {
+        // SAFETY: the constants are alive, and an index beyond the last element gives null.
+        let elements = |constant: LLVMValueRef| unsafe {
+            if LLVMIsAConstantDataSequential(constant).is_null() || !LLVMGetAggregateElement(constant, most).is_null() {
+                return None;
+            }
+            let all = (0..most).map(|index| LLVMGetAggregateElement(constant, index)).take_while(|own| !own.is_null());
+            let bits = |element| {
+                let mut words = [0; 2];
+                shim::eqopt_literal_bits(element, &mut words).then(|| u128::from(words[1]) << 64 | u128::from(words[0]))
+            };
+            all.map(bits).collect()
+        };
+        self.constants.iter_enumerated().filter_map(|(id, &constant)| Some((id, elements(constant)?))).collect()
     }
 
     /// A copy to edit.

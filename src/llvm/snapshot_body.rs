@@ -55,6 +55,12 @@ impl Reader<'_> {
                 blocks: blocks.iter().enumerate().map(|(id, &block)| (block, id.into())).collect(),
             };
             read.insts = insts.iter().enumerate().map(|(id, &inst)| self.inst(id.into(), inst, &locals)).collect();
+            for ((own, inst), &call) in read.insts.iter_enumerated().zip(&insts) {
+                if inst.opcode().is_some_and(Opcode::is_intrinsic) && inst.flags.contains(Flags::ANNOTATED) {
+                    let attributes = self.attributes(call, LLVMGetNumArgOperands(call));
+                    self.snapshot.intrinsic_attributes.insert((id, own), attributes);
+                }
+            }
             let mut first = 0;
             for block in blocks {
                 let last = LLVMGetLastInstruction(block);

@@ -15,6 +15,7 @@ mod seconds;
 mod signals;
 mod subject;
 mod terminal;
+mod verify;
 
 use std::process::ExitCode;
 use std::sync::LazyLock;
@@ -37,6 +38,7 @@ const EXAMPLES: &str = "Examples:
   eqopt raw.bc --prepare -o out.bc            optimize a front end's output
   eqopt in.ll -S --rules default,mine.rules   add your own rules, and print the result
   eqopt prove mine.rules                      learn whether they are true
+  eqopt verify old.ll new.ll                  learn whether a rewritten function is right
   eqopt discover out.bc -o found.rules        search for rules that are missing
   eqopt explain in.ll --function f --rule r   see what a rule did, or why it did nothing
   eqopt banks kernels.bc                      find the bank conflicts of GPU kernels
@@ -65,6 +67,8 @@ enum Command {
     Rules(RuleArgs),
     /// Prove or refute rules, with z3
     Prove(prove::Args),
+    /// Check that the functions of one module refine those of another, with z3
+    Verify(verify::Args),
     /// Find new scalar rules in modules, and prove them with z3
     Discover(discover::Args),
     /// Show the rules behind a function's changes, or why a rule did nothing
@@ -94,6 +98,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
     match cli.command {
         None => optimize::run(&cli.optimize)?,
         Some(Command::Prove(args)) => return prove::run(&args),
+        Some(Command::Verify(args)) => return Ok(verify::run(&args)),
         Some(Command::Compare(args)) => return compare::run(&args),
         Some(Command::Extract(args)) => return extract::run(&args),
         Some(Command::Discover(args)) => return discover::run(&args),

@@ -28,6 +28,8 @@ pub struct Choices<'t> {
     pub chooser: Chooser,
     /// The result that [`Chooser::Each`] tries to match. Of all NaNs, only this one can help it.
     pub wanted: Option<Data<'t>>,
+    /// What [`Chooser::First`] takes while these last.
+    pub truths: Vec<Bool<'t>>,
 }
 
 impl Odometer {
@@ -54,14 +56,14 @@ impl Odometer {
 
 impl<'t> Choices<'t> {
     pub(super) fn new(terms: &'t Terms) -> Self {
-        Self { terms, chooser: Chooser::Solver, wanted: None }
+        Self { terms, chooser: Chooser::Solver, wanted: None, truths: Vec::new() }
     }
 
     pub fn some_truth(&mut self) -> Bool<'t> {
         match &mut self.chooser {
             Chooser::Solver => self.terms.unknown_bool(),
             Chooser::Each(odometer) => self.terms.truth(odometer.choose(2) == 1),
-            Chooser::First => self.terms.truth(false),
+            Chooser::First => self.truths.pop().unwrap_or(self.terms.truth(false)),
         }
     }
 

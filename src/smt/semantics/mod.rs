@@ -24,14 +24,14 @@ mod value;
 pub use choice::{Choices, Chooser, Odometer};
 pub use flags::SymbolicFlags;
 pub use integer::{division_traps, leading_zeros};
-pub use value::{Data, SymbolicValue};
+pub use value::{Data, Object, Pointer, SymbolicValue};
 
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Literal, Opcode, Type};
 use crate::smt::term::{Bits, Bool, Float, FloatFormat, Terms};
 use float::FloatOperation;
-use value::{FloatData, Object, Outcome, Pointer, format_of};
+use value::{FloatData, Outcome, format_of};
 
 /// The bits of a pointer, by its address space.
 pub type PointerWidths<'t> = &'t dyn Fn(u32) -> u32;
@@ -192,7 +192,7 @@ impl<'t> Semantics<'t> {
     }
 
     /// The value with these bits. A pointer gets the provenance of `null`.
-    fn reinterpret(&mut self, ty: Type, bits: Bits<'t>) -> SymbolicValue<'t> {
+    pub fn reinterpret(&mut self, ty: Type, bits: Bits<'t>) -> SymbolicValue<'t> {
         let data = if let Type::Ptr(space) = ty {
             let null = self.nulls.entry(space).or_insert_with(|| pointer::unknown_object(self.terms, bits.width()));
             Data::Pointer(Pointer { address: bits, provenance: *null })

@@ -1,7 +1,7 @@
 //! Symbolic values of LLVM's scalar types.
 
 use crate::ir::Type;
-use crate::smt::term::{Bits, Bool, Class, Float, FloatFormat, Real};
+use crate::smt::term::{Bits, Bool, Class, Float, FloatFormat, Real, Substitution, TermId};
 
 #[derive(Clone, Copy)]
 pub struct SymbolicValue<'t> {
@@ -111,11 +111,7 @@ impl<'t> Data<'t> {
             (Self::Int(a), Self::Int(b)) => Self::Int(condition.ite(a, b)),
             (Self::Pointer(a), Self::Pointer(b)) => Self::Pointer(Pointer {
                 address: condition.ite(a.address, b.address),
-                provenance: Object {
-                    identity: condition.ite(a.provenance.identity, b.provenance.identity),
-                    start: condition.ite(a.provenance.start, b.provenance.start),
-                    end: condition.ite(a.provenance.end, b.provenance.end),
-                },
+                provenance: Object::ite(condition, a.provenance, b.provenance),
             }),
             (Self::Float(a), Self::Float(b)) => Self::Float(FloatData {
                 number: condition.ite(a.number, b.number),
@@ -127,7 +123,60 @@ impl<'t> Data<'t> {
     }
 }
 
+impl<'t> Object<'t> {
+    pub fn same(self, other: Self) -> Bool<'t> {
+        self.identity.equals(other.identity) & self.start.equals(other.start) & self.end.equals(other.end)
+    }
+
+    pub fn ite(condition: Bool<'t>, then: Self, otherwise: Self) -> Self {
+        Self {
+            identity: condition.ite(then.identity, otherwise.identity),
+            start: condition.ite(then.start, otherwise.start),
+            end: condition.ite(then.end, otherwise.end),
+        }
+    }
+}
+
 impl<'t> SymbolicValue<'t> {
+    pub fn ite(condition: Bool<'t>, then: Self, otherwise: Self) -> Self {
+        Self {
+            data: Data::ite(condition, then.data, otherwise.data),
+            poison: condition.ite(then.poison, otherwise.poison),
+            ..then
+        }
+    }
+
+    pub fn or_poison_if(self, condition: Bool<'t>) -> Self {
+        Self { poison: self.poison | condition, ..self }
+    }
+
+    pub fn term_ids(self) -> impl Iterator<Item = TermId> {
+        let data = match self.data {
+            Data::Int(bits) => vec![bits.id()],
+            Data::Pointer(Pointer { address, provenance: Object { identity, start, end } }) => {
+                vec![address.id(), identity.id(), start.id(), end.id()]
+            }
+            Data::Float(float) => vec![float.number.id(), float.nan_bits.id()],
+            Data::Real(real) => vec![real.id()],
+        };
+        data.into_iter().chain([self.poison.id()])
+    }
+
+    pub fn substituted(self, by: &Substitution) -> Self {
+        let data = match self.data {
+            Data::Int(bits) => Data::Int(by.apply(bits)),
+            Data::Pointer(Pointer { address, provenance: Object { identity, start, end } }) => {
+                let [address, identity, start, end] = [address, identity, start, end].map(|bits| by.apply(bits));
+                Data::Pointer(Pointer { address, provenance: Object { identity, start, end } })
+            }
+            Data::Float(float) => {
+                Data::Float(FloatData { number: by.apply(float.number), nan_bits: by.apply(float.nan_bits) })
+            }
+            Data::Real(real) => Data::Real(by.apply(real)),
+        };
+        Self { data, poison: by.apply(self.poison), ..self }
+    }
+
     /// Whether `target` may stand for this value: poison allows anything.
     pub fn is_refined_by(self, target: Self) -> Bool<'t> {
         self.poison | !target.poison & self.data.same(target.data)

@@ -22,6 +22,15 @@ impl Terms {
         assert!((1..=128).contains(&width), "a model holds 1 to 128 bits for each unknown");
         self.unknown(Sort::Bits(width))
     }
+
+    /// That the first unknowns, as far as they are bit vectors, have these values.
+    pub fn as_in(&self, values: &[u128]) -> Bool<'_> {
+        let known = self.unknowns().into_iter().zip(values).enumerate().filter_map(|(number, (sort, &value))| {
+            let unknown: Bits<'_> = matches!(sort, Sort::Bits(_)).then(|| self.make(Op::Unknown(number), sort, &[]))?;
+            Some(unknown.equals(unknown.number(value)))
+        });
+        self.all(Vec::from_iter(known))
+    }
 }
 
 impl<'t> Bool<'t> {
@@ -35,6 +44,11 @@ impl<'t> Bits<'t> {
     pub fn width(self) -> u32 {
         let Sort::Bits(width) = self.sort() else { unreachable!("the kind fixes the sort") };
         width
+    }
+
+    /// Its value, if it is a number.
+    pub fn as_constant(self) -> Option<u128> {
+        if let Op::Constant(value) = self.op() { Some(value) } else { None }
     }
 
     /// A number as wide as this term.

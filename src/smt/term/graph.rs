@@ -52,6 +52,11 @@ impl Terms {
         self.unknowns.borrow().clone()
     }
 
+    /// The ids so far count up to this.
+    pub fn count(&self) -> usize {
+        self.nodes.borrow().len()
+    }
+
     pub fn node(&self, id: TermId) -> TermNode {
         self.nodes.borrow()[id.index()].clone()
     }
@@ -113,6 +118,11 @@ impl<'t, K> Term<'t, K> {
 
     pub fn sort(self) -> Sort {
         self.sort
+    }
+
+    /// Another term of the same sort.
+    pub(super) fn with_id(self, id: TermId) -> Self {
+        Self { id, ..self }
     }
 
     pub(super) fn op(self) -> Op {

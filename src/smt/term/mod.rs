@@ -20,6 +20,7 @@ mod graph;
 mod op;
 mod real;
 mod sort;
+mod substitution;
 
 pub use bits::Bits;
 pub use boolean::Bool;
@@ -28,3 +29,4 @@ pub use graph::{Reading, Term, TermId, TermNode, Terms};
 pub use op::{Class, FloatOp, Op, RealOp};
 pub use real::Real;
 pub use sort::{FloatFormat, Sort, mask};
+pub use substitution::Substitution;

@@ -1,0 +1,288 @@
+//! Attributes and metadata.
+//!
+//! Most that promise something are modelled, so a target cannot add one that is false. Any other is a *claim*, which the
+//! verdict names if the source does not make it too.
+
+use std::sync::Arc;
+
+use super::accesses::is_aligned;
+use super::program::{Modelled, unsupported};
+use super::run::{Executor, Lanes, bits};
+use super::world::{Tag, World};
+use crate::ir::{AttributeSet, AttributeValue, Attributes, Inst, MemoryEffects, Op, Opcode, Type, Value};
+use crate::smt::semantics::{Pointer, SymbolicValue};
+use crate::smt::term::{Bits, Bool};
+
+const OF_VALUES: &[&str] = &["noundef", "nonnull", "align", "range", "dereferenceable", "dereferenceable_or_null"];
+const OF_OWN_PARAMETERS: &[&str] = &["noalias", "readonly", "readnone", "writeonly", "returned"];
+const OF_ENDINGS: &[&str] = &["nounwind", "willreturn", "noreturn"];
+/// These are true of a function that calls nothing and ends.
+const OF_CALLERS: &[&str] = &["nofree", "nosync", "norecurse", "nocallback", "mustprogress", "memory"];
+/// These change how a function is compiled, and not what it may do.
+const HINTS: &[&str] = &[
+    "alwaysinline",
+    "builtin",
+    "cold",
+    "hot",
+    "immarg",
+    "inlinehint",
+    "minsize",
+    "nobuiltin",
+    "noimplicitfloat",
+    "noinline",
+    "nomerge",
+    "nonlazybind",
+    "noredzone",
+    "optnone",
+    "optsize",
+    "ssp",
+    "sspreq",
+    "sspstrong",
+    "uwtable",
+];
+/// Both functions must have the same, or they are called differently.
+const OF_CONVENTIONS: &[&str] =
+    &["zeroext", "signext", "inreg", "byval", "sret", "byref", "inalloca", "nest", "preallocated"];
+/// With these, a source may do less than the model shows.
+const RESTRICTIVE: &[&str] = &["byval", "sret", "writable", "nofpclass", "dead_on_unwind", "dead_on_return", "range"];
+/// With these, a callee does.
+const RESTRICTIVE_ON_CALLS: &[&str] = &[
+    "memory",
+    "readonly",
+    "readnone",
+    "writeonly",
+    "noalias",
+    "returned",
+    "allockind",
+    "allocsize",
+    "captures",
+    "nofree",
+];
+const METADATA_CLAIMS: &[&str] = &[
+    "tbaa",
+    "alias.scope",
+    "noalias",
+    "dereferenceable",
+    "dereferenceable_or_null",
+    "invariant.load",
+    "invariant.group",
+    "fpmath",
+];
+
+/// The attributes on which caller and callee must agree.
+pub fn convention(set: &AttributeSet) -> Vec<&'static str> {
+    OF_CONVENTIONS.iter().copied().filter(|name| set.has(name)).collect()
+}
+
+impl<'t> Executor<'_, 't> {
+    /// Takes the arguments.
+    pub fn enter(&mut self) -> Modelled<()> {
+        let (function, attributes) = (self.function, &self.function.attributes);
+        let flushes =
+            attributes.function.text("denormal-fp-math").is_some_and(|mode| mode.split(',').any(|own| own != "ieee"));
+        if flushes || ["strictfp", "null_pointer_is_valid", "naked"].iter().any(|name| attributes.function.has(name)) {
+            return unsupported("`strictfp`, flushing to zero, `naked` or `null_pointer_is_valid`");
+        } else if function.params.len() > World::MAX_TAGS {
+            return unsupported("a function with so many arguments");
+        }
+        let has_calls = function.instructions().any(|(_, inst)| self.is_opaque_call(inst));
+        let proved = if has_calls { &[][..] } else { OF_CALLERS };
+        self.claim("the function", &attributes.function, &[OF_ENDINGS, proved].concat(), false);
+        self.claim("the result", &attributes.result, OF_VALUES, false);
+        let can_capture = has_calls || function.instructions().any(|(_, inst)| self.may_capture(inst));
+        for (index, &ty) in function.params.iter().enumerate() {
+            let set = attributes.param(index);
+            let mut modelled =
+                [OF_VALUES, if has_calls { &["noalias", "returned"] } else { OF_OWN_PARAMETERS }].concat();
+            modelled.extend((!can_capture).then_some("captures"));
+            self.claim(&format!("parameter {}", index + 1), set, &modelled, false);
+            let types = self.program.lanes(ty)?;
+            let lane =
+                |(at, &lane): (usize, &Type)| self.input(&argument_name(index, at), &[], lane, Tag::Argument(index));
+            let lanes = Vec::from_iter(types.iter().enumerate().map(lane));
+            let lanes = self.constrained("an argument", set, lanes)?;
+            self.arguments.push(lanes);
+        }
+        Ok(())
+    }
+
+    fn is_opaque_call(&self, inst: &Inst) -> bool {
+        inst.as_call().is_some() && !self.program.module.callee_name(inst).is_some_and(|name| name.starts_with("llvm."))
+    }
+
+    fn may_capture(&self, inst: &Inst) -> bool {
+        let is_pointer =
+            |&value| !matches!(self.program.module.type_of(self.function, value).lane(), Type::Int(_) | Type::Float(_));
+        matches!(inst.op, Op::Store(_) | Op::Ret | Op::Pure(Opcode::ICmp(_) | Opcode::PtrToInt))
+            && inst.operands.first().is_some_and(is_pointer)
+    }
+
+    /// Notes the attributes of `set` that are neither `modelled` nor hints.
+    fn claim(&mut self, owner: &str, set: &AttributeSet, modelled: &[&str], is_on_call: bool) {
+        for (name, value) in &set.0 {
+            let is_known = modelled.contains(&&**name) && *value != AttributeValue::Opaque;
+            if is_known || HINTS.contains(&&**name) || matches!(value, AttributeValue::Text(_)) {
+                continue;
+            }
+            let value = match value {
+                AttributeValue::Type(ty) => format!("{:?}", self.program.module.size_of(*ty)),
+                other => format!("{other:?}"),
+            };
+            self.run.claims.insert((format!("`{name}` on {owner}"), value));
+            if RESTRICTIVE.contains(&&**name) || is_on_call && RESTRICTIVE_ON_CALLS.contains(&&**name) {
+                self.doubt(format!("`{name}` on {owner}"));
+            }
+        }
+    }
+
+    /// The attributes of a call and those of its callee.
+    fn sets_of(&self, inst: &Inst) -> Vec<Arc<Attributes>> {
+        if let Some(own) =
+            inst.origin.and_then(|id| self.program.intrinsic_attributes.get(&(self.function.origin?, id)))
+        {
+            return vec![own.clone()];
+        }
+        let callee = inst.direct_callee().map(|id| self.program.module[id].attributes.clone());
+        inst.as_call().map(|call| call.attributes.clone()).into_iter().chain(callee).collect()
+    }
+
+    pub fn claim_for_call(&mut self, inst: &Inst, name: &str, is_pure: bool) {
+        let owner = format!("a call of `@{name}`");
+        for attributes in self.sets_of(inst) {
+            self.claim(&owner, &attributes.function, OF_ENDINGS, !is_pure);
+            self.claim(&format!("the result of {owner}"), &attributes.result, OF_VALUES, true);
+            for (index, set) in attributes.params.iter().enumerate() {
+                self.claim(&format!("argument {} of {owner}", index + 1), set, OF_VALUES, true);
+            }
+        }
+        if inst.as_call().is_some_and(|call| call.tail) && !self.run.stack.is_empty() {
+            self.run.claims.insert((format!("`tail` on {owner}"), String::new()));
+        }
+    }
+
+    /// The `operands` of an instruction, under its attributes if it is a call.
+    pub fn operands_of(&mut self, inst: &Inst, operands: &[Value]) -> Modelled<Vec<Lanes<'t>>> {
+        let (sets, mut arguments) = (self.sets_of(inst), Vec::new());
+        for (index, &argument) in operands.iter().enumerate() {
+            let lanes = self.read(argument)?;
+            arguments.push(
+                sets.iter().try_fold(lanes, |lanes, own| self.constrained("an argument", own.param(index), lanes))?,
+            );
+        }
+        Ok(arguments)
+    }
+
+    /// The result of an instruction, under its attributes and metadata.
+    pub fn annotated(&mut self, inst: &Inst, mut lanes: Lanes<'t>) -> Modelled<Lanes<'t>> {
+        if inst.opcode().is_some() {
+            let sets = self.sets_of(inst);
+            let all = sets.iter().flat_map(|own| own.params.iter().chain([&own.result]));
+            all.for_each(|set| self.claim(&format!("`{}`", inst.op.name()), set, OF_VALUES, true));
+        }
+        let metadata = &inst.metadata;
+        for kind in METADATA_CLAIMS.iter().filter(|kind| metadata.get(kind).is_some()) {
+            self.run.claims.insert((format!("`!{kind}`"), String::new()));
+        }
+        for lane in &mut lanes {
+            if let Some(node) = metadata.get("range") {
+                let pairs = (0..node.operands.len() / 2)
+                    .filter_map(|pair| Some([node.int(2 * pair)?, node.int(2 * pair + 1)?]));
+                *lane = lane
+                    .or_poison_if(!self.terms.any(pairs.map(|[low, end]| is_in(bits(lane), low as u128, end as u128))));
+            }
+            if let Some(own) = lane.data.pointer() {
+                let align = metadata.get("align").and_then(|node| node.int(0)).unwrap_or(1);
+                let is_null = self.terms.truth(metadata.get("nonnull").is_some()) & own.address.is_zero();
+                *lane = lane.or_poison_if(is_null | !is_aligned(own, align as u64));
+            }
+        }
+        if metadata.get("noundef").is_some() {
+            lanes = self.definite("a loaded value", &lanes)?;
+        }
+        self.sets_of(inst).iter().try_fold(lanes, |lanes, own| self.constrained("a result", &own.result, lanes))
+    }
+
+    /// The result of the function, likewise.
+    pub fn returned(&mut self, lanes: Lanes<'t>) -> Modelled<Lanes<'t>> {
+        let attributes = &self.function.attributes;
+        self.undefined_if(self.terms.truth(attributes.function.has("noreturn")), "it returns, in spite of `noreturn`");
+        if let Some(index) = attributes.params.iter().position(|set| set.has("returned")) {
+            let pairs = lanes.iter().zip(&self.arguments[index]);
+            let differs = self.terms.any(pairs.map(|(a, b)| !a.poison & !b.poison & bits(a).differs(bits(b))));
+            let differs = self.settled_truth("a returned argument", differs)?;
+            self.undefined_if(differs, "it returns something else than its `returned` argument");
+        }
+        self.constrained("the result", &attributes.result, lanes)
+    }
+
+    fn constrained(&mut self, what: &'static str, set: &AttributeSet, mut lanes: Lanes<'t>) -> Modelled<Lanes<'t>> {
+        for lane in &mut lanes {
+            if let Some(&AttributeValue::Range(low, end)) = set.get("range") {
+                *lane = lane.or_poison_if(!is_in(bits(lane), low.into(), end.into()));
+            }
+            if let Some(own) = lane.data.pointer() {
+                let is_null = self.terms.truth(set.has("nonnull")) & own.address.is_zero();
+                *lane = lane.or_poison_if(is_null | !is_aligned(own, set.number("align").unwrap_or(1)));
+            }
+        }
+        let sizes = ["dereferenceable", "dereferenceable_or_null"].map(|name| set.number(name));
+        if set.has("noundef") || sizes != [None; 2] {
+            lanes = self.definite(what, &lanes)?;
+        }
+        for (size, may_be_null) in sizes.into_iter().zip([false, true]) {
+            if let (Some(size), Some(own)) =
+                (size, lanes.first().and_then(|lane: &SymbolicValue<'t>| lane.data.pointer()))
+            {
+                let is_valid = self.is_dereferenceable(own, self.world.address(size.into()));
+                let is_excused = self.terms.truth(may_be_null) & own.address.is_zero();
+                self.undefined_if(!is_valid & !is_excused, format_args!("{what} is not dereferenceable"));
+            }
+        }
+        Ok(lanes)
+    }
+
+    /// Whether no call can free the object: it is a global, or an argument that is said to be dereferenceable.
+    pub fn lasts(&mut self, pointer: Pointer<'t>) -> Bool<'t> {
+        let (params, is_named) = (&self.function.attributes.params, self.is_named(pointer));
+        let lasting = (0..params.len()).filter(|&index| params[index].has("dereferenceable"));
+        lasting.fold(is_named, |lasts, index| lasts | self.is_based_on(pointer, Tag::Argument(index)))
+    }
+
+    /// What the function has promised of its own accesses.
+    pub fn keep_promises(&mut self, pointer: Pointer<'t>, writes: bool) {
+        let (attributes, no) = (&self.function.attributes, self.terms.truth(false));
+        let (mut is_argument, verb) = (no, if writes { "stores" } else { "loads" });
+        for index in 0..self.arguments.len() {
+            let is_based = self.is_based_on(pointer, Tag::Argument(index));
+            is_argument = is_argument | is_based;
+            let mut broken = ["readnone", if writes { "readonly" } else { "writeonly" }].into_iter();
+            if let Some(name) = broken.find(|name| attributes.param(index).has(name)) {
+                self.undefined_if(is_based, format_args!("it {verb} through an argument that is `{name}`"));
+            }
+        }
+        let own = self
+            .locals
+            .iter()
+            .map(|local| local.pointer)
+            .chain(self.run.memory.tables.iter().map(|table| table.pointer));
+        let identities = Vec::from_iter(own.map(|own| own.provenance.identity));
+        let is_own = self
+            .terms
+            .any(identities.into_iter().map(|identity| self.world.equal(identity, pointer.provenance.identity)));
+        let forbids =
+            |effects: MemoryEffects| self.terms.truth(if writes { effects.only_reads() } else { !effects.may_read() });
+        let effects = attributes.function.memory();
+        let is_forbidden = is_argument.ite(forbids(effects.on_arguments()), !is_own & forbids(effects.on_globals()));
+        self.undefined_if(is_forbidden, format_args!("it {verb} in spite of its `memory` attribute"));
+    }
+}
+
+/// The name under which the world supplies a lane of an argument.
+pub fn argument_name(index: usize, lane: usize) -> String {
+    format!("argument {index}.{lane}")
+}
+
+/// A range may wrap, and is empty if its ends meet.
+fn is_in(value: Bits<'_>, low: u128, end: u128) -> Bool<'_> {
+    (value - value.number(low)).unsigned_less(value.number(end.wrapping_sub(low)))
+}

@@ -1,0 +1,140 @@
+//! What a run is free to choose: undef at each use, a frozen poison, the bits of a NaN.
+//!
+//! A value that depends on undef holds *placeholders*. Each use renames them, so `x + x` has two. A *sink*, such as a store
+//! or a branch, replaces them by choices. The target's choices are unknowns. The source needs only some choice that
+//! matches, so it is run under several [`Policy`]s, each of which takes its choices from the target's.
+
+use std::hash::Hash;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::program::{Modelled, Unsupported};
+use crate::smt::semantics::SymbolicValue;
+use crate::smt::term::{Bits, Substitution, TermId, Terms};
+
+/// Renaming doubles a value with each reuse.
+const MAX_PLACEHOLDERS: usize = 256;
+
+/// A digest of what a choice is for. A clash only makes a policy guess badly.
+pub type Key = u64;
+
+pub fn key(parts: impl Hash) -> Key {
+    std::hash::BuildHasher::hash_one(&FxBuildHasher, parts)
+}
+
+/// The choices that a run has made.
+#[derive(Default)]
+pub struct Made<'t> {
+    /// By what they are for, in terms that the other function may share.
+    by_role: FxHashMap<(Key, u32), Vec<Bits<'t>>>,
+    /// Each with its place in this function.
+    pub all: Vec<(Key, Bits<'t>)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Policy<'a, 't> {
+    /// Each is a new unknown.
+    Free,
+    /// The n-th choice in a role is the target's n-th.
+    Aligned(&'a Made<'t>),
+    /// Every choice in a role is this one of the target's.
+    Uniform(&'a Made<'t>, usize),
+    /// By place.
+    Given(&'a FxHashMap<Key, Bits<'t>>),
+}
+
+pub struct Choices<'a, 't> {
+    terms: &'t Terms,
+    policy: Policy<'a, 't>,
+    pub made: Made<'t>,
+    /// The place in the function, and how many choices have been made there.
+    place: (Key, usize),
+    /// By kind, how many sinks there have been.
+    sinks: FxHashMap<&'static str, usize>,
+    /// What each placeholder stands for, and its width.
+    origins: FxHashMap<TermId, (Key, u32)>,
+    /// Whether each term from `first` on has a placeholder.
+    is_open: Vec<bool>,
+    first: usize,
+}
+
+impl<'a, 't> Choices<'a, 't> {
+    pub fn new(terms: &'t Terms, policy: Policy<'a, 't>) -> Self {
+        let (made, sinks, origins) = Default::default();
+        Self { terms, policy, made, place: (0, 0), sinks, origins, is_open: Vec::new(), first: terms.count() }
+    }
+
+    pub fn go_to(&mut self, place: Key) {
+        self.place = (place, 0);
+    }
+
+    /// Numbers the things of one kind in the order in which the run meets them.
+    pub fn next(&mut self, kind: &'static str) -> Key {
+        key((kind, *self.sinks.entry(kind).and_modify(|count| *count += 1).or_default()))
+    }
+
+    pub fn choose(&mut self, role: Key, width: u32) -> Bits<'t> {
+        self.place.1 += 1;
+        let (place, earlier) = (key((self.place, width)), self.made.by_role.entry((role, width)).or_default());
+        let nth = |target: &Made<'t>, index: usize| {
+            target.by_role.get(&(role, width)).map(|all| all[index.min(all.len() - 1)])
+        };
+        let choice = match self.policy {
+            Policy::Free => Some(self.terms.unknown_bits(width)),
+            Policy::Aligned(target) => nth(target, earlier.len()),
+            Policy::Uniform(target, index) => nth(target, index),
+            Policy::Given(choices) => choices.get(&place).copied().filter(|own| own.width() == width),
+        };
+        let choice = choice.unwrap_or(self.terms.number(0, width));
+        earlier.push(choice);
+        self.made.all.push((place, choice));
+        choice
+    }
+
+    pub fn placeholder(&mut self, origin: Key, width: u32) -> Bits<'t> {
+        let placeholder = self.terms.unknown_bits(width);
+        self.origins.insert(placeholder.id(), (origin, width));
+        placeholder
+    }
+
+    /// The value for one use.
+    pub fn renamed(&mut self, lanes: &[SymbolicValue<'t>]) -> Modelled<Vec<SymbolicValue<'t>>> {
+        self.replaced(lanes, Self::placeholder)
+    }
+
+    /// The value as a sink of this kind sees it.
+    pub fn settled(&mut self, sink: &'static str, lanes: &[SymbolicValue<'t>]) -> Modelled<Vec<SymbolicValue<'t>>> {
+        let sink = self.next(sink);
+        self.replaced(lanes, |choices, origin, width| choices.choose(key((sink, origin)), width))
+    }
+
+    /// Two looks at a value, which can differ only if it depends on undef.
+    pub fn twice(&mut self, sink: &'static str, lanes: &[SymbolicValue<'t>]) -> Modelled<[Vec<SymbolicValue<'t>>; 2]> {
+        Ok([self.settled(sink, lanes)?, self.settled(sink, lanes)?])
+    }
+
+    fn replaced(
+        &mut self,
+        lanes: &[SymbolicValue<'t>],
+        mut replacement: impl FnMut(&mut Self, Key, u32) -> Bits<'t>,
+    ) -> Modelled<Vec<SymbolicValue<'t>>> {
+        if self.origins.is_empty() {
+            return Ok(lanes.to_vec());
+        }
+        let is_open = |this: &Self, id: TermId| id.index() >= this.first && this.is_open[id.index() - this.first];
+        for id in (self.first + self.is_open.len()..self.terms.count()).map(TermId::new) {
+            let has_one =
+                self.origins.contains_key(&id) || self.terms.node(id).operands.iter().any(|&own| is_open(self, own));
+            self.is_open.push(has_one);
+        }
+        let affected = self.terms.parts_where(lanes.iter().flat_map(|lane| lane.term_ids()), |id| is_open(self, id));
+        let placeholders = Vec::from_iter(affected.iter().filter_map(|id| Some((*id, *self.origins.get(id)?))));
+        if placeholders.len() > MAX_PLACEHOLDERS {
+            return Err(Unsupported("a value depends on too many uses of undef".to_owned()));
+        }
+        let pairs = placeholders.into_iter().map(|(id, (origin, width))| (id, replacement(self, origin, width).id()));
+        let pairs = pairs.collect();
+        let substitution = Substitution::new(self.terms, pairs, &affected);
+        Ok(lanes.iter().map(|lane| lane.substituted(&substitution)).collect())
+    }
+}

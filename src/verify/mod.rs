@@ -1,0 +1,82 @@
+//! Checking that one module's functions refine another's, with the program `z3`.
+//!
+//! ```
+//! use eqopt::verify::{Limits, Verdict, verify};
+//! use eqopt::{inkwell::context::Context, llvm};
+//!
+//! let context = Context::create();
+//! let module = |body: &str| {
+//!     let text = format!("define i1 @f(i8 %x) {{ {body} }}");
+//!     llvm::read(&context, "f.ll", text.as_bytes()).map(|input| input.module)
+//! };
+//! let source = module("%y = add i8 %x, 1  %r = icmp sgt i8 %y, %x  ret i1 %r")?;
+//! let judgements = verify(&source, &module("ret i1 true")?, Limits::default())?;
+//! let Verdict::Refuted(counterexample) = &judgements[0].verdict else { panic!() };
+//! assert_eq!(counterexample.arguments, [("%x".to_owned(), "i8 127".to_owned())]);
+//! # Ok::<(), eqopt::Error>(())
+//! ```
+//!
+//! It shares the meaning of operations with the [prover](crate::prove), and nothing with the optimizer's analyses.
+
+mod accesses;
+mod attributes;
+mod calls;
+mod choices;
+mod constants;
+mod control;
+mod counterexample;
+mod memory;
+mod operations;
+mod program;
+mod refinement;
+mod run;
+mod search;
+mod verdict;
+mod world;
+
+use inkwell::module::Module;
+use rayon::prelude::*;
+
+use crate::error::Error;
+use program::{Pair, Program};
+pub use verdict::{Counterexample, Judgement, Limits, Verdict};
+
+/// Terms are evaluated by recursion, and may be as deep as a function is long.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Judges each function that `source` defines: does its namesake in `target` do only what it may do?
+///
+/// The functions are shared out on the current rayon pool. The verdicts do not depend on the machine's speed.
+pub fn verify(source: &Module<'_>, target: &Module<'_>, limits: Limits) -> Result<Vec<Judgement>, Error> {
+    verify_where(source, target, limits, |_| true, || ())
+}
+
+/// Like [`verify`], for the functions whose symbols `is_wanted`. It calls `progress` after each.
+pub fn verify_where(
+    source: &Module<'_>,
+    target: &Module<'_>,
+    limits: Limits,
+    is_wanted: impl Fn(&str) -> bool,
+    progress: impl Fn() + Sync,
+) -> Result<Vec<Judgement>, Error> {
+    let programs = [Program::read(source), Program::read(target)];
+    let functions =
+        Vec::from_iter(programs[0].module.definitions().map(|own| own.1).filter(|own| is_wanted(&own.name)));
+    let judge = |function| {
+        let verdict = match Pair::new(&programs, function) {
+            Ok(pair) => on_a_deep_stack(|| search::judge(&pair, limits))?,
+            Err(unsupported) => Verdict::Undecided { reason: unsupported.0 },
+        };
+        progress();
+        Ok(Judgement { function: function.name.clone(), verdict })
+    };
+    functions.into_par_iter().with_max_len(1).map(judge).collect()
+}
+
+fn on_a_deep_stack(work: impl FnOnce() -> Result<Verdict, Error> + Send) -> Result<Verdict, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|_| Err(Error::Internal("the verifier panicked".to_owned())))
+    })
+}

@@ -1,0 +1,100 @@
+//! The verifier against the interpreter. It must prove no pair that the interpreter tells apart, and refute no change
+//! that the optimizer has made. `EQOPT_MUTANTS` sets the number of functions.
+
+use std::collections::BTreeMap;
+
+use eqopt::inkwell::context::Context;
+use eqopt::verify::{Limits, Verdict, verify};
+use eqopt::{RuleSet, llvm};
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use super::patterns::Patterns;
+use super::syntax::definitions;
+use super::{PRELUDE, Tally, Trial, find_mismatch, generator};
+use crate::support::setting;
+
+const INPUTS: u64 = 300;
+const STEPS: u32 = 300_000;
+
+/// A word of a row may become any other.
+const NEIGHBOURS: &[&[&str]] = &[
+    &["add", "sub", "mul", "add nsw", "add nuw", "sub nsw", "mul nuw", "shl", "shl nsw"],
+    &["and", "or", "xor", "or disjoint"],
+    &["lshr", "ashr", "lshr exact", "udiv", "sdiv", "urem", "srem"],
+    &["eq", "ne", "ult", "ule", "ugt", "slt", "sle", "sgt", "samesign ult"],
+    &["zext", "sext", "zext nneg"],
+    &["trunc", "trunc nuw", "trunc nsw"],
+    &["fadd", "fsub", "fadd nnan", "fmul nsz"],
+    &["getelementptr", "getelementptr inbounds", "getelementptr nuw"],
+    &["nsw", "nuw", "exact", "disjoint", "nneg", "inbounds", "noundef", ""],
+    &["0", "1", "-1", "2", "7", "undef", "poison"],
+    &["true", "false", "undef"],
+];
+
+/// It may not be valid.
+fn mutated(function: &str, rng: &mut Rng) -> String {
+    let mut words = Vec::from_iter(function.split_inclusive([' ', ',', '\n']).map(str::to_owned));
+    let names = Vec::from_iter(
+        words
+            .iter()
+            .filter(|word| word.starts_with('%'))
+            .map(|word| word.trim_end_matches([' ', ',', '\n']).to_owned()),
+    );
+    for _ in 0..words.len() {
+        let index = rng.usize(..words.len());
+        let (word, end) = words[index].split_at(words[index].len() - 1);
+        let other = match NEIGHBOURS.iter().find(|row| !word.is_empty() && row.contains(&word)) {
+            Some(row) => rng.choice(*row).unwrap(),
+            None if word.starts_with('%') && rng.u8(..4) == 0 => &**rng.choice(&names).unwrap(),
+            None => continue,
+        };
+        if other != word {
+            words[index] = format!("{other}{end}");
+            break;
+        }
+    }
+    words.concat()
+}
+
+/// `None` if the target is not valid.
+fn judged(source: &str, target: &str) -> Option<(Verdict, [String; 2])> {
+    let (context, mut limits) = (Context::create(), Limits::default());
+    (limits.steps, limits.unroll) = (STEPS, 6);
+    let read = |text: &str| llvm::read(&context, "mutant.ll", text.as_bytes()).ok().map(|input| input.module);
+    let modules = [read(source)?, read(target)?];
+    let verdict = verify(&modules[0], &modules[1], limits).unwrap().remove(0).verdict;
+    Some((verdict, modules.map(|module| module.to_string())))
+}
+
+#[test]
+fn the_verifier_agrees_with_the_interpreter() {
+    let (seed, count) = (setting("EQOPT_SEED", 0), setting("EQOPT_MUTANTS", 60));
+    let (patterns, optimizer) = (Patterns::load(), Trial::new(&RuleSet::shipped().unwrap(), &mut Rng::with_seed(seed)));
+    let trial = |index: u64| {
+        let mut rng = Rng::with_seed(seed << 32 | index);
+        let source = format!("{PRELUDE}{}", generator::function("f", &patterns, rng.fork()));
+        let optimized = optimizer.optimize(&source).unwrap().unwrap().0;
+        if index % 10 == 0 {
+            let (verdict, _) = judged(&source, &optimized).unwrap();
+            assert!(!matches!(verdict, Verdict::Refuted(_)), "function {index}: {verdict}\n{source}\n{optimized}");
+        }
+        let (head, body) = optimized.split_once("define ").unwrap();
+        let mutants = std::iter::repeat_with(|| judged(&source, &format!("{head}define {}", mutated(body, &mut rng))));
+        let (verdict, [before, after]) = mutants.take(100).flatten().next()?;
+        let [old, new] = [&before, &after].map(|text| definitions(text).next().unwrap());
+        let mismatch = find_mismatch(old, new, INPUTS, &mut rng, &mut Tally::default());
+        assert!(
+            verdict != Verdict::Proved || mismatch.is_none(),
+            "function {index}: proved, but {mismatch:?}\n{old}\n{new}"
+        );
+        Some((verdict.to_string().split([':', ';']).next().unwrap().to_owned(), mismatch.is_some()))
+    };
+    let mut counts = BTreeMap::new();
+    for outcome in (0..count).into_par_iter().filter_map(trial).collect::<Vec<_>>() {
+        *counts.entry(outcome).or_insert(0) += 1;
+    }
+    println!("seed {seed}, by verdict and whether the interpreter saw a difference: {counts:?}");
+    let of = |verdict: &str, differs| counts.get(&(verdict.to_owned(), differs)).copied().unwrap_or(0);
+    assert!(of("proved", false) * 10 >= count && of("refuted", true) * 5 >= count, "too few are decided");
+}
