@@ -33,8 +33,10 @@ pub(crate) struct Snapshot<'m> {
     pub(super) constants: IndexVec<ConstId, LLVMValueRef>,
     pub(super) types: IndexVec<TypeId, LLVMTypeRef>,
     pub(super) nodes: Vec<LLVMMetadataRef>,
-    /// The attributes of the calls that were read as operations, where they qualify a value.
+    /// The attributes of the calls that were read as operations, where they have any.
     pub intrinsic_attributes: FxHashMap<(FuncId, InstId), Arc<Attributes>>,
+    /// LLVM's number for the convention of each call that does not have C's.
+    pub call_conventions: FxHashMap<(FuncId, InstId), u32>,
     borrow: PhantomData<&'m ()>,
 }
 
@@ -64,6 +66,7 @@ impl<'m> Snapshot<'m> {
                 types: IndexVec::new(),
                 nodes: Vec::new(),
                 intrinsic_attributes: FxHashMap::default(),
+                call_conventions: FxHashMap::default(),
                 borrow: PhantomData,
             },
             constants: FxHashMap::default(),

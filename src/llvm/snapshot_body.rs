@@ -6,7 +6,7 @@ use std::sync::Arc;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMInstructionGetDebugLoc};
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMOpcode, LLVMTailCallKind, LLVMUnnamedAddr};
+use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode, LLVMTailCallKind, LLVMUnnamedAddr};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -56,9 +56,14 @@ impl Reader<'_> {
             };
             read.insts = insts.iter().enumerate().map(|(id, &inst)| self.inst(id.into(), inst, &locals)).collect();
             for ((own, inst), &call) in read.insts.iter_enumerated().zip(&insts) {
-                if inst.opcode().is_some_and(Opcode::is_intrinsic) && inst.flags.contains(Flags::ANNOTATED) {
+                let has_own = || LLVMGetCallSiteAttributeCount(call, LLVMAttributeFunctionIndex) > 0;
+                if inst.opcode().is_some_and(Opcode::is_intrinsic)
+                    && (inst.flags.contains(Flags::ANNOTATED) || has_own())
+                {
                     let attributes = self.attributes(call, LLVMGetNumArgOperands(call));
                     self.snapshot.intrinsic_attributes.insert((id, own), attributes);
+                } else if inst.as_call().is_some() && LLVMGetInstructionCallConv(call) != 0 {
+                    self.snapshot.call_conventions.insert((id, own), LLVMGetInstructionCallConv(call));
                 }
             }
             let mut first = 0;

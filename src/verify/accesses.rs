@@ -17,6 +17,7 @@ pub struct Local<'t> {
     pub pointer: Pointer<'t>,
     pub tag: Tag,
     size: u64,
+    align: u64,
     is_alive: Bool<'t>,
     /// Its address has been passed to a call, or stored.
     pub has_escaped: Bool<'t>,
@@ -84,8 +85,7 @@ impl<'t> Executor<'_, 't> {
             self.run.stack.push(named.tag);
             (named.pointer, named.tag)
         } else {
-            let (tag, start) =
-                (Tag::Private(self.run.memory.private), (1 << (self.world.pointer_bits - 2)) + u128::from(align));
+            let (tag, start) = (Tag::Private(self.run.memory.private), 1 << (self.world.pointer_bits - 2));
             self.run.memory.private += 1;
             let (start, end) = (self.world.address(start), self.world.address(start + u128::from(size)));
             (Pointer { address: start, provenance: Object { identity: tag.term(terms), start, end } }, tag)
@@ -95,7 +95,14 @@ impl<'t> Executor<'_, 't> {
                 && inst.arguments().contains(&id.into())
         };
         let is_alive = !function.instructions().any(|(_, inst)| starts_it(inst));
-        self.locals.push(Local { pointer, tag, size, is_alive: terms.truth(false), has_escaped: terms.truth(false) });
+        self.locals.push(Local {
+            pointer,
+            tag,
+            size,
+            align,
+            is_alive: terms.truth(false),
+            has_escaped: terms.truth(false),
+        });
         self.set_lifetime(pointer, is_alive);
         Ok(self.of_pointer(pointer.address, pointer.provenance))
     }
@@ -118,6 +125,16 @@ impl<'t> Executor<'_, 't> {
         }
     }
 
+    pub fn is_aligned(&self, pointer: Pointer<'t>, align: u64) -> Bool<'t> {
+        // A private alloca has a round address here, but is only sure of its own alignment.
+        let is_private =
+            |local: &&Local<'t>| matches!(local.tag, Tag::Private(_)) && local.pointer.provenance == pointer.provenance;
+        if align <= 1 || self.locals.iter().find(is_private).is_some_and(|local| local.align < align) {
+            return self.terms.truth(align <= 1);
+        }
+        (pointer.address & self.world.address(u128::from(align) - 1)).is_zero()
+    }
+
     pub fn is_based_on(&mut self, pointer: Pointer<'t>, tag: Tag) -> Bool<'t> {
         self.world.equal(pointer.provenance.identity, tag.term(self.terms))
     }
@@ -130,9 +147,15 @@ impl<'t> Executor<'_, 't> {
         let size = self.world.difference(end, start);
         let fits = !start.is_zero() & !is_below(size, before) & !is_below(after, length);
         let (mut is_alive, mut lasts) = (self.terms.truth(true), self.lasts(pointer));
-        for (tag, alive) in Vec::from_iter(self.locals.iter().map(|local| (local.tag, local.is_alive))) {
-            let is_it = self.is_based_on(pointer, tag);
-            (is_alive, lasts) = (is_alive & (!is_it | alive), lasts | is_it);
+        for local in &self.locals {
+            let own = local.pointer.provenance;
+            let is_it = self.world.equal(pointer.provenance.identity, own.identity);
+            // A pointer from memory or from a callee may lead to an alloca that is seen.
+            let may_be_it =
+                self.terms.truth(matches!(local.tag, Tag::Stack(_)) && !local.is_alive.is_true() && !is_it.is_true());
+            let is_in_it = is_it | may_be_it & (pointer.address - own.start).unsigned_less(own.end - own.start);
+            let is_public = self.terms.truth(self.run.memory.private_index(self.world, pointer).is_none());
+            (is_alive, lasts) = (is_alive & (!(is_it | is_public & is_in_it) | local.is_alive), lasts | is_it);
         }
         if !lasts.is_true() && self.call_count.as_constant() != Some(0) {
             is_alive = is_alive
@@ -158,13 +181,13 @@ impl<'t> Executor<'_, 't> {
         let is_valid = self.is_dereferenceable(pointer, length);
         self.undefined_if(!is_valid, format_args!("it {verb} outside any live object"));
         self.undefined_if(
-            !is_aligned(pointer, align),
+            !self.is_aligned(pointer, align),
             format_args!("it {verb} at an address that is not aligned to {align}"),
         );
         if self.run.memory.private_index(self.world, pointer).is_none() {
             if writes {
                 let is_constant = self.is_constant(pointer);
-                self.undefined_if(is_constant, "it stores to constant memory");
+                self.undefined_if(is_constant, "it stores to memory that may be constant or shared");
             }
             self.keep_promises(pointer, writes);
             let labels = ["tbaa", "alias.scope", "noalias"].map(|kind| inst.metadata.get(kind).cloned());
@@ -174,19 +197,17 @@ impl<'t> Executor<'_, 't> {
         Ok(pointer)
     }
 
-    /// Nothing says that an object from outside may be written, unless the source writes it too.
+    /// Another thread may be reading any object but an alloca, unless the source writes it too.
     fn is_constant(&mut self, pointer: Pointer<'t>) -> Bool<'t> {
-        let identity = pointer.provenance.identity;
-        let mut is_table = self.terms.truth(false);
-        for table in &self.run.memory.tables {
-            is_table = is_table | self.world.equal(identity, table.pointer.provenance.identity);
-        }
-        let is_named = self.is_named(pointer);
-        if is_named.is_true() {
-            is_table
-        } else {
-            is_table | !is_named & self.world.whether("is constant", &[pointer.provenance.start])
-        }
+        let mut is_among = |others: Vec<Pointer<'t>>| {
+            let each = others
+                .into_iter()
+                .map(|other| self.world.equal(pointer.provenance.identity, other.provenance.identity));
+            self.terms.any(each)
+        };
+        let is_table = is_among(self.run.memory.tables.iter().map(|table| table.pointer).collect());
+        let is_local = is_among(self.locals.iter().map(|local| local.pointer).collect());
+        is_table | !is_local & self.world.whether("is constant", &[pointer.provenance.start])
     }
 
     /// Whether it is based on a global or an alloca.
@@ -199,6 +220,12 @@ impl<'t> Executor<'_, 't> {
         let attributes = &self.function.attributes;
         let exclusive =
             Vec::from_iter((0..self.arguments.len()).filter(|&index| attributes.param(index).has("noalias")));
+        for table in &self.run.memory.tables {
+            let own = table.pointer.provenance;
+            let is_foreign = !self.world.equal(new.pointer.provenance.identity, own.identity);
+            let is_inside = (new.pointer.address - own.start).unsigned_less(own.end - own.start);
+            self.run.doubts.push((new.happens & is_foreign & is_inside, "another pointer to a constant".to_owned()));
+        }
         let earlier = std::mem::take(&mut self.touches);
         for old in earlier.iter().filter(|old| old.writes || new.writes) {
             let has_labels = old.labels != new.labels || old.labels[1..].iter().any(Option::is_some);
@@ -287,6 +314,9 @@ impl<'t> Executor<'_, 't> {
         let places = (0..lanes.len()).flat_map(|lane| (0..size).map(move |at| (lane, at)));
         let bytes = Vec::from_iter(places.map(|(lane, at)| self.byte_of(lanes[lane], [first[lane], second[lane]], at)));
         self.let_escape(&first);
+        if self.width(types[0]) % 8 != 0 {
+            self.claim("a store that leaves spare bits open", (pointer.address.id(), types[0]));
+        }
         self.run.memory.writes.push(Write { happens: self.path, pointer, length, contents: Contents::Bytes(bytes) });
         self.run.steps.push((self.path, Step::Store(pointer.address, first)));
         Ok(())
@@ -303,9 +333,4 @@ impl<'t> Executor<'_, 't> {
             object: looks[0].data.pointer().map_or(self.world.no_object(), |own| own.provenance),
         }
     }
-}
-
-pub fn is_aligned(pointer: Pointer<'_>, align: u64) -> Bool<'_> {
-    let address = pointer.address;
-    if align <= 1 { address.terms().truth(true) } else { (address & address.number(u128::from(align) - 1)).is_zero() }
 }

@@ -3,11 +3,12 @@
 //! Most that promise something are modelled, so a target cannot add one that is false. Any other is a *claim*, which the
 //! verdict names if the source does not make it too.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::accesses::is_aligned;
+use super::calls::{is_pure, is_transparent};
 use super::program::{Modelled, unsupported};
-use super::run::{Executor, Lanes, bits};
+use super::run::{Executor, Lanes, bits, ids};
 use super::world::{Tag, World};
 use crate::ir::{AttributeSet, AttributeValue, Attributes, Inst, MemoryEffects, Op, Opcode, Type, Value};
 use crate::smt::semantics::{Pointer, SymbolicValue};
@@ -58,16 +59,22 @@ const RESTRICTIVE_ON_CALLS: &[&str] = &[
     "captures",
     "nofree",
 ];
-const METADATA_CLAIMS: &[&str] = &[
-    "tbaa",
-    "alias.scope",
-    "noalias",
-    "dereferenceable",
-    "dereferenceable_or_null",
-    "invariant.load",
-    "invariant.group",
-    "fpmath",
+/// With these on a function that calls others, the callees do less.
+const BINDING_ON_CALLEES: &[&str] = &["memory", "noalias", "readonly", "readnone", "writeonly"];
+const MODELLED_METADATA: &[&str] = &["range", "nonnull", "align", "noundef"];
+const HINT_METADATA: &[&str] = &[
+    "prof",
+    "unpredictable",
+    "annotation",
+    "nosanitize",
+    "pcsections",
+    "nontemporal",
+    "DIAssignID",
+    "srcloc",
+    "llvm.access.group",
 ];
+/// A target may have these anywhere if the source has them somewhere.
+const ALIAS_METADATA: &[&str] = &["tbaa", "tbaa.struct", "alias.scope", "noalias"];
 
 /// The attributes on which caller and callee must agree.
 pub fn convention(set: &AttributeSet) -> Vec<&'static str> {
@@ -85,17 +92,26 @@ impl<'t> Executor<'_, 't> {
         } else if function.params.len() > World::MAX_TAGS {
             return unsupported("a function with so many arguments");
         }
-        let has_calls = function.instructions().any(|(_, inst)| self.is_opaque_call(inst));
-        let proved = if has_calls { &[][..] } else { OF_CALLERS };
-        self.claim("the function", &attributes.function, &[OF_ENDINGS, proved].concat(), false);
-        self.claim("the result", &attributes.result, OF_VALUES, false);
-        let can_capture = has_calls || function.instructions().any(|(_, inst)| self.may_capture(inst));
+        let has_calls = function.instructions().any(|(_, inst)| !is_transparent(&self.program.module, inst));
+        let (proved, binding) = if has_calls { (&[][..], BINDING_ON_CALLEES) } else { (OF_CALLERS, &[][..]) };
+        self.claim_all("the function", &attributes.function, &[OF_ENDINGS, proved].concat(), binding, "");
+        self.claim_all("the result", &attributes.result, OF_VALUES, &[], "");
+        let mut modelled = [OF_VALUES, if has_calls { &["returned"] } else { OF_OWN_PARAMETERS }].concat();
+        modelled.extend(
+            (!has_calls && !function.instructions().any(|(_, inst)| self.may_capture(inst))).then_some("captures"),
+        );
+        // It is not known what a pointer from elsewhere is based on, and a callee may free an argument.
+        let makes_pointer = |inst: &Inst| {
+            !matches!(inst.ty.lane(), Type::Int(_) | Type::Float(_) | Type::Void)
+                && matches!(inst.op, Op::Load(_) | Op::Call(_) | Op::Pure(Opcode::IntToPtr))
+        };
+        let has_strangers = function.instructions().any(|(_, inst)| makes_pointer(inst));
+        modelled.retain(|name| {
+            !(has_strangers && BINDING_ON_CALLEES.contains(name) || has_calls && *name == "dereferenceable")
+        });
         for (index, &ty) in function.params.iter().enumerate() {
             let set = attributes.param(index);
-            let mut modelled =
-                [OF_VALUES, if has_calls { &["noalias", "returned"] } else { OF_OWN_PARAMETERS }].concat();
-            modelled.extend((!can_capture).then_some("captures"));
-            self.claim(&format!("parameter {}", index + 1), set, &modelled, false);
+            self.claim_all(&format!("parameter {}", index + 1), set, &modelled, binding, "");
             let types = self.program.lanes(ty)?;
             let lane =
                 |(at, &lane): (usize, &Type)| self.input(&argument_name(index, at), &[], lane, Tag::Argument(index));
@@ -106,10 +122,6 @@ impl<'t> Executor<'_, 't> {
         Ok(())
     }
 
-    fn is_opaque_call(&self, inst: &Inst) -> bool {
-        inst.as_call().is_some() && !self.program.module.callee_name(inst).is_some_and(|name| name.starts_with("llvm."))
-    }
-
     fn may_capture(&self, inst: &Inst) -> bool {
         let is_pointer =
             |&value| !matches!(self.program.module.type_of(self.function, value).lane(), Type::Int(_) | Type::Float(_));
@@ -117,8 +129,8 @@ impl<'t> Executor<'_, 't> {
             && inst.operands.first().is_some_and(is_pointer)
     }
 
-    /// Notes the attributes of `set` that are neither `modelled` nor hints.
-    fn claim(&mut self, owner: &str, set: &AttributeSet, modelled: &[&str], is_on_call: bool) {
+    /// Claims the attributes of `set` that are neither `modelled` nor hints. Those that are `binding` raise a doubt too.
+    fn claim_all(&mut self, owner: &str, set: &AttributeSet, modelled: &[&str], binding: &[&str], site: &str) {
         for (name, value) in &set.0 {
             let is_known = modelled.contains(&&**name) && *value != AttributeValue::Opaque;
             if is_known || HINTS.contains(&&**name) || matches!(value, AttributeValue::Text(_)) {
@@ -128,8 +140,8 @@ impl<'t> Executor<'_, 't> {
                 AttributeValue::Type(ty) => format!("{:?}", self.program.module.size_of(*ty)),
                 other => format!("{other:?}"),
             };
-            self.run.claims.insert((format!("`{name}` on {owner}"), value));
-            if RESTRICTIVE.contains(&&**name) || is_on_call && RESTRICTIVE_ON_CALLS.contains(&&**name) {
+            self.claim(format!("`{name}` on {owner}"), (value, site));
+            if RESTRICTIVE.contains(&&**name) || binding.contains(&&**name) {
                 self.doubt(format!("`{name}` on {owner}"));
             }
         }
@@ -146,18 +158,47 @@ impl<'t> Executor<'_, 't> {
         inst.as_call().map(|call| call.attributes.clone()).into_iter().chain(callee).collect()
     }
 
-    pub fn claim_for_call(&mut self, inst: &Inst, name: &str, is_pure: bool) {
-        let owner = format!("a call of `@{name}`");
-        for attributes in self.sets_of(inst) {
-            self.claim(&owner, &attributes.function, OF_ENDINGS, !is_pure);
-            self.claim(&format!("the result of {owner}"), &attributes.result, OF_VALUES, true);
+    /// For a call, or an intrinsic that is an operation.
+    pub fn claim_for_call(&mut self, inst: &Inst, name: &str, arguments: &[SymbolicValue<'t>]) {
+        let (owner, module) = (format!("a call of `@{name}`"), &self.program.module);
+        let (is_known, has_effects) =
+            (name.starts_with("llvm.") && is_transparent(module, inst), !is_transparent(module, inst));
+        let place = if has_effects { format!("{:?}", self.call_count.id()) } else { format!("{:?}", ids(arguments)) };
+        let endings = if has_effects { OF_ENDINGS } else { &["nounwind", "willreturn"] };
+        let binding = if is_known || is_pure(module, inst) { &[] } else { RESTRICTIVE_ON_CALLS };
+        // The call's own come first. What LLVM declares of an intrinsic is true.
+        for (attributes, site) in self.sets_of(inst).into_iter().zip([&*place, ""]).take(if is_known { 1 } else { 2 }) {
+            self.claim_all(&owner, &attributes.function, endings, binding, site);
+            self.claim_all(
+                &format!("the result of {owner}"),
+                &attributes.result,
+                &[OF_VALUES, OF_CONVENTIONS].concat(),
+                binding,
+                site,
+            );
             for (index, set) in attributes.params.iter().enumerate() {
-                self.claim(&format!("argument {} of {owner}", index + 1), set, OF_VALUES, true);
+                self.claim_all(&format!("argument {} of {owner}", index + 1), set, OF_VALUES, binding, site);
             }
         }
-        if inst.as_call().is_some_and(|call| call.tail) && !self.run.stack.is_empty() {
-            self.run.claims.insert((format!("`tail` on {owner}"), String::new()));
+        let takes_pointer = arguments.iter().any(|lane| lane.data.pointer().is_some());
+        let may_reach_allocas = !self.run.stack.is_empty() && has_effects || !self.locals.is_empty() && takes_pointer;
+        if inst.as_call().is_some_and(|call| call.tail) && may_reach_allocas {
+            self.claim(format!("`tail` on {owner}"), place);
         }
+    }
+
+    /// How a call passes its values, in words.
+    pub fn convention_of(&mut self, inst: &Inst) -> String {
+        let place = self.function.origin.zip(inst.origin);
+        let number = place.and_then(|place| self.program.call_conventions.get(&place)).copied().unwrap_or(0);
+        let is_foreign = inst.direct_callee().is_some_and(|id| self.program.module[id].convention != number);
+        self.undefined_if(self.terms.truth(is_foreign), "a call has another convention than its callee");
+        let sets = self.sets_of(inst);
+        let of_value = |index: Option<usize>| {
+            let own = sets.iter().map(|own| index.map_or(&own.result, |index| own.param(index)));
+            BTreeSet::from_iter(own.flat_map(convention))
+        };
+        format!("{number} {:?}", Vec::from_iter((0..inst.arguments().len()).map(Some).chain([None]).map(of_value)))
     }
 
     /// The `operands` of an instruction, under its attributes if it is a call.
@@ -174,14 +215,20 @@ impl<'t> Executor<'_, 't> {
 
     /// The result of an instruction, under its attributes and metadata.
     pub fn annotated(&mut self, inst: &Inst, mut lanes: Lanes<'t>) -> Modelled<Lanes<'t>> {
-        if inst.opcode().is_some() {
-            let sets = self.sets_of(inst);
-            let all = sets.iter().flat_map(|own| own.params.iter().chain([&own.result]));
-            all.for_each(|set| self.claim(&format!("`{}`", inst.op.name()), set, OF_VALUES, true));
+        if let Some(opcode) = inst.opcode().filter(|opcode| opcode.is_intrinsic()) {
+            self.claim_for_call(inst, &format!("llvm.{opcode}"), &lanes);
         }
         let metadata = &inst.metadata;
-        for kind in METADATA_CLAIMS.iter().filter(|kind| metadata.get(kind).is_some()) {
-            self.run.claims.insert((format!("`!{kind}`"), String::new()));
+        for (kind, node) in
+            metadata.iter().filter(|(kind, _)| !MODELLED_METADATA.contains(kind) && !HINT_METADATA.contains(kind))
+        {
+            if ALIAS_METADATA.contains(&kind) {
+                self.claim(format!("`!{kind}`"), ());
+            } else {
+                let place = (ids(&lanes), self.run.memory.writes.len(), self.call_count.id());
+                self.claim(format!("`!{kind}`"), (node.int(0), node.operands.len(), place));
+                self.doubt(format!("`!{kind}`"));
+            }
         }
         for lane in &mut lanes {
             if let Some(node) = metadata.get("range") {
@@ -193,7 +240,7 @@ impl<'t> Executor<'_, 't> {
             if let Some(own) = lane.data.pointer() {
                 let align = metadata.get("align").and_then(|node| node.int(0)).unwrap_or(1);
                 let is_null = self.terms.truth(metadata.get("nonnull").is_some()) & own.address.is_zero();
-                *lane = lane.or_poison_if(is_null | !is_aligned(own, align as u64));
+                *lane = lane.or_poison_if(is_null | !self.is_aligned(own, align as u64));
             }
         }
         if metadata.get("noundef").is_some() {
@@ -222,7 +269,7 @@ impl<'t> Executor<'_, 't> {
             }
             if let Some(own) = lane.data.pointer() {
                 let is_null = self.terms.truth(set.has("nonnull")) & own.address.is_zero();
-                *lane = lane.or_poison_if(is_null | !is_aligned(own, set.number("align").unwrap_or(1)));
+                *lane = lane.or_poison_if(is_null | !self.is_aligned(own, set.number("align").unwrap_or(1)));
             }
         }
         let sizes = ["dereferenceable", "dereferenceable_or_null"].map(|name| set.number(name));

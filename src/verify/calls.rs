@@ -5,7 +5,7 @@ use super::operations::resized;
 use super::program::{Modelled, unsupported};
 use super::run::{Call, Executor, Lanes, Step, bits, pointer};
 use super::world::Tag;
-use crate::ir::{Flags, Inst, Opcode, Type};
+use crate::ir::{Flags, Inst, Module, Opcode, Type};
 use crate::smt::semantics::{Pointer, SymbolicValue};
 use crate::smt::term::Bits;
 
@@ -13,6 +13,19 @@ use crate::smt::term::Bits;
 pub fn only_reaches_bytes(name: &str) -> bool {
     let stems = ["llvm.lifetime.", "llvm.memset.p", "llvm.memcpy.p", "llvm.memmove.p"];
     stems.iter().any(|stem| name.starts_with(stem))
+}
+
+/// Whether a call is a function of its arguments.
+pub fn is_pure(module: &Module, call: &Inst) -> bool {
+    module.call_memory(call).is_some_and(|own| own.is_none())
+        && ["willreturn", "nounwind"].iter().all(|own| module.call_has(call, own))
+}
+
+/// Whether all that an instruction does to memory and to control is modelled.
+pub fn is_transparent(module: &Module, inst: &Inst) -> bool {
+    let is_known =
+        |name: &str| only_reaches_bytes(name) || name == "llvm.assume" || name.starts_with("llvm.experimental.noalias");
+    inst.as_call().is_none() || is_pure(module, inst) || module.callee_name(inst).is_some_and(is_known)
 }
 
 impl<'t> Executor<'_, 't> {
@@ -33,6 +46,7 @@ impl<'t> Executor<'_, 't> {
             _ => {}
         }
         let arguments = self.operands_of(inst, inst.arguments())?;
+        self.claim_for_call(inst, name, &arguments.concat());
         let lanes = match words[..] {
             _ if only_reaches_bytes(name) => self.transfer(inst, words[1], &arguments).map(|()| Vec::new())?,
             ["llvm", "assume"] => {
@@ -107,14 +121,18 @@ impl<'t> Executor<'_, 't> {
         }
         let (looks, results) = (self.choices.twice("an argument", &operands)?, self.program.lanes(inst.ty)?);
         let types = Vec::from_iter(arguments.iter().map(|lanes| Vec::from_iter(lanes.iter().map(|lane| lane.ty))));
-        let signature = format!("{name} {types:?} {results:?}");
-        let effects = module.call_memory(inst);
-        let is_pure = effects.is_some_and(|own| own.is_none())
-            && ["willreturn", "nounwind"].iter().all(|own| module.call_has(inst, own));
-        self.claim_for_call(inst, name, is_pure);
+        let signature = format!("{name} {types:?} {results:?} {}", self.convention_of(inst));
+        let (effects, is_pure) = (module.call_memory(inst), is_pure(module, inst));
+        if inst.direct_callee().is_some_and(|id| module[id].linkage.is_local()) {
+            self.doubt(format!("the body of `@{name}`"));
+        }
 
         let (title, place) = if is_pure {
             let place = Vec::from_iter(looks[0].iter().flat_map(|lane| self.as_arguments(lane)));
+            let is_open = looks[0].iter().zip(&looks[1]).map(|(a, b)| a.poison | !a.data.same(b.data));
+            self.run
+                .doubts
+                .push((self.path & self.terms.any(is_open), format!("what `@{name}` makes of poison or undef")));
             if !module.call_has(inst, "speculatable") {
                 let traps = self.world.whether(&format!("{signature} traps"), &place);
                 self.undefined_if(traps, format_args!("`@{name}` has, for these arguments"));

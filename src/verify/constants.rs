@@ -3,7 +3,7 @@
 use super::choices::key;
 use super::memory::Table;
 use super::program::{Modelled, Program, Unsupported, unsupported};
-use super::run::{Executor, Lanes};
+use super::run::{Executor, Lanes, pointer};
 use super::world::{Tag, World};
 use crate::ir::{ConstantKind, GlobalId, GlobalKind, Linkage, Shape, Type, Value};
 use crate::smt::semantics::SymbolicValue;
@@ -26,7 +26,7 @@ impl<'t> Executor<'_, 't> {
             Value::Global(id) => return Ok(vec![self.global(id)?]),
             Value::Function(id) => {
                 let function = &program.module[id];
-                return Ok(vec![self.symbol(&function.name, function.linkage, None, 1)?]);
+                return Ok(vec![self.symbol(&function.name, function.linkage, Some(1), 1)?]);
             }
             Value::Const(id) => id,
             Value::Inst(_) | Value::Arg(_) => return self.peek(value),
@@ -53,7 +53,12 @@ impl<'t> Executor<'_, 't> {
         }
         let size = program.module.size_of(global.value_type).filter(|&size| size > 0 || global.initializer.is_some());
         let value = self.symbol(&global.name, global.linkage, size, global.align)?;
-        let pointer = super::run::pointer(&value)?;
+        let pointer = pointer(&value)?;
+        if global.initializer.is_none() || global.linkage.is_interposable() {
+            self.claim(format!("the alignment of `@{}`", global.name), global.align);
+        } else if global.linkage.is_local() && !global.constant {
+            self.doubt(format!("what the rest of the module does with `@{}`", global.name));
+        }
         if global.constant && self.run.memory.tables.iter().all(|table| table.pointer != pointer) {
             let is_final = !global.linkage.is_interposable() && !global.externally_initialized;
             let initializer =
@@ -78,8 +83,6 @@ impl<'t> Executor<'_, 't> {
         // The target came first. It may have raised the alignment.
         if named.size != size || named.align < align {
             return Err(Unsupported(format!("`@{name}` differs in size or alignment")));
-        } else if named.align > align && !linkage.is_local() {
-            self.run.doubts.push((self.terms.truth(true), format!("the alignment of `@{name}`")));
         }
         Ok(self.of_pointer(named.pointer.address, named.pointer.provenance))
     }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::choices::{Choices, Made, Policy, key};
 use super::memory::Memory;
-use super::program::{Modelled, Side, Unsupported, unsupported};
+use super::program::{Modelled, Side, unsupported};
 use super::run::{Executor, Lanes, Run, bits};
 use super::world::World;
 use crate::analysis::control::cfg::reverse_postorder;
@@ -18,8 +18,6 @@ use crate::ir::{BlockId, Function, Inst, InstId, Op, Value};
 use crate::smt::semantics::{Chooser, FloatModel, Semantics, SymbolicValue};
 use crate::smt::term::{Bits, Bool};
 
-/// The solver would not finish a larger formula.
-const MAX_TERMS: usize = 1_000_000;
 const CALL_COUNT_BITS: u32 = 24;
 
 /// One way into a visit of a block.
@@ -38,7 +36,7 @@ pub fn execute<'a, 't>(
     unroll: usize,
 ) -> Modelled<(Run<'t>, Made<'t>)> {
     let mut executor = Executor::new(side, world, policy)?;
-    let (function, terms) = (side.function, executor.terms);
+    let function = side.function;
     let order = reverse_postorder(function);
     let ranks = FxHashMap::from_iter(order.iter().enumerate().map(|(rank, &block)| (block, rank)));
     let exported = exported_values(function);
@@ -58,9 +56,7 @@ pub fn execute<'a, 't>(
                 let lanes = executor.instruction(id)?;
                 executor.values.insert(id, lanes);
             }
-            if terms.count() > MAX_TERMS {
-                return Err(Unsupported("the formula grows too large".to_owned()));
-            }
+            executor.world.require_room()?;
         }
         executor.values.retain(|id, _| exported.contains(id));
         let values = Rc::new(std::mem::take(&mut executor.values));

@@ -99,7 +99,7 @@ impl<'t> Memory<'t> {
         }
         let space = self.private_index(world, pointer);
         for (earlier, write) in self.writes[..time].iter().enumerate().rev() {
-            if layers.last().is_some_and(|(covers, _)| covers.is_true()) {
+            if layers.last().is_some_and(|(covers, _)| covers.is_true()) || world.require_room().is_err() {
                 break;
             } else if self.private_index(world, write.pointer) != space {
                 continue;

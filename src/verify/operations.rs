@@ -2,7 +2,7 @@
 
 use super::choices::key;
 use super::program::{Modelled, Unsupported, unsupported};
-use super::run::{Executor, Lanes, bits};
+use super::run::{Executor, Lanes, bits, ids};
 use super::world::Tag;
 use crate::ir::{Flags, Inst, InstId, Op, Opcode, Type};
 use crate::smt::semantics::{Data, SymbolicFlags, SymbolicValue};
@@ -65,12 +65,7 @@ impl<'t> Executor<'_, 't> {
 
     pub fn operation(&mut self, opcode: Opcode, flags: Flags, ty: Type, operands: &[Lanes<'t>]) -> Modelled<Lanes<'t>> {
         let types = self.program.lanes(ty)?;
-        if flags.intersects(Flags::REWRITING) {
-            self.doubt("fast-math flags");
-            self.run
-                .claims
-                .extend((flags & Flags::REWRITING).iter().map(|flag| (format!("the flag{flag}"), String::new())));
-        }
+        self.claim_rewriting(flags, &operands.concat());
         if opcode == Opcode::BitCast && types.len() != operands[0].len() {
             return Ok(self.regrouped(&operands[0], &types));
         }
@@ -172,12 +167,20 @@ impl<'t> Executor<'_, 't> {
         types.iter().enumerate().map(of_lane).collect()
     }
 
+    fn claim_rewriting(&mut self, flags: Flags, lanes: &[SymbolicValue<'t>]) {
+        for flag in (flags & Flags::REWRITING).iter() {
+            self.doubt("fast-math flags");
+            self.claim(format!("the flag{flag}"), ids(lanes));
+        }
+    }
+
     /// What the flags of a phi or a call make of its value.
     pub fn under_fast_math(&mut self, inst: &Inst, lanes: Lanes<'t>) -> Modelled<Lanes<'t>> {
         let (flags, yes) = (inst.flags & Flags::FAST, self.semantics.integer(self.terms.number(1, 1)));
         if flags.is_empty() {
             return Ok(lanes);
         }
+        self.claim_rewriting(flags, &lanes);
         lanes.into_iter().map(|lane| self.apply(Opcode::Select, flags, lane.ty, &[yes, lane, lane])).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use inkwell::values::AnyValue;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Attributes, ConstId, FuncId, Function, InstId, Module, Shape, Type, Value};
 use crate::llvm::{Listing, Snapshot};
@@ -28,6 +28,7 @@ pub struct Program {
     pub packed: FxHashMap<ConstId, Vec<u128>>,
     /// Those of the calls that the snapshot has as operations.
     pub intrinsic_attributes: FxHashMap<(FuncId, InstId), Arc<Attributes>>,
+    pub call_conventions: FxHashMap<(FuncId, InstId), u32>,
     /// The text of each constant global's initializer.
     pub initializers: FxHashMap<String, String>,
     functions: FxHashMap<String, (FuncId, Vec<String>)>,
@@ -63,6 +64,7 @@ impl Program {
         Self {
             packed: snapshot.packed_data(MAX_ELEMENTS),
             intrinsic_attributes: snapshot.intrinsic_attributes,
+            call_conventions: snapshot.call_conventions,
             initializers: initializers.collect(),
             functions: module.functions().zip(input.get_functions()).map(described).collect(),
             is_big_endian: input
@@ -110,6 +112,25 @@ impl Program {
     }
 }
 
+impl<'a> Side<'a> {
+    /// The globals that the function names, and those that their initializers do.
+    fn reached_globals(self) -> Vec<&'a str> {
+        let (module, mut seen, mut names) = (&self.program.module, FxHashSet::default(), Vec::new());
+        let mut pending = Vec::from_iter(self.function.instructions().flat_map(|(_, inst)| &inst.operands).copied());
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Global(id) if seen.insert(value) => {
+                    names.push(&*module.globals[id].name);
+                    pending.extend(module.globals[id].initializer);
+                }
+                Value::Const(id) if seen.insert(value) => pending.extend(module.constants[id].operands()),
+                _ => {}
+            }
+        }
+        names
+    }
+}
+
 impl<'a> Pair<'a> {
     pub fn new([source, target]: &'a [Program; 2], function: &'a Function) -> Modelled<Self> {
         let namesake = target.functions.get(&function.name).map(|(id, _)| &target.module[*id]);
@@ -129,6 +150,12 @@ impl<'a> Pair<'a> {
         }
         if signatures[0] != signatures[1] || widths[0] != widths[1] {
             return Err(Unsupported("the two differ in their types, calling conventions or data layouts".to_owned()));
+        }
+        // A callee or the caller may read a constant, so one name must mean the same contents.
+        let is_shared = |name: &&str| source.module.globals.iter().any(|global| global.name == *name);
+        let differs = |name: &&str| source.initializers.get(*name) != target.initializers.get(*name) && is_shared(name);
+        if let Some(name) = sides[1].reached_globals().into_iter().find(differs) {
+            return Err(Unsupported(format!("the constant `@{name}` differs between the two")));
         }
         Ok(Self { source: sides[0], target: sides[1], argument_names: &source.functions[&function.name].1 })
     }

@@ -17,6 +17,8 @@ pub struct Comparison<'t> {
     pub differs: Bool<'t>,
     /// The two differ in the provenance of stored bytes, which LLVM itself does not always keep.
     pub in_provenance: Bool<'t>,
+    /// The target leaves undef where the source stores something that depends on undef, and so may be just as open.
+    pub in_undef: Bool<'t>,
     /// Each probe's byte in the source and in the target, where they are compared: at a call, or at the end.
     pub looks: Vec<Look<'t>>,
 }
@@ -31,8 +33,8 @@ pub struct Look<'t> {
 /// Memory is compared at the `probes` alone, which are unknown addresses.
 pub fn compare<'t>(world: &mut World<'t>, runs: [&Run<'t>; 2], probes: &[Bits<'t>], cut_off: CutOff) -> Comparison<'t> {
     let (terms, [source, target]) = (world.terms, runs);
-    let mut comparison =
-        Comparison { differs: terms.truth(false), in_provenance: terms.truth(false), looks: Vec::new() };
+    let no = terms.truth(false);
+    let mut comparison = Comparison { differs: no, in_provenance: no, in_undef: no, looks: Vec::new() };
     let mut faults = Vec::new();
     let (mut has_twin, mut is_twin) = (vec![Vec::new(); source.calls.len()], vec![Vec::new(); target.calls.len()]);
     for (ours, has_twin) in source.calls.iter().zip(&mut has_twin) {
@@ -87,6 +89,8 @@ impl<'t> Comparison<'t> {
                 ours.poison | ours.undef | ours.object.start.is_zero() | ours.object.same(theirs.object);
             self.in_provenance =
                 self.in_provenance | happens & !is_gone & ours.is_refined_by(theirs) & !keeps_provenance;
+            let is_open = terms.truth(ours.loaded.0 != ours.bits[0]);
+            self.in_undef = self.in_undef | happens & !is_gone & is_open & theirs.undef & !ours.is_refined_by(theirs);
             self.looks.push(Look { happens: happens & !is_gone, address, bytes: [ours, theirs], is_final });
             is_gone | ours.is_refined_by(theirs) & keeps_provenance
         };

@@ -11,7 +11,7 @@ use super::program::{Modelled, Program, Unsupported};
 use super::world::{Tag, World};
 use crate::ir::{Function, InstId, Type, Value};
 use crate::smt::semantics::{Data, Object, Pointer, Semantics, SymbolicValue, width};
-use crate::smt::term::{Bits, Bool, Terms};
+use crate::smt::term::{Bits, Bool, TermId, Terms};
 
 /// The scalars of a value, which may be a vector or an aggregate.
 pub type Lanes<'t> = Vec<SymbolicValue<'t>>;
@@ -30,7 +30,8 @@ pub struct Run<'t> {
     pub steps: Vec<(Bool<'t>, Step<'t>)>,
     /// Where the model allows more than LLVM does, so that a difference may not be real.
     pub doubts: Vec<(Bool<'t>, String)>,
-    /// The promises that it makes and that are not modelled, such as attributes, each with its value.
+    /// The promises that it makes and that are not modelled, such as attributes, each in words, and
+    /// with its value and place.
     pub claims: BTreeSet<(String, String)>,
     /// The allocas whose addresses are seen.
     pub stack: Vec<Tag>,
@@ -87,6 +88,11 @@ impl<'t> Executor<'_, 't> {
 
     pub fn doubt(&mut self, reason: impl Into<String>) {
         self.run.doubts.push((self.path, reason.into()));
+    }
+
+    /// A promise that holds at one place, which `site` tells apart from others in terms that both functions share.
+    pub fn claim(&mut self, words: impl Into<String>, site: impl std::fmt::Debug) {
+        self.run.claims.insert((words.into(), format!("{site:?}")));
     }
 
     /// An operand as it was defined.
@@ -169,6 +175,10 @@ impl<'t> Executor<'_, 't> {
 /// The bits of a scalar. The verifier has no reals, so each has some.
 pub fn bits<'t>(lane: &SymbolicValue<'t>) -> Bits<'t> {
     lane.data.bits().expect("floats are modelled as in IEEE 754")
+}
+
+pub fn ids(lanes: &[SymbolicValue<'_>]) -> Vec<TermId> {
+    lanes.iter().map(|lane| bits(lane).id()).collect()
 }
 
 pub fn pointer<'t>(lane: &SymbolicValue<'t>) -> Modelled<Pointer<'t>> {

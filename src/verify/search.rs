@@ -5,6 +5,8 @@
 //! choices would match. If none would, the target is refuted. If some do, they become one more policy: each choice is
 //! replaced by a term of the target that has its value, which tends to match on other inputs too.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::attributes::convention;
@@ -55,7 +57,7 @@ struct Proof {
     /// Some input could have been undef, and was not.
     lacks_undef: bool,
     /// The target's claims that the source does not make.
-    trusted: Vec<String>,
+    trusted: BTreeSet<String>,
 }
 
 pub fn judge(pair: &Pair<'_>, limits: Limits) -> Result<Verdict, Error> {
@@ -112,9 +114,9 @@ fn deepen(pair: &Pair<'_>, limits: Limits, solver: &mut Solver) -> Result<Vec<St
             Err(other) => return Err(other),
         }
     }
-    limits.extend(
-        (!proof.trusted.is_empty()).then(|| format!("if the target is right to add {}", proof.trusted.join(", "))),
-    );
+    if !proof.trusted.is_empty() {
+        limits.push(format!("if the target is right to add {}", Vec::from_iter(proof.trusted).join(", ")));
+    }
     Ok(limits)
 }
 
@@ -187,7 +189,7 @@ impl<'a, 't> Question<'a, 't> {
                     break;
                 }
             }
-            if !holds(goal & self.world.axioms(), &model) {
+            if !holds(self.world.with_axioms(goal), &model) {
                 return Err(Setback::Undecided("the solver's counterexample failed when it was replayed".to_owned()));
             } else if self.has_choices && self.learn(&model, cut_off)? {
                 continue;
@@ -215,6 +217,7 @@ impl<'a, 't> Question<'a, 't> {
             terms.any(comparisons.iter().map(|own| own.in_provenance)),
             "the provenance of stored integers".to_owned(),
         ));
+        doubts.push((terms.any(comparisons.iter().map(|own| own.in_undef)), "a copy of undef".to_owned()));
         doubts.push((terms.truth(self.sources[0].stack != self.target.stack), "where allocas lie".to_owned()));
         doubts
     }
@@ -264,8 +267,9 @@ impl<'a, 't> Question<'a, 't> {
         seen.flatten().map(bits).chain(signs).chain(self.target_choices.all.iter().map(|&(_, choice)| choice)).collect()
     }
 
-    fn solve(&mut self, goal: Bool<'t>) -> Result<Answer, Error> {
-        self.solver.solve(goal & self.world.axioms(), self.steps)
+    fn solve(&mut self, goal: Bool<'t>) -> Result<Answer, Setback> {
+        self.world.require_room()?;
+        Ok(self.solver.solve(self.world.with_axioms(goal), self.steps)?)
     }
 
     /// A model of `goal`, unless there is none.
@@ -274,8 +278,8 @@ impl<'a, 't> Question<'a, 't> {
             Answer::Satisfiable(model) => Ok(Some(model)),
             Answer::Unsatisfiable => Ok(None),
             Answer::OutOfSteps => {
-                let axioms = self.world.axioms();
-                let mut sampler = Sampler::new(axioms, goal & axioms, 0).ok_or_else(out_of_steps)?;
+                let (premise, goal) = (goal.terms().truth(true), self.world.with_axioms(goal));
+                let mut sampler = Sampler::new(premise, goal, 0).ok_or_else(out_of_steps)?;
                 let is_found = sampler.search((self.steps / SAMPLING_SHARE).into());
                 if is_found { Ok(Some(sampler.into_plain_model())) } else { Err(out_of_steps()) }
             }

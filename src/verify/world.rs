@@ -6,11 +6,14 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
+use super::program::{Modelled, Unsupported};
 use crate::smt::semantics::{Object, Pointer};
 use crate::smt::term::{Bits, Bool, Op, TermId, Terms, mask};
 
 /// An object's identity says what a pointer is based on. It is 0 for one that memory or a callee supplied.
 const TAG_BITS: u32 = 16;
+/// The solver would not finish a larger formula.
+const MAX_TERMS: usize = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Tag {
@@ -46,7 +49,8 @@ pub struct World<'t> {
     pub lacks_undef: bool,
     /// That the inputs are neither poison nor undef.
     pub plain: Vec<Bool<'t>>,
-    axioms: Vec<Bool<'t>>,
+    /// Each with the object that it is about, if it matters only where that does.
+    axioms: Vec<(Option<Object<'t>>, Bool<'t>)>,
     cells: FxHashMap<(String, Vec<u32>), Vec<Cell<'t>>>,
     named: IndexMap<String, Named<'t>>,
     /// Those that existed before the call.
@@ -78,8 +82,22 @@ impl<'t> World<'t> {
         Self { terms, pointer_bits, has_undef, lacks_undef: false, plain, axioms, cells, named, old_objects, sums }
     }
 
-    pub fn axioms(&self) -> Bool<'t> {
-        self.terms.all(self.axioms.iter().copied())
+    /// `goal`, with what is true of the objects in it.
+    pub fn with_axioms(&self, goal: Bool<'t>) -> Bool<'t> {
+        let reached = self.terms.parts_where([goal.id()], |_| true);
+        let is_reached =
+            |own: Object<'t>| [own.start, own.end].iter().any(|side| reached.binary_search(&side.id()).is_ok());
+        let relevant = self.axioms.iter().filter(|(subject, _)| subject.is_none_or(is_reached));
+        self.terms.all(relevant.map(|&(_, axiom)| axiom).chain([goal]))
+    }
+
+    /// Once this fails, memory reads as nonsense, so nothing may be concluded.
+    pub fn require_room(&self) -> Modelled<()> {
+        if self.terms.count() <= MAX_TERMS {
+            Ok(())
+        } else {
+            Err(Unsupported("the formula grows too large".to_owned()))
+        }
     }
 
     pub fn address(&self, value: u128) -> Bits<'t> {
@@ -129,10 +147,10 @@ impl<'t> World<'t> {
     pub fn object(&mut self, name: &str, arguments: &[Bits<'t>], tag: Tag, is_old: bool) -> Object<'t> {
         let [start, end] = self.bounds(name, arguments);
         let object = Object { identity: tag.term(self.terms), start, end };
-        self.axioms.push(!end.unsigned_less(start) & !(end - start).is_negative() & (!start.is_zero() | end.is_zero()));
+        let is_sound = !end.unsigned_less(start) & !(end - start).is_negative() & (!start.is_zero() | end.is_zero());
+        self.axioms.push((Some(object), is_sound));
         if is_old && !self.old_objects.contains(&object) {
-            let apart = Vec::from_iter(self.stack().map(|own| are_apart(own.pointer.provenance, object)));
-            self.axioms.extend(apart);
+            self.axioms.extend(self.named.values().map(|named| (Some(object), named.admits(object))));
             self.old_objects.push(object);
         }
         object
@@ -150,12 +168,13 @@ impl<'t> World<'t> {
         let tag = tag(self.named.len());
         let object = self.object(name, &[], tag, false);
         let Object { start, end, .. } = object;
-        self.axioms.push(!start.is_zero() & (start & self.address(u128::from(align) - 1)).is_zero());
-        self.axioms.extend(size.map(|size| end.equals(start + start.number(size.into()))));
-        let old = self.old_objects.iter().copied().filter(|_| matches!(tag, Tag::Stack(_)));
-        let others = self.named.values().map(|own| own.pointer.provenance).chain(old);
-        self.axioms.extend(others.map(|other| are_apart(object, other)));
         let named = Named { pointer: Pointer { address: start, provenance: object }, tag, size, align };
+        let is_placed = !start.is_zero() & (start & self.address(u128::from(align) - 1)).is_zero();
+        let has_size = size.map(|size| end.equals(start + start.number(size.into())));
+        let apart = self.named.values().map(|other| are_apart(object, other.pointer.provenance));
+        let is_ordered = !end.unsigned_less(start);
+        self.axioms.push((None, self.terms.all(apart.chain(has_size).chain([is_placed, is_ordered]))));
+        self.axioms.extend(self.old_objects.iter().map(|&old| (Some(old), named.admits(old))));
         self.named.insert(name.to_owned(), named);
         named
     }
@@ -196,6 +215,15 @@ impl<'t> World<'t> {
             _ => (Some(id), 0),
         };
         *self.sums.entry(id).or_insert((base, offset & mask(node.sort.width().unwrap_or(0))))
+    }
+}
+
+impl<'t> Named<'t> {
+    /// Whether an object from before the call can lie there: it is this global, or else clear of it.
+    fn admits(&self, old: Object<'t>) -> Bool<'t> {
+        let own = self.pointer.provenance;
+        let is_it = own.start.equals(old.start) & own.end.equals(old.end);
+        if matches!(self.tag, Tag::Global(_)) { is_it | are_apart(own, old) } else { are_apart(own, old) }
     }
 }
 

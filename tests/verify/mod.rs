@@ -60,6 +60,12 @@ fn no_function_is_refuted_by_itself() {
 }
 
 #[test]
+fn a_constant_that_is_handed_out_must_be_the_same() {
+    let source = module("ptr ()", "ret ptr @squares");
+    assert!(matches!(verdict([&source, &source.replace("i8 9", "i8 8")]), Verdict::Undecided { .. }));
+}
+
+#[test]
 fn the_command_has_a_status_for_each_verdict() {
     let run = |name: &str, options: &[&str]| {
         let (scratch, line) = (Scratch::new(), pairs().into_iter().find(|line| line.starts_with(name)).unwrap());
