@@ -314,7 +314,7 @@ impl<'t> Executor<'_, 't> {
         let places = (0..lanes.len()).flat_map(|lane| (0..size).map(move |at| (lane, at)));
         let bytes = Vec::from_iter(places.map(|(lane, at)| self.byte_of(lanes[lane], [first[lane], second[lane]], at)));
         self.let_escape(&first);
-        if self.width(types[0]) % 8 != 0 {
+        if !self.width(types[0]).is_multiple_of(8) {
             self.claim("a store that leaves spare bits open", (pointer.address.id(), types[0]));
         }
         self.run.memory.writes.push(Write { happens: self.path, pointer, length, contents: Contents::Bytes(bytes) });

@@ -241,7 +241,7 @@ impl<'a, 't> Question<'a, 't> {
             by_value.entry((candidate.width(), circuit.evaluate(candidate))).or_insert(candidate);
         }
         // Constants alone make progress where a term only happened to fit.
-        let generalizes = self.sources.len() % 3 != 0;
+        let generalizes = !self.sources.len().is_multiple_of(3);
         let chosen = made.all.iter().map(|&(place, choice)| {
             let value = circuit.evaluate(choice);
             let term = by_value.get(&(choice.width(), value)).filter(|_| generalizes);

@@ -68,6 +68,7 @@ fn judged(source: &str, target: &str) -> Option<(Verdict, [String; 2])> {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn the_verifier_agrees_with_the_interpreter() {
     let (seed, count) = (setting("EQOPT_SEED", 0), setting("EQOPT_MUTANTS", 60));
     let (patterns, optimizer) = (Patterns::load(), Trial::new(&RuleSet::shipped().unwrap(), &mut Rng::with_seed(seed)));
@@ -75,7 +76,7 @@ fn the_verifier_agrees_with_the_interpreter() {
         let mut rng = Rng::with_seed(seed << 32 | index);
         let source = format!("{PRELUDE}{}", generator::function("f", &patterns, rng.fork()));
         let optimized = optimizer.optimize(&source).unwrap().unwrap().0;
-        if index % 10 == 0 {
+        if index.is_multiple_of(10) {
             let (verdict, _) = judged(&source, &optimized).unwrap();
             assert!(!matches!(verdict, Verdict::Refuted(_)), "function {index}: {verdict}\n{source}\n{optimized}");
         }

@@ -51,6 +51,7 @@ fn each_pair_gets_its_verdict() {
 }
 
 #[test]
+#[ignore = "slow: `.ci/run` runs it"]
 fn no_function_is_refuted_by_itself() {
     let judge = |line: &&str| {
         let (title, texts) = parse(line);

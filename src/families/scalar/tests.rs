@@ -7,6 +7,7 @@ use super::rules::term::{Form, Rewrite, Term, TypeBound, is_well_typed};
 use super::{Scalar, Stages};
 use crate::RuleSet;
 use crate::engine::family::Rewriter;
+use crate::engine::options::Options;
 use crate::ir::*;
 use crate::rules::Rule;
 
@@ -147,7 +148,7 @@ fn idle_cases(rule: &Rule) -> Vec<String> {
         alone.add_rule(undisguise).unwrap();
         !(0..TRIES).filter_map(|_| instantiate(&rewrite, &mut rng)).any(|function| {
             let mut stages = Stages::lift(&module, &function);
-            stages.saturate(&alone, &module, usize::MAX);
+            stages.saturate(&alone, &module, &Options::default());
             stages.summary().rules.contains_key(rule.name())
         })
     });
