@@ -13,7 +13,7 @@ pub enum ExtractError {
     UnknownClass { node: NodeId, class: ClassId },
     #[error("node {node} has class {child} as a child, which does not exist")]
     DanglingChild { node: NodeId, child: ClassId },
-    #[error("node {node} costs {cost}, but a cost must be finite and at least -1e100")]
+    #[error("node {node} costs {cost}, but a cost must be finite and at least -1e100, or for an optimizer at least 0")]
     InvalidCost { node: NodeId, cost: f64 },
     #[error("root {root} is not a class")]
     UnknownRoot { root: ClassId },

@@ -41,7 +41,11 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         for (index, node) in self.egraph.nodes().iter().enumerate() {
             let id = Id::from(index);
             if let Some(cost) = cost(id, node) {
-                problem.add_node(class(id), cost, node.children().iter().map(|&child| class(child)));
+                let node = problem.add_node(class(id), cost, node.children().iter().map(|&child| class(child)));
+                // Extractors would take it, but lowering assumes that more code never costs less.
+                if cost < 0.0 {
+                    return Err(ExtractError::InvalidCost { node, cost });
+                }
                 options.push(Choice::Node(id));
             }
         }
