@@ -105,7 +105,10 @@ static bool holds(uint64_t start, uint64_t length, uint64_t address, uint64_t si
 static bool is_allocated(uint32_t address, uint64_t size) {
   uint32_t low = 0, high = model_array_count;
   while (high - low > 1) *(model_arrays[(low + high) / 2].start <= address ? &low : &high) = (low + high) / 2;
-  return holds(0, kernel->frame, address, size) || holds(kernel->dynamic_start, dynamic_bytes, address, size) ||
+  // With no padding between them, the frame and the dynamic memory are one block. An access can lie in both where
+  // linking has grown the frame of a kernel that counts from 0.
+  uint64_t block = kernel->frame + (kernel->dynamic_start == kernel->frame ? dynamic_bytes : 0);
+  return holds(0, block, address, size) || holds(kernel->dynamic_start, dynamic_bytes, address, size) ||
          (high && holds(model_arrays[low].start, model_arrays[low].size, address, size));
 }
 
