@@ -85,7 +85,7 @@ impl Delinearization {
             offsets.iter().map(|&(offset, bytes)| Some((rename(offset)?, bytes))).collect::<Option<_>>()?;
         let numbers = offsets.iter().flat_map(|(offset, bytes)| offset.terms().map(|term| term.1).chain([*bytes]));
         let unit = numbers.fold(0, gcd);
-        let chain = strides(&offsets, unit, fit)?;
+        let chain = strides(estimate, &offsets, unit, fit)?;
         let strides: Vec<_> = chain.iter().map(|(monomial, factor)| Polynomial::term(*factor, monomial)).collect();
         let sizes: Vec<_> = strides.iter().zip(&chain[1..]).map(|(outer, inner)| ratio(outer, inner)).collect();
         let mut references = Vec::new();
@@ -163,7 +163,7 @@ fn ratio(outer: &Polynomial, (monomial, factor): &Stride) -> Option<Polynomial> 
 }
 
 /// What multiplies the counters, outermost first. In a tight fit, each stride is a multiple of the next.
-fn strides(offsets: &[(Polynomial, i64)], unit: i64, fit: Fit) -> Option<Vec<Stride>> {
+fn strides(estimate: Estimate<'_>, offsets: &[(Polynomial, i64)], unit: i64, fit: Fit) -> Option<Vec<Stride>> {
     let terms = || offsets.iter().flat_map(|(offset, _)| offset.terms());
     let mut candidates: Vec<Stride> = Vec::new();
     for (monomial, coefficient) in terms() {
@@ -184,7 +184,8 @@ fn strides(offsets: &[(Polynomial, i64)], unit: i64, fit: Fit) -> Option<Vec<Str
             _ => candidates.push((rest.into(), coefficient.abs())),
         }
     }
-    candidates.sort_by_key(|(monomial, factor)| (monomial.len(), monomial.clone(), *factor));
+    let size = |monomial: &Monomial| estimate(&Polynomial::term(1, monomial)) as u64;
+    candidates.sort_by_cached_key(|(monomial, factor)| (monomial.len(), size(monomial), monomial.clone(), *factor));
     let mut chain = vec![(Monomial::new(), unit)];
     for (monomial, factor) in candidates {
         let is_new = match ratio(&Polynomial::term(factor, &monomial), chain.last()?) {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::extremes::{Extreme, as_extreme};
 use super::form::{Recurrence, Scope};
 use super::parameter::Parameter;
-use super::polynomial::{Polynomial, Variable};
+use super::polynomial::Polynomial;
 use super::region::Region;
 use super::tables::Uniform;
 use crate::analysis::values::implied::implied;
@@ -389,7 +389,7 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
                 let dividend = operand(0)?.unwrapped(bits?, matches!(opcode, Opcode::AShr | Opcode::SDiv));
                 match dividend.value.divided(divisor).filter(|_| divisor > 1) {
                     Some(value) => Some(Recurrence { value, ..dividend }),
-                    None if opcode == Opcode::AShr => self.whole_quotient(dividend, divisor),
+                    None if opcode == Opcode::AShr => self.in_elements(dividend, divisor),
                     None => None,
                 }
             }
@@ -412,17 +412,6 @@ impl<'a, I: Invariants> ScalarEvolution<'a, I> {
         };
         let &[first, second] = &inst.operands[..] else { return None };
         Some([pointer(first)?, pointer(second)?])
-    }
-
-    /// `stride * (j - 1) / 8`, for a stride in bytes, is `(stride / 8) * (j - 1)`.
-    fn whole_quotient(&mut self, dividend: Recurrence, divisor: i64) -> Option<Recurrence> {
-        let form = &dividend.value;
-        let divides = |&index: &usize| form.terms().all(|(monomial, _)| monomial.contains(&Variable::Parameter(index)));
-        let stride = form.parameters().find(divides).filter(|_| form.has_counters() && self.is_closed(&dividend))?;
-        let quotient = self.symbol(Parameter::Quotient { dividend: stride, divisor });
-        let whole = |form: &Polynomial| form.with_parameter(stride, &quotient.scaled(divisor)?);
-        let needs = dividend.needs.iter().map(|(value, min, max)| Some((whole(value)?, *min, *max)));
-        Some(Recurrence { value: whole(form)?.divided(divisor)?, needs: needs.collect::<Option<_>>()?, ..dividend })
     }
 
     /// Adds the steps of `gep` to `address`.

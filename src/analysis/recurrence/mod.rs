@@ -23,6 +23,7 @@ mod inclusive;
 mod parameter;
 pub mod polynomial;
 mod region;
+mod strides;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -34,5 +35,6 @@ pub use extremes::as_extreme;
 pub use form::{Assumption, Lookup, Premises, Recurrence, Scope};
 pub use parameter::Parameter;
 pub use region::{CountedLoop, CountedLoops, Region};
+pub use strides::Stride;
 pub use tables::{RowValue, Uniform};
 pub use trip_count::LoopEdges;

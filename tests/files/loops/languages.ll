@@ -13,3 +13,10 @@
 ; Fortran's descriptors. A section that is reversed, strided or empty runs the original code.
 ; RUN: %S/Inputs/counted %P flang-22 %S/Inputs/descriptors.f90 | FileCheck %s --check-prefix=FORTRAN
 ; FORTRAN: descriptors.f90:6: {{.*}}: new code ran 1 of 4 times; 1 too small, 2 failed a test
+
+; Below -O3 flang leaves every stride unknown. At -O3 it divides the sum of the later ones by the element's size.
+; RUN: for level in -O2 -O3; do %S/Inputs/counted %P flang-22 %S/Inputs/shapes.f90 $level | FileCheck %s --check-prefix=SHAPES || exit; done
+; SHAPES-DAG: cube{{.*}}: new code ran 1 of 2 times; 0 too small, 1 failed a test
+; SHAPES-DAG: pointed{{.*}}: new code ran 1 of 1 times
+; SHAPES-DAG: `stride(target_of, 1)` == 4
+; SHAPES-DAG: shapes.f90:19:5: remark: loop left alone

@@ -36,8 +36,14 @@ fn sizes(words: &NestWords<'_>, plan: &Plan) -> Vec<String> {
     bounds.retain(|bound| !is_positivity(bound));
 
     let compare = |Comparison { left, operator, right }| format!("{} {operator} {}", quoted(left), quoted(right));
-    let shown = bounds.iter().take(MAX_BOUNDS).filter_map(|bound| Comparison::not_negative(bound, &name));
-    let mut phrases: Vec<_> = shown.map(compare).collect();
+    let opposite = |bound: &Polynomial| bounds.iter().position(|other| Some(other) == bound.scaled(-1).as_ref());
+    let comparisons = Vec::from_iter(bounds.iter().enumerate().filter_map(|(index, bound)| match opposite(bound) {
+        Some(other) if other < index => None,
+        Some(_) => Comparison::not_negative(bound, &name).map(|own| Comparison { operator: "==", ..own }),
+        None => Comparison::not_negative(bound, &name),
+    }));
+    let is_complete = is_exact && check.strides.is_empty() && comparisons.len() <= MAX_BOUNDS;
+    let mut phrases: Vec<_> = comparisons.into_iter().take(MAX_BOUNDS).map(compare).collect();
     for volume in volumes {
         let least = |factor: &Polynomial| {
             let reaches = |least: i64| factor.offset(-least).is_some_and(|form| known.implies(&form));
@@ -49,7 +55,7 @@ fn sizes(words: &NestWords<'_>, plan: &Plan) -> Vec<String> {
             phrases.extend(product.map(|product| format!("{} >= {}", quoted(product), volume.least)));
         }
     }
-    if !is_exact || !check.strides.is_empty() || bounds.len() > MAX_BOUNDS {
+    if !is_complete {
         phrases.push("its bounds and subscripts are in range".to_owned());
     }
     phrases

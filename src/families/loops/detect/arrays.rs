@@ -102,7 +102,11 @@ impl Grouper<'_> {
 
     fn layout(&self, evolution: &mut Evolution<'_>, uses: &[Use<'_>]) -> Option<Delinearization> {
         let offsets = Vec::from_iter(uses.iter().map(|own| (&own.piece.value.value, own.address.bytes)));
-        let mut layout = Delinearization::recover(&|form| self.estimates.of_subscript(form), &offsets)?;
+        let estimate = |form: &Polynomial| {
+            let strides = form.parameters().filter_map(|index| evolution.stride(index));
+            self.estimates.of_subscript(form) * strides.map(|stride| stride.dimension).max().unwrap_or(1) as f64
+        };
+        let mut layout = Delinearization::recover(&estimate, &offsets)?;
         for subscript in layout.references.iter_mut().flat_map(|reference| &mut reference.subscripts) {
             *subscript = evolution.linearized(subscript)?;
         }

@@ -9,6 +9,7 @@ mod arrays;
 mod borders;
 mod branches;
 mod coalesce;
+mod contiguity;
 mod copies;
 mod exits;
 mod forest;
@@ -104,6 +105,7 @@ fn read(
     let mut memory = addresses::read(evolution, &shape.segments, &branches, extent.is_nested);
     evolution.invariants_mut().close();
     memory.addresses.retain(|&id, _| !evolution.invariants().contains(id));
+    contiguity::assume_contiguous(evolution, &mut memory);
     let (loops, recomputed) = (evolution.region().loops().clone(), scalars::recomputable(evolution, &extent.blocks)?);
 
     // Statements and arrays.
