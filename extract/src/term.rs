@@ -137,10 +137,13 @@ impl<'a> Term<'a> {
 }
 
 fn atom(label: &str) -> String {
+    // egglog's strings come with their quotes. One stays as it is unless another operator would print alike.
+    let unquoted = label.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    if is_plain(unquoted.unwrap_or(label)) { label.to_owned() } else { json!(label).to_string() }
+}
+
+fn is_plain(label: &str) -> bool {
     let is_special = |letter: char| letter.is_whitespace() || letter.is_control() || "()\";\\".contains(letter);
     let is_name = label == "let" || label.strip_prefix('$').is_some_and(|rest| rest.parse::<usize>().is_ok());
-    // egglog's strings come with their quotes.
-    let is_string = label.starts_with('"') && label.ends_with('"') && serde_json::from_str::<String>(label).is_ok();
-    let is_plain = !label.is_empty() && !is_name && !label.contains(is_special);
-    if is_plain || is_string { label.to_owned() } else { json!(label).to_string() }
+    !label.is_empty() && !is_name && !label.contains(is_special)
 }

@@ -331,12 +331,12 @@ fn a_deep_or_shared_term_is_written_in_linear_size() {
 
 #[test]
 fn operators_that_could_be_misread_are_quoted() {
-    let labels = ["a b", "", "$1", "let", "\"text\"", "x)", "$x", "f"];
+    let labels = ["a b", "", "$1", "let", "\"text\"", "x)", "$x", "\"a b\"", "f"];
     let nodes =
-        Vec::from_iter((0..8).map(|class| (class, 1.0, if class == 7 { &[0, 1, 2, 3, 4, 5, 6][..] } else { &[] })));
-    let graph = LabelledGraph::new(build(8, &nodes, &[7]).unwrap(), |node| labels[node.index()].to_owned());
+        Vec::from_iter((0..9).map(|class| (class, 1.0, if class == 8 { &[0, 1, 2, 3, 4, 5, 6, 7][..] } else { &[] })));
+    let graph = LabelledGraph::new(build(9, &nodes, &[8]).unwrap(), |node| labels[node.index()].to_owned());
     let sexp = Term::new(graph.problem(), &solve(&Tree, graph.problem()).unwrap()).to_sexp();
-    assert_eq!(sexp, "(f \"a b\" \"\" \"$1\" \"let\" \"text\" \"x)\" $x)\n");
+    assert_eq!(sexp.trim_end(), r#"(f "a b" "" "$1" "let" "text" "x)" $x "\"a b\"")"#);
 }
 
 #[test]

@@ -29,6 +29,10 @@ class Snapshot:
     """
 
     def __init__(self, egraph: EGraph, *exprs: BaseExpr) -> None:
+        from egglog import Unit
+
+        if facts := [expr for expr in exprs if isinstance(expr, Unit)]:
+            raise ValueError(f"{facts[0]} has no e-class to extract from: it is a fact, not a term")
         with egraph:
             for index, expr in enumerate(exprs):
                 egraph.let(f"{ROOT}{index}", expr)

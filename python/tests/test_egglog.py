@@ -18,6 +18,7 @@ from egglog import (
     f64Like,
     function,
     i64Like,
+    relation,
     set_cost,
     subsume,
     union,
@@ -99,3 +100,9 @@ def test_several_roots_share_and_the_egraph_is_left_as_it_was():
     expected = [dear(X) + dear(X), dear(X), dear(X)]
     assert list(map(expr_parts, snapshot.exprs(found))) == list(map(expr_parts, expected))
     assert found.cost == 13 and str(egraph.freeze()) == before
+
+
+def test_a_relation_is_no_root():
+    is_dear = relation("is_dear", Num)
+    with pytest.raises(ValueError, match=r"is_dear\(ZERO\) has no e-class"):
+        eqopt.extract_expr(EGraph(is_dear(ZERO)), is_dear(ZERO))
