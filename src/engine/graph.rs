@@ -119,6 +119,15 @@ impl<L: Language, N: Analysis<L>> Graph<L, N> {
         is_new
     }
 
+    /// An edge to the same with less said, which needs no rule.
+    pub fn link_twin(&mut self, from: Id, to: Id) {
+        if self.add_edge(from, to)
+            && let Some(journal) = &mut self.journal
+        {
+            journal.links.push((from, to, Link::Edge, None));
+        }
+    }
+
     pub(super) fn union(&mut self, a: Id, b: Id) -> bool {
         let (a, b) = (self.find(a), self.find(b));
         let merged = self.egraph.union(a, b);

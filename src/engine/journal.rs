@@ -69,6 +69,17 @@ pub struct Tally<L> {
     pub misses: BTreeMap<Miss, (usize, MatchRecord<L>)>,
     /// Why the example of [`Miss::Refused`] was refused, if the family can say.
     pub objection: Option<String>,
+    pub near_miss: Option<NearMiss>,
+}
+
+/// The value that comes nearest to a left side which nothing matches.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NearMiss {
+    /// Its name in the input.
+    pub value: String,
+    /// How it differs, as in "%s lacks nsw".
+    pub differences: Vec<String>,
 }
 
 impl<L: Language, N: Analysis<L>> Graph<L, N> {
@@ -97,7 +108,14 @@ impl<L: Language> Journal<L> {
     }
 
     pub fn tally(&mut self, rule: &Arc<str>) -> &mut Tally<L> {
-        let empty = || Tally { matches: 0, nodes: 0, time: Duration::ZERO, misses: BTreeMap::new(), objection: None };
+        let empty = || Tally {
+            matches: 0,
+            nodes: 0,
+            time: Duration::ZERO,
+            misses: BTreeMap::new(),
+            objection: None,
+            near_miss: None,
+        };
         self.rules.entry(rule.clone()).or_insert_with(empty)
     }
 

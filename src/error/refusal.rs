@@ -22,6 +22,8 @@ pub enum Refusal {
     NoSuchLiteral { ty: Type },
     #[error("a new division needs a literal divisor that cannot trap")]
     MayTrap,
+    #[error("the flag of an overflow cannot be made")]
+    Overflow,
     #[error("`freeze` cannot be made, since all users of one must see the same value")]
     Freeze,
     #[error("`{opcode}` of these literals is poison, or depends on the target")]

@@ -38,6 +38,7 @@ use crate::report::{Note, Stop};
 use crate::rules::Rule;
 use collector::TraceCollector;
 
+pub use crate::engine::journal::NearMiss;
 pub use crate::engine::trace::{Alternative, Choice, Estimate, Nest, Proposal, Step};
 
 /// One function's way through the optimizer. Its `Display` is what `eqopt explain` prints.
@@ -99,6 +100,8 @@ pub struct RuleExplanation {
     pub fates: Vec<Fate>,
     /// For a loop rule that lost on cost, what forces its best form.
     pub schedule: Option<ForcedSchedule>,
+    /// For a scalar rule that matched nothing, what came nearest.
+    pub near_miss: Option<NearMiss>,
 }
 
 /// How far a rule got. An `example` is a matched term with what its variables stood for.
@@ -230,7 +233,9 @@ impl Explanation {
             Some(Stop::Saturated) => fates.extend(fates.is_empty().then_some(Fate::NoMatch)),
             Some(stop) => fates.push(Fate::OutOfBudget { stop, waiting }),
         }
-        Ok(RuleExplanation { rule: rule.clone(), fates, schedule })
+        let is_unmatched = records().all(|record| record.matches == 0);
+        let near_miss = records().find_map(|record| record.near_miss.clone()).filter(|_| is_unmatched);
+        Ok(RuleExplanation { rule: rule.clone(), fates, schedule, near_miss })
     }
 }
 

@@ -94,6 +94,9 @@ impl Display for RuleExplanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}:{}: {}", self.rule.file(), self.rule.line(), self.rule)?;
         self.fates.iter().try_for_each(|fate| fate.fmt(f))?;
+        if let Some(miss) = &self.near_miss {
+            writeln!(f, "  the nearest miss is {}: {}", miss.value, miss.differences.join("; "))?;
+        }
         self.schedule.iter().try_for_each(|schedule| writeln!(f, "to force its best form: {}", Flag(schedule)))
     }
 }

@@ -127,6 +127,10 @@ pub fn fold_int(
         }
         ZExt => unless(broken(Flags::NNEG, sa >= 0), a),
         SExt => Some(sa as u128),
+        Overflow(checked) => {
+            let (plain, flag) = checked.plain();
+            Some(fold_int(plain, flag, bits, bits, [a, b, c])?.is_none().into())
+        }
         UMin => Some(a.min(b)),
         UMax => Some(a.max(b)),
         SMin => Some(sa.min(sb) as u128),

@@ -19,7 +19,10 @@ fn spell(literal: &Literal) -> String {
 /// What LLVM's folder makes of the operation.
 fn llvm_fold(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> Value {
     let mut typed: Vec<_> = operands.iter().map(spell).collect();
-    let inst = if opcode.is_intrinsic() {
+    let inst = if let Opcode::Overflow(checked) = opcode {
+        let pair = format!("{{{}, i1}}", operands[0].ty);
+        format!("call {pair} @llvm.{}({})\n %flag = extractvalue {pair} %r, 1", checked.name(), typed.join(", "))
+    } else if opcode.is_intrinsic() {
         let as_argument = opcode.allowed_flags() & (Flags::ZERO_POISON | Flags::MIN_POISON);
         typed.extend((!as_argument.is_empty()).then(|| format!("i1 {}", flags.contains(as_argument))));
         format!("call {ty} @llvm.{opcode}({})", typed.join(", "))
@@ -36,7 +39,8 @@ fn llvm_fold(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> Va
         )
     };
     let context = Context::create();
-    let text = format!("define {ty} @f() {{\n %r = {inst}\n ret {ty} %r\n}}");
+    let result = if let Opcode::Overflow(_) = opcode { "%flag" } else { "%r" };
+    let text = format!("define {ty} @f() {{\n %r = {inst}\n ret {ty} {result}\n}}");
     let module = llvm::read(&context, "fold", text.as_bytes()).unwrap().module;
     llvm::prepare(&module).unwrap();
     let folded = llvm::Snapshot::take(&module).module();

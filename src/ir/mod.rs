@@ -41,7 +41,7 @@ pub use inst::{Access, Bundle, Call, Inst, Op, Ordering, RmwOperation};
 pub use intrinsic::Intrinsic;
 pub use metadata::{Attachments, Metadata, MetadataNode};
 pub use module::{FuncId, Global, GlobalId, GlobalKind, Layout, Linkage, Module, PointerLayout};
-pub use opcode::{Flags, FloatPredicate, IntPredicate, Opcode};
+pub use opcode::{Checked, Flags, FloatPredicate, IntPredicate, Opcode};
 pub use requests::{Contents, Requests};
 pub use source::{SourceLocation, SourceName, SourceNames};
 pub use target::Target;

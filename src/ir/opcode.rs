@@ -170,6 +170,40 @@ impl FloatPredicate {
     }
 }
 
+/// An intrinsic that gives the result of an operation, and whether that overflowed.
+#[allow(missing_docs, reason = "named as in LLVM")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Checked {
+    UAdd,
+    SAdd,
+    USub,
+    SSub,
+    UMul,
+    SMul,
+}
+
+impl Checked {
+    /// Every such intrinsic.
+    pub const ALL: [Self; 6] = [Self::UAdd, Self::SAdd, Self::USub, Self::SSub, Self::UMul, Self::SMul];
+
+    /// Its name without `llvm.`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UAdd => "uadd.with.overflow",
+            Self::SAdd => "sadd.with.overflow",
+            Self::USub => "usub.with.overflow",
+            Self::SSub => "ssub.with.overflow",
+            Self::UMul => "umul.with.overflow",
+            Self::SMul => "smul.with.overflow",
+        }
+    }
+
+    /// Its operation, and the flag that an overflow would break.
+    pub fn plain(self) -> (Opcode, Flags) {
+        ([Opcode::Add, Opcode::Sub, Opcode::Mul][self as usize / 2], [Flags::NUW, Flags::NSW][self as usize % 2])
+    }
+}
+
 macro_rules! opcodes {
     ($($(#[$doc:meta])* $variant:ident $(($payload:ty = $example:expr))? $name:literal $arity:literal [$($flag:ident)*],)*) => {
         /// An instruction or intrinsic without side effects. Only division can be undefined behaviour.
@@ -252,6 +286,8 @@ opcodes! {
     FMul "fmul" 2 [FAST],
     FDiv "fdiv" 2 [FAST],
     FRem "frem" 2 [FAST],
+    /// The flag that `extractvalue` takes from a call of the intrinsic on these operands. It can be matched, but not made.
+    Overflow(Checked = Checked::UAdd) "extractvalue" 2 [],
     // From here on: the intrinsics `llvm.<name>`.
     UMin "umin" 2 [],
     UMax "umax" 2 [],
@@ -312,6 +348,7 @@ impl Opcode {
             | FMulAdd => Some(self),
             ICmp(predicate) => Some(ICmp(predicate.swapped())),
             FCmp(predicate) => Some(FCmp(predicate.swapped())),
+            Overflow(checked) => checked.plain().0.commuted().and(Some(self)),
             _ => None,
         }
     }
@@ -322,6 +359,7 @@ impl fmt::Display for Opcode {
         match *self {
             Self::ICmp(predicate) => write!(f, "icmp {}", IntPredicate::NAMES[predicate as usize]),
             Self::FCmp(predicate) => write!(f, "fcmp {}", FloatPredicate::NAMES[usize::from(predicate.0)]),
+            Self::Overflow(checked) => write!(f, "flag of {}", checked.name()),
             _ => f.write_str(self.name()),
         }
     }

@@ -7,15 +7,19 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{ConstantKind, FuncId, Function, Global, GlobalId, Intrinsic, Module, Type, Value, ValueMap};
+use super::{
+    ConstId, Constant, ConstantKind, FuncId, Function, Global, GlobalId, Intrinsic, Module, Type, Value, ValueMap,
+};
 
 pub struct Requests {
     first_function: usize,
     first_global: usize,
+    first_constant: usize,
     /// Each with the textual IR that defines it, if it is a declaration that has some.
     functions: Vec<(Function, Option<Arc<str>>)>,
     /// Each with its bytes.
     globals: Vec<(Global, Contents)>,
+    constants: Vec<Constant>,
 }
 
 /// What a new global holds.
@@ -29,7 +33,8 @@ pub enum Contents {
 impl Requests {
     pub fn new(module: &Module) -> Self {
         let (first_function, first_global) = (module.functions.len(), module.globals.len());
-        Self { first_function, first_global, functions: Vec::new(), globals: Vec::new() }
+        let (functions, globals, constants) = Default::default();
+        Self { first_function, first_global, first_constant: module.constants.len(), functions, globals, constants }
     }
 
     /// A declaration stands for the module's function of that name, if it has one. A definition is always new.
@@ -55,6 +60,11 @@ impl Requests {
         GlobalId::new(self.first_global + self.globals.len() - 1)
     }
 
+    /// Its parts must be literals. Provisional ids count up from the number of the module's constants.
+    pub fn constant(&mut self, ty: Type, kind: ConstantKind) {
+        self.constants.push(Constant { ty, kind });
+    }
+
     /// The symbols that `body` names, itself or through requested definitions.
     fn needed_by(&self, body: &Function) -> FxHashSet<Value> {
         let (mut needed, mut pending) = (FxHashSet::default(), vec![body]);
@@ -65,6 +75,7 @@ impl Requests {
                         pending.push(&self.functions[id.index() - self.first_function].0);
                     }
                     Value::Global(id) if id.index() >= self.first_global => _ = needed.insert(operand),
+                    Value::Const(id) if id.index() >= self.first_constant => _ = needed.insert(operand),
                     _ => {}
                 }
             }
@@ -91,7 +102,8 @@ struct Installer {
 
 impl Installer {
     fn install(&mut self, module: &mut Module, id: FuncId, body: Function, requests: Requests) {
-        let has_requests = !(requests.functions.is_empty() && requests.globals.is_empty());
+        let has_requests =
+            !(requests.functions.is_empty() && requests.globals.is_empty() && requests.constants.is_empty());
         let needed = if has_requests { requests.needed_by(&body) } else { FxHashSet::default() };
         module.functions[id] = Arc::new(body);
         let (mut map, mut bodies) = (ValueMap::default(), vec![id]);
@@ -114,9 +126,18 @@ impl Installer {
                 map.values.insert(provisional, Value::Global(self.add_global(module, template, contents)));
             }
         }
+        for (index, Constant { ty, kind }) in (requests.first_constant..).zip(requests.constants) {
+            let provisional = Value::Const(ConstId::new(index));
+            if needed.contains(&provisional) {
+                map.values.insert(provisional, module.add_constant(ty, kind));
+            }
+        }
         for id in bodies.into_iter().filter(|_| !needed.is_empty()) {
             for inst in &mut module[id].insts {
                 map.apply(inst);
+            }
+            for (_, value) in &mut module[id].replaced {
+                *value = map.value(*value);
             }
         }
     }

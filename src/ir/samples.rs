@@ -3,13 +3,14 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{Flags, FloatPredicate, IntPredicate, Opcode};
+use super::{Checked, Flags, FloatPredicate, IntPredicate, Opcode};
 
 /// Every opcode, with each predicate.
 pub fn opcodes() -> impl Iterator<Item = Opcode> {
     let compares =
         IntPredicate::ALL.map(Opcode::ICmp).into_iter().chain((0..16).map(|bits| Opcode::FCmp(FloatPredicate(bits))));
-    Opcode::ALL.iter().copied().filter(|opcode| !matches!(opcode, Opcode::ICmp(_) | Opcode::FCmp(_))).chain(compares)
+    let is_alone = |opcode: &Opcode| !matches!(opcode, Opcode::ICmp(_) | Opcode::FCmp(_) | Opcode::Overflow(_));
+    Opcode::ALL.iter().copied().filter(is_alone).chain(compares).chain(Checked::ALL.map(Opcode::Overflow))
 }
 
 /// Whether the operands and the result are all integers.
@@ -38,7 +39,7 @@ pub fn integer_operation() -> impl Strategy<Value = (Opcode, Flags, u32, u32)> {
             Trunc => (a != b).then_some((a.max(b), a.min(b)))?,
             ZExt | SExt => (a != b).then_some((a.min(b), a.max(b)))?,
             UCmp | SCmp => (a, b.max(2)),
-            ICmp(_) => (a, 1),
+            ICmp(_) | Overflow(_) => (a, 1),
             BSwap => (a.next_multiple_of(16), a.next_multiple_of(16)),
             _ => (a, a),
         };

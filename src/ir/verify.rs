@@ -186,7 +186,7 @@ fn is_well_typed_pure(opcode: Opcode, ty: Type, operands: &[Type]) -> bool {
             *base == ty && steps.len() % 2 == 0 && steps.iter().all(|step| matches!(step, Type::Int(_)))
         }
         _ if operands.len() != opcode.arity() => false,
-        (Opcode::ICmp(_) | Opcode::FCmp(_), &[a, b]) => a == b && ty == a.with_lane(Type::I1),
+        (Opcode::ICmp(_) | Opcode::FCmp(_) | Opcode::Overflow(_), &[a, b]) => a == b && ty == a.with_lane(Type::I1),
         (Opcode::UCmp | Opcode::SCmp, &[a, b]) => a == b,
         (Opcode::Select, &[condition, a, b]) => condition.lane() == Type::I1 && a == ty && b == ty,
         (Opcode::Trunc | Opcode::FPTrunc, &[from]) => from.lane_bits() > ty.lane_bits(),

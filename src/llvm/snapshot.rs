@@ -296,6 +296,10 @@ impl Reader<'_> {
                 LLVMConstantArrayValueKind | LLVMConstantStructValueKind | LLVMConstantVectorValueKind => {
                     ConstantKind::Aggregate(operands(self))
                 }
+                LLVMConstantDataVectorValueKind => {
+                    let lanes = 0..LLVMGetVectorSize(LLVMTypeOf(value));
+                    ConstantKind::Aggregate(lanes.map(|at| self.constant(LLVMGetAggregateElement(value, at))).collect())
+                }
                 LLVMConstantExprValueKind => {
                     let mut operands = operands(self);
                     match self.pure_opcode(value, LLVMGetConstOpcode(value), &mut operands) {

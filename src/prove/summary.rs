@@ -16,6 +16,8 @@ pub struct Summary {
     pub proved_over_reals: usize,
     /// Of a family that has no prover.
     pub resting_on_guards: usize,
+    /// Calls of decision procedures.
+    pub resting_on_procedures: usize,
     /// Neither proved nor refuted.
     pub undecided: usize,
     /// Wrong.
@@ -40,6 +42,7 @@ impl<'a> FromIterator<&'a Verdict> for Summary {
                 Verdict::Proved(coverage) if coverage.timed_out.is_some() => summary.proved_below_timeout += 1,
                 Verdict::Proved(_) => summary.proved += 1,
                 Verdict::RestsOnGuards => summary.resting_on_guards += 1,
+                Verdict::RestsOnProcedure => summary.resting_on_procedures += 1,
                 Verdict::Refuted(_) => summary.refuted += 1,
                 _ => summary.undecided += 1,
             }
@@ -58,6 +61,7 @@ impl fmt::Display for Summary {
             (self.proved_below_timeout, "proved below a timeout"),
             (self.proved_over_reals, "proved over the reals"),
             (self.resting_on_guards, "resting on guards"),
+            (self.resting_on_procedures, "resting on decision procedures"),
             (self.undecided, "undecided"),
             (self.refuted, "refuted"),
         ];

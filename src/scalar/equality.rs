@@ -45,7 +45,7 @@ impl Question<'_> {
     fn ask(&mut self, from: Id, to: Id, depth: usize) -> bool {
         let egraph = self.graph.egraph();
         // Wherever a given value exists, it is the plain one.
-        let (from, to) = (egraph.find(from), self.graph.stages.lifted.as_written(to));
+        let (from, to) = (egraph.find(from), self.graph.stages.lifted.graph.as_written(to));
         let to = egraph.find(to);
         if let Some(&answer) = self.answers.get(&(from, to)) {
             return answer;

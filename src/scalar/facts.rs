@@ -58,7 +58,7 @@ impl ClassFacts {
 
 impl Operation {
     /// Whether this is one particular instruction, which can be kept or dropped but not moved or repeated:
-    /// a `freeze`, a division that may trap, or one whose result is annotated.
+    /// a `freeze`, a division that may trap, a member of an intrinsic with overflow, or one whose result is annotated.
     pub fn is_pinned(&self) -> bool {
         self.pinned.is_some()
     }

@@ -13,7 +13,7 @@ use crate::engine::context::Context;
 use crate::engine::options::Options;
 use crate::error::Error;
 use crate::families::scalar::{FAMILY, Prices, Stages};
-use crate::ir::{FuncId, Function, Module, Value};
+use crate::ir::{FuncId, Function, Module, Requests, Value};
 use crate::llvm::Listing;
 use crate::report::{FunctionReport, Saturation};
 
@@ -53,6 +53,7 @@ pub struct Lowered {
     pub(super) id: FuncId,
     /// The new body, if it changed.
     pub(super) function: Option<Function>,
+    pub(super) requests: Requests,
     report: FunctionReport,
 }
 
@@ -104,7 +105,7 @@ impl FunctionGraph {
         lifted.sites.iter().enumerate().map(move |(index, site)| Instruction {
             name: self.listing.name(site.inst.into()).unwrap_or_default(),
             class: site.node,
-            operation: lifted.operation(index).map_operands(|operand| lifted.as_written(operand)),
+            operation: lifted.operation(index).map_operands(|operand| lifted.graph.as_written(operand)),
             block: site.block.index(),
             uses: uses.of(site.inst.into()).len(),
             is_root: roots.binary_search(&index).is_ok(),
@@ -159,13 +160,14 @@ impl FunctionGraph {
     pub fn lower(&self, options: &Options) -> Result<Lowered, Error> {
         let costs = options.costs.resolve(&self.module, options.cpu.as_deref());
         let context = Context::new(options, &costs, FAMILY.name);
-        let outcome = self.stages.lower(&self.module, self.function(), &Prices::new(&costs), &context)?;
+        let (prices, mut requests) = (Prices::new(&costs), Requests::new(&self.module));
+        let outcome = self.stages.lower(&self.module, self.function(), &prices, &context, &mut requests)?;
         let (function, mut report) = (outcome.function.filter(|_| !self.function().is_optnone()), outcome.report);
         report.changed = function.is_some();
         if !report.changed {
             report.cost_after = report.cost_before;
         }
-        Ok(Lowered { module: self.module.clone(), id: self.id, function, report })
+        Ok(Lowered { module: self.module.clone(), id: self.id, function, requests, report })
     }
 }
 

@@ -65,7 +65,7 @@ pub use crate::cost::Priced;
 pub use crate::error::Refusal;
 pub use crate::families::scalar::{ClassFacts, Knowledge, Node, Operation, SpellingError};
 pub use crate::ir::eval::Folded;
-pub use crate::ir::{Flags, FloatKind, FloatPredicate, IntPredicate, Literal, Opcode, Type, Vector};
+pub use crate::ir::{Checked, Flags, FloatKind, FloatPredicate, IntPredicate, Literal, Opcode, Type, Vector};
 
 /// The e-graph of a function.
 pub type EGraph = egg::EGraph<Node, Knowledge>;

@@ -62,8 +62,9 @@ impl<'m, 'ctx> Snapshot<'m, 'ctx> {
             return Err(Error::StaleSnapshot);
         }
         let untouched = now.functions.clone();
-        for Lowered { id, function, .. } in functions {
-            now.functions[id] = function.map_or_else(|| untouched[id].clone(), Arc::new);
+        for Lowered { id, function, requests, .. } in functions {
+            now.functions[id] = untouched[id].clone();
+            now.install(Vec::from_iter(function.map(|function| (id, function, requests))));
         }
         if handles.apply(&now)? { llvm::verify(self.module) } else { Ok(()) }
     }

@@ -7,8 +7,9 @@ use symbolic_expressions::Sexp;
 
 use super::interpreter::OBJECTS;
 use super::operations::{encode, pointer};
-use super::patterns::Patterns;
+use super::patterns::{Patterns, head};
 use super::syntax::{Inst, Kind, Type};
+use super::theories;
 use super::value::{Lane, Value, mask, signed};
 
 /// The integer widths of one function. Few, so that values meet; often small, so that corner cases are common.
@@ -174,7 +175,7 @@ impl Generator<'_> {
         Type::int(self.widths[step])
     }
 
-    fn sink(&mut self, ty: Type, value: &str) {
+    pub fn sink(&mut self, ty: Type, value: &str) {
         self.line(&format!("call void (...) @sink({ty} {value})"));
     }
 
@@ -186,7 +187,8 @@ impl Generator<'_> {
             18..23 => self.access(),
             23..28 if self.lanes > 1 => self.move_lane(),
             28..46 if !self.history.is_empty() => self.echo(),
-            46..62 => self.instantiate(false),
+            46..58 => self.instantiate(false),
+            58..68 => self.decidable(),
             _ => self.instantiate(true),
         }
     }
@@ -194,6 +196,9 @@ impl Generator<'_> {
     fn instantiate(&mut self, is_rule: bool) {
         let patterns = if is_rule { &self.patterns.rules } else { &self.patterns.operations };
         let [left, right] = patterns[self.rng.usize(..patterns.len())].pick(&mut self.rng);
+        if head(&right) == "normal-form" {
+            return self.decidable();
+        }
         let lanes = self.pick(&[1, self.lanes, self.lanes]);
         let (ty, mut bindings) = (self.type_for(&left, lanes, &[]), Bindings::new());
         self.show(&left, ty, &mut bindings);
@@ -201,6 +206,17 @@ impl Generator<'_> {
             self.history.push((right, ty, bindings.clone()));
         }
         self.history.push((left, ty, bindings));
+    }
+
+    /// A term for a decision procedure, and often the same in another order.
+    fn decidable(&mut self) {
+        let (expr, lanes) = (theories::term(&mut self.rng), self.pick(&[1, self.lanes]));
+        let (ty, mut bindings) = (self.type_for(&expr, lanes, &[]), Bindings::new());
+        self.show(&expr, ty, &mut bindings);
+        if self.chance(40) {
+            let other = theories::regrouped(&expr, &mut self.rng);
+            self.show(&other, ty, &mut bindings);
+        }
     }
 
     fn show(&mut self, expr: &Sexp, ty: Type, bindings: &mut Bindings) {

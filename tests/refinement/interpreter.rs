@@ -173,6 +173,15 @@ impl<'a> Machine<'a, '_> {
                 smallvec![loaded.map_or(Lane::Poison, Lane::One)]
             }
             "freeze" => operands[0].iter().map(|lane| Lane::One(self.side.freeze(lane, inst.ty.bits))).collect(),
+            // The lanes of the value, then those of the flag.
+            "uadd" | "sadd" | "usub" | "ssub" | "umul" | "smul" => {
+                let places = [0, 1].into_iter().flat_map(|member| (0..inst.ty.lanes).map(move |at| (member, at)));
+                let lane = |(member, at): (_, usize)| {
+                    self.lane(inst, &[&operands[0][at], &operands[1][at], &Lane::One(member)])
+                };
+                places.map(lane).collect::<Result<_, _>>()?
+            }
+            "extractvalue" => operands[0].chunks(inst.ty.lanes).nth(plain(&operands[1][0])? as usize).unwrap().into(),
             // The generator's lane numbers are constants in range.
             "extractelement" => smallvec![operands[0][plain(&operands[1][0])? as usize].clone()],
             "insertelement" => {

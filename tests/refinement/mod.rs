@@ -13,6 +13,7 @@ mod patterns;
 mod shrink;
 mod syntax;
 mod terms;
+mod theories;
 mod value;
 
 use std::collections::BTreeSet;

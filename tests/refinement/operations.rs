@@ -77,6 +77,19 @@ fn integer(inst: &Inst<'_>, operands: [u128; 3]) -> Option<u128> {
         "zext" => promise("nneg", sa >= 0).map(|()| a)?,
         "sext" => sa as u128,
         "bitcast" | "ptrtoint" => a,
+        "uadd" | "sadd" | "usub" | "ssub" | "umul" | "smul" => {
+            let (value, unsigned, exact) = match &inst.op[1..] {
+                "add" => (a.wrapping_add(b), a.checked_add(b), sa.checked_add(sb)),
+                "sub" => (a.wrapping_sub(b), a.checked_sub(b), sa.checked_sub(sb)),
+                _ => (a.wrapping_mul(b), a.checked_mul(b), sa.checked_mul(sb)),
+            };
+            let holds = if inst.op.starts_with('s') {
+                fits(exact, bits)
+            } else {
+                unsigned.is_some_and(|own| own <= mask(bits))
+            };
+            if c == 0 { value } else { (!holds).into() }
+        }
         "umin" => a.min(b),
         "umax" => a.max(b),
         "smin" => sa.min(sb) as u128,

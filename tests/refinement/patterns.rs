@@ -15,6 +15,8 @@ const OPERATIONS: &str = "
     (refine intrinsic (?op ?x ?y) ?x :for ?op (umin umax smin smax uadd.sat usub.sat sadd.sat ssub.sat ucmp scmp))
     (refine unary (?op ?x) ?x :for ?op (abs ctpop ctlz cttz bswap bitreverse zext sext trunc fptoui fptosi bitcast ptrtoint))
     (refine ternary (?op ?x ?y ?z) ?x :for ?op (select select fshl fshr))
+    (refine checked (extractvalue (?op ?x ?y) ?member) ?x :for ?member (0 1) :for ?y (?z #c)
+      :for ?op (uadd.with.overflow sadd.with.overflow usub.with.overflow ssub.with.overflow umul.with.overflow smul.with.overflow))
     (refine frozen (freeze ?x) ?x)
     (refine compare (icmp ?p ?x ?y) ?x :for ?p (eq ne ult ule ugt uge slt sle sgt sge) :for ?y (?z #c))
     (refine bounded (?op (?bound ?x #a) #b) ?x

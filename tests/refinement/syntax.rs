@@ -173,7 +173,7 @@ impl<'a> Function<'a> {
                     }
                     "to" => first = None,
                     "align" => _ = tokens.take(),
-                    "void" | "..." | "[" => {}
+                    "void" | "..." | "[" | "{" | "}" => {}
                     _ if op == "phi" && inst.operands.len() > inst.labels.len() => inst.labels.push(self.slot(word)),
                     _ if word.starts_with('%') => inst.operands.push((last, Operand::Slot(self.slot(word)))),
                     _ if word.ends_with(".sat") || word.contains(".sat.") => inst.op = &word[6..14],
@@ -187,6 +187,9 @@ impl<'a> Function<'a> {
         inst.ty = match op {
             "icmp" | "fcmp" => Type::int(1).times(last.lanes),
             "select" => last,
+            "extractvalue" if matches!(&inst.operands[1].1, Operand::Constant(index) if index[0] == Lane::One(1)) => {
+                last
+            }
             "extractelement" => inst.operands[0].0.times(1),
             _ => first.unwrap_or(last),
         };

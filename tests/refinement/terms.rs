@@ -44,6 +44,7 @@ impl Generator<'_> {
         match head(expr) {
             "icmp" | "fcmp" | "true" | "false" => Some(Type::int(1)),
             "as" if head(&parts(expr)[1]) == "i1" => Some(Type::int(1)),
+            "extractvalue" if head(&parts(expr)[2]) == "1" => Some(Type::int(1)),
             "getelementptr" => Some(Type::PTR),
             "fpext" => Some(Type::float(64)),
             "fptrunc" => Some(Type::float(32)),
@@ -86,7 +87,7 @@ impl Generator<'_> {
             }
             ("ucmp" | "scmp", Kind::Int) if ty.bits > 1 => self.int_type(),
             ("bswap", Kind::Int) if ty.bits.is_multiple_of(16) => ty,
-            ("bswap" | "log2" | "width" | "getelementptr", _) => return None,
+            ("bswap" | "extractvalue" | "log2" | "width" | "getelementptr", _) => return None,
             _ if CASTS.contains(&op) || op.ends_with("cmp") => return None,
             (_, Kind::Float) if FLOAT_ARITHMETIC.contains(&op) => ty,
             (_, Kind::Int) if !FLOAT_ARITHMETIC.contains(&op) => ty,
@@ -101,6 +102,7 @@ impl Generator<'_> {
         match op {
             _ if parts(expr).is_empty() => return self.atom(op, ty, bindings),
             "as" => return self.term(operands[1], ty, bindings),
+            "extractvalue" if ty.kind == Kind::Int => return self.member(operands[0], ty, bindings),
             "getelementptr" if ty == Type::PTR => return self.address(&wanted, &operands, bindings),
             _ => {}
         }
@@ -133,6 +135,21 @@ impl Generator<'_> {
             format!("call {flags}{promise}{ty} @llvm.{op}({list}{poisons})")
         };
         self.emit(ty, &text)
+    }
+
+    /// The flag of a `call` with overflow, or its value if that is the type wanted. The other may be used too.
+    fn member(&mut self, call: &Sexp, ty: Type, bindings: &mut Bindings) -> String {
+        let types = [if ty.bits == 1 { self.int_type() } else { ty }, Type::int(1)].map(|own| own.times(ty.lanes));
+        let [a, b] = [1, 2].map(|index| self.term(&parts(call)[index], types[0], bindings));
+        let (pair, from) = (format!("{{ {}, {} }}", types[0], types[1]), types[0]);
+        let both = self.emit(from, &format!("call {pair} @llvm.{}({from} {a}, {from} {b})", head(call)));
+        self.scope.pop();
+        let wanted = usize::from(ty.bits == 1);
+        if self.chance(50) {
+            let other = self.emit(types[1 - wanted], &format!("extractvalue {pair} {both}, {}", 1 - wanted));
+            self.sink(types[1 - wanted], &other);
+        }
+        self.emit(ty, &format!("extractvalue {pair} {both}, {wanted}"))
     }
 
     fn address(&mut self, wanted: &[&str], operands: &[&Sexp], bindings: &mut Bindings) -> String {
@@ -222,11 +239,12 @@ impl Generator<'_> {
             (Kind::Ptr, _) => "null".to_owned(),
         };
         let common = lane(self);
-        if ty.lanes == 1 || self.chance(85) {
+        if ty.lanes == 1 || self.chance(65) {
             return splat(ty, common);
         }
         let other = lane(self);
-        let mut pick = |_| format!("{} {}", ty.times(1), self.pick(&[&*common, &common, &other, "undef", "poison"]));
+        let lanes = &[&*common, &other, "undef", "poison"][..self.pick(&[2, 2, 4])];
+        let mut pick = |_| format!("{} {}", ty.times(1), self.pick(lanes));
         format!("<{}>", (0..ty.lanes).map(&mut pick).collect::<Vec<_>>().join(", "))
     }
 }

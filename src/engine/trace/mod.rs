@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extraction::Extracted;
 use super::graph::Graph;
-use super::journal::{Application, MatchRecord, Miss};
+use super::journal::{Application, MatchRecord, Miss, NearMiss};
 use crate::report::Stop;
 use crate::rules::Rule;
 use alternatives::{Alternatives, Variant};
@@ -50,6 +50,7 @@ pub struct RuleTrace {
     pub misses: BTreeMap<Miss, (usize, Example)>,
     /// Why the example of [`Miss::Refused`] was refused, if the family can say.
     pub objection: Option<String>,
+    pub near_miss: Option<NearMiss>,
     /// Its first application.
     pub first: Option<Step>,
     /// The cheapest of its forms.
@@ -106,6 +107,7 @@ impl GraphTrace {
                 time: tally.time,
                 misses: tally.misses.iter().map(|(&miss, (count, first))| (miss, (*count, example(first)))).collect(),
                 objection: tally.objection.clone(),
+                near_miss: tally.near_miss.clone(),
                 first: applications.first().map(|application| step(&speller, application, |_| false)),
                 best: judge.as_ref().and_then(|judge| judge.best_of(rule, &applications)),
             };

@@ -7,12 +7,14 @@ mod explain;
 mod graph;
 mod lift;
 mod lower;
+mod near_miss;
 pub mod prove;
 mod rules;
 mod saturate;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod theories;
 
 pub use egg_rewrites::pattern::SpellingError;
 pub use egg_rewrites::sandbox::EggRewrite;
@@ -78,13 +80,13 @@ impl Rewriter for Scalar {
 
     fn run(&self, module: &mut Module, context: &Context<'_>) -> Result<Round, Error> {
         let prices = Prices::new(context.costs);
-        context.each_function(module, |module, function, _| {
+        context.each_function(module, |module, function, requests| {
             let mut stages = Stages::lift(module, function);
             if let Some(subject) = context.subject_among(&[&function.name]) {
                 stages.lifted.start_journal(&subject.listing);
             }
             stages.saturate(self, module, context.options);
-            stages.lower(module, function, &prices, context).map(Some)
+            stages.lower(module, function, &prices, context, requests).map(Some)
         })
     }
 }

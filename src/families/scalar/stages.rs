@@ -9,14 +9,14 @@ use super::lower::Lowering;
 use super::lower::prices::Prices;
 use super::saturate::editor::Editor;
 use super::saturate::view::View;
-use super::{Scalar, egg_rewrites, saturate};
+use super::{Scalar, egg_rewrites, near_miss, saturate};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::Loops;
 use crate::engine::context::{Context, Outcome};
 use crate::engine::graph::Budget;
 use crate::engine::options::Options;
 use crate::error::Error;
-use crate::ir::{Function, Module};
+use crate::ir::{Function, Module, Requests};
 use crate::report::{FunctionReport, Saturation, Stop};
 
 pub struct Stages {
@@ -53,6 +53,7 @@ impl Stages {
         };
         saturate::link_equals(&mut self.lifted.graph, &self.lifted.uses, budget);
         self.stop = saturate::saturate(&mut self.lifted.graph, &rules.matcher, layout, budget, &mut run_egg_rules);
+        near_miss::note_all(&mut self.lifted.graph, &rules.matcher);
     }
 
     pub fn summary(&self) -> Saturation {
@@ -66,6 +67,7 @@ impl Stages {
         function: &Function,
         prices: &Prices,
         context: &Context<'_>,
+        requests: &mut Requests,
     ) -> Result<Outcome, Error> {
         let (lifted, is_explained) = (&self.lifted, context.subject_among(&[&function.name]).is_some());
         let graph = &lifted.graph;
@@ -89,6 +91,7 @@ impl Stages {
             _ => graph.label(module, function, node),
         });
         let (edited, gain) = lowering.lower(&extracted).unzip();
+        graph.egraph.analysis.constants.request(requests);
         if is_explained {
             lifted.tell_what_stayed(context, function, edited.as_ref().unwrap_or(function));
         }

@@ -144,6 +144,10 @@ fn idle_cases(rule: &Rule) -> Vec<String> {
     let idle = rule.cases.iter().filter(|case| {
         let (mut alone, rewrite) = (Scalar::default(), compile(rule, case).unwrap());
         let own = compile(rule, case).unwrap();
+        // Its left side alone holds nothing to decide. `tests/files/scalar/theories.ll` has terms that do.
+        if own.theory.is_some() {
+            return false;
+        }
         alone.matcher.add(&case.left, 0, || own);
         alone.add_rule(undisguise).unwrap();
         !(0..TRIES).filter_map(|_| instantiate(&rewrite, &mut rng)).any(|function| {

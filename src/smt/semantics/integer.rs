@@ -153,6 +153,10 @@ fn binary<'t>(
         ICmp(predicate) => {
             (compare(predicate, a, b).to_bit(), flags.and(Flags::SAMESIGN, || a.is_negative().differs(b.is_negative())))
         }
+        Overflow(checked) => {
+            let (plain, flag) = checked.plain();
+            total(binary(plain, &SymbolicFlags::new(terms, flag), a.width(), a, b)?.1.to_bit())
+        }
         UMin => total(a.unsigned_less(b).ite(a, b)),
         UMax => total(a.unsigned_less(b).ite(b, a)),
         SMin => total(a.signed_less(b).ite(a, b)),

@@ -51,6 +51,11 @@ impl ScalarGraph {
         self.find(self.given(class).map_or(class, |given| given.plain))
     }
 
+    /// An operand as its instruction has it, without what is given.
+    pub fn as_written(&self, operand: Id) -> Id {
+        if let Node::Given(_, plain) = *self.egraph.id_to_node(operand) { plain } else { operand }
+    }
+
     /// Whether `class` is `plain`, with or without further facts.
     pub fn stands_for(&self, class: Id, plain: Id) -> bool {
         [self.find(class), self.plain(class)].contains(&self.find(plain))

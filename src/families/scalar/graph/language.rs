@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::given::Given;
+use super::lanes::{LaneConstants, spell};
 use super::union_log::UnionLog;
 use crate::analysis::control::points::Scope;
 use crate::analysis::values::facts::Facts;
@@ -44,7 +45,8 @@ pub struct Operation {
     /// The type of its result. In a pattern, [`Type::Void`] leaves that open.
     pub ty: Type,
     /// Set if this is one particular instruction, which can be kept or dropped but not moved or
-    /// repeated: a `freeze`, a division that may trap, or one whose result is annotated.
+    /// repeated: a `freeze`, a division that may trap, a member of an intrinsic with overflow, or one whose result is
+    /// annotated. A new division names the one that shows it to be safe, and exists only where that has run.
     pub(crate) pinned: Option<InstId>,
     /// Those beyond the arity are 0.
     operands: [Id; 3],
@@ -136,6 +138,7 @@ impl Language for Node {
 pub struct Knowledge {
     pub(crate) leaves: Vec<(Value, Facts)>,
     pub(crate) givens: Vec<Given>,
+    pub(crate) constants: LaneConstants,
     /// By class as it was lifted, what its instructions dominate.
     pub(crate) computed: FxHashMap<Id, SmallVec<[Scope; 1]>>,
     /// Set in the copy of a graph that egg appliers are tried on.
@@ -203,6 +206,7 @@ impl ScalarGraph {
             Node::Literal(literal) => format!("{} {literal}", literal.ty),
             Node::Number(word) => word.to_string(),
             Node::Given(..) => "given".to_owned(),
+            Node::Leaf(index) if let Some(lanes) = self.egraph.analysis.constants.of_leaf(*index) => spell(lanes),
             Node::Leaf(index) => match self.egraph.analysis.leaves[*index as usize].0 {
                 Value::Inst(inst) => match &function[inst].name {
                     Some(name) => format!("%{name}"),
@@ -217,6 +221,14 @@ impl ScalarGraph {
                 Value::Literal(literal) => format!("{} {literal}", literal.ty),
             },
         }
+    }
+
+    /// What an explanation calls a value.
+    pub fn name(&self, id: Id) -> String {
+        let id = self.as_written(id);
+        let named = || self.journal.as_ref()?.names.get(&id).cloned();
+        let constant = self.literal(id).map(|literal| literal.to_string()).or_else(|| self.lanes(id).map(spell));
+        constant.or_else(named).unwrap_or_else(|| "an unnamed value".to_owned())
     }
 
     pub fn add_leaf(&mut self, value: Value, facts: Facts) -> Id {
@@ -234,7 +246,7 @@ impl ScalarGraph {
 
     /// Of two orders of the operands, the graph holds the one with a literal, or else the newer class, last.
     pub fn ordered(&self, operation: Operation) -> Operation {
-        let rank = |id: Id| (self.literal(id).is_some(), self.find(id));
+        let rank = |id: Id| (self.literal(id).is_some() || self.lanes(id).is_some(), self.find(id));
         let [a, b, _] = operation.operands;
         operation.commuted().filter(|_| rank(a) > rank(b)).unwrap_or(operation)
     }

@@ -1,5 +1,6 @@
 //! From a function to its e-graph. Control flow and effects stay behind as the skeleton.
 
+pub mod overflow;
 pub mod shared_addresses;
 pub mod uses;
 
@@ -9,6 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::graph::given::{Given, Role};
+use super::graph::lanes::{self, LaneConstants};
 use super::graph::language::{Knowledge, Node, Operation, ScalarGraph, is_safe_divisor};
 use crate::analysis::control::dominators::Dominators;
 use crate::analysis::control::points::Scope;
@@ -26,6 +28,8 @@ pub struct Lifted {
     /// The index in `sites` of each lifted instruction.
     pub site_of: IndexVec<InstId, Option<u32>>,
     pub uses: Vec<Use>,
+    /// The calls with overflow whose members are sites, each with whether its value is one.
+    pub checked: FxHashMap<InstId, bool>,
     results: IndexVec<InstId, Option<Id>>,
     others: FxHashMap<Value, Id>,
 }
@@ -45,10 +49,11 @@ impl Lifted {
             module,
             function,
             known,
-            graph: ScalarGraph::new(Knowledge::default()),
+            graph: ScalarGraph::new(Knowledge { constants: LaneConstants::new(module), ..Knowledge::default() }),
             results: index_vec![None; function.insts.len()],
             others: FxHashMap::default(),
             givens: FxHashMap::default(),
+            checked: FxHashMap::default(),
         };
         let (mut sites, mut site_of) = (Vec::new(), index_vec![None; function.insts.len()]);
         let mut block_starts = Vec::with_capacity(dominators.preorder.len() + 1);
@@ -69,7 +74,8 @@ impl Lifted {
             site.end = block_starts[dominators.subtree(site.block).end as usize];
         }
         let uses = lifter.uses(dominators);
-        Self { graph: lifter.graph, sites, site_of, uses, results: lifter.results, others: lifter.others }
+        let Lifter { graph, checked, results, others, .. } = lifter;
+        Self { graph, sites, site_of, uses, checked, results, others }
     }
 
     /// The instruction at `site`, as it was lifted.
@@ -78,11 +84,6 @@ impl Lifted {
             Node::Op(operation) => operation,
             _ => unreachable!("a site is lifted to an operation"),
         }
-    }
-
-    /// An operand of a lifted operation as the instruction has it, without what is given.
-    pub fn as_written(&self, operand: Id) -> Id {
-        if let Node::Given(_, plain) = *self.graph.egraph.id_to_node(operand) { plain } else { operand }
     }
 
     /// The class that `value` was lifted to, unless it is a literal.
@@ -115,13 +116,18 @@ pub struct Lifter<'a> {
     others: FxHashMap<Value, Id>,
     /// By plain class, its given nodes whose scopes nest, innermost last.
     givens: FxHashMap<Id, SmallVec<[Id; 2]>>,
+    checked: FxHashMap<InstId, bool>,
 }
 
 impl Lifter<'_> {
     fn instruction(&mut self, id: InstId, scope: Scope) -> Option<Id> {
         let inst = &self.function[id];
-        let opcode = inst.opcode()?;
-        let operands = if opcode == Opcode::Gep { self.address(inst)? } else { inst.operands[..].into() };
+        let member = overflow::read(self.module, self.function, inst);
+        let (opcode, operands) = match (member, inst.opcode()) {
+            (Some((opcode, call)), _) => (opcode, self.function[call].arguments().into()),
+            (_, Some(Opcode::Gep)) => (Opcode::Gep, self.address(inst)?),
+            (_, opcode) => (opcode?, inst.operands[..].into()),
+        };
         let is_plain = |ty: Type| match ty.lane() {
             Type::Ptr(space) => !opcode.is_cast() || self.module.layout.pointer(space).integral,
             lane => lane.lane_bits().is_some(),
@@ -134,8 +140,11 @@ impl Lifter<'_> {
         let result = self.beyond_operands(id, &mut classes, scope);
         let may_trap = opcode.is_division() && !is_safe_divisor(opcode, operands[1].as_literal());
         let mut operation = Operation::new(opcode, inst.flags, inst.ty, &classes);
-        operation.pinned =
-            (may_trap || opcode == Opcode::Freeze || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
+        let is_particular = may_trap || member.is_some() || opcode == Opcode::Freeze;
+        operation.pinned = (is_particular || inst.flags.contains(Flags::ANNOTATED)).then_some(id);
+        if let Some((_, call)) = member {
+            *self.checked.entry(call).or_default() |= !matches!(opcode, Opcode::Overflow(_));
+        }
         let class = self.graph.add_operation(operation);
         self.graph.note_computed(class, scope);
         if let Some(facts) = result {
@@ -219,7 +228,10 @@ impl Lifter<'_> {
             _ => self.others.get(&value).copied(),
         };
         known.unwrap_or_else(|| {
-            let leaf = self.graph.add_leaf(value, self.known.everywhere(value));
+            let leaf = match lanes::read(self.module, value) {
+                Some(lanes) => self.graph.add_lanes(lanes, Some(value)),
+                None => self.graph.add_leaf(value, self.known.everywhere(value)),
+            };
             match value {
                 Value::Inst(id) => self.results[id] = Some(leaf),
                 _ => _ = self.others.insert(value, leaf),

@@ -14,17 +14,19 @@ use rustc_hash::FxHashMap;
 
 use super::graph::given::Role;
 use super::graph::language::{Knowledge, Node, Operation};
-use super::lift::Lifted;
 use super::lift::uses::Use;
+use super::lift::{Lifted, overflow};
 use crate::analysis::control::loops::Loops;
 use crate::engine::extraction::Extracted;
-use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Value};
+use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Opcode, Value};
 use inherit::Inheritance;
 use place::{Operand, Placement};
 use prices::Prices;
 
 /// A gain below this is rounding.
 const MIN_GAIN: f64 = 1e-6;
+/// What the flag of an overflow costs of its price, where the value is computed anyway.
+const SHARED_FLAG: f64 = 0.05;
 
 pub struct Lowering<'a> {
     pub function: &'a Function,
@@ -77,7 +79,11 @@ impl Lowering<'_> {
         let edited = Lowering { function: &function, ..*self }.replace_groups(&placement, &roots);
         let (edited, more) = edited.unzip();
         gain += more.unwrap_or(0.0);
-        (gain > MIN_GAIN).then(|| (edited.unwrap_or_else(|| function.into_owned()), gain))
+        let mut function = (gain > MIN_GAIN).then(|| edited.unwrap_or_else(|| function.into_owned()))?;
+        if !self.lifted.checked.is_empty() {
+            overflow::erase_unused(&mut function, self.lifted.checked.keys().copied());
+        }
+        Some((function, gain))
     }
 
     fn use_cost(&self, it: &Use) -> f64 {
@@ -206,8 +212,11 @@ impl Lowering<'_> {
     }
 
     pub fn price(&self, operation: &Operation, literal: impl Fn(usize) -> Option<Literal>) -> f64 {
-        let first = operation.operands()[0];
-        self.prices.of(operation.opcode, operation.flags, operation.ty, self.lifted.graph.facts(first).ty, literal)
+        let Operation { opcode, flags, ty, pinned, .. } = *operation;
+        let price = self.prices.of(opcode, flags, ty, self.lifted.graph.facts(operation.operands()[0]).ty, literal);
+        let is_shared =
+            |id: InstId| self.function[id].operands[0].as_inst().is_some_and(|call| self.lifted.checked[&call]);
+        if matches!(opcode, Opcode::Overflow(_)) && pinned.is_some_and(is_shared) { price * SHARED_FLAG } else { price }
     }
 
     fn weight(&self, block: BlockId) -> f64 {

@@ -115,7 +115,7 @@ impl<'a> Placement<'a> {
         let is_same = |other: Operation| {
             let mut pairs = other.operands().iter().zip(own.operands());
             (other.opcode, other.ty, other.pinned) == (own.opcode, own.ty, own.pinned)
-                && pairs.all(|(&new, &old)| graph.stands_for(new, self.lifted.as_written(old)))
+                && pairs.all(|(&new, &old)| graph.stands_for(new, graph.as_written(old)))
         };
         [operation].into_iter().chain(operation.commuted()).any(is_same) && self.computing(site) == Some(id)
     }

@@ -63,7 +63,7 @@ impl Prices {
             Gep => is_constant(1),
             _ => is_constant(opcode.arity() - 1) || opcode.commuted().is_some() && is_constant(0),
         };
-        let computed_in = if matches!(opcode, ICmp(_) | UCmp | SCmp) { operand } else { ty };
+        let computed_in = if matches!(opcode, ICmp(_) | Overflow(_) | UCmp | SCmp) { operand } else { ty };
         let words = computed_in.int_bits().map_or(1.0, |bits| (f64::from(bits) / self.table.word_bits.max(1.0)).ceil());
         let lacks_flags = flags.is_empty() && matches!(opcode, Add | Sub | Mul | Shl | Gep);
         let least = match opcode {

@@ -364,7 +364,7 @@ impl<'t> ClaimBuilder<'t> {
         }
         if opcode == Opcode::Gep && side != Side::Guard {
             self.assume_valid_scale(&term.operands[2], side, integer(operands[2])?);
-        } else if opcode.is_division() && side == Side::Right {
+        } else if opcode.is_division() && side == Side::Right && !self.rewrite.has_divided(term) {
             self.literals.extend(variables(&term.operands[1]));
             let traps = division_traps(opcode, integer(operands[0])?, self.terms.truth(true), integer(operands[1])?);
             self.assume(Assumption::SafeDivisor, &term.operands[1], side, !traps);

@@ -30,10 +30,16 @@ pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
     let rewrites =
         rule.cases.iter().map(|case| compile(rule, case).map_err(|fault| Error::Rules(rule.diagnose(fault))));
     let rewrites: Vec<_> = rewrites.collect::<Result<_, _>>()?;
+    // The cases of a rule may mix the two kinds.
+    let (cases, rewrites): (Vec<_>, Vec<_>) =
+        rule.cases.iter().zip(rewrites).filter(|(_, own)| own.theory.is_none()).unzip();
+    if cases.is_empty() {
+        return Ok(Verdict::RestsOnProcedure);
+    }
     let mut prover = Prover::start(&rewrites, steps)?;
     let (mut whole, mut coverage) = (Reach::default(), Coverage::default());
     let (mut reverse_failure, mut gap) = (None, None);
-    for (case, rewrite) in rule.cases.iter().zip(&rewrites) {
+    for (case, rewrite) in cases.into_iter().zip(&rewrites) {
         let text = || format!("{} => {}", case.left, case.right);
         if let Some(ty) = unsupported_type(rewrite) {
             gap.get_or_insert(Verdict::Unsupported { case: text(), ty: ty.to_string() });

@@ -34,6 +34,8 @@ pub enum Verdict {
     },
     /// The rule's family has no prover.
     RestsOnGuards,
+    /// The rule's right side is whatever a decision procedure finds.
+    RestsOnProcedure,
     /// The rule is an egg rewrite, whose code the prover cannot read.
     Opaque,
 }
@@ -127,7 +129,7 @@ pub struct Binding {
 impl Verdict {
     /// Whether the rule is refuted, or proved at no width although its family has a prover.
     pub fn is_failure(&self) -> bool {
-        !matches!(self, Self::Proved(_) | Self::RestsOnGuards)
+        !matches!(self, Self::Proved(_) | Self::RestsOnGuards | Self::RestsOnProcedure)
     }
 }
 
@@ -140,6 +142,7 @@ impl fmt::Display for Verdict {
             Self::NeverApplies { case } => write!(f, "UNDECIDED: applies at no width: {case}"),
             Self::Unsupported { case, ty } => write!(f, "UNDECIDED: the prover does not handle {ty}: {case}"),
             Self::Opaque => f.write_str("UNDECIDED: the prover cannot read an egg rewrite"),
+            Self::RestsOnProcedure => f.write_str("rests on its decision procedure"),
             Self::RestsOnGuards => f.write_str("rests on its guards"),
         }
     }

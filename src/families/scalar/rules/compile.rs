@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::head::Head;
 use super::number;
-use super::term::{Form, Kinds, Rewrite, Term, Test, TypeBound, TypeSlot, Variable};
+use super::term::{Algebra, Form, Kinds, Rewrite, Term, Test, Theory, TypeBound, TypeSlot, Variable};
 use super::typing::{Types, named_type};
 use crate::ir::{Flags, IntPredicate, Opcode, Type};
 use crate::rules::{Case, Expr, Fault, Rule};
@@ -16,6 +16,14 @@ const TESTS: [(&str, Test); 5] = [
     ("not-undef", Test::NotUndef),
     ("fits", Test::Fits),
 ];
+const THEORIES: [(&str, Theory); 5] = [
+    ("sum", Theory::Normal(Algebra::Sum)),
+    ("polynomial", Theory::Normal(Algebra::Polynomial)),
+    ("bitwise", Theory::Normal(Algebra::Bitwise)),
+    ("mixed", Theory::Normal(Algebra::Mixed)),
+    ("few-bits", Theory::FewBits),
+];
+const NORMAL_FORM: &str = "normal-form";
 /// Guards that are short for an operation with a fixed second operand.
 const SHORTHANDS: [(&str, Opcode, i128); 3] = [
     ("not", Opcode::Xor, -1),
@@ -41,7 +49,14 @@ struct Compiler {
 }
 
 pub fn compile(rule: &Rule, case: &Case) -> Result<Rewrite, Fault> {
-    compile_with(rule, case, Side::Right)
+    let (NORMAL_FORM, Expr::Apply(_, operands)) = (case.right.head(), &case.right) else {
+        return compile_with(rule, case, Side::Right);
+    };
+    Fault::check_arity(NORMAL_FORM, 1, operands.len())?;
+    let known = THEORIES.iter().find(|(name, _)| operands[0] == Expr::Word((*name).into()));
+    let &(_, theory) = known.ok_or_else(|| Fault::unknown("theory", operands[0].head(), THEORIES.map(|own| own.0)))?;
+    let search = compile_with(rule, &Case { right: case.left.clone(), ..case.clone() }, Side::Left)?;
+    Ok(Rewrite { theory: Some(theory), ..search })
 }
 
 /// A rule that finds `left` and gives it back, for a caller that makes its own right side.
@@ -88,7 +103,16 @@ fn compile_with(rule: &Rule, case: &Case, second: Side) -> Result<Rewrite, Fault
     for variable in &mut variables {
         variable.ty = slots.slot(variable.ty, Side::Left)?;
     }
-    Ok(Rewrite { name: rule.shared_name(), kind: rule.kind(), left, right, guards, variables, types: slots.bounds })
+    Ok(Rewrite {
+        name: rule.shared_name(),
+        kind: rule.kind(),
+        left,
+        right,
+        theory: None,
+        guards,
+        variables,
+        types: slots.bounds,
+    })
 }
 
 /// Numbers the distinct types of a rule from 0.
@@ -171,6 +195,9 @@ impl Compiler {
         match self.side {
             Side::Left => self.optional |= optional,
             _ if opcode == Opcode::Freeze => return Err(Fault::at(name, "`freeze` can be matched, but not made")),
+            _ if let Opcode::Overflow(_) = opcode => {
+                return Err(Fault::at(name, "the flag of an overflow can be matched, but not made"));
+            }
             _ if !self.optional.contains(optional) => {
                 return Err(Fault::at(
                     name,
@@ -201,6 +228,7 @@ impl Compiler {
                 self.term(operand, ty)
             }
             ("as", _) => Err(Fault::at(name, "expected `(as TYPE OPERAND)`")),
+            (NORMAL_FORM, _) => Err(Fault::at(name, "`normal-form` must be the whole right side")),
             ("log2" | "width", _) if self.side == Side::Left => Err(Fault::at(
                 name,
                 format!("`{name}` is computed, so the left side cannot match it; use `#c` and a guard"),

@@ -1,7 +1,7 @@
 //! The operator, predicate and flags with which an operation in a rule starts.
 
 use super::number;
-use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode};
+use crate::ir::{Checked, Flags, FloatPredicate, IntPredicate, Opcode};
 use crate::rules::{Expr, Fault};
 
 pub struct Head<'a> {
@@ -20,6 +20,9 @@ impl<'a> Head<'a> {
     }
 
     pub fn read(mut opcode: Opcode, mut operands: &'a [Expr]) -> Result<Self, Fault> {
+        if let Opcode::Overflow(_) = opcode {
+            return Self::of_member(operands);
+        }
         let name = opcode.name();
         let (mut flags, mut optional) = (Flags::empty(), Flags::empty());
         let mut predicates: &[&str] = match opcode {
@@ -51,6 +54,24 @@ impl<'a> Head<'a> {
             return Err(Fault::at(name, format!("`{name}` needs a predicate, such as `{example}`")));
         }
         Ok(Self { opcode, flags, optional, operands })
+    }
+
+    /// What follows `extractvalue`.
+    fn of_member(words: &'a [Expr]) -> Result<Self, Fault> {
+        let [Expr::Apply(name, operands), Expr::Word(index)] = words else {
+            return Err(Fault::at(
+                "extractvalue",
+                "expected the like of `(extractvalue (uadd.with.overflow ?x ?y) 1)`",
+            ));
+        };
+        let checked = Checked::ALL.into_iter().find(|checked| checked.name() == &**name);
+        let checked = checked.ok_or_else(|| Fault::unknown("intrinsic", name, Checked::ALL.map(Checked::name)))?;
+        let opcode = match &**index {
+            "0" => checked.plain().0,
+            "1" => Opcode::Overflow(checked),
+            _ => return Err(Fault::at(index, format!("`{name}` has only the members 0 and 1"))),
+        };
+        Ok(Self { opcode, flags: Flags::empty(), optional: Flags::empty(), operands })
     }
 }
 

@@ -15,12 +15,30 @@ pub struct Rewrite {
     /// Always a [`Form::Op`], and holds only operations, variables and numbers.
     pub left: Term,
     pub right: Term,
+    /// If set, this finds the right side, and `right` only repeats the left.
+    pub theory: Option<Theory>,
     /// Each is an `i1` that the analysis must show to be true, with no poison made on the way.
     pub guards: Vec<Term>,
     /// In the order of their first appearance on the left.
     pub variables: Vec<Variable>,
     /// Each is [`TypeBound::Exactly`], or the type of something on the left.
     pub types: Vec<TypeBound>,
+}
+
+/// A decision procedure.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Theory {
+    Normal(Algebra),
+    FewBits,
+}
+
+/// A kind of term that has a polynomial as its normal form.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Algebra {
+    Sum,
+    Polynomial,
+    Bitwise,
+    Mixed,
 }
 
 pub struct Variable {
@@ -97,7 +115,35 @@ pub enum Test {
     Fits,
 }
 
+impl Rewrite {
+    /// The division on the left that shows one on the right, by the same variable, to be safe.
+    pub fn witness(&self) -> Option<&Term> {
+        self.left.parts().find(|done| self.right.parts().any(|new| done.traps_with(new)))
+    }
+
+    /// Whether the left side has trapped already wherever `division` would.
+    pub fn has_divided(&self, division: &Term) -> bool {
+        self.witness().is_some_and(|done| done.traps_with(division))
+    }
+}
+
+impl Algebra {
+    pub const ALL: [Self; 4] = [Self::Sum, Self::Polynomial, Self::Bitwise, Self::Mixed];
+}
+
 impl Term {
+    /// Whether both divide by one variable and, if they are signed, divide the same.
+    fn traps_with(&self, other: &Self) -> bool {
+        let is_signed = |term: &Self| match term.form {
+            Form::Op { opcode, .. } if opcode.is_division() => Some(matches!(opcode, Opcode::SDiv | Opcode::SRem)),
+            _ => None,
+        };
+        let shares = |index: usize| {
+            matches!(self.operands[index].form, Form::Var(_)) && self.operands[index] == other.operands[index]
+        };
+        is_signed(self).is_some_and(|signed| is_signed(other) == Some(signed) && shares(1) && (!signed || shares(0)))
+    }
+
     /// This term and all inside it, outermost first.
     pub fn parts(&self) -> impl Iterator<Item = &Term> {
         let mut pending = SmallVec::<[_; 8]>::from_slice(&[self]);

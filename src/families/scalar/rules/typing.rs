@@ -78,6 +78,7 @@ impl Types {
                 return (base, [base, index, index]);
             }
             ICmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::INT | Kinds::PTR); 3]),
+            Overflow(_) => return (self.exactly(Type::I1), [self.any(Kinds::INT); 3]),
             FCmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::FLOAT); 3]),
             _ => kinds(opcode),
         };
@@ -123,6 +124,7 @@ pub fn has_signature(opcode: Opcode, ty: Type, operands: &[Type]) -> bool {
                 is(ty, Kinds::PTR) && base == ty && is(index, Kinds::INT) && index == scale
             }
             (Opcode::ICmp(_), &[a, b]) => ty.lane() == Type::I1 && a == b && is(a, Kinds::INT | Kinds::PTR),
+            (Opcode::Overflow(_), &[a, b]) => ty.lane() == Type::I1 && a == b && is(a, Kinds::INT),
             (Opcode::FCmp(_), &[a, b]) => ty.lane() == Type::I1 && a == b && is(a, Kinds::FLOAT),
             _ => {
                 let (result, operand) = kinds(opcode);

@@ -71,6 +71,8 @@ impl Editor<'_> {
             return Err(Refusal::WrongFlags { opcode, flags, ty });
         } else if opcode == Opcode::Freeze {
             return Err(Refusal::Freeze);
+        } else if let Opcode::Overflow(_) = opcode {
+            return Err(Refusal::Overflow);
         } else if !may_make(opcode, types[0], ty, literals[literals.len() - 1], self.layout) {
             return Err(if opcode.is_division() { Refusal::MayTrap } else { ill_typed() });
         }

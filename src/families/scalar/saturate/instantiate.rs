@@ -12,52 +12,88 @@ use crate::families::scalar::rules::term::{Form, Term, Test, is_well_typed};
 use crate::ir::eval::{Folded, fold};
 use crate::ir::{Flags, IntPredicate, Layout, Literal, Opcode, Type};
 
-/// A part of a right side. Literals enter the graph only if something is left that uses them.
-#[derive(Clone, Copy)]
+/// One literal for all lanes, or one for each.
+type Literals = SmallVec<[Literal; 1]>;
+
+/// A part of a right side. Constants enter the graph only if something is left that uses them.
 enum Built {
     Class(Id),
-    Literal(Literal),
+    Constant(Literals),
+}
+
+/// Why a right side does not exist at the types and constants of a match.
+pub enum Objection {
+    /// The opcode and its divisor.
+    MayTrap(Opcode, Id),
+    IllTyped {
+        opcode: Opcode,
+        from: Type,
+        to: Type,
+    },
+    InvalidScale,
+    NoValue(Opcode),
+    NoSuchNumber(Type),
+}
+
+impl Objection {
+    pub fn explain(self, graph: &ScalarGraph) -> String {
+        match self {
+            Self::MayTrap(opcode, divisor) => {
+                format!("a new `{opcode}` by {} could trap, where the left side does not", graph.name(divisor))
+            }
+            Self::IllTyped { opcode, from, to } => format!("LLVM has no `{opcode}` from {from} to {to}"),
+            Self::InvalidScale => "the scale of an address must be a constant from 1 to 2^31 - 1".to_owned(),
+            Self::NoValue(opcode) => format!("`{opcode}` of these constants is poison, or depends on the target"),
+            Self::NoSuchNumber(ty) => format!("it needs a number or a logarithm that {ty} does not have"),
+        }
+    }
 }
 
 impl Built {
-    fn literal(self) -> Option<Literal> {
-        if let Self::Literal(literal) = self { Some(literal) } else { None }
+    fn lanes(&self) -> usize {
+        if let Self::Constant(lanes) = self { lanes.len() } else { 1 }
     }
 
-    fn add_to(self, graph: &mut ScalarGraph) -> Id {
+    fn literal(&self, lane: usize) -> Option<Literal> {
+        if let Self::Constant(lanes) = self { Some(lanes[lane % lanes.len()]) } else { None }
+    }
+
+    fn add_to(&self, graph: &mut ScalarGraph) -> Id {
         match self {
-            Self::Class(class) => class,
-            Self::Literal(literal) => graph.add_literal(literal),
+            Self::Class(class) => *class,
+            Self::Constant(lanes) if lanes.len() == 1 => graph.add_literal(lanes[0]),
+            Self::Constant(lanes) => graph.add_lanes(lanes[..].into(), None),
         }
     }
 }
 
 impl Match<'_> {
-    /// The index of the first guard that does not hold.
+    /// The index of the first guard that does not hold in every lane.
     pub fn failed_guard(&self, graph: &ScalarGraph) -> Option<usize> {
-        let holds =
-            |guard| self.analyse(graph, guard).and_then(|facts| facts.constant).is_some_and(|truth| truth.bits() == 1);
-        self.rewrite.guards.iter().position(|guard| !holds(guard))
+        self.rewrite.guards.first()?;
+        let lanes = self.bindings.iter().find_map(|&class| graph.lanes(class)).map_or(1, |lanes| lanes.len());
+        let truth = |guard, lane| self.analyse(graph, guard, lane)?.constant.map(Literal::bits);
+        self.rewrite.guards.iter().position(|guard| (0..lanes).any(|lane| truth(guard, lane) != Some(1)))
     }
 
-    /// The class of the right side, or `None` if it does not exist at these types and constants.
-    pub fn build_right(&self, graph: &mut ScalarGraph, layout: &Layout) -> Option<Id> {
-        Some(self.build(graph, layout, &self.rewrite.right)?.add_to(graph))
+    pub fn build_right(&self, graph: &mut ScalarGraph, layout: &Layout) -> Result<Id, Objection> {
+        Ok(self.build(graph, layout, &self.rewrite.right)?.add_to(graph))
     }
 
-    /// What is known of a term in a guard, or `None` if one of its operations might have no value.
-    fn analyse(&self, graph: &ScalarGraph, term: &Term) -> Option<Facts> {
+    /// What is known of one lane of a term in a guard, or `None` if one of its operations might have no value.
+    fn analyse(&self, graph: &ScalarGraph, term: &Term, lane: usize) -> Option<Facts> {
         let ty = self.types[term.ty];
-        let first = || self.analyse(graph, term.operands.first()?);
+        let first = || self.analyse(graph, term.operands.first()?, lane);
         let literal = match term.form {
             Form::Var(index) => {
                 let class = self.bindings[index];
-                return Some(graph.literal(class).map_or_else(|| *graph.facts(class), Facts::of_literal));
+                let literal = graph.literal(class).or_else(|| graph.lanes(class)?.get(lane).copied());
+                return Some(literal.map_or_else(|| *graph.facts(class), Facts::of_literal));
             }
             Form::Op { opcode, .. } => {
                 let mut operands = [first()?; 3];
                 for (facts, operand) in operands.iter_mut().zip(&term.operands).skip(1) {
-                    *facts = self.analyse(graph, operand)?;
+                    *facts = self.analyse(graph, operand, lane)?;
                 }
                 let (operands, flags) = (&operands.each_ref()[..opcode.arity()], self.flags(term));
                 if is_identity(opcode, operands[0].ty, ty) {
@@ -94,36 +130,49 @@ impl Match<'_> {
         }
     }
 
-    fn build(&self, graph: &mut ScalarGraph, layout: &Layout, term: &Term) -> Option<Built> {
+    fn build(&self, graph: &mut ScalarGraph, layout: &Layout, term: &Term) -> Result<Built, Objection> {
         let operands = term.operands.iter().map(|operand| self.build(graph, layout, operand));
-        let operands: SmallVec<[Built; 3]> = operands.collect::<Option<_>>()?;
+        let mut operands: SmallVec<[Built; 3]> = operands.collect::<Result<_, _>>()?;
+        let (ty, lanes) = (self.types[term.ty], 0..operands.iter().map(Built::lanes).max().unwrap_or(1));
         let opcode = match term.form {
             Form::Op { opcode, .. } => opcode,
             Form::Var(index) => {
                 let class = self.bindings[index];
-                return Some(graph.literal(class).map_or(Built::Class(class), Built::Literal));
+                let literal = graph.literal(class).map(|literal| Literals::from_buf([literal]));
+                let constant = literal.or_else(|| Some(graph.lanes(class)?[..].into()));
+                return Ok(constant.map_or(Built::Class(class), Built::Constant));
             }
             _ => {
-                return self.computed(term, operands.first().and_then(|operand| operand.literal())).map(Built::Literal);
+                let computed =
+                    lanes.map(|lane| self.computed(term, operands.first().and_then(|own| own.literal(lane))));
+                return computed.collect::<Option<_>>().map(Built::Constant).ok_or(Objection::NoSuchNumber(ty));
             }
         };
-        let (from, ty, flags) = (self.types[term.operands[0].ty], self.types[term.ty], self.flags(term));
+        let (from, flags, last) = (self.types[term.operands[0].ty], self.flags(term), &operands[operands.len() - 1]);
         if is_identity(opcode, from, ty) {
-            return Some(operands[0]);
+            return Ok(operands.swap_remove(0));
         }
-        if !may_make(opcode, from, ty, operands[operands.len() - 1].literal(), layout) {
-            return None;
-        } else if let Some(literals) =
-            operands.iter().map(|operand| operand.literal()).collect::<Option<SmallVec<[_; 3]>>>()
-        {
-            return if let Folded::Value(literal) = fold(opcode, flags, ty, &literals)? {
-                Some(Built::Literal(literal))
-            } else {
-                None
+        let is_free = lanes.clone().all(|lane| may_make(opcode, from, ty, last.literal(lane), layout));
+        let pinned = self.witness.filter(|_| !is_free && self.rewrite.has_divided(term));
+        if !is_free && pinned.is_none() {
+            return Err(match opcode {
+                Opcode::Gep => Objection::InvalidScale,
+                _ if opcode.is_division() => Objection::MayTrap(opcode, last.add_to(graph)),
+                _ => Objection::IllTyped { opcode, from, to: ty },
+            });
+        } else if operands.iter().all(|operand| operand.literal(0).is_some()) {
+            let fold_lane = |lane| {
+                let literals: SmallVec<[_; 3]> = operands.iter().filter_map(|operand| operand.literal(lane)).collect();
+                // Only integers may differ by lane.
+                let folded = fold(opcode, flags, ty, &literals).filter(|_| lane == 0 || ty.int_bits().is_some());
+                if let Some(Folded::Value(literal)) = folded { Ok(literal) } else { Err(Objection::NoValue(opcode)) }
             };
+            return lanes.map(fold_lane).collect::<Result<_, _>>().map(Built::Constant);
         }
         let classes: SmallVec<[Id; 3]> = operands.iter().map(|operand| operand.add_to(graph)).collect();
-        Some(Built::Class(graph.add_operation(Operation::new(opcode, flags, ty, &classes))))
+        let mut operation = Operation::new(opcode, flags, ty, &classes);
+        operation.pinned = pinned;
+        Ok(Built::Class(graph.add_operation(operation)))
     }
 
     /// A number, a width, or the `log2` of `operand`.

@@ -17,7 +17,7 @@ use crate::families::scalar::graph::language::{Node, Operation, ScalarGraph};
 use crate::families::scalar::rules::head::{Head, untyped};
 use crate::families::scalar::rules::number;
 use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
-use crate::ir::{Flags, Opcode, Type};
+use crate::ir::{Flags, InstId, Opcode, Type};
 use crate::rules::{Expr, RuleKind};
 
 /// The most matches at one class in one iteration.
@@ -42,6 +42,8 @@ struct Program {
     /// An exact match may merge the two sides. If the right side lost a variable it may not, since
     /// the left could then be extracted where that variable does not exist.
     merges: bool,
+    /// The step of [`Rewrite::witness`].
+    witness: Option<usize>,
 }
 
 struct Step {
@@ -75,6 +77,8 @@ pub struct Match<'m> {
     pub missing: Flags,
     /// The two sides are true equals.
     pub merges: bool,
+    /// The division that [`Rewrite::witness`] matched, if that may trap.
+    pub witness: Option<InstId>,
     /// For the journal, if the graph keeps one.
     pub record: Option<Box<MatchRecord<Node>>>,
 }
@@ -118,6 +122,7 @@ impl Program {
             let sees_bits = matches!(term.form, Form::Op { opcode, .. } if sees_nan_bits(opcode));
             terms.extend(term.operands.iter().map(|operand| (operand, sees_bits)));
         }
+        let witness = rewrite.witness().and_then(|done| terms.iter().position(|&(term, _)| std::ptr::eq(term, done)));
         drop(terms);
         let shown = Vec::from_iter(steps.iter().filter(|step| step.shows_nan_bits).map(|step| step.form));
         for step in steps.iter_mut().filter(|step| matches!(step.form, Form::Var(_))) {
@@ -127,7 +132,7 @@ impl Program {
             rewrite.variables[index].constant || rewrite.right.parts().any(|part| part.form == Form::Var(index))
         };
         let merges = rewrite.kind == RuleKind::Equal && (0..rewrite.variables.len()).all(is_kept);
-        Self { rewrite, case, steps, merges }
+        Self { rewrite, case, steps, merges, witness }
     }
 }
 
@@ -139,6 +144,11 @@ impl Matcher {
         self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
         self.programs.push(LazyLock::new(Box::new(move || Program::new(compile(), case))));
         self.depth = self.depth.max(depth(left));
+    }
+
+    /// Each case of each rule, in the order added.
+    pub fn rewrites(&self) -> impl Iterator<Item = &Rewrite> {
+        self.programs.iter().map(|program| &program.rewrite)
     }
 
     /// The matches at `root` whose guards hold. Each operation visited takes one of `steps`.
@@ -156,6 +166,7 @@ impl Matcher {
             registers: smallvec![root],
             bindings: SmallVec::new(),
             is_strict: true,
+            witness: None,
             steps,
             log,
             found: Vec::new(),
@@ -217,6 +228,7 @@ struct Backtracker<'a, 'm> {
     bindings: SmallVec<[Id; 8]>,
     /// The root has no flags that leave its value open.
     is_strict: bool,
+    witness: Option<InstId>,
     steps: &'a mut usize,
     log: Option<&'a mut MatchLog<'m>>,
     found: Vec<Match<'m>>,
@@ -229,7 +241,8 @@ impl<'m> Backtracker<'_, 'm> {
         let (view, class) = (self.view, self.registers[index]);
         let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
         let stays_exact = |class: Id| step.is_frozen || step.shows_nan_bits && view[class].mask & CHOSEN_NAN != 0;
-        let literal = view[class].literal.filter(|&id| !stays_exact(class) || self.graph.find(id) == class);
+        let [literal, constant] = [view[class].literal, view[class].constant]
+            .map(|shown| shown.filter(|&id| !stays_exact(class) || self.graph.find(id) == class));
         let is_closed = self.is_strict && view[class].mask & OPEN_VALUE != 0;
         match step.form {
             _ if is_closed && step.mask != 0 => {}
@@ -250,7 +263,7 @@ impl<'m> Backtracker<'_, 'm> {
                 }
             }
             Form::Var(variable) if step.mask == ANY_LITERAL => {
-                if let Some(id) = literal.filter(|&id| !step.repeats || self.bindings[variable] == id) {
+                if let Some(id) = constant.filter(|&id| !step.repeats || self.bindings[variable] == id) {
                     self.bindings[variable] = id;
                     self.run(program, index + 1, crossing_to(id));
                 }
@@ -299,6 +312,9 @@ impl<'m> Backtracker<'_, 'm> {
         if let Some(log) = &mut self.log {
             log.entered.insert(index, operation);
         }
+        if program.witness == Some(index) {
+            self.witness = operation.pinned;
+        }
         self.registers[step.operands..][..operation.operands().len()].copy_from_slice(operation.operands());
         let slack = Slack {
             inexact: slack.inexact || overlooks,
@@ -323,7 +339,8 @@ impl<'m> Backtracker<'_, 'm> {
         }
         let merges = program.merges && !slack.inexact && !slack.present.intersects(slack.missing);
         let record = self.log.as_ref().map(|log| Box::new(self.record(program, log)));
-        let found = Match { rewrite, bindings: self.bindings.clone(), types, missing: slack.missing, merges, record };
+        let (bindings, witness) = (self.bindings.clone(), program.witness.and(self.witness));
+        let found = Match { rewrite, bindings, types, missing: slack.missing, merges, witness, record };
         match (found.failed_guard(self.graph), &mut self.log) {
             (None, _) => self.found.push(found),
             (Some(guard), Some(log)) => log.rejected.push((found, guard)),
@@ -337,7 +354,7 @@ impl<'m> Backtracker<'_, 'm> {
         let repeats = |form: Form| program.steps.iter().any(|step| step.repeats && step.form == form);
         let taken = |(index, (step, &class)): (usize, (&Step, &Id))| match step.form {
             Form::Op { .. } => Some((class, Node::Op(*log.entered.get(&index)?))),
-            _ if step.mask != 0 => Some((class, node(self.view[class].literal?))),
+            _ if step.mask != 0 => Some((class, node(self.view[class].constant?))),
             Form::Var(variable) if repeats(step.form) => Some((class, node(self.bindings[variable]))),
             _ => None,
         };

@@ -9,15 +9,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use egg::Id;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::graph::language::{Node, ScalarGraph};
 use super::lift::uses::Use;
+use super::theories::{Offers, Theories};
 use crate::engine::graph::{Budget, Link};
 use crate::engine::journal::{MatchRecord, Miss};
 use crate::ir::eval::{Folded, fold};
 use crate::ir::{Layout, Literal, Opcode};
 use crate::report::Stop;
+use instantiate::Objection;
 use matcher::{Match, MatchLog, Matcher};
 use view::{CHOSEN_NAN, Class, OPEN_VALUE, View, sees_nan_bits};
 
@@ -62,6 +64,7 @@ fn grow(
     run_egg_rules: &mut EggRules<'_>,
 ) -> Stop {
     let (mut earlier, mut steps, known_constant) = (None, budget.steps, Arc::from(KNOWN_CONSTANT));
+    let mut theories = Theories::new(graph);
     for _ in 0..budget.iterations {
         graph.rebuild();
         let view = View::new(graph);
@@ -98,7 +101,13 @@ fn grow(
                     }
                     return stop;
                 }
-                apply(graph, layout, root, found);
+                apply(graph, root, found, |graph, found| match found.rewrite.theory {
+                    Some(theory) => Ok(theories.decide(theory, graph, root, &mut steps)),
+                    None => {
+                        let link = if found.merges { Link::Union } else { Link::Edge };
+                        Ok(smallvec![(found.build_right(graph, layout)?, link)])
+                    }
+                });
             }
         }
         if steps == 0 {
@@ -111,16 +120,31 @@ fn grow(
     Stop::IterationLimit
 }
 
-fn apply(graph: &mut ScalarGraph, layout: &Layout, root: Id, found: Match<'_>) {
+fn apply(
+    graph: &mut ScalarGraph,
+    root: Id,
+    found: Match<'_>,
+    build: impl FnOnce(&mut ScalarGraph, &Match<'_>) -> Result<Offers, Objection>,
+) {
     let (rule, size, start) = (&found.rewrite.name, graph.size(), graph.journal.is_some().then(Instant::now));
-    let link = if found.merges { Link::Union } else { Link::Edge };
-    let right = found.build_right(graph, layout).ok_or(Miss::Refused);
-    let outcome = right.and_then(|right| graph.link(root, right, link, rule).then_some(right).ok_or(Miss::Known));
-    graph.blame(rule, size);
-    if let (Some(journal), Some(start)) = (&mut graph.journal, start) {
-        journal.tally(rule).time += start.elapsed();
-        note_match(graph, found, outcome);
+    let built = build(graph, &found);
+    let mut outcome = Err(if built.is_ok() { Miss::Known } else { Miss::Refused });
+    for &(right, link) in built.iter().flatten() {
+        if graph.link(root, right, link, rule) {
+            outcome = outcome.or(Ok(right));
+        }
     }
+    // A decision procedure is asked about most classes, and seldom has anything to say.
+    if found.rewrite.theory.is_none() || outcome.is_ok() {
+        graph.blame(rule, size);
+    }
+    let Some(start) = start else { return };
+    let reason = built.err().map(|objection| objection.explain(graph));
+    if let Some(journal) = &mut graph.journal {
+        let tally = journal.tally(rule);
+        (tally.time, tally.objection) = (tally.time + start.elapsed(), tally.objection.take().or(reason));
+    }
+    note_match(graph, found, outcome);
 }
 
 pub fn note(graph: &mut ScalarGraph, rule: &Arc<str>, record: MatchRecord<Node>, outcome: Result<Id, Miss>) {
@@ -179,11 +203,7 @@ fn constant_of(graph: &ScalarGraph, view: &View, class: Id) -> Option<Literal> {
 fn link_twins(graph: &mut ScalarGraph) {
     for id in (0..graph.size()).map(Id::from) {
         for twin in graph.twins(*graph.egraph.id_to_node(id)) {
-            if graph.add_edge(id, twin)
-                && let Some(journal) = &mut graph.journal
-            {
-                journal.links.push((id, twin, Link::Edge, None));
-            }
+            graph.link_twin(id, twin);
         }
     }
 }

@@ -60,6 +60,8 @@ pub struct Class {
     pub mask: Mask,
     /// The id of a literal that may replace the class.
     pub literal: Option<Id>,
+    /// The same, or else that of a constant which differs by lane.
+    pub constant: Option<Id>,
     /// The class itself first.
     pub refinements: SmallVec<[Id; 4]>,
     own: Range<u32>,
@@ -76,8 +78,15 @@ pub struct View {
 
 impl View {
     pub fn new(graph: &ScalarGraph) -> Self {
-        let blank =
-            Class { ty: Type::Void, mask: 0, literal: None, refinements: SmallVec::new(), own: 0..0, version: 0 };
+        let blank = Class {
+            ty: Type::Void,
+            mask: 0,
+            literal: None,
+            constant: None,
+            refinements: SmallVec::new(),
+            own: 0..0,
+            version: 0,
+        };
         let mut view = Self { classes: vec![blank; graph.size()], operations: Vec::with_capacity(graph.size()) };
         for eclass in graph.egraph.classes() {
             let (class, start) = (&mut view.classes[usize::from(eclass.id)], view.operations.len() as u32);
@@ -100,18 +109,25 @@ impl View {
             class.refinements = graph.refinements(eclass.id, MAX_REFINEMENTS);
         }
         for id in (0..graph.size()).map(Id::from).filter(|&id| graph.literal(id).is_some()) {
-            view.classes[usize::from(graph.find(id))].literal.get_or_insert(id);
+            let class = &mut view.classes[usize::from(graph.find(id))];
+            class.constant = Some(*class.literal.get_or_insert(id));
+        }
+        for id in graph.egraph.analysis.constants.classes() {
+            let class = &mut view.classes[usize::from(graph.find(id))];
+            class.constant = class.constant.into_iter().chain([id]).min();
+            class.mask |= ANY_LITERAL;
         }
         let shown = |class: &Class| {
             let others = || class.refinements.iter().map(|&other| &view[other]);
             let (mask, version) =
                 others().fold((0, 0), |(mask, version), other| (mask | other.mask, version + other.version));
-            (mask, version, others().find_map(|other| other.literal))
+            let literal = others().find_map(|other| other.literal);
+            (mask, version, literal, literal.or_else(|| others().find_map(|other| other.constant)))
         };
         let refined = view.classes.iter().enumerate().filter(|(_, class)| class.refinements.len() > 1);
         for (index, shown) in refined.map(|(index, class)| (index, shown(class))).collect::<Vec<_>>() {
             let class = &mut view.classes[index];
-            (class.mask, class.version, class.literal) = shown;
+            (class.mask, class.version, class.literal, class.constant) = shown;
         }
         view
     }
