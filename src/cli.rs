@@ -118,6 +118,9 @@ pub struct OptionArgs {
     /// Make the program report at exit how often each rescheduled nest ran its new code
     #[arg(long)]
     count_nests: bool,
+    /// Check each change by the scalar rules with the solver, and undo those that are wrong
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     growth: GrowthArgs,
     /// Make rescheduled loops print each statement instance and its scalars on standard error
@@ -150,6 +153,7 @@ impl OptionArgs {
         options.parallel = self.parallel;
         options.trace_statements = self.trace_statements;
         options.schedules = self.schedule.clone();
+        options.verify = self.verify;
         options.count_nests = self.count_nests;
         options.only_functions = self.only_function.clone();
         options.max_rewrites = self.max_rewrites;

@@ -38,6 +38,21 @@ pub struct Round {
     /// The LDS frames that were laid out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub frames: Vec<FrameReport>,
+    /// What [`Options::verify`](crate::Options::verify) found, if it checked this round.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
+}
+
+/// The changes of a round by their verdicts. Each that is not proved has a note.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Right on every input.
+    pub proved: usize,
+    /// Neither proved nor refuted.
+    pub undecided: usize,
+    /// Wrong, and undone.
+    pub refuted: usize,
 }
 
 /// The LDS of one AMDGPU kernel. Its `Display` is a one-line map.

@@ -12,8 +12,8 @@ use syn::visit::{self, Visit};
 
 /// Each imports only from those before it.
 const LAYERS: &[&str] = &[
-    "ir", "error", "report", "analysis", "gpu", "poly", "smt", "cost", "rules", "llvm", "engine", "families", "driver",
-    "banks", "capture", "explain", "compare", "scalar", "prove", "verify", "discover", "cli",
+    "ir", "error", "report", "analysis", "gpu", "poly", "smt", "cost", "rules", "llvm", "engine", "families", "verify",
+    "driver", "banks", "capture", "explain", "compare", "scalar", "prove", "discover", "cli",
 ];
 
 type Name = Vec<String>;

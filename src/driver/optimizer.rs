@@ -14,8 +14,8 @@ use crate::engine::{fault, forced, shapes};
 use crate::error::Error;
 use crate::families::{self, globalize, loops, scalar};
 use crate::ir::Module;
-use crate::llvm;
 use crate::report::{self, Report};
+use crate::{llvm, verify};
 
 /// Compiled rules and settings, for any number of modules.
 pub struct Optimizer {
@@ -95,11 +95,16 @@ impl Optimizer {
                 ..Context::new(options, &costs, family.name)
             };
             let account = fault::within(format_args!("round `{}`", round.name), || {
-                let account = match (family.concerns)(&module) {
+                let is_checked = options.verify && family.name == scalar::FAMILY.name;
+                let before = is_checked.then(|| module.functions.raw.clone());
+                let mut account = match (family.concerns)(&module) {
                     true => self.rewriter(family).run(&mut module, &context)?,
                     false => report::Round::default(),
                 };
                 let ms = start.elapsed().as_secs_f64() * 1e3;
+                if let Some(before) = before {
+                    verify::changes::check_round(&mut module, &before, &mut account)?;
+                }
                 inspect::after_round(round, options, snapshot, &module)?;
                 Ok(report::Round { family: family.name.to_owned(), ms, ..account })
             })?;
@@ -111,6 +116,7 @@ impl Optimizer {
         if !undecided.is_empty() {
             report.hints.push(hints::on_undecided(undecided.len()));
         }
+        report.hints.extend(hints::on_verification(&report.rounds));
         Ok((module, report))
     }
 

@@ -34,6 +34,8 @@ pub struct Options {
     pub schedules: Vec<ForcedSchedule>,
     /// At exit, the program prints on standard error how often each rescheduled nest ran its new code.
     pub count_nests: bool,
+    /// Each change by the scalar rules goes to the [verifier](crate::verify), and a function with a wrong one is put back.
+    pub verify: bool,
     /// If not empty, only the functions with these names are optimized.
     pub only_functions: Vec<String>,
     /// The most nodes that a graph of `scalar` or `loops` grows to. By default that follows from the input.
@@ -77,6 +79,7 @@ impl Default for Options {
             trace_statements: false,
             schedules: Vec::new(),
             count_nests: false,
+            verify: false,
             only_functions: Vec::new(),
             max_nodes: None,
             max_iterations: None,

@@ -21,6 +21,7 @@
 mod accesses;
 mod attributes;
 mod calls;
+pub(crate) mod changes;
 mod choices;
 mod constants;
 mod control;
@@ -73,7 +74,7 @@ pub fn verify_where(
     functions.into_par_iter().with_max_len(1).map(judge).collect()
 }
 
-fn on_a_deep_stack(work: impl FnOnce() -> Result<Verdict, Error> + Send) -> Result<Verdict, Error> {
+fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         let thread = thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;

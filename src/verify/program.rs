@@ -77,6 +77,12 @@ impl Program {
         }
     }
 
+    /// For functions that touch no memory, and are not the module's own.
+    pub fn of_module(module: Module) -> Self {
+        let (packed, intrinsic_attributes, call_conventions, initializers, functions) = Default::default();
+        Self { module, packed, intrinsic_attributes, call_conventions, initializers, functions, is_big_endian: false }
+    }
+
     pub fn pointer_bits(&self) -> u32 {
         self.module.layout.pointer(0).bits
     }

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::view::{
-    ANY_LITERAL, CHOSEN_NAN, Mask, OPEN_VALUE, View, has_open_value, opcode_mask, sees_nan_bits, small_int_mask,
+    ANY_LITERAL, CHOSEN_NAN, Mask, OPEN_VALUE, OPERATIONS, View, has_open_value, opcode_mask, sees_nan_bits,
+    small_int_mask,
 };
 use crate::engine::journal::MatchRecord;
 use crate::families::scalar::graph::language::{Node, Operation, ScalarGraph};
@@ -182,6 +183,10 @@ impl Matcher {
                 let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
                 if lacking == 0 && operation.flags.contains(candidate.flags) {
                     let program = &*self.programs[candidate.program];
+                    // A decision procedure has nothing to say of a lone operation.
+                    if program.rewrite.theory.is_some() && shown.iter().all(|mask| mask & OPERATIONS == 0) {
+                        continue;
+                    }
                     search.registers.resize(program.steps.len(), root);
                     search.bindings.resize(program.rewrite.variables.len(), root);
                     let start = search.log.is_some().then(Instant::now);

@@ -45,7 +45,11 @@ pub fn saturate(
     run_egg_rules: &mut EggRules<'_>,
 ) -> Stop {
     link_twins(graph);
-    let stop = grow(graph, matcher, layout, budget, run_egg_rules);
+    let mut steps = budget.steps;
+    let stop = grow(graph, matcher, layout, budget, &mut steps, run_egg_rules);
+    if stop == Stop::NodeLimit {
+        collapse(graph, matcher, layout, budget, &mut steps);
+    }
     if let Some(journal) = &mut graph.journal {
         journal.stop = stop;
     }
@@ -61,9 +65,10 @@ fn grow(
     matcher: &Matcher,
     layout: &Layout,
     budget: &Budget,
+    steps: &mut usize,
     run_egg_rules: &mut EggRules<'_>,
 ) -> Stop {
-    let (mut earlier, mut steps, known_constant) = (None, budget.steps, Arc::from(KNOWN_CONSTANT));
+    let (mut earlier, known_constant) = (None, Arc::from(KNOWN_CONSTANT));
     let mut theories = Theories::new(graph);
     for _ in 0..budget.iterations {
         graph.rebuild();
@@ -72,7 +77,7 @@ fn grow(
         let is_open =
             |&id: &Id| view[id].literal.is_none() && changed.as_ref().is_none_or(|changed| changed[usize::from(id)]);
         let links = graph.log.len();
-        if let Some(stop) = run_egg_rules(graph, &view, &mut steps) {
+        if let Some(stop) = run_egg_rules(graph, &view, steps) {
             return stop;
         }
         for root in view.ids().filter(is_open) {
@@ -90,7 +95,7 @@ fn grow(
                 continue;
             }
             let mut log = graph.journal.is_some().then(MatchLog::default);
-            let mut matches = matcher.search(graph, &view, root, &mut steps, log.as_mut()).into_iter();
+            let mut matches = matcher.search(graph, &view, root, steps, log.as_mut()).into_iter();
             if let Some(log) = log {
                 note_search(graph, log);
             }
@@ -102,15 +107,12 @@ fn grow(
                     return stop;
                 }
                 apply(graph, root, found, |graph, found| match found.rewrite.theory {
-                    Some(theory) => Ok(theories.decide(theory, graph, root, &mut steps)),
-                    None => {
-                        let link = if found.merges { Link::Union } else { Link::Edge };
-                        Ok(smallvec![(found.build_right(graph, layout)?, link)])
-                    }
+                    Some(theory) => Ok(theories.decide(theory, graph, root, steps)),
+                    None => right_side(graph, layout, found),
                 });
             }
         }
-        if steps == 0 {
+        if *steps == 0 {
             return Stop::StepLimit;
         } else if graph.log.len() == links {
             return Stop::Saturated;
@@ -118,6 +120,24 @@ fn grow(
         earlier = Some(view);
     }
     Stop::IterationLimit
+}
+
+/// A full graph can still take the rules whose right side is only a variable or a number, such as `x ^ x` to 0.
+fn collapse(graph: &mut ScalarGraph, matcher: &Matcher, layout: &Layout, budget: &Budget, steps: &mut usize) {
+    graph.rebuild();
+    let view = View::new(graph);
+    for root in view.ids().filter(|&id| view[id].literal.is_none()) {
+        let mut log = graph.journal.is_some().then(MatchLog::default);
+        for found in matcher.search(graph, &view, root, steps, log.as_mut()) {
+            if found.rewrite.right.operands.is_empty() && graph.log.len() < budget.rewrites {
+                apply(graph, root, found, |graph, found| right_side(graph, layout, found));
+            }
+        }
+    }
+}
+
+fn right_side(graph: &mut ScalarGraph, layout: &Layout, found: &Match<'_>) -> Result<Offers, Objection> {
+    Ok(smallvec![(found.build_right(graph, layout)?, if found.merges { Link::Union } else { Link::Edge })])
 }
 
 fn apply(

@@ -21,6 +21,9 @@ pub const OPEN_VALUE: Mask = 1 << 120;
 /// `(fneg x)`, but extraction may yet keep it. So a user that passes those bits on may not count on the replacement.
 pub const CHOSEN_NAN: Mask = 1 << 121;
 
+/// The bits of all opcodes.
+pub const OPERATIONS: Mask = OPEN_VALUE - 1;
+
 /// The first bit of the integer comparisons. Those below it are the opcodes'.
 const COMPARISONS: u32 = 100;
 const _: () = assert!(Opcode::ALL.len() <= COMPARISONS as usize);

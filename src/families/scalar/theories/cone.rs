@@ -40,7 +40,7 @@ impl Support {
         }
     }
 
-    fn bits(&self) -> u32 {
+    pub fn bits(&self) -> u32 {
         self.0.iter().map(|(_, bits)| bits.count_ones()).sum()
     }
 

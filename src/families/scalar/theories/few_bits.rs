@@ -17,6 +17,7 @@ use crate::ir::eval::signed;
 
 /// A mask and a test cannot be beaten, and are very common.
 const MIN_WEIGHT: u32 = 6;
+const MAX_CHAIN_BITS: u32 = 5;
 
 struct Search<'a> {
     cone: &'a Cone<'a>,
@@ -32,6 +33,10 @@ struct Search<'a> {
 /// A term for `root` that is cheaper than its own.
 pub fn cheapest(graph: &ScalarGraph, root: Id, work: &mut usize) -> Option<Sketch> {
     let cone = Cone::new(graph, root).filter(|cone| cone.term.weight() >= MIN_WEIGHT)?;
+    // A chain from one use of one atom has little to spare, and is seldom worth a long table.
+    if cone.support.bits() > MAX_CHAIN_BITS && cone.term.classes().len() == 1 {
+        return None;
+    }
     let (rows, results): (Vec<_>, Vec<_>) = cone.table().into_iter().unzip();
     *work += rows.len();
     let (ty, limit, &first) = (cone.term.ty(), cone.term.weight(), results.first()?);

@@ -6,7 +6,7 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use egg::Id;
+use egg::{Id, Language};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
@@ -116,6 +116,15 @@ impl Forms {
             offers.extend(self.meet(graph, root, &form));
         }
         offers
+    }
+
+    /// Whether `root` is known to have a form here whose atoms no algebra would look into.
+    pub fn is_all_there_is(&self, graph: &ScalarGraph, root: Id) -> bool {
+        let is_deeper = |&(atom, _): &(Id, bool)| {
+            let opcode = graph.egraph.id_to_node(atom).discriminant();
+            matches!(opcode, Some(Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor))
+        };
+        self.forms.get(&root).is_some_and(|form| !form.atoms.iter().any(is_deeper))
     }
 
     fn meet(&mut self, graph: &mut ScalarGraph, root: Id, form: &Form) -> Option<(Id, Link)> {

@@ -41,6 +41,11 @@ impl Theories {
         let (is_input, mut work) = (usize::from(root) < self.input_nodes, 0);
         let offers = match theory {
             _ if *steps == 0 || !self.decided.insert((theory, root)) => Offers::new(),
+            Theory::Normal(Algebra::Polynomial | Algebra::Mixed)
+                if self.forms[Algebra::Sum as usize].is_all_there_is(graph, root) =>
+            {
+                Offers::new()
+            }
             Theory::Normal(algebra) => self.forms[algebra as usize].offers(graph, root, is_input, &mut work),
             Theory::FewBits => {
                 let found = is_input.then(|| few_bits::cheapest(graph, root, &mut work)).flatten();

@@ -1,0 +1,217 @@
+//! Checking a round of the scalar family, change by change. This is `--verify`.
+//!
+//! Such a round keeps control flow and effects. So the new function refines the old one if each instruction that stays has
+//! operands that refine its old ones and no new flag, and if no new division can trap where the old code does not. Each of
+//! those claims is cut out as a pair of small functions, with the conditions that hold there, for the verifier to judge.
+
+mod premises;
+mod slice;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::calls::is_pure;
+use super::program::{Pair, Program, Side};
+use super::{Limits, Verdict, on_a_deep_stack, search};
+use crate::analysis::control::cfg::Cfg;
+use crate::analysis::control::dominators::Dominators;
+use crate::error::Error;
+use crate::ir::{BlockId, Flags, FuncId, Function, Inst, InstId, Module, Op, Opcode, Value};
+use crate::report::{Note, Round, Verification};
+use slice::Slice;
+
+const STEPS: u32 = 2_000_000;
+/// How far a claim looks into the instructions that stay. Most need little, and are then quick to prove.
+const DEPTHS: [u32; 3] = [0, 3, 16];
+/// How far two terms are compared as they are written.
+const MAX_LIKENESS_DEPTH: u32 = 8;
+
+/// A function before and after.
+struct Edit<'a> {
+    program: &'a Program,
+    old: &'a Function,
+    new: &'a Function,
+    /// Where the instructions of each are, in order.
+    places: [IndexMap<InstId, Place>; 2],
+    cfg: Cfg,
+    dominators: Dominators,
+}
+
+/// In a block, after so many of the instructions that do more than compute.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Place {
+    block: BlockId,
+    effects: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Claim {
+    place: Place,
+    /// For an operand of a phi, the block of the phi. The place is then at the end of a predecessor.
+    towards: Option<BlockId>,
+    /// The value that is replaced. Without one, the claim is that `new` does not trap.
+    old: Option<Value>,
+    new: Value,
+}
+
+enum Finding {
+    Proved,
+    Undecided(String),
+    /// Some values tell the two apart, but the rest of the function may rule those out.
+    Doubtful(String),
+    Refuted(String),
+}
+
+/// Checks each function that differs from its namesake `before`, and puts that back if values tell the two apart.
+pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Round) -> Result<(), Error> {
+    let program = Program::of_module(module.clone());
+    let changed = Vec::from_iter(module.definitions().map(|(id, _)| id).filter(|&id| module.has_changed(id, before)));
+    let check =
+        |&id: &FuncId| on_a_deep_stack(|| Edit::new(&program, &before[id.index()], &program.module[id]).findings());
+    let findings = changed.par_iter().with_max_len(1).map(check).collect::<Result<Vec<_>, _>>()?;
+
+    let mut counts = Verification::default();
+    for (id, findings) in changed.into_iter().zip(findings) {
+        let old = &before[id.index()];
+        for (at, finding) in findings {
+            let (count, is_undone, message) = match finding {
+                Finding::Proved => {
+                    counts.proved += 1;
+                    continue;
+                }
+                Finding::Undecided(reason) => (&mut counts.undecided, false, format!("is not proved: {reason}")),
+                Finding::Doubtful(values) => (
+                    &mut counts.undecided,
+                    true,
+                    format!("is wrong unless this cannot occur, and was undone; {values}"),
+                ),
+                Finding::Refuted(cause) => (&mut counts.refuted, true, format!("is refuted, and was undone; {cause}")),
+            };
+            *count += 1;
+            let note = Note::in_function(old, program.module[id][at].users_location(), format!("a change {message}"));
+            if is_undone {
+                module.functions[id] = old.clone();
+                for report in round.functions.iter_mut().filter(|own| Some(&own.name) == note.function.as_ref()) {
+                    (report.changed, report.cost_after) = (false, report.cost_before);
+                }
+            }
+            round.notes.push(note.missed(is_undone));
+        }
+    }
+    round.verification = Some(counts);
+    Ok(())
+}
+
+/// Whether an instruction only computes a value from its operands.
+fn computes(module: &Module, inst: &Inst) -> bool {
+    let is_checked = || module.callee_name(inst).is_some_and(|name| name.contains(".with.overflow."));
+    matches!(inst.op, Op::Pure(_) | Op::ExtractValue(_)) || is_checked() && is_pure(module, inst)
+}
+
+fn places(module: &Module, function: &Function) -> IndexMap<InstId, Place> {
+    let mut places = IndexMap::new();
+    for &block in &function.layout {
+        let mut effects = 0;
+        for &id in &function[block].insts {
+            places.insert(id, Place { block, effects });
+            effects += usize::from(!computes(module, &function[id]));
+        }
+    }
+    places
+}
+
+impl<'a> Edit<'a> {
+    fn new(program: &'a Program, old: &'a Function, new: &'a Function) -> Self {
+        let (cfg, places) = (Cfg::new(old), [old, new].map(|function| places(&program.module, function)));
+        Self { program, old, new, places, dominators: Dominators::new(&cfg), cfg }
+    }
+
+    fn stays(&self, id: InstId) -> bool {
+        self.places.iter().all(|places| places.contains_key(&id))
+    }
+
+    /// What was found of each change, with the new instruction at which it shows.
+    fn findings(&self) -> Result<Vec<(InstId, Finding)>, Error> {
+        if let Some(at) = self.other_change() {
+            return Ok(vec![(at, Finding::Refuted("it does more than replace operands".to_owned()))]);
+        }
+        self.claims().into_iter().map(|(claim, at)| Ok((at, self.judge(&claim)?))).collect()
+    }
+
+    /// An instruction that has gained a flag, become another, or changed places with an effect.
+    fn other_change(&self) -> Option<InstId> {
+        let differs = |&(&id, place): &(&InstId, &Place)| {
+            let (new, is_effect) = (&self.new[id], !computes(&self.program.module, &self.new[id]));
+            let Some(old_place) = self.places[0].get(&id) else { return is_effect };
+            let old = &self.old[id];
+            (&old.op, old.ty, &old.blocks, old.operands.len()) != (&new.op, new.ty, &new.blocks, new.operands.len())
+                || !old.flags.contains(new.flags)
+                || old_place != place && (is_effect || new.opcode() == Some(Opcode::Freeze))
+        };
+        self.places[1].iter().find(differs).map(|(&id, _)| id)
+    }
+
+    fn claims(&self) -> IndexMap<Claim, InstId> {
+        let mut claims = IndexMap::new();
+        for (&id, &place) in self.places[1].iter().filter(|(_, place)| self.cfg.rank(place.block).is_some()) {
+            let inst = &self.new[id];
+            let old_operands = if self.stays(id) { &self.old[id].operands[..] } else { &[] };
+            for (index, (&old, &new)) in old_operands.iter().zip(&inst.operands).enumerate() {
+                let (place, towards) = match inst.op {
+                    Op::Phi => (Place { block: inst.blocks[index], effects: usize::MAX }, Some(place.block)),
+                    _ => (place, None),
+                };
+                if old != new && self.cfg.rank(place.block).is_some() {
+                    claims.entry(Claim { place, towards, old: Some(old), new }).or_insert(id);
+                }
+            }
+            if inst.opcode().is_some_and(Opcode::is_division) && self.places[0].get(&id) != Some(&place) {
+                claims.insert(Claim { place, towards: None, old: None, new: id.into() }, id);
+            }
+        }
+        claims
+    }
+
+    /// Whether `new` is the operation that `old` was, with no more flags. An instruction that stays has its own claims.
+    fn is_alike(&self, old: Value, new: Value, depth: u32) -> bool {
+        let (Some(before), Some(after)) = (self.old.definition(old), self.new.definition(new)) else {
+            return old == new;
+        };
+        let pairs = || before.operands.iter().zip(&after.operands);
+        old == new
+            || depth > 0
+                && before.opcode().is_some_and(|opcode| opcode != Opcode::Freeze)
+                && (&before.op, before.ty, before.operands.len()) == (&after.op, after.ty, after.operands.len())
+                && (before.flags - Flags::ANNOTATED).contains(after.flags)
+                && pairs().all(|(&old, &new)| self.is_alike(old, new, depth - 1))
+    }
+
+    fn judge(&self, claim: &Claim) -> Result<Finding, Error> {
+        if claim.old.is_some_and(|old| self.is_alike(old, claim.new, MAX_LIKENESS_DEPTH)) {
+            return Ok(Finding::Proved);
+        }
+        let (premises, mut finding) = (self.premises(claim), Finding::Undecided("it is too large".to_owned()));
+        for depth in DEPTHS {
+            let Some(slice) = Slice::new(self, claim, if depth == 0 { &[] } else { &premises }, depth) else { break };
+            let [source, target] = slice.functions.each_ref().map(|function| Side { program: self.program, function });
+            let pair = Pair { source, target, argument_names: &slice.names };
+            finding = match search::judge(&pair, Limits { steps: STEPS, ..Limits::default() })? {
+                Verdict::Proved => return Ok(Finding::Proved),
+                Verdict::Refuted(values) if slice.is_whole && depth > 0 => {
+                    return Ok(Finding::Refuted(values.to_string()));
+                }
+                Verdict::Refuted(values) => Finding::Doubtful(values.to_string()),
+                Verdict::Bounded { limits } => Finding::Undecided(format!("it holds {}", limits.join(", and "))),
+                Verdict::Undecided { reason } => Finding::Undecided(reason),
+            };
+            if slice.is_whole && depth > 0 {
+                break;
+            }
+        }
+        Ok(finding)
+    }
+}

@@ -1,0 +1,49 @@
+//! Faults that the engine could make, planted in its output.
+
+use inkwell::context::Context;
+
+use super::*;
+use crate::llvm;
+
+const GUARDED: &str = "define i8 @f(i8 noundef %x, i8 noundef %y) {
+  %sum = add i8 %x, %y
+  %is_safe = icmp ne i8 %y, 0
+  br i1 %is_safe, label %divide, label %other
+divide:
+  %quotient = udiv i8 %sum, %y
+  ret i8 %quotient
+other:
+  ret i8 %sum
+}";
+
+/// The counts for an edit of [`GUARDED`], as proved and refuted, and whether it was undone.
+fn checked(edit: impl FnOnce(&mut Function)) -> (usize, usize, bool) {
+    let context = Context::create();
+    let input = llvm::read(&context, "f.ll", GUARDED.as_bytes()).unwrap().module;
+    let (mut module, mut round) = (llvm::Snapshot::take(&input).module(), Round::default());
+    let (before, id) = (module.functions.raw.clone(), module.function_named("f").unwrap());
+    edit(&mut module[id]);
+    check_round(&mut module, &before, &mut round).unwrap();
+    let Verification { proved, refuted, .. } = round.verification.unwrap();
+    (proved, refuted, module.functions.raw == before)
+}
+
+#[test]
+fn a_fact_counts_only_where_it_holds() {
+    assert_eq!(checked(|function| function[InstId::new(5)].operands[0] = Value::Arg(0)), (1, 0, false));
+    assert_eq!(checked(|function| function[InstId::new(3)].operands[0] = Value::Arg(0)), (0, 1, true));
+}
+
+#[test]
+fn a_division_above_its_guard_is_refuted() {
+    let hoist = |function: &mut Function| {
+        let division = function[BlockId::new(1)].insts.remove(0);
+        function[BlockId::new(0)].insts.insert(1, division);
+    };
+    assert_eq!(checked(hoist), (0, 1, true));
+}
+
+#[test]
+fn a_new_flag_is_refuted() {
+    assert_eq!(checked(|function| function[InstId::new(0)].flags = Flags::NSW), (0, 1, true));
+}
