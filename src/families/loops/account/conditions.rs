@@ -33,7 +33,8 @@ fn sizes(words: &NestWords<'_>, plan: &Plan) -> Vec<String> {
     bounds.retain(|bound| !is_ample(bound));
     let mut bounds = irredundant(&System::default(), bounds);
     let known = System::default().with(&bounds);
-    bounds.retain(|bound| !is_positivity(bound));
+    let all = bounds.clone();
+    bounds.retain(|bound| !is_positivity(bound) || bound.scaled(-1).is_some_and(|opposite| all.contains(&opposite)));
 
     let compare = |Comparison { left, operator, right }| format!("{} {operator} {}", quoted(left), quoted(right));
     let opposite = |bound: &Polynomial| bounds.iter().position(|other| Some(other) == bound.scaled(-1).as_ref());

@@ -1,4 +1,5 @@
-//! Guessing that a Fortran array is contiguous in its first dimension. Nearly all are, and only those can be vectorized.
+//! Guessing that a Fortran matrix is contiguous in its first dimension. Nearly all are, and only those can be vectorized.
+//! No such guess is made of a vector, which is often the row of a matrix.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +9,7 @@ use crate::analysis::recurrence::polynomial::Polynomial;
 use crate::analysis::recurrence::{Assumption, Stride};
 use crate::ir::Value;
 
-/// Takes the first stride of each array for the size of its elements, as a premise.
+/// Takes the first stride of each matrix for the size of its elements, as a premise.
 pub fn assume_contiguous(evolution: &Evolution<'_>, memory: &mut Memory) {
     let mut by_base: BTreeMap<Value, Vec<&mut Address>> = BTreeMap::new();
     for address in memory.addresses.values_mut() {
@@ -29,13 +30,15 @@ pub fn assume_contiguous(evolution: &Evolution<'_>, memory: &mut Memory) {
     }
 }
 
-/// The parameter that is an array's first stride, and the size of an element.
+/// The parameter that is a matrix's first stride, and the size of an element.
 fn first_stride(evolution: &Evolution<'_>, addresses: &[&mut Address]) -> Option<(usize, i64)> {
     let offsets = || addresses.iter().flat_map(|own| own.pieces.iter().map(|piece| (&piece.value.value, own.bytes)));
     let is_first = |&parameter: &usize| {
         matches!(evolution.stride(parameter), Some(Stride { dimension: 1, is_of_derived_type: false }))
     };
-    let stride = offsets().flat_map(|(offset, _)| offset.parameters()).find(is_first)?;
+    let parameters = || offsets().flat_map(|(offset, _)| offset.parameters());
+    let stride = parameters().find(is_first)?;
+    parameters().filter_map(|parameter| evolution.stride(parameter)).find(|other| other.dimension > 1)?;
     // The parts of a complex number may be moved one at a time.
     let ends = offsets().filter_map(|(offset, bytes)| offset.constant_term().checked_add(bytes));
     Some((stride, ends.max()?))

@@ -37,6 +37,14 @@ contains
       end do
     end do
   end subroutine
+  subroutine add_row(a, v)
+    real :: a(:, :), v(:)
+    do i = 1, size(a, 1)
+      do j = 1, size(a, 2)
+        a(i, j) = a(i, j) / 2 + v(j)
+      end do
+    end do
+  end subroutine
 end module
 
 program main
@@ -50,5 +58,6 @@ program main
   target_of => flat
   call pointed(80)
   call first_plane(wide)
+  call add_row(flat, wide(1, 1, :))
   print *, sum(a), sum(wide), sum(flat), sum(p%x)
 end program
