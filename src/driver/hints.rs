@@ -2,6 +2,7 @@
 
 use crate::ir::{Function, Module, Op, Value};
 use crate::report::{Round, Verification};
+use crate::verify::changes::REFUTED;
 
 pub fn hints(module: &Module) -> Vec<String> {
     let count = |test: fn(&Function) -> bool| module.definitions().filter(|(_, function)| test(function)).count();
@@ -47,14 +48,15 @@ fn spills_a_parameter(function: &Function) -> bool {
     })
 }
 
-/// Each change that was undone, and then the counts.
+/// Each change that was refuted, and then the counts.
 pub fn on_verification(rounds: &[Round]) -> Vec<String> {
     let checked = || rounds.iter().filter(|round| round.verification.is_some());
-    let undone = checked().flat_map(|round| &round.notes).filter(|note| note.missed);
-    let undone = undone.map(|note| format!("`{}`: {}", note.function.as_deref().unwrap_or_default(), note.message));
+    let refutations = checked().flat_map(|round| &round.notes).filter(|note| note.message.starts_with(REFUTED));
+    let refutations =
+        refutations.map(|note| format!("`{}`: {}", note.function.as_deref().unwrap_or_default(), note.message));
     let sum =
         |count: fn(Verification) -> usize| checked().filter_map(|round| round.verification).map(count).sum::<usize>();
     let (proved, undecided, refuted) = (sum(|own| own.proved), sum(|own| own.undecided), sum(|own| own.refuted));
     let counts = format!("verified the scalar changes: {proved} proved, {undecided} undecided, {refuted} refuted");
-    undone.chain(checked().next().and(Some(counts))).collect()
+    refutations.chain(checked().next().and(Some(counts))).collect()
 }

@@ -69,7 +69,9 @@ impl Requests {
     fn needed_by(&self, body: &Function) -> FxHashSet<Value> {
         let (mut needed, mut pending) = (FxHashSet::default(), vec![body]);
         while let Some(function) = pending.pop() {
-            for &operand in function.instructions().flat_map(|(_, inst)| &inst.operands) {
+            let in_debug_records =
+                function.replaced.iter().map(|(_, value)| value).filter(|value| matches!(value, Value::Const(_)));
+            for &operand in function.instructions().flat_map(|(_, inst)| &inst.operands).chain(in_debug_records) {
                 match operand {
                     Value::Function(id) if id.index() >= self.first_function && needed.insert(operand) => {
                         pending.push(&self.functions[id.index() - self.first_function].0);

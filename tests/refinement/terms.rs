@@ -117,7 +117,10 @@ impl Generator<'_> {
         let text = if CASTS.contains(&op) {
             format!("{op} {flags}{list} to {ty}")
         } else if op == "select" {
-            format!("select {flags}{list}")
+            // A profile can keep a select, and all that is grouped with it, as it is.
+            let profile =
+                if ty.lanes == 1 && self.chance(10) { r#", !prof !{!"branch_weights", i32 1, i32 9}"# } else { "" };
+            format!("select {flags}{list}{profile}")
         } else if INSTRUCTIONS.contains(&op) {
             let mut names: Vec<_> = values.iter().map(|(_, value)| value.as_str()).collect();
             if matches!(op, "add" | "mul" | "and" | "or" | "xor" | "fadd" | "fmul") && self.chance(25) {

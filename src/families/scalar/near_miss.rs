@@ -7,6 +7,9 @@ use super::rules::term::{Form, Rewrite, Term, TypeBound};
 use super::saturate::matcher::Matcher;
 use crate::engine::journal::NearMiss;
 
+/// Below this many levels of a left side, only one order of operands is tried.
+const MAX_COMMUTED_DEPTH: usize = 4;
+
 /// A comparison of a left side with the input as it is written.
 #[derive(Clone)]
 struct Comparison<'a> {
@@ -40,7 +43,7 @@ fn nearest(graph: &ScalarGraph, cases: &[&Rewrite], input_nodes: usize) -> Optio
         cases.iter().filter(move |case| !forms(graph, &case.left, root).is_empty()).map(move |&rewrite| {
             let bindings = vec![None; rewrite.variables.len()];
             let blank = Comparison { graph, rewrite, bindings, fits: 0, differences: Vec::new() };
-            (root, blank.compare(&rewrite.left, root))
+            (root, blank.compare(&rewrite.left, root, 0))
         })
     });
     let (root, best) = attempts.filter(|(_, own)| !own.differences.is_empty()).min_by_key(|(_, own)| own.distance())?;
@@ -64,7 +67,7 @@ impl Comparison<'_> {
         if fits { self.fits += 1 } else { self.differences.push(difference()) }
     }
 
-    fn compare(mut self, term: &Term, id: Id) -> Self {
+    fn compare(mut self, term: &Term, id: Id, depth: usize) -> Self {
         let (graph, id) = (self.graph, self.graph.as_written(id));
         let (ty, name) = (graph.facts(id).ty, || graph.name(id));
         if let TypeBound::Exactly(lane) = self.rewrite.types[term.ty]
@@ -87,14 +90,20 @@ impl Comparison<'_> {
                 None => self.differences.push(format!("{} is {ty}, which cannot hold the rule's number", name())),
             },
             Form::Op { opcode, flags, .. } => {
-                let attempts = forms(graph, term, id).into_iter().map(|form| {
-                    let mut own = self.clone();
-                    own.fits += 1;
-                    if !form.flags.contains(flags) {
-                        own.differences.push(format!("{} lacks{}", name(), flags - form.flags));
-                    }
-                    term.operands.iter().zip(form.operands()).fold(own, |own, (term, &id)| own.compare(term, id))
-                });
+                let attempts = forms(graph, term, id)
+                    .into_iter()
+                    .take(if depth < MAX_COMMUTED_DEPTH { 2 } else { 1 })
+                    .map(|form| {
+                        let mut own = self.clone();
+                        own.fits += 1;
+                        if !form.flags.contains(flags) {
+                            own.differences.push(format!("{} lacks{}", name(), flags - form.flags));
+                        }
+                        term.operands
+                            .iter()
+                            .zip(form.operands())
+                            .fold(own, |own, (term, &id)| own.compare(term, id, depth + 1))
+                    });
                 match attempts.min_by_key(Self::distance) {
                     Some(best) => return best,
                     None => self.differences.push(format!("{} is no `{opcode}`", name())),

@@ -24,6 +24,8 @@ use crate::ir::{BlockId, Flags, FuncId, Function, Inst, InstId, Module, Op, Opco
 use crate::report::{Note, Round, Verification};
 use slice::Slice;
 
+/// How the note on a refuted change starts.
+pub const REFUTED: &str = "a change is refuted";
 const STEPS: u32 = 2_000_000;
 /// How far a claim looks into the instructions that stay. Most need little, and are then quick to prove.
 const DEPTHS: [u32; 3] = [0, 3, 16];
@@ -83,16 +85,18 @@ pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Ro
                     counts.proved += 1;
                     continue;
                 }
-                Finding::Undecided(reason) => (&mut counts.undecided, false, format!("is not proved: {reason}")),
+                Finding::Undecided(reason) => {
+                    (&mut counts.undecided, false, format!("a change is not proved: {reason}"))
+                }
                 Finding::Doubtful(values) => (
                     &mut counts.undecided,
                     true,
-                    format!("is wrong unless this cannot occur, and was undone; {values}"),
+                    format!("a change was undone, as this could not be ruled out; {values}"),
                 ),
-                Finding::Refuted(cause) => (&mut counts.refuted, true, format!("is refuted, and was undone; {cause}")),
+                Finding::Refuted(cause) => (&mut counts.refuted, true, format!("{REFUTED}, and was undone; {cause}")),
             };
             *count += 1;
-            let note = Note::in_function(old, program.module[id][at].users_location(), format!("a change {message}"));
+            let note = Note::in_function(old, program.module[id][at].users_location(), message);
             if is_undone {
                 module.functions[id] = old.clone();
                 for report in round.functions.iter_mut().filter(|own| Some(&own.name) == note.function.as_ref()) {

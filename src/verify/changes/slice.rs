@@ -20,7 +20,7 @@ pub struct Slice {
     /// The source, which is undefined where a premise fails, and the target.
     pub functions: [Function; 2],
     pub names: Vec<String>,
-    /// No phi or computation was taken for an input, and no premise was left out for lack of room.
+    /// No phi or computation was taken for an input, and no premise that may matter was left out.
     pub is_whole: bool,
 }
 
@@ -68,10 +68,15 @@ impl Slice {
         let value = copier.copy(claim.new);
         copier.builder.ret(claim.old.and(Some(value)));
 
-        let is_cut =
-            |inst: &Inst| inst.op == Op::Phi || computes(module, inst) && inst.opcode() != Some(Opcode::Freeze);
-        let is_whole = !rest.iter().any(|(_, own)| own.meets(&extent))
-            && !inputs.iter().filter_map(|&input| edit.old.definition(input)).any(is_cut);
+        let is_cut = |inst: &Inst| computes(module, inst) && inst.opcode() != Some(Opcode::Freeze);
+        let may_matter = |own: &Extent| {
+            own.meets(&extent) || own.inputs.iter().filter_map(|&input| edit.old.definition(input)).any(is_cut)
+        };
+        let is_whole = !rest.iter().any(|(_, own)| may_matter(own))
+            && !inputs
+                .iter()
+                .filter_map(|&input| edit.old.definition(input))
+                .any(|inst| inst.op == Op::Phi || is_cut(inst));
         Some(Self {
             functions: [source, target],
             names: inputs.iter().map(|&input| name(edit, input)).collect(),

@@ -2,9 +2,9 @@
 ; can be one only if that one uses %a.
 ; RUN: eqopt %s -S | FileCheck %s
 
-; CHECK:      %first = mul i8 %a, %c
-; CHECK-NEXT: store i8 %first
-; CHECK-NEXT: ret i8 %first
+; CHECK:      [[ONE:%.*]] = mul i8 %a, %c
+; CHECK-NEXT: store i8 [[ONE]]
+; CHECK-NEXT: ret i8 [[ONE]]
 define i8 @f(i8 %a, i8 %b, i8 %c, ptr %p) {
   %gone = sub i8 %a, %b
   %back = add i8 %gone, %b

@@ -78,5 +78,30 @@ define i1 @never_overflows(i4 %x, i4 %y) {
   ret i1 %flag
 }
 
+; The profile keeps %a as it is, and so %sum is poison when %q is. It cannot stand for %r.
+define i8 @member_reads_its_call(i8 %x, i8 %y, i8 %q, ptr %p) {
+  %t = xor i8 %x, %q
+  %a = xor i8 %t, %q
+  %is_seven = icmp eq i8 %t, 7
+  %s = select i1 %is_seven, i8 1, i8 0, !prof !{!"branch_weights", i32 1, i32 100}
+  store i8 %s, ptr %p
+  %both = call {i8, i1} @llvm.uadd.with.overflow(i8 %a, i8 %y)
+  %sum = extractvalue {i8, i1} %both, 0
+  store i8 %sum, ptr %p
+  %r = add i8 %x, %y
+  ret i8 %r
+}
+
+; A new constant loses its only user.
+; CHECK-LABEL: @constant_of_an_erased_call
+; CHECK-NEXT: ret <2 x i1> zeroinitializer
+define <2 x i1> @constant_of_an_erased_call(<2 x i8> %y) {
+  %a = add <2 x i8> <i8 1, i8 2>, <i8 3, i8 5>
+  %half = lshr <2 x i8> %y, splat (i8 1)
+  %both = call {<2 x i8>, <2 x i1>} @llvm.uadd.with.overflow(<2 x i8> %a, <2 x i8> %half)
+  %flag = extractvalue {<2 x i8>, <2 x i1>} %both, 1
+  ret <2 x i1> %flag
+}
+
 ; RUN: echo '(refine carry (extractvalue (uadd.with.overflow ?x 1) 1) (icmp eq ?x -1))' > right.rules && eqopt prove right.rules
 ; RUN: sed s/uadd/sadd/ right.rules > wrong.rules && ! eqopt prove wrong.rules > verdict.txt && grep -i counterexample verdict.txt

@@ -18,18 +18,20 @@ pub fn read(module: &Module, function: &Function, inst: &Inst) -> Option<(Opcode
 }
 
 /// Erases those of `calls` that nothing uses, and the pure instructions that only they used.
-pub fn erase_unused(function: &mut Function, calls: impl Iterator<Item = InstId>) {
+pub fn erase_unused(function: &mut Function, calls: &FxHashMap<InstId, bool>) {
     let mut uses: FxHashMap<InstId, usize> = FxHashMap::default();
     let operands = |inst: &Inst| Vec::from_iter(inst.operands.iter().copied().filter_map(Value::as_inst));
     for operand in function.instructions().flat_map(|(_, inst)| operands(inst)) {
         *uses.entry(operand).or_default() += 1;
     }
-    let mut pending = Vec::from_iter(calls.filter(|call| !uses.contains_key(call)));
+    let mut pending = Vec::from_iter(calls.keys().copied().filter(|call| !uses.contains_key(call)));
     while let Some(id) = pending.pop() {
         uses.insert(id, 0);
         for operand in operands(&function[id]) {
             let left = uses.entry(operand).and_modify(|count| *count -= 1).or_default();
-            if *left == 0 && function[operand].opcode().is_some() {
+            let computes =
+                matches!(function[operand].op, Op::Pure(_) | Op::ExtractValue(_)) || calls.contains_key(&operand);
+            if *left == 0 && computes {
                 pending.push(operand);
             } else if *left == 0 {
                 uses.remove(&operand);

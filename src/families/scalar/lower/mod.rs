@@ -81,7 +81,7 @@ impl Lowering<'_> {
         gain += more.unwrap_or(0.0);
         let mut function = (gain > MIN_GAIN).then(|| edited.unwrap_or_else(|| function.into_owned()))?;
         if !self.lifted.checked.is_empty() {
-            overflow::erase_unused(&mut function, self.lifted.checked.keys().copied());
+            overflow::erase_unused(&mut function, &self.lifted.checked);
         }
         Some((function, gain))
     }

@@ -56,7 +56,10 @@ impl<'a> Placement<'a> {
                 key.0 = commuted;
                 key.2.swap(0, 1);
             }
-            let shareable = !operation.flags.contains(Flags::ANNOTATED);
+            // A member of an intrinsic with overflow reads its call, whatever is chosen for its operands.
+            let is_member =
+                operation.is_pinned() && !operation.opcode.is_division() && operation.opcode != Opcode::Freeze;
+            let shareable = !operation.flags.contains(Flags::ANNOTATED) && !is_member;
             let twin = numbered.get(&key).copied();
             let instance = match twin
                 .filter(|&twin| shareable && placement.dominates(placement.instances[twin].position, position))

@@ -69,7 +69,7 @@ fn grow(
     run_egg_rules: &mut EggRules<'_>,
 ) -> Stop {
     let (mut earlier, known_constant) = (None, Arc::from(KNOWN_CONSTANT));
-    let mut theories = Theories::new(graph);
+    let mut theories = Theories::new(graph, budget.steps);
     for _ in 0..budget.iterations {
         graph.rebuild();
         let view = View::new(graph);
@@ -107,7 +107,7 @@ fn grow(
                     return stop;
                 }
                 apply(graph, root, found, |graph, found| match found.rewrite.theory {
-                    Some(theory) => Ok(theories.decide(theory, graph, root, steps)),
+                    Some(theory) => Ok(theories.decide(theory, graph, root)),
                     None => right_side(graph, layout, found),
                 });
             }

@@ -104,7 +104,7 @@ impl Forms {
             return offers;
         }
         if form.repeats() || form.literals > 1 {
-            *work += form.polynomial.0.len();
+            *work += synthesis::steps(&form.polynomial);
             let sketch = synthesis::write(graph, ring, &form.polynomial);
             if sketch.weight() < form.weight && !sketch.repeats_undef(graph) {
                 self.forms.insert(root, Rc::new(Form { weight: sketch.weight(), ..(*form).clone() }));

@@ -29,18 +29,20 @@ pub struct Theories {
     decided: FxHashSet<(Theory, Id)>,
     /// Ids below this were there before the rules ran. What rules make of those seldom holds anything new.
     input_nodes: usize,
+    /// Their own, so that a long normal form does not starve the other rules.
+    steps: usize,
 }
 
 impl Theories {
-    pub fn new(graph: &ScalarGraph) -> Self {
-        Self { forms: Algebra::ALL.map(Forms::new), decided: FxHashSet::default(), input_nodes: graph.size() }
+    pub fn new(graph: &ScalarGraph, steps: usize) -> Self {
+        Self { forms: Algebra::ALL.map(Forms::new), decided: FxHashSet::default(), input_nodes: graph.size(), steps }
     }
 
-    /// Decides each class once. The work is taken from `steps`.
-    pub fn decide(&mut self, theory: Theory, graph: &mut ScalarGraph, root: Id, steps: &mut usize) -> Offers {
+    /// Decides each class once.
+    pub fn decide(&mut self, theory: Theory, graph: &mut ScalarGraph, root: Id) -> Offers {
         let (is_input, mut work) = (usize::from(root) < self.input_nodes, 0);
         let offers = match theory {
-            _ if *steps == 0 || !self.decided.insert((theory, root)) => Offers::new(),
+            _ if self.steps == 0 || !self.decided.insert((theory, root)) => Offers::new(),
             Theory::Normal(Algebra::Polynomial | Algebra::Mixed)
                 if self.forms[Algebra::Sum as usize].is_all_there_is(graph, root) =>
             {
@@ -52,7 +54,7 @@ impl Theories {
                 found.into_iter().map(|sketch| (sketch.add_to(graph), Link::Edge)).collect()
             }
         };
-        *steps = steps.saturating_sub(work);
+        self.steps = self.steps.saturating_sub(work);
         offers
     }
 }

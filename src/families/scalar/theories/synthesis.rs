@@ -30,6 +30,12 @@ pub fn write(graph: &ScalarGraph, ring: Ring, polynomial: &Polynomial) -> Sketch
     Writer { graph, ring }.sum(polynomial.0.iter().cloned().collect())
 }
 
+/// About the work that [`write()`] takes. Each product may be tried against every function of three bits.
+pub fn steps(polynomial: &Polynomial) -> usize {
+    let products = polynomial.0.iter().filter(|(monomial, _)| monomial.len() > 1).count();
+    4 * polynomial.0.len() + products * (products + 256)
+}
+
 impl Writer<'_> {
     fn sum(&self, mut terms: Terms) -> Sketch {
         let mut parts = Vec::new();
