@@ -1,12 +1,13 @@
 //! Snapshot, rounds, apply.
 
 use std::any::Any;
+use std::cell::LazyCell;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use super::rounds::ROUNDS;
+use super::rounds::{ROUNDS, Stage};
 use super::{RuleSet, hints, inspect};
-use crate::engine::context::Context;
+use crate::engine::context::{Context, Offer};
 use crate::engine::family::{Family, Rewriter};
 use crate::engine::observer::Observer;
 use crate::engine::options::Options;
@@ -23,13 +24,20 @@ pub struct Optimizer {
     /// By family, compiled when a module first needs them.
     rewriters: [OnceLock<Box<dyn Rewriter>>; families::ALL.len()],
     pub(crate) options: Options,
+    candidates: Vec<verify::Candidates>,
 }
 
 impl Optimizer {
     /// An optimizer with these rules. Fails if `options` name a round that does not exist.
     pub fn new(rules: &RuleSet, options: Options) -> Result<Self, Error> {
         inspect::require_known_rounds(&options.inspection)?;
-        Ok(Self { rules: rules.clone(), rewriters: Default::default(), options })
+        Ok(Self { rules: rules.clone(), rewriters: Default::default(), options, candidates: Vec::new() })
+    }
+
+    /// Has each run verify these functions, and choose among the parts of those that are proved.
+    /// [`Report::hints`] says why any is not used.
+    pub fn add_candidates(&mut self, candidates: verify::Candidates) {
+        self.candidates.push(candidates);
     }
 
     /// Optimizes `module` in place, on the current rayon pool, and verifies the result.
@@ -79,14 +87,22 @@ impl Optimizer {
         let mut report =
             Report { format: 1, target, functions: module.definitions().count(), hints, rounds: Vec::new() };
         let (mut settled, mut undecided) = (families::ALL.map(|_| Vec::new()), Vec::new());
-        let is_forced = |family| family == loops::FAMILY.name && !options.schedules.is_empty();
+        let is_forced = |family| {
+            family == loops::FAMILY.name && !options.schedules.is_empty()
+                || family == scalar::FAMILY.name && !self.candidates.is_empty()
+        };
         let has_work = |family| self.rules.has_family(family) || is_forced(family);
         for (position, round) in ROUNDS.iter().enumerate().filter(|(_, round)| has_work(round.family())) {
             let (start, family) = (Instant::now(), round.family);
             if rehearsal.is_some() && !round.rehearses {
                 undecided = globalize::undecided(&module);
             }
+            let offers = match round.stage {
+                Stage::Scalar => self.offers(input, &module, &mut report.hints)?,
+                _ => Vec::new(),
+            };
             let context = Context {
+                offers: &offers,
                 round: report.rounds.len(),
                 observer,
                 settled: &settled[families::index(family)],
@@ -118,6 +134,21 @@ impl Optimizer {
         }
         report.hints.extend(hints::on_verification(&report.rounds));
         Ok((module, report))
+    }
+
+    fn offers(
+        &self,
+        input: &inkwell::module::Module<'_>,
+        module: &Module,
+        hints: &mut Vec<String>,
+    ) -> Result<Vec<Offer>, Error> {
+        let (mut offers, input) = (Vec::new(), LazyCell::new(|| verify::Program::read(input)));
+        for candidates in &self.candidates {
+            for outcome in candidates.offers(&input, module)? {
+                outcome.map_or_else(|reason| hints.push(reason), |offer| offers.push(offer));
+            }
+        }
+        Ok(offers)
     }
 
     fn rewriter(&self, family: &Family) -> &dyn Rewriter {

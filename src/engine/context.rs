@@ -15,7 +15,7 @@ use super::options::Options;
 use super::trace::GraphTrace;
 use crate::cost::Costs;
 use crate::error::Error;
-use crate::ir::{FuncId, Function, Module, Requests};
+use crate::ir::{FuncId, Function, InstId, Module, Requests, Value};
 use crate::llvm::Rehearsal;
 use crate::report::{FunctionReport, Note, Round};
 
@@ -33,6 +33,17 @@ pub struct Context<'a> {
     pub rehearsal: Option<&'a Rehearsal>,
     /// The functions that this round must leave as they are, in module order.
     pub reserved: &'a [FuncId],
+    pub offers: &'a [Offer],
+}
+
+/// What a user's candidate adds to the graph of a function.
+pub struct Offer {
+    pub id: FuncId,
+    /// The function with further pure instructions, from `first` on. Each comes after its operands.
+    pub function: Function,
+    pub first: InstId,
+    /// Each value with one that is proved to refine it.
+    pub edges: Vec<(Value, Value)>,
 }
 
 /// The result of a round's work on one function.
@@ -49,7 +60,17 @@ type Edit = (FuncId, Function, Requests);
 impl<'a> Context<'a> {
     /// For a first round that nobody watches.
     pub fn new(options: &'a Options, costs: &'a Costs, family: &'static str) -> Self {
-        Self { options, costs, family, round: 0, observer: &(), settled: &[], rehearsal: None, reserved: &[] }
+        Self {
+            options,
+            costs,
+            family,
+            round: 0,
+            observer: &(),
+            settled: &[],
+            rehearsal: None,
+            reserved: &[],
+            offers: &[],
+        }
     }
 
     /// Whether this round may optimize a definition.

@@ -5,11 +5,8 @@ use egg::Id;
 use super::{Flags, FunctionGraph, Literal, Opcode, Refusal, Type};
 use crate::analysis::values::facts::Facts;
 use crate::error::unknown_word;
-use crate::families::scalar::{Binding, Editor};
+use crate::families::scalar::{Binding, CANDIDATE, Editor};
 use crate::rules::Expr;
-
-/// The name under which reports count the links that a caller made.
-const CANDIDATE: &str = "candidate";
 
 impl FunctionGraph {
     /// Adds an expression in the syntax of a rule's right side, with the function's own names for values:

@@ -21,6 +21,7 @@
 mod accesses;
 mod attributes;
 mod calls;
+mod candidates;
 pub(crate) mod changes;
 mod choices;
 mod constants;
@@ -39,7 +40,9 @@ use inkwell::module::Module;
 use rayon::prelude::*;
 
 use crate::error::Error;
-use program::{Pair, Program};
+pub use candidates::Candidates;
+use program::Pair;
+pub(crate) use program::Program;
 pub use verdict::{Counterexample, Judgement, Limits, Verdict};
 
 /// Terms are evaluated by recursion, and may be as deep as a function is long.

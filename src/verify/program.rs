@@ -143,7 +143,11 @@ impl<'a> Pair<'a> {
         let Some(namesake) = namesake.filter(|own| !own.is_declaration()) else {
             return Err(Unsupported("the target does not define it".to_owned()));
         };
-        let sides = [Side { program: source, function }, Side { program: target, function: namesake }];
+        Self::with([source, target], [function, namesake])
+    }
+
+    pub fn with([source, target]: [&'a Program; 2], [function, other]: [&'a Function; 2]) -> Modelled<Self> {
+        let sides = [Side { program: source, function }, Side { program: target, function: other }];
         let (mut signatures, mut widths) = (Vec::new(), Vec::new());
         for Side { program, function } in sides {
             let pointer = program.module.layout.pointer(0);

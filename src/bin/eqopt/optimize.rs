@@ -7,6 +7,7 @@ use std::sync::Arc;
 use eqopt::cli::{JobArgs, OptionArgs, RuleArgs};
 use eqopt::inkwell::context::Context;
 use eqopt::llvm::{self, Format};
+use eqopt::verify::Candidates;
 use eqopt::{Error, Optimizer, RuleSet};
 
 use crate::clashes::Job;
@@ -31,6 +32,9 @@ pub struct Args {
     rules: RuleArgs,
     #[command(flatten)]
     options: OptionArgs,
+    /// Verify this module's functions against their namesakes, and use the best parts of those that are proved; can be repeated
+    #[arg(long, value_name = "FILE")]
+    candidates: Vec<PathBuf>,
     /// Write costs, rules applied, graph sizes and timings as JSON
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -57,6 +61,7 @@ impl Args {
         let is_in_place = !files::is_stream(&self.output) && absolute(self.input()).ok() == absolute(&self.output).ok();
         let mut job =
             Job::default().using(rules, self.options.costs.file()).reading((!is_in_place).then(|| self.input()));
+        job = job.reading(self.candidates.iter().map(PathBuf::as_path));
         if self.writes_module() {
             job = job.writing("-o", &self.output);
         }
@@ -83,7 +88,11 @@ pub fn run(args: &Args) -> Result<(), Error> {
         bar.set_length(all as u64);
         bar.set_position(done as u64);
     }));
-    let report = Optimizer::new(&rules, options)?.run(&module)?;
+    let mut optimizer = Optimizer::new(&rules, options)?;
+    for path in &args.candidates {
+        optimizer.add_candidates(Candidates::new(&files::read_module(&Context::create(), path)?));
+    }
+    let report = optimizer.run(&module)?;
 
     // Both files are staged before either is replaced.
     let mut outputs = Vec::new();

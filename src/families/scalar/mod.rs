@@ -19,6 +19,7 @@ mod theories;
 pub use egg_rewrites::pattern::SpellingError;
 pub use egg_rewrites::sandbox::EggRewrite;
 pub use graph::language::{ClassFacts, Knowledge, Node, Operation};
+pub use lift::offers::CANDIDATE;
 pub use lower::prices::Prices;
 pub use rules::typing::has_signature;
 pub use saturate::editor::{Binding, Editor};
@@ -84,6 +85,9 @@ impl Rewriter for Scalar {
             let mut stages = Stages::lift(module, function);
             if let Some(subject) = context.subject_among(&[&function.name]) {
                 stages.lifted.start_journal(&subject.listing);
+            }
+            for offer in context.offers.iter().filter(|offer| std::ptr::eq(&module[offer.id], function)) {
+                stages.accept(offer, module);
             }
             stages.saturate(self, module, context.options);
             stages.lower(module, function, &prices, context, requests).map(Some)

@@ -12,7 +12,7 @@ use super::saturate::view::View;
 use super::{Scalar, egg_rewrites, near_miss, saturate};
 use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::loops::Loops;
-use crate::engine::context::{Context, Outcome};
+use crate::engine::context::{Context, Offer, Outcome};
 use crate::engine::graph::Budget;
 use crate::engine::options::Options;
 use crate::error::Error;
@@ -42,6 +42,10 @@ impl Stages {
 
     pub fn editor<'a>(&'a mut self, module: &'a Module) -> Editor<'a> {
         Editor { graph: &mut self.lifted.graph, scopes: &mut self.scopes, layout: &module.layout }
+    }
+
+    pub fn accept(&mut self, offer: &Offer, module: &Module) {
+        self.lifted.accept(offer, module, &mut self.scopes);
     }
 
     pub fn saturate(&mut self, rules: &Scalar, module: &Module, options: &Options) {

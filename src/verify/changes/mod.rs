@@ -28,7 +28,7 @@ use slice::Slice;
 pub const REFUTED: &str = "a change is refuted";
 const STEPS: u32 = 2_000_000;
 /// How far a claim looks into the instructions that stay. Most need little, and are then quick to prove.
-const DEPTHS: [u32; 3] = [0, 3, 16];
+const DEPTHS: [u32; 3] = [0, 3, 64];
 /// How far two terms are compared as they are written.
 const MAX_LIKENESS_DEPTH: u32 = 8;
 
@@ -108,6 +108,21 @@ pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Ro
     }
     round.verification = Some(counts);
     Ok(())
+}
+
+/// Which values of one function may replace which, wherever they are used.
+pub(super) struct Substitutions<'a>(Edit<'a>);
+
+impl<'a> Substitutions<'a> {
+    pub fn new(program: &'a Program, function: &'a Function) -> Self {
+        Self(Edit::new(program, function, function))
+    }
+
+    pub fn allows(&self, old: Value, new: Value) -> Result<bool, Error> {
+        // No premise holds yet at the start.
+        let place = Place { block: self.0.old.entry(), effects: 0 };
+        Ok(matches!(self.0.judge(&Claim { place, towards: None, old: Some(old), new })?, Finding::Proved))
+    }
 }
 
 /// Whether an instruction only computes a value from its operands.

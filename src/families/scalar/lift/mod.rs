@@ -1,5 +1,6 @@
 //! From a function to its e-graph. Control flow and effects stay behind as the skeleton.
 
+pub mod offers;
 pub mod overflow;
 pub mod shared_addresses;
 pub mod uses;
