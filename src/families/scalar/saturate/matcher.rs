@@ -246,8 +246,7 @@ impl<'m> Backtracker<'_, 'm> {
         let (view, class) = (self.view, self.registers[index]);
         let crossing_to = |other: Id| Slack { inexact: slack.inexact || other != class, ..slack };
         let stays_exact = |class: Id| step.is_frozen || step.shows_nan_bits && view[class].mask & CHOSEN_NAN != 0;
-        let [literal, constant] = [view[class].literal, view[class].constant]
-            .map(|shown| shown.filter(|&id| !stays_exact(class) || self.graph.find(id) == class));
+        let is_shown = |&id: &Id| !stays_exact(class) || self.graph.find(id) == class;
         let is_closed = self.is_strict && view[class].mask & OPEN_VALUE != 0;
         match step.form {
             _ if is_closed && step.mask != 0 => {}
@@ -263,12 +262,18 @@ impl<'m> Backtracker<'_, 'm> {
                 }
             }
             Form::Number(number) => {
-                if let Some(id) = literal.filter(|&id| self.graph.literal(id) == number.literal(view[class].ty)) {
+                if let Some(id) = view[class]
+                    .literal
+                    .filter(is_shown)
+                    .filter(|&id| self.graph.literal(id) == number.literal(view[class].ty))
+                {
                     self.run(program, index + 1, crossing_to(id));
                 }
             }
             Form::Var(variable) if step.mask == ANY_LITERAL => {
-                if let Some(id) = constant.filter(|&id| !step.repeats || self.bindings[variable] == id) {
+                if let Some(id) =
+                    view[class].constant.filter(is_shown).filter(|&id| !step.repeats || self.bindings[variable] == id)
+                {
                     self.bindings[variable] = id;
                     self.run(program, index + 1, crossing_to(id));
                 }

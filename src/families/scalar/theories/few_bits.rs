@@ -28,20 +28,24 @@ struct Search<'a> {
     best: Option<Sketch>,
     /// The weight to beat.
     limit: u32,
+    /// The row that the last guess got wrong. The next will likely fail there too.
+    telling: usize,
 }
 
 /// A term for `root` that is cheaper than its own.
 pub fn cheapest(graph: &ScalarGraph, root: Id, work: &mut usize) -> Option<Sketch> {
     let cone = Cone::new(graph, root).filter(|cone| cone.term.weight() >= MIN_WEIGHT)?;
-    // A chain from one use of one atom has little to spare, and is seldom worth a long table.
-    if cone.support.bits() > MAX_CHAIN_BITS && cone.term.classes().len() == 1 {
+    // A light term has little to spare, and is not worth a long table.
+    if cone.support.bits() + 2 > cone.term.weight()
+        || cone.support.bits() > MAX_CHAIN_BITS && cone.term.classes().len() == 1
+    {
         return None;
     }
     let (rows, results): (Vec<_>, Vec<_>) = cone.table().into_iter().unzip();
     *work += rows.len();
     let (ty, limit, &first) = (cone.term.ty(), cone.term.weight(), results.first()?);
     let Some(&second) = results.iter().find(|&&result| result != first) else { return Some(Sketch::number(ty, first)) };
-    let mut search = Search { cone: &cone, ty, rows: &rows, results, best: None, limit };
+    let mut search = Search { cone: &cone, ty, rows: &rows, results, best: None, limit, telling: 0 };
     let fields = search.fields(graph);
     search.run(&fields);
 
@@ -68,9 +72,13 @@ impl Search<'_> {
     }
 
     fn offer(&mut self, sketch: Sketch) {
-        let agrees =
-            || self.rows.iter().zip(&self.results).all(|(row, &result)| self.value(&sketch, row) == Some(result));
-        if sketch.weight() < self.limit && agrees() && self.cone.admits(&sketch) {
+        if sketch.weight() >= self.limit {
+            return;
+        }
+        let mut rows = [self.telling].into_iter().chain(0..self.rows.len());
+        if let Some(row) = rows.find(|&row| self.value(&sketch, &self.rows[row]) != Some(self.results[row])) {
+            self.telling = row;
+        } else if self.cone.admits(&sketch) {
             (self.limit, self.best) = (sketch.weight(), Some(sketch));
         }
     }

@@ -115,10 +115,9 @@ impl Sketch {
                 operands[2 - operands[0].evaluate(value_of)? as usize].evaluate(value_of)
             }
             Self::Op(opcode, ty, operands) => {
-                let mut values = [0; 3];
-                for (value, operand) in values.iter_mut().zip(operands.iter()) {
-                    *value = operand.evaluate(value_of)?.into();
-                }
+                let value =
+                    |index| operands.get(index).map_or(Some(0), |own: &Self| own.evaluate(value_of)).map(u128::from);
+                let values = [value(0)?, value(1)?, value(2)?];
                 let result = fold_int(*opcode, Flags::empty(), width(operands[0].ty())?, width(*ty)?, values)??;
                 Some(result as u64 & ones(*ty))
             }
