@@ -13,7 +13,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::changes::Substitutions;
 use super::program::{Pair, Program};
-use super::{Limits, Verdict, on_a_deep_stack, search};
+use super::search::{self, on_a_deep_stack};
+use super::verdict::{Limits, Verdict};
 use crate::analysis::control::cfg::reverse_postorder;
 use crate::engine::context::Offer;
 use crate::error::Error;

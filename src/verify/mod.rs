@@ -45,9 +45,6 @@ use program::Pair;
 pub(crate) use program::Program;
 pub use verdict::{Counterexample, Judgement, Limits, Verdict};
 
-/// Terms are evaluated by recursion, and may be as deep as a function is long.
-const STACK_BYTES: usize = 256 << 20;
-
 /// Judges each function that `source` defines: does its namesake in `target` do only what it may do?
 ///
 /// The functions are shared out on the current rayon pool. The verdicts do not depend on the machine's speed.
@@ -68,19 +65,11 @@ pub fn verify_where(
         Vec::from_iter(programs[0].module.definitions().map(|own| own.1).filter(|own| is_wanted(&own.name)));
     let judge = |function| {
         let verdict = match Pair::new(&programs, function) {
-            Ok(pair) => on_a_deep_stack(|| search::judge(&pair, limits))?,
+            Ok(pair) => search::on_a_deep_stack(|| search::judge(&pair, limits))?,
             Err(unsupported) => Verdict::Undecided { reason: unsupported.0 },
         };
         progress();
         Ok(Judgement { function: function.name.clone(), verdict })
     };
     functions.into_par_iter().with_max_len(1).map(judge).collect()
-}
-
-fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|_| Err(Error::Internal("the verifier panicked".to_owned())))
-    })
 }

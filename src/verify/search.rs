@@ -31,6 +31,9 @@ const FIRST_UNROLLS: [usize; 2] = [2, 6];
 /// Where the solver gives up, random inputs get this share of its steps.
 const SAMPLING_SHARE: u32 = 4;
 
+/// Terms are evaluated by recursion, and may be as deep as a function is long.
+const STACK_BYTES: usize = 256 << 20;
+
 /// Why nothing was proved.
 enum Setback {
     Refuted(Counterexample),
@@ -80,6 +83,14 @@ pub fn judge(pair: &Pair<'_>, limits: Limits) -> Result<Verdict, Error> {
         Err(Setback::Undecided(reason)) => Ok(Verdict::Undecided { reason }),
         Err(Setback::Failed(error)) => Err(error),
     }
+}
+
+pub fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|_| Err(Error::Internal("the verifier panicked".to_owned())))
+    })
 }
 
 /// Follows ever more jumps back, and then lets inputs be undef. Returns the limits of what was proved.

@@ -16,7 +16,8 @@ use rayon::prelude::*;
 
 use super::calls::is_pure;
 use super::program::{Pair, Program, Side};
-use super::{Limits, Verdict, on_a_deep_stack, search};
+use super::search::{self, on_a_deep_stack};
+use super::verdict::{Limits, Verdict};
 use crate::analysis::control::cfg::Cfg;
 use crate::analysis::control::dominators::Dominators;
 use crate::error::Error;
