@@ -96,6 +96,7 @@ bench-openmp: build
 # The long campaign. Lower the counts for a quick look, or change SEED to try other programs.
 SEED := 1
 FUNCTIONS := 1000000
+MUTANTS := 1000
 # Each of these has 25 nests.
 NEST_PROGRAMS := 220
 # Each of these has 5 GPU kernels.
@@ -131,7 +132,7 @@ fuzz-layout: fuzz-tools
 	EQOPT_LAYOUT_PROGRAMS=$(LAYOUT_PROGRAMS) $(FUZZ_TEST) random_layouts
 
 fuzz-functions: fuzz-tools
-	EQOPT_FUNCTIONS=$(FUNCTIONS) $(FUZZ_TEST) refinement
+	EQOPT_FUNCTIONS=$(FUNCTIONS) EQOPT_MUTANTS=$(MUTANTS) $(FUZZ_TEST) refinement
 
 fuzz-programs: fuzz-tools
 	for generator in csmith stress; do \

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from corpus.checks import verdicts
 from corpus.tools import REPOSITORY, Failure, require_same_text, run
 
 # Small programs find as much for each second spent.
@@ -20,6 +21,8 @@ OPTIMIZED_SECONDS = "60"
 # So that campaigns with different seeds share no program.
 PROGRAMS_PER_SEED = 1_000_000
 SETTINGS = [[], ["--cost", "size"], ["--extractor", "tree"], ["--mcpu", "gfx90a"]]
+# The solver takes far longer than all else.
+VERIFIED_ONE_IN = 49
 
 # Takes eqopt, a seed and a scratch folder. Returns whether the seed gave a usable program.
 Trial = Callable[[Path, int, Path], bool]
@@ -39,7 +42,11 @@ def csmith(eqopt: Path, seed: int, folder: Path) -> bool:
     run("opt-22", "-O2", raw, "-o", optimized)
     for module, options in [(raw, ["--prepare"]), (optimized, [])]:
         output = module.with_suffix(".eqopt.bc")
-        run(eqopt, module, *options, *SETTINGS[seed % len(SETTINGS)], "-o", output)
+        report = module.with_suffix(".json")
+        checks = ["--verify", "--report", str(report)] if seed % VERIFIED_ONE_IN == 0 else []
+        run(eqopt, module, *options, *SETTINGS[seed % len(SETTINGS)], *checks, "-o", output)
+        if checks and verdicts(report)["refuted"]:
+            raise Failure(f"--verify refutes a change of {module.name}")
         require_same_text(expected, execute(output, OPTIMIZED_SECONDS))
     return True
 

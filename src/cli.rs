@@ -118,7 +118,7 @@ pub struct OptionArgs {
     /// Make the program report at exit how often each rescheduled nest ran its new code
     #[arg(long)]
     count_nests: bool,
-    /// Check each change by the scalar rules with the solver, and undo those that are wrong
+    /// Check each scalar change with the solver and each rescheduled nest by running it, and undo those that are wrong
     #[arg(long)]
     verify: bool,
     #[command(flatten)]

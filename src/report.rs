@@ -43,13 +43,16 @@ pub struct Round {
     pub verification: Option<Verification>,
 }
 
-/// The changes of a round by their verdicts. Each that is not proved has a note.
+/// The changes of a round by their verdicts. Each that is undecided or refuted has a note.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verification {
     /// Right on every input.
     pub proved: usize,
-    /// Neither proved nor refuted.
+    /// Loop nests whose new code ran on small sizes, and agreed with the old.
+    #[serde(default)]
+    pub tested: usize,
+    /// Neither proved, tested nor refuted.
     pub undecided: usize,
     /// Wrong, and undone.
     pub refuted: usize,

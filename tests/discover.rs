@@ -263,3 +263,67 @@ fn without_modules_nothing_is_found() {
     let findings = Discovery::new(&RuleSet::new(), Options::default()).unwrap().run(&Limits::default()).unwrap();
     assert_eq!((findings.rules.len(), findings.expressions, findings.ending), (0, 0, Some(Ending::Finished)));
 }
+
+#[test]
+fn each_pair_is_a_refinement_that_llvm_reads() {
+    let scratch = Scratch::new();
+    discover(&scratch, &format!("{SET_THEN_SUBTRACT}{SELF_CANCEL}"), &["--rules", "none", "--pairs", "pairs"])
+        .succeeds();
+    assert!(scratch.read("pairs/add-or-to-and.target.ll").contains("and i32 %x, -49"));
+    for name in ["add-or-to-and", "xor-to-operand"] {
+        let [source, target] = ["source", "target"].map(|side| scratch.path(&format!("pairs/{name}.{side}.ll")));
+        assert_eq!(eqopt().arg("verify").args([source, target]).succeeds(), "f: proved\n");
+    }
+}
+
+#[test]
+fn a_rule_that_only_the_cost_model_likes_is_rejected() {
+    let module = "target triple = \"x86_64-unknown-linux-gnu\"
+    define i32 @f(i32 noundef %x, i32 noundef %y) {
+      %r = or i32 %x, %y
+      ret i32 %r
+    }";
+    let scratch = Scratch::new();
+    scratch.write("costs.toml", "format = 1\n[scalar]\nor = 30\n");
+    discover(&scratch, module, &["--rules", "none", "--cost", "costs.toml"]).succeeds();
+    let found = scratch.read("found.rules");
+    assert!(found.contains("1 by llc") && !found.contains("(or "), "{found}");
+}
+
+#[test]
+fn held_out_functions_judge_rules_and_are_not_searched() {
+    // Every fifth function is held out.
+    let function = |index: usize| {
+        let text = if index % 5 == 4 && index > 30 { SET_THEN_SUBTRACT } else { SELF_CANCEL };
+        text.replace("@", &format!("@n{index}_"))
+    };
+    let (scratch, module) = (Scratch::new(), String::from_iter((0..50).map(function)));
+    assert_eq!(found_in(&scratch, &module).len(), 1);
+    assert!(scratch.read("found.rules").contains("in 6 held-out functions"));
+    discover(&scratch, &module, &["--rules", "none", "--hold-out", "0"]).succeeds();
+    assert!(scratch.read("found.rules").contains("add-or-to-and"));
+}
+
+#[test]
+fn a_rule_that_grows_graphs_beyond_its_worth_is_rejected() {
+    // The rule matches each sum, but the `or` stays for the store, so only the first function gains.
+    let shared = |index: usize| {
+        format!(
+            "define i32 @f{index}(i32 %x, ptr %p) {{
+          %set = or i32 %x, 48
+          store i32 %set, ptr %p
+          %r = add nsw i32 %set, -48
+          ret i32 %r
+        }}\n"
+        )
+    };
+    let scratch = Scratch::new();
+    discover(
+        &scratch,
+        &String::from_iter((0..45).map(shared).chain([SET_THEN_SUBTRACT.to_owned()])),
+        &["--rules", "none"],
+    )
+    .succeeds();
+    let found = scratch.read("found.rules");
+    assert!(found.contains("1 for growth") && !found.contains("add-or-to-and"), "{found}");
+}

@@ -17,6 +17,7 @@ from corpus.tools import REPOSITORY, Failure
 STEPS: dict[str, checks.Step] = {
     "build": checks.build,
     "verify": checks.verify,
+    "proved": checks.proved,
     "unchanged": checks.unchanged,
     "threads": checks.threads,
     "cost": checks.cost,

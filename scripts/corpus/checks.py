@@ -3,6 +3,7 @@
 import filecmp
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ from corpus.tools import Failure, require_same_text, run
 IDLE_RULE = "(refine never (xor (xor (xor ?a 12345) ?b) ?a) (xor ?b 12345))\n"
 # Costs are sums of floats, which may be added in another order.
 ROUNDING = 1e-9
+# The modules whose changes go to the solver, and the share of those that it must prove.
+SOLVED = ["zlib.prepared.bc", "lua.prepared.bc"]
+LEAST_PROVED = 0.9
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,28 @@ def verify(trial: Trial, names: list[str]) -> None:
             run("opt-22", *flags, output)
 
     trial.each(names, check)
+
+
+def proved(trial: Trial, names: list[str]) -> None:
+    """in prepared zlib and Lua, --verify refutes nothing and proves 90% of the scalar changes"""
+
+    def check(module: Path) -> None:
+        report = trial.optimize(module, "--verify").report
+        scalar = verdicts(report, "scalar")
+        print(f"{module.name}: {scalar['proved']} of {scalar.total()} proved", flush=True)
+        if verdicts(report)["refuted"] or scalar["proved"] < LEAST_PROVED * scalar.total():
+            raise Failure(f"the verdicts are {dict(verdicts(report))}")
+
+    trial.each([name for name in names if name in SOLVED], check)
+
+
+def verdicts(report: Path, family: str | None = None) -> Counter[str]:
+    """What --verify found in the rounds of one family, or of all."""
+    counts: Counter[str] = Counter()
+    for stage in json.loads(report.read_bytes())["rounds"]:
+        if family in (None, stage["family"]):
+            counts.update(stage.get("verification", {}))
+    return counts
 
 
 def unchanged(trial: Trial, names: list[str]) -> None:

@@ -7,9 +7,9 @@ use indexmap::{IndexMap, IndexSet};
 use inkwell::module::Module;
 use serde::Serialize;
 
-use super::code_size::code_sizes;
 use crate::driver::Optimizer;
 use crate::error::Error;
+use crate::llvm;
 
 /// What one cost model made of one function.
 #[derive(Clone, Debug, Serialize)]
@@ -63,7 +63,7 @@ impl Choices {
         for model in models {
             let optimized = module.clone();
             model.chooser.run(&optimized)?;
-            let sizes = code_sizes(&optimized).unwrap_or_else(|reason| {
+            let sizes = llvm::code_sizes(&optimized).unwrap_or_else(|reason| {
                 let hint = format!("{name}: the size of the code is not known: {reason}");
                 self.hints.extend((!self.hints.contains(&hint)).then_some(hint));
                 BTreeMap::new()

@@ -13,7 +13,6 @@
 //! ```
 
 mod choices;
-mod code_size;
 mod lineup;
 
 pub use choices::{Choice, Choices};

@@ -13,7 +13,9 @@ use super::generalize::{ConcreteRule, Proved, generalize};
 use super::harvest::{Cone, Harvest};
 use super::measure::{CompiledRules, Inputs};
 use super::names::RuleNames;
+use super::pair::Pair;
 use super::synthesize::Synthesizer;
+use super::transfer::Trial;
 use crate::{Error, Options, RuleSet};
 
 /// How many cones are searched at once, and how many finds generalized. Neither depends on the number of threads,
@@ -23,11 +25,15 @@ const FINDS_AT_ONCE: usize = 6;
 /// The most forms of one cone that go to the prover.
 const MAX_FORMS: usize = 5;
 
+/// The percentage of functions that a [`Discovery`] holds out, unless it is told another.
+pub const DEFAULT_HELD_OUT: u8 = 20;
+
 /// A search for the scalar rules that some modules lack. See the [module's example](super).
 pub struct Discovery {
     /// The known rules, and those found so far.
     rules: CompiledRules,
     names: RuleNames,
+    held_out: u8,
     inputs: Inputs,
     harvest: Harvest,
     findings: Findings,
@@ -54,16 +60,23 @@ impl Discovery {
         Ok(Self {
             names: RuleNames::new(known)?,
             rules: CompiledRules::new(known.clone(), options)?,
+            held_out: DEFAULT_HELD_OUT,
             inputs: Inputs::default(),
             harvest: Harvest::default(),
             findings: Findings::default(),
         })
     }
 
+    /// Keeps `percent` of the functions of each later module from the search, to judge rules by. A module of fewer than
+    /// 50 functions is searched whole.
+    pub fn hold_out(&mut self, percent: u8) {
+        self.held_out = percent.min(100);
+    }
+
     /// Optimizes `module` with the known rules, and collects the expressions that remain. Its context is not needed
     /// afterwards. The search uses the prices of the first module's target.
     pub fn add_module(&mut self, name: &str, module: Module<'_>) -> Result<(), Error> {
-        self.inputs.add(name, &module, &self.rules, &mut self.harvest)
+        self.inputs.add(name, &module, self.held_out, &self.rules, &mut self.harvest)
     }
 
     /// How many different expressions there are to examine.
@@ -159,15 +172,15 @@ impl Discovery {
         let results: Vec<_> = finds
             .into_par_iter()
             .with_max_len(1)
-            .map(|(cone, find)| (cone, self.general_rule(cone, find, budget)))
+            .map(|(cone, find)| (cone, find.draft.clone(), self.general_rule(cone, find, budget)))
             .collect();
         let mut first_halt = None;
-        for (cone, result) in results {
+        for (cone, example, result) in results {
             match result {
                 Ok(proved) => {
                     self.findings.examined += 1;
                     if let Some(proved) = proved {
-                        self.adopt(cone, proved, budget, callback)?;
+                        self.adopt(cone, &example, proved, budget, callback)?;
                     }
                 }
                 Err(halt) => first_halt = first_halt.or(Some(halt)),
@@ -185,10 +198,11 @@ impl Discovery {
         generalize(&find, budget)
     }
 
-    /// Adds the rule to the findings, if the inputs as a whole gain from it.
+    /// Adds the rule to the findings, if the inputs as a whole gain from it and nothing speaks against it.
     fn adopt(
         &mut self,
         cone: &Cone,
+        example: &Draft,
         proved: Proved,
         budget: &Budget,
         callback: &mut Callback<'_>,
@@ -196,22 +210,35 @@ impl Discovery {
         let name = self.names.propose(&proved.draft);
         let Some(text) = proved.draft.text(&name) else { return Ok(()) };
         let rules = self.rules.with(&text, budget)?;
-        let gain = self.inputs.gain(&proved.draft.left, &self.rules, &rules, budget)?;
-        if !gain.is_real() {
+        let effects = self.inputs.effects(&proved.draft.left, &self.rules, &rules, budget)?;
+        let was_rejected = self.findings.rejected.iter().any(|(known, _)| *known == text);
+        if !effects[0].gain.is_real() || was_rejected {
             return Ok(());
         }
+        let origin = &self.inputs.functions[cone.origins[0]];
+        let module = &self.inputs.modules[origin.module];
+        let (pair, trial) =
+            (Pair::new(example, &module.triple), Trial { inputs: &self.inputs, old: &self.rules, new: &rules, budget });
+        let [gain, held_out] = match trial.judge(&pair, effects) {
+            Ok(gains) => gains,
+            Err(objection) => {
+                self.findings.rejected.push((text, objection));
+                return Ok(());
+            }
+        };
         self.rules = rules;
         self.names.take(&name);
-        let origin = &self.inputs.functions[cone.origins[0]];
         let rule = FoundRule {
             name,
             text,
             gain,
+            held_out,
+            pair,
             unproved_width: proved.unproved_width(),
             coverage: proved.coverage,
             occurrences: cone.count,
             function: origin.graph.name().to_owned(),
-            module: origin.module.clone(),
+            module: module.name.clone(),
         };
         let rank = self.findings.rules.partition_point(|other| other.gain.cost >= gain.cost);
         self.findings.rules.insert(rank, rule.clone());

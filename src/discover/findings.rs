@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::pair::Pair;
 use crate::prove::Coverage;
 
 /// The rules that a [`Discovery`](super::Discovery) has found, and how far it got.
@@ -10,6 +11,8 @@ use crate::prove::Coverage;
 pub struct Findings {
     /// By falling gain.
     pub rules: Vec<FoundRule>,
+    /// The proved rules that were not kept, each as its text and the reason.
+    pub rejected: Vec<(String, Objection)>,
     /// How many different expressions the modules have.
     pub expressions: usize,
     /// How many of those are done with.
@@ -18,6 +21,18 @@ pub struct Findings {
     pub steps: u64,
     /// Why the run ended, if it has.
     pub ending: Option<Ending>,
+}
+
+/// Why a rule is not kept, though it is proved and lowers the cost of the searched functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Objection {
+    /// It adds more e-nodes than its gain is worth.
+    Growth,
+    /// `llc` makes more instructions of its own example, or of the searched functions.
+    MachineCode,
+    /// The functions that were held out get a higher cost, or more instructions.
+    HeldOut,
 }
 
 /// Why a discovery ended.
@@ -40,8 +55,12 @@ pub struct FoundRule {
     pub name: String,
     /// For [`RuleSet::add_text`](crate::RuleSet::add_text).
     pub text: String,
-    /// What it saves on the modules, beyond the known rules and those found before it.
+    /// What it saves on the searched functions, beyond the known rules and those found before it.
     pub gain: Gain,
+    /// The same on the functions that were held out.
+    pub held_out: Gain,
+    /// The expression that led to it.
+    pub pair: Pair,
     /// How far it is proved.
     pub coverage: Coverage,
     /// The width at which it was found, if the proof ends below that. There it has only passed tests.
@@ -64,6 +83,8 @@ pub struct Gain {
     pub functions: usize,
     /// The e-nodes that the rule added, which are its price in compile time.
     pub nodes: usize,
+    /// How many fewer instructions `llc` makes, unless it could not be asked.
+    pub instructions: Option<i64>,
 }
 
 impl Findings {
@@ -89,7 +110,16 @@ impl Findings {
             Some(Ending::Interrupted) => ", and was interrupted",
         };
         let (all, steps) = (plural(self.expressions, "expression"), plural(self.steps as usize, "step"));
-        format!("It examined {} of {all} in {steps}{ending}.", self.examined)
+        let [growth, machine_code, held_out] = [Objection::Growth, Objection::MachineCode, Objection::HeldOut]
+            .map(|objection| self.rejected.iter().filter(|(_, own)| *own == objection).count());
+        let rejected = match self.rejected.len() {
+            0 => String::new(),
+            count => format!(
+                " It rejected {}: {growth} for growth, {machine_code} by llc, and {held_out} on held-out functions.",
+                plural(count, "proved rule")
+            ),
+        };
+        format!("It examined {} of {all} in {steps}{ending}.{rejected}", self.examined)
     }
 }
 
@@ -100,7 +130,13 @@ impl fmt::Display for FoundRule {
         // The user's names are escaped, so that they cannot end the line.
         let (function, module) = (self.function.escape_debug(), self.module.escape_debug());
         writeln!(f, " Seen {}, as in `{function}` of {module}.", plural(self.occurrences, "time"))?;
-        write!(f, "; It is {}.", self.coverage)?;
+        let saved = |gain: Gain| gain.instructions.map_or("an unknown number".to_owned(), |count| count.to_string());
+        write!(f, "; Machine instructions saved: {}.", saved(self.gain))?;
+        if self.held_out.functions > 0 {
+            let (functions, saved) = (plural(self.held_out.functions, "held-out function"), saved(self.held_out));
+            write!(f, " It gains {:.2} more in {functions}, and saves {saved} there.", self.held_out.cost)?;
+        }
+        write!(f, "\n; It is {}.", self.coverage)?;
         if let Some(width) = self.unproved_width {
             write!(f, " At {width} bits, where it was found, this form is only tested.")?;
         }

@@ -9,10 +9,12 @@ use super::findings::Gain;
 use super::harvest::{Cone, Harvest};
 use super::terms::Term;
 use crate::scalar::{FunctionGraph, Prices, Snapshot};
-use crate::{Error, Optimizer, Options, Rule, RuleSet};
+use crate::{Error, Optimizer, Options, Rule, RuleSet, llvm};
 
 /// How many of the smallest functions that have a cone are asked whether a rule for it pays.
 const MAX_WITNESSES: usize = 3;
+/// A smaller module is taken for a list of cases, each of which is wanted.
+const MIN_FUNCTIONS_TO_HOLD_OUT: usize = 50;
 /// A gain below this is rounding.
 const MIN_GAIN: f64 = 1e-6;
 /// The work of the optimizer for each e-node, and of compiling a rule.
@@ -22,8 +24,8 @@ const WORK_PER_RULE: usize = 60;
 /// Scalar rules, compiled.
 pub struct CompiledRules {
     set: RuleSet,
-    optimizer: Optimizer,
-    options: Options,
+    pub optimizer: Optimizer,
+    pub options: Options,
 }
 
 impl CompiledRules {
@@ -40,8 +42,17 @@ impl CompiledRules {
     }
 }
 
+pub struct InputModule {
+    pub name: String,
+    pub triple: String,
+    pub bitcode: Vec<u8>,
+}
+
 pub struct InputFunction {
-    pub module: String,
+    /// An index into [`Inputs::modules`].
+    pub module: usize,
+    /// The search does not see it, and it only judges rules.
+    is_held_out: bool,
     pub graph: FunctionGraph,
     /// Each operation by name, alone and with those of its operands, before and after the loaded rules.
     links: FxHashSet<[&'static str; 2]>,
@@ -49,36 +60,59 @@ pub struct InputFunction {
 
 #[derive(Default)]
 pub struct Inputs {
+    pub modules: Vec<InputModule>,
     pub functions: Vec<InputFunction>,
     /// Those of the first module's target, once there is one.
     pub prices: Option<Prices>,
 }
 
+/// What a rule does to some functions.
+#[derive(Default)]
+pub struct Effect<'a> {
+    pub gain: Gain,
+    /// Those whose cost it changes.
+    pub changed: Vec<&'a InputFunction>,
+}
+
 impl Gain {
+    pub(super) fn is_loss(&self) -> bool {
+        self.cost < -MIN_GAIN
+    }
+
     pub(super) fn is_real(&self) -> bool {
         self.cost > MIN_GAIN
     }
 }
 
 impl Inputs {
-    /// Keeps the functions of `module` as they are, and gives `harvest` what `rules` leave of them.
+    /// Keeps the functions of `module` as they are, and gives `harvest` what `rules` leave of all but `held_out` percent.
     pub fn add(
         &mut self,
         name: &str,
         module: &Module<'_>,
+        held_out: u8,
         rules: &CompiledRules,
         harvest: &mut Harvest,
     ) -> Result<(), Error> {
         let before = Snapshot::new(module);
         self.prices.get_or_insert_with(|| before.prices(&rules.options));
         let graphs: Vec<_> = before.functions().map(|name| before.lift(name)).collect::<Result<_, _>>()?;
+        let triple = module.get_triple().as_str().to_string_lossy().into_owned();
+        self.modules.push(InputModule {
+            name: name.to_owned(),
+            triple,
+            bitcode: llvm::write(module, llvm::Format::Bitcode),
+        });
         rules.optimizer.run(module)?;
+        let share = if graphs.len() < MIN_FUNCTIONS_TO_HOLD_OUT { 0 } else { usize::from(held_out) };
         let after = Snapshot::new(module);
-        for graph in graphs {
-            let left = after.lift(graph.name())?;
-            harvest.add(self.functions.len(), &left);
+        for (index, graph) in graphs.into_iter().enumerate() {
+            let (left, is_held_out) = (after.lift(graph.name())?, index * share % 100 + share >= 100);
+            if !is_held_out {
+                harvest.add(self.functions.len(), &left);
+            }
             let links = links(&graph).into_iter().chain(links(&left)).collect();
-            self.functions.push(InputFunction { module: name.to_owned(), graph, links });
+            self.functions.push(InputFunction { module: self.modules.len() - 1, is_held_out, graph, links });
         }
         Ok(())
     }
@@ -100,21 +134,30 @@ impl Inputs {
         Ok(false)
     }
 
-    /// What the last rule of `new` gains over `old`, less what it loses, in the functions that may have its `left` side.
-    pub fn gain(&self, left: &Term, old: &CompiledRules, new: &CompiledRules, budget: &Budget) -> Result<Gain, Error> {
+    /// What the last rule of `new` does beyond `old`, in the functions that may have its `left` side: first in those that
+    /// are searched, and then in those that are held out.
+    pub fn effects(
+        &self,
+        left: &Term,
+        old: &CompiledRules,
+        new: &CompiledRules,
+        budget: &Budget,
+    ) -> Result<[Effect<'_>; 2], Error> {
         let name = |term: &Term| term.opcode().map_or("", |opcode| opcode.name());
         let needed: Vec<_> =
             left.parts().flat_map(|part| part.operands.iter().map(|operand| [name(part), name(operand)])).collect();
         let functions =
             self.functions.par_iter().filter(|function| needed.iter().all(|link| function.links.contains(link)));
-        let gains: Vec<Gain> = functions.map(|function| function.gain(old, new, budget)).collect::<Result<_, _>>()?;
-        let mut total = Gain::default();
-        for gain in gains {
+        let gains = functions.map(|function| Ok((function, function.gain(old, new, budget)?)));
+        let mut effects = <[Effect<'_>; 2]>::default();
+        for (function, gain) in gains.collect::<Result<Vec<_>, Error>>()? {
+            let Effect { gain: total, changed } = &mut effects[usize::from(function.is_held_out)];
             total.cost += gain.cost;
             total.functions += gain.functions;
             total.nodes += gain.nodes;
+            changed.extend((gain.is_real() || gain.is_loss()).then_some(function));
         }
-        Ok(total)
+        Ok(effects)
     }
 }
 
@@ -131,7 +174,12 @@ impl InputFunction {
         let name = new.set.iter().last().map(Rule::name);
         let Some(name) = name.filter(|&name| saturation.rules.contains_key(name)) else { return Ok(Gain::default()) };
         let (cost, growth) = (cost(saturated(old).0)? - cost(graph)?, saturation.growth.get(name));
-        Ok(Gain { cost, functions: (cost > MIN_GAIN).into(), nodes: growth.map_or(0, |growth| growth.nodes) })
+        Ok(Gain {
+            cost,
+            functions: (cost > MIN_GAIN).into(),
+            nodes: growth.map_or(0, |growth| growth.nodes),
+            instructions: None,
+        })
     }
 }
 

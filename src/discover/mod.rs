@@ -2,7 +2,7 @@
 //!
 //! A [`Discovery`] is given modules, and runs within [`Limits`]. It collects the expressions that the known rules leave,
 //! looks for a cheaper form of each, and makes that as general a rule as it can prove. A rule is kept if the optimizer
-//! gains from it. The [`Findings`] hold the rules as data, and give the text of a rule file.
+//! gains from it, and neither `llc` nor the functions that were held out speak against it. The [`Findings`] hold the rules as data, and give the text of a rule file.
 //!
 //! ```
 //! use eqopt::discover::{Discovery, Limits};
@@ -37,9 +37,12 @@ mod generalize;
 mod harvest;
 mod measure;
 mod names;
+mod pair;
 mod synthesize;
 mod terms;
+mod transfer;
 
 pub use budget::{DEFAULT_STEPS, Limits};
-pub use discovery::{Discovery, Event};
-pub use findings::{Ending, Findings, FoundRule, Gain};
+pub use discovery::{DEFAULT_HELD_OUT, Discovery, Event};
+pub use findings::{Ending, Findings, FoundRule, Gain, Objection};
+pub use pair::Pair;

@@ -54,9 +54,20 @@ pub fn on_verification(rounds: &[Round]) -> Vec<String> {
     let refutations = checked().flat_map(|round| &round.notes).filter(|note| note.message.starts_with(REFUTED));
     let refutations =
         refutations.map(|note| format!("`{}`: {}", note.function.as_deref().unwrap_or_default(), note.message));
-    let sum =
-        |count: fn(Verification) -> usize| checked().filter_map(|round| round.verification).map(count).sum::<usize>();
-    let (proved, undecided, refuted) = (sum(|own| own.proved), sum(|own| own.undecided), sum(|own| own.refuted));
-    let counts = format!("verified the scalar changes: {proved} proved, {undecided} undecided, {refuted} refuted");
-    refutations.chain(checked().next().and(Some(counts))).collect()
+    let sum = |family: &str, count: fn(Verification) -> usize| {
+        checked()
+            .filter(|round| round.family == family)
+            .filter_map(|round| round.verification)
+            .map(count)
+            .sum::<usize>()
+    };
+    let counts = |family, what: &str, good, verdict: &str| {
+        let (good, undecided, refuted) =
+            (sum(family, good), sum(family, |own| own.undecided), sum(family, |own| own.refuted));
+        let line = format!("verified the {what}: {good} {verdict}, {undecided} undecided, {refuted} refuted");
+        (good + undecided + refuted, line)
+    };
+    let nests = Some(counts("loops", "nests", |own| own.tested, "tested")).filter(|&(all, _)| all > 0);
+    let changes = checked().next().and(Some(counts("scalar", "scalar changes", |own| own.proved, "proved")));
+    refutations.chain(nests.into_iter().chain(changes).map(|(_, line)| line)).collect()
 }

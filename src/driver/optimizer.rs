@@ -111,15 +111,15 @@ impl Optimizer {
                 ..Context::new(options, &costs, family.name)
             };
             let account = fault::within(format_args!("round `{}`", round.name), || {
-                let is_checked = options.verify && family.name == scalar::FAMILY.name;
-                let before = is_checked.then(|| module.functions.raw.clone());
+                let check = verify::check_of(family).filter(|_| options.verify);
+                let before = check.map(|check| (check, module.functions.raw.clone()));
                 let mut account = match (family.concerns)(&module) {
                     true => self.rewriter(family).run(&mut module, &context)?,
                     false => report::Round::default(),
                 };
                 let ms = start.elapsed().as_secs_f64() * 1e3;
-                if let Some(before) = before {
-                    verify::changes::check_round(&mut module, &before, &mut account)?;
+                if let Some((check, before)) = before {
+                    check(&mut module, &before, &mut account)?;
                 }
                 inspect::after_round(round, options, snapshot, &module)?;
                 Ok(report::Round { family: family.name.to_owned(), ms, ..account })

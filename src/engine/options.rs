@@ -34,7 +34,8 @@ pub struct Options {
     pub schedules: Vec<ForcedSchedule>,
     /// At exit, the program prints on standard error how often each rescheduled nest ran its new code.
     pub count_nests: bool,
-    /// Each change by the scalar rules goes to the [verifier](crate::verify), and a function with a wrong one is put back.
+    /// Each scalar change goes to the [verifier](crate::verify), and each rescheduled nest is run beside the old one.
+    /// A function with a wrong change is put back.
     pub verify: bool,
     /// If not empty, only the functions with these names are optimized.
     pub only_functions: Vec<String>,

@@ -33,7 +33,7 @@ pub fn signed_limits(bits: u32) -> (i128, i128) {
 /// The result of an operation on literals, or `None` where that is unknown or depends on the target.
 pub fn fold(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> Option<Folded> {
     let types = || operands.iter().map(|operand| operand.ty.lane()).chain([ty.lane()]);
-    if operands.len() != opcode.arity() || types().any(|lane| lane.lane_bits().is_none()) {
+    if !opcode.is_lanewise() || operands.len() != opcode.arity() || types().any(|lane| lane.lane_bits().is_none()) {
         return None;
     } else if types().any(|lane| lane.lane_bits() > Some(128)) {
         return fold_wide(opcode, ty, operands).filter(|_| (flags - Flags::NSW).is_empty());
@@ -174,6 +174,15 @@ fn fold_float(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> O
         FMul => float(0)? * float(1)?,
         FDiv => float(0)? / float(1)?,
         Sqrt => float(0)?.sqrt(),
+        // The target chooses between two zeros.
+        MinNum | MaxNum if float(0)? == float(1)? && operands[0] != operands[1] => return None,
+        MinNum | Minimum | MinimumNum => std::cmp::min_by(float(0)?, float(1)?, f64::total_cmp),
+        MaxNum | Maximum | MaximumNum => std::cmp::max_by(float(0)?, float(1)?, f64::total_cmp),
+        Floor => float(0)?.floor(),
+        Ceil => float(0)?.ceil(),
+        FTrunc => float(0)?.trunc(),
+        Round => float(0)?.round(),
+        RoundEven | Rint | NearbyInt => float(0)?.round_ties_even(),
         FPExt | FPTrunc => float(0)?,
         UIToFP if flags.contains(Flags::NNEG) && operands[0].signed() < 0 => return Some(Folded::Poison),
         UIToFP if single => (operands[0].bits() as f32).into(),

@@ -25,7 +25,7 @@ fn llvm_fold(opcode: Opcode, flags: Flags, ty: Type, operands: &[Literal]) -> Va
     } else if opcode.is_intrinsic() {
         let as_argument = opcode.allowed_flags() & (Flags::ZERO_POISON | Flags::MIN_POISON);
         typed.extend((!as_argument.is_empty()).then(|| format!("i1 {}", flags.contains(as_argument))));
-        format!("call {ty} @llvm.{opcode}({})", typed.join(", "))
+        format!("call {ty} @llvm.{}({})", opcode.llvm_name(), typed.join(", "))
     } else {
         if opcode.arity() == 2 {
             typed[1] = typed[1].replacen(&operands[1].ty.to_string(), "", 1);

@@ -122,7 +122,7 @@ impl Op {
     /// What LLVM calls it.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Pure(opcode) => opcode.name(),
+            Self::Pure(opcode) => opcode.llvm_name(),
             Self::Phi => "phi",
             Self::Alloca { .. } => "alloca",
             Self::Load(_) => "load",

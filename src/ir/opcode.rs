@@ -288,6 +288,19 @@ opcodes! {
     FRem "frem" 2 [FAST],
     /// The flag that `extractvalue` takes from a call of the intrinsic on these operands. It can be matched, but not made.
     Overflow(Checked = Checked::UAdd) "extractvalue" 2 [],
+    // The next six are terms of the scalar e-graph. A snapshot has other forms for them.
+    /// A vector, then the index of a lane.
+    ExtractElement "extractelement" 2 [],
+    /// A vector, a value for one lane, then its index.
+    InsertElement "insertelement" 3 [],
+    /// Two vectors, then a constant of `i32` lanes that index the lanes of both.
+    ShuffleVector "shufflevector" 3 [],
+    /// The values on the two edges into a block, neither of which closes a loop.
+    Phi "phi" 2 [],
+    /// An address, then the memory that it sees. It can be matched, but not made.
+    Load "load" 2 [],
+    /// Memory in which a value lies at an address. Its type is [`Type::Void`]. It can be matched, but not made.
+    Store "store" 2 [],
     // From here on: the intrinsics `llvm.<name>`.
     UMin "umin" 2 [],
     UMax "umax" 2 [],
@@ -312,12 +325,53 @@ opcodes! {
     Sqrt "sqrt" 1 [FAST],
     Fma "fma" 3 [FAST],
     FMulAdd "fmuladd" 3 [FAST],
+    MinNum "minnum" 2 [FAST],
+    MaxNum "maxnum" 2 [FAST],
+    Minimum "minimum" 2 [FAST],
+    Maximum "maximum" 2 [FAST],
+    MinimumNum "minimumnum" 2 [FAST],
+    MaximumNum "maximumnum" 2 [FAST],
+    Floor "floor" 1 [FAST],
+    Ceil "ceil" 1 [FAST],
+    /// `llvm.trunc`, whose name the cast has.
+    FTrunc "ftrunc" 1 [FAST],
+    Round "round" 1 [FAST],
+    RoundEven "roundeven" 1 [FAST],
+    Rint "rint" 1 [FAST],
+    NearbyInt "nearbyint" 1 [FAST],
 }
 
 impl Opcode {
     /// Whether LLVM writes it as a call.
     pub fn is_intrinsic(self) -> bool {
         self.ordinal() >= Self::UMin.ordinal()
+    }
+
+    /// The name of its intrinsic without `llvm.`, or else that of its instruction.
+    pub(crate) fn llvm_name(self) -> &'static str {
+        if self == Self::FTrunc { "trunc" } else { self.name() }
+    }
+
+    pub(crate) fn of_intrinsic(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|opcode| opcode.is_intrinsic() && opcode.llvm_name() == name)
+    }
+
+    /// Whether each lane of its result follows from the same lane of its operands, and from nothing else.
+    pub fn is_lanewise(self) -> bool {
+        !(Self::ExtractElement.ordinal()..=Self::Store.ordinal()).contains(&self.ordinal())
+    }
+
+    pub(crate) fn moves_lanes(self) -> bool {
+        matches!(self, Self::ExtractElement | Self::InsertElement | Self::ShuffleVector)
+    }
+
+    /// Whether it is a minimum or maximum of floats.
+    pub(crate) fn is_float_extreme(self) -> bool {
+        (Self::MinNum.ordinal()..=Self::MaximumNum.ordinal()).contains(&self.ordinal())
+    }
+
+    pub(crate) fn rounds_to_integer(self) -> bool {
+        (Self::Floor.ordinal()..=Self::NearbyInt.ordinal()).contains(&self.ordinal())
     }
 
     /// Whether it converts its operand to another type.
@@ -337,7 +391,7 @@ impl Opcode {
 
     /// Whether the sign and payload of a NaN that it gives are the target's choice.
     pub(crate) fn chooses_nan(self) -> bool {
-        self.rounds() || self == Self::FPExt
+        self.rounds() || self == Self::FPExt || self.is_float_extreme() || self.rounds_to_integer()
     }
 
     /// The opcode that gives the same result with the first two operands exchanged.
@@ -346,6 +400,7 @@ impl Opcode {
         match self {
             Add | Mul | And | Or | Xor | FAdd | FMul | UMin | UMax | SMin | SMax | UAddSat | SAddSat | Fma
             | FMulAdd => Some(self),
+            _ if self.is_float_extreme() => Some(self),
             ICmp(predicate) => Some(ICmp(predicate.swapped())),
             FCmp(predicate) => Some(FCmp(predicate.swapped())),
             Overflow(checked) => checked.plain().0.commuted().and(Some(self)),

@@ -5,12 +5,13 @@ use proptest::sample::select;
 
 use super::{Checked, Flags, FloatPredicate, IntPredicate, Opcode};
 
-/// Every opcode, with each predicate.
+/// Every opcode that works lane by lane, with each predicate.
 pub fn opcodes() -> impl Iterator<Item = Opcode> {
     let compares =
         IntPredicate::ALL.map(Opcode::ICmp).into_iter().chain((0..16).map(|bits| Opcode::FCmp(FloatPredicate(bits))));
     let is_alone = |opcode: &Opcode| !matches!(opcode, Opcode::ICmp(_) | Opcode::FCmp(_) | Opcode::Overflow(_));
-    Opcode::ALL.iter().copied().filter(is_alone).chain(compares).chain(Checked::ALL.map(Opcode::Overflow))
+    let lanewise = Opcode::ALL.iter().copied().filter(|opcode| opcode.is_lanewise());
+    lanewise.filter(is_alone).chain(compares).chain(Checked::ALL.map(Opcode::Overflow))
 }
 
 /// Whether the operands and the result are all integers.

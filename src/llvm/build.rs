@@ -148,7 +148,7 @@ impl Writer<'_, '_> {
                 (Opcode::Freeze, &[value]) => LLVMBuildFreeze(builder, value, unnamed),
                 (Opcode::FNeg, &[value]) => LLVMBuildFNeg(builder, value, unnamed),
                 (_, &[first, ..]) if opcode.is_intrinsic() => {
-                    let name = format!("llvm.{}", opcode.name());
+                    let name = format!("llvm.{}", opcode.llvm_name());
                     let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
                     let mut overloads = [self.ty(ty), LLVMTypeOf(first)];
                     let count = 1 + usize::from(matches!(opcode, Opcode::UCmp | Opcode::SCmp));

@@ -10,6 +10,7 @@ mod apply_body;
 mod build;
 mod io;
 mod listing;
+mod machine_code;
 mod names;
 mod rehearsal;
 mod shim;
@@ -20,6 +21,8 @@ mod tables;
 
 pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, prepare_keeping, read, verify, write};
 pub(crate) use listing::Listing;
+pub(crate) use machine_code::code_sizes;
+pub use machine_code::{extract_functions, machine_instructions};
 pub use names::find_function;
 pub(crate) use names::plain_name;
 pub(crate) use rehearsal::Rehearsal;

@@ -158,8 +158,8 @@ impl Reader<'_> {
             let (id, mut length) = (LLVMGetIntrinsicID(function), 0);
             (id != 0).then(|| Text::new(LLVMIntrinsicGetName(id, &mut length), length).to_owned())
         };
-        let opcode = name.and_then(|name| Opcode::from_name(name.strip_prefix("llvm.")?));
-        self.intrinsics.extend(opcode.filter(|opcode| opcode.is_intrinsic()).map(|opcode| (function, opcode)));
+        let opcode = name.and_then(|name| Opcode::of_intrinsic(name.strip_prefix("llvm.")?));
+        self.intrinsics.extend(opcode.map(|opcode| (function, opcode)));
     }
 
     fn note_address_space(&mut self, space: u32) {

@@ -102,9 +102,9 @@ impl FunctionGraph {
     pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
         let (function, lifted) = (self.function(), &self.stages.lifted);
         let (uses, roots) = (Uses::new(function), lifted.roots(function));
-        lifted.sites.iter().enumerate().map(move |(index, site)| Instruction {
+        lifted.instructions().map(move |(index, site, class)| Instruction {
             name: self.listing.name(site.inst.into()).unwrap_or_default(),
-            class: site.node,
+            class,
             operation: lifted.operation(index).map_operands(|operand| lifted.graph.as_written(operand)),
             block: site.block.index(),
             uses: uses.of(site.inst.into()).len(),

@@ -9,7 +9,7 @@
 use std::cmp::Ordering;
 use std::fmt::{self, Display, Formatter};
 
-use super::term::{Bool, Class, FloatFormat, FloatOp, Op, Reading, RealOp, Sort, TermId, TermNode, Terms};
+use super::term::{Bool, Class, FloatFormat, FloatOp, Op, Reading, RealOp, Rounding, Sort, TermId, TermNode, Terms};
 
 /// A `double` has at most this many decimal places.
 const DECIMAL_PLACES: usize = 1074;
@@ -182,9 +182,9 @@ fn open_float(f: &mut Formatter<'_>, op: FloatOp, result: Sort) -> fmt::Result {
         (FloatOp::FromBits | FloatOp::Convert | FloatOp::FromSigned | FloatOp::ToSigned, _) => {
             unreachable!("the operator fixes the kind")
         }
-        (FloatOp::Remainder, _) => unreachable!("its definition is printed"),
         (FloatOp::ToBits, _) => "(fp.to_ieee_bv",
-        (FloatOp::Truncate, _) => "(fp.roundToIntegral RTZ",
+        (FloatOp::Integral(Rounding::TowardsZero), _) => "(fp.roundToIntegral RTZ",
+        (FloatOp::Remainder | FloatOp::Integral(_), _) => unreachable!("its definition is printed"),
         (FloatOp::Negate, _) => "(fp.neg",
         (FloatOp::Abs, _) => "(fp.abs",
         (FloatOp::Add, _) => "(fp.add RNE",

@@ -28,6 +28,7 @@ mod constants;
 mod control;
 mod counterexample;
 mod memory;
+mod nests;
 mod operations;
 mod program;
 mod refinement;
@@ -36,14 +37,29 @@ mod search;
 mod verdict;
 mod world;
 
+use std::sync::Arc;
+
 use inkwell::module::Module;
 use rayon::prelude::*;
 
+use crate::engine::family::Family;
 use crate::error::Error;
+use crate::families::{loops, scalar};
+use crate::ir;
+use crate::report::Round;
 pub use candidates::Candidates;
 use program::Pair;
 pub(crate) use program::Program;
 pub use verdict::{Counterexample, Judgement, Limits, Verdict};
+
+/// Checks the functions that a round has changed, given those from before it.
+type Check = fn(&mut ir::Module, &[Arc<ir::Function>], &mut Round) -> Result<(), Error>;
+
+/// What [`Options::verify`](crate::Options::verify) does after a round of `family`.
+pub(crate) fn check_of(family: &Family) -> Option<Check> {
+    let checks: [(&Family, Check); 2] = [(&scalar::FAMILY, changes::check_round), (&loops::FAMILY, nests::check_round)];
+    checks.into_iter().find(|(own, _)| own.name == family.name).map(|(_, check)| check)
+}
 
 /// Judges each function that `source` defines: does its namesake in `target` do only what it may do?
 ///

@@ -143,6 +143,7 @@ fn script(number: u64, platform: Platform, has_user_rules: bool) -> String {
         _ => (String::new(), "raw.bc --prepare"),
     };
     let shipped = if number % 5 == 3 { "loops" } else { "default" };
+    let verify = if number % 10 == 8 { "--verify" } else { "" };
     let user = if has_user_rules { ",user.rules" } else { "" };
     let (target, libraries, driver) = match platform {
         Platform::C => ("-fopenmp".into(), r#"-Wl,-rpath,"$(llvm-config-22 --libdir)""#, "./driver"),
@@ -167,7 +168,7 @@ tracing='{tracing}'
 opt-22 -passes='function(sroa),sancov-module' $tracing raw.bc -o old.bc
 link -O0 old.bc -o old.so
 
-{rotate}"${{EQOPT:-eqopt}}" {input} --rules {shipped}{user} --cost costs.toml {parallel} -j 1 --verify-each \
+{rotate}"${{EQOPT:-eqopt}}" {input} --rules {shipped}{user} --cost costs.toml {parallel} {verify} -j 1 --verify-each \
   -S -o out.ll --report report.json
 sed -f mark.sed {plain} out.ll | opt-22 -passes={trace} $tracing -o new.bc
 link {level} new.bc -o new.so
@@ -211,6 +212,9 @@ impl Program {
         }
         let ran = String::from_utf8_lossy(&output.stdout);
         let report: Report = serde_json::from_str(&scratch.read("report.json")).unwrap();
+        if report.rounds.iter().filter_map(|round| round.verification).any(|counts| counts.refuted > 0) {
+            return Err(Failure { scratch, message: report.hints.join("\n") });
+        }
         let fate = |nest: &&Nest| {
             let notes = report.rounds.iter().flat_map(|round| &round.notes);
             let own = notes.filter(|note| note.function.as_ref().is_some_and(|function| function.contains(&nest.name)));

@@ -126,7 +126,7 @@ impl Generator<'_> {
         format!("{prefix}{}", self.names)
     }
 
-    fn line(&mut self, text: &str) {
+    pub fn line(&mut self, text: &str) {
         writeln!(self.body, "  {text}").unwrap();
     }
 
@@ -185,7 +185,7 @@ impl Generator<'_> {
             9..13 => self.repeat(nesting),
             13..18 => self.guarded_division(nesting),
             18..23 => self.access(),
-            23..28 if self.lanes > 1 => self.move_lane(),
+            23..28 => self.moves(),
             28..46 if !self.history.is_empty() => self.echo(),
             46..58 => self.instantiate(false),
             58..68 => self.decidable(),
@@ -206,6 +206,14 @@ impl Generator<'_> {
             self.history.push((right, ty, bindings.clone()));
         }
         self.history.push((left, ty, bindings));
+    }
+
+    /// Few rules are about lanes, phis and loads, but much can go wrong with them.
+    fn moves(&mut self) {
+        let [left, _] = self.patterns.moves[self.rng.usize(..self.patterns.moves.len())].pick(&mut self.rng);
+        let lanes = if matches!(head(&left), "load" | "extractelement") { 1 } else { self.lanes };
+        let ty = self.type_for(&left, lanes, &[]);
+        self.show(&left, ty, &mut Bindings::new());
     }
 
     /// A term for a decision procedure, and often the same in another order.
@@ -245,7 +253,7 @@ impl Generator<'_> {
         self.emit(Type::int(1).times(ty.lanes), &format!("icmp {predicate} {ty} {value}, {bound}"))
     }
 
-    fn condition(&mut self) -> String {
+    pub fn condition(&mut self) -> String {
         let (ty, bit) = (self.int_type(), Type::int(1));
         let value = self.value(ty);
         let test = if ty == bit { value } else { self.test(ty, &value) };
@@ -267,19 +275,32 @@ impl Generator<'_> {
         None
     }
 
-    fn branch(&mut self, condition: &str, ty: Type, nesting: usize, then: impl FnOnce(&mut Self) -> Option<String>) {
+    pub fn branch(
+        &mut self,
+        condition: &str,
+        ty: Type,
+        then: impl FnOnce(&mut Self) -> Option<String>,
+        otherwise: impl FnOnce(&mut Self) -> Option<String>,
+    ) -> String {
         let [yes, no, join] = ["then", "else", "join"].map(|prefix| self.name(prefix));
         self.line(&format!("br i1 {condition}, label %{yes}, label %{no}"));
         let first = self.arm(&yes, &join, ty, then);
-        let second = self.arm(&no, &join, ty, |this| this.statements(nesting));
+        let second = self.arm(&no, &join, ty, otherwise);
         self.start(&join);
-        let phi = self.emit(ty, &format!("phi {ty} {first}, {second}"));
-        self.sink(ty, &phi);
+        // Two phis of one block may list their edges in different orders.
+        let orders = [format!("phi {ty} {first}, {second}"), format!("phi {ty} {second}, {first}")];
+        let phis = Vec::from_iter((0..self.pick(&[1, 1, 2])).map(|_| {
+            let text = &orders[self.rng.usize(..2)];
+            self.emit(ty, text)
+        }));
+        phis[1..].iter().for_each(|phi| self.sink(ty, phi));
+        phis[0].clone()
     }
 
     fn diamond(&mut self, nesting: usize) {
         let (condition, ty) = (self.condition(), self.int_type());
-        self.branch(&condition, ty, nesting, |this| this.statements(nesting));
+        let phi = self.branch(&condition, ty, |this| this.statements(nesting), |this| this.statements(nesting));
+        self.sink(ty, &phi);
     }
 
     fn guarded_division(&mut self, nesting: usize) {
@@ -287,13 +308,15 @@ impl Generator<'_> {
         let (dividend, divisor) = (self.value(ty), self.value(ty));
         let predicate = if op.starts_with('s') { "sgt" } else { "ne" };
         let safe = self.emit(Type::int(1), &format!("icmp {predicate} {ty} {divisor}, 0"));
-        self.branch(&safe, ty, nesting, |this| {
+        let divide = |this: &mut Self| {
             let quotient = this.emit(ty, &format!("{op} {ty} {dividend}, {divisor}"));
             // A rule of the division's type is likely to use it.
             let patterns = &this.patterns.rules;
             let [left, _] = patterns[this.rng.usize(..patterns.len())].pick(&mut this.rng);
             Some(this.term(&left, ty, &mut vec![("?x".to_owned(), ty, quotient)]))
-        });
+        };
+        let phi = self.branch(&safe, ty, divide, |this| this.statements(nesting));
+        self.sink(ty, &phi);
     }
 
     /// A loop of a few rounds that carries one value.
@@ -336,18 +359,6 @@ impl Generator<'_> {
         } else {
             let value = self.emit(ty, &format!("load {ty}, ptr {address}, align 1"));
             self.sink(ty, &value);
-        }
-    }
-
-    fn move_lane(&mut self) {
-        let (lane, index) = (self.int_type(), self.rng.usize(..self.lanes));
-        let ty = lane.times(self.lanes);
-        let vector = self.operand(ty);
-        if self.chance(50) {
-            self.emit(lane, &format!("extractelement {ty} {vector}, i32 {index}"));
-        } else {
-            let value = self.operand(lane);
-            self.emit(ty, &format!("insertelement {ty} {vector}, {lane} {value}, i32 {index}"));
         }
     }
 }

@@ -182,12 +182,21 @@ impl<'a> Machine<'a, '_> {
                 places.map(lane).collect::<Result<_, _>>()?
             }
             "extractvalue" => operands[0].chunks(inst.ty.lanes).nth(plain(&operands[1][0])? as usize).unwrap().into(),
-            // The generator's lane numbers are constants in range.
-            "extractelement" => smallvec![operands[0][plain(&operands[1][0])? as usize].clone()],
+            "extractelement" => {
+                smallvec![self.index(&operands[1][0], &operands[0]).map_or(Lane::Poison, |at| operands[0][at].clone())]
+            }
             "insertelement" => {
                 let mut vector = std::mem::take(&mut operands[0]);
-                vector[plain(&operands[2][0])? as usize] = operands[1][0].clone();
+                match self.index(&operands[2][0], &vector) {
+                    Some(at) => vector[at] = operands[1][0].clone(),
+                    None => vector.fill(Lane::Poison),
+                }
                 vector
+            }
+            "shufflevector" => {
+                let both = [&operands[0][..], &operands[1]].concat();
+                let lane = |index: &Lane| plain(index).map_or(Lane::Poison, |at| both[at as usize].clone());
+                operands[2].iter().map(lane).collect()
             }
             _ => (0..inst.ty.lanes)
                 .map(|index| {
@@ -214,6 +223,12 @@ impl<'a> Machine<'a, '_> {
         Ok(self.each(inst, a.len() * b.len() * c.len(), |index, side| {
             evaluate(inst, [a[index % a.len()], b[index / a.len() % b.len()], c[index / a.len() / b.len()]], side)
         }))
+    }
+
+    /// `None` for poison, which the source also gives for an undef index.
+    fn index(&mut self, index: &Lane, vector: &Value) -> Option<usize> {
+        let values = Some(index.values()).filter(|values| values.len() == 1 || !self.side.is_source())?;
+        values.first().filter(|&&at| at < vector.len() as u128).map(|&at| at as usize)
     }
 
     fn select(&mut self, inst: &Inst<'_>, operands: &[&Lane]) -> Lane {

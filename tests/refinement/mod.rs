@@ -7,6 +7,7 @@ mod flow;
 mod generator;
 mod interpreter;
 mod judge;
+mod moves;
 mod mutants;
 mod operations;
 mod patterns;

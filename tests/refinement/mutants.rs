@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use eqopt::inkwell::context::Context;
 use eqopt::verify::{Limits, Verdict, verify};
-use eqopt::{RuleSet, llvm};
+use eqopt::{Optimizer, Options, RuleSet, llvm};
 use fastrand::Rng;
 use rayon::prelude::*;
 
@@ -98,4 +98,21 @@ fn the_verifier_agrees_with_the_interpreter() {
     println!("seed {seed}, by verdict and whether the interpreter saw a difference: {counts:?}");
     let of = |verdict: &str, differs| counts.get(&(verdict.to_owned(), differs)).copied().unwrap_or(0);
     assert!(of("proved", false) * 10 >= count && of("refuted", true) * 5 >= count, "too few are decided");
+}
+
+#[test]
+#[ignore = "slow: `.ci/run` runs it"]
+fn checking_a_run_refutes_none_of_its_changes() {
+    let (seed, count) = (setting("EQOPT_SEED", 0), setting("EQOPT_MUTANTS", 60) / 4);
+    let (patterns, mut options) = (Patterns::load(), Options::default());
+    options.verify = true;
+    let functions = (0..count)
+        .map(|index| generator::function(&format!("f{index}"), &patterns, Rng::with_seed(seed << 32 | index)));
+    let (context, text) = (Context::create(), String::from_iter([PRELUDE.to_owned()].into_iter().chain(functions)));
+    let module = llvm::read(&context, "generated.ll", text.as_bytes()).unwrap().module;
+    let report = Optimizer::new(&RuleSet::select(["scalar"]).unwrap(), options).unwrap().run(&module).unwrap();
+    println!("seed {seed}: {}", report.hints.join("\n"));
+    let counts = report.rounds[0].verification.unwrap();
+    assert!(report.rounds.iter().all(|round| round.verification.unwrap().refuted == 0), "{:?}", report.hints);
+    assert!(counts.proved > 2 * counts.undecided, "too few are proved");
 }

@@ -180,6 +180,9 @@ fn floating(inst: &Inst<'_>, mut operands: [u128; 3], side: &mut Side) -> Option
     }
     let [a, b, _] = operands;
     let (x, y, sign) = (decode(a, from), decode(b, from), 1 << (to - 1));
+    let signals = |bits: u128| decode(bits, from).is_nan() && bits & quiet_nan(from) != quiet_nan(from);
+    let is_open = matches!(inst.op, "minnum" | "maxnum") && (x == y && a != b || signals(a) || signals(b));
+    let differs = is_open && side.choose(2) == 1;
     let mut rounded = |result: f64| {
         if !result.is_nan() {
             return encode(result, to);
@@ -199,6 +202,17 @@ fn floating(inst: &Inst<'_>, mut operands: [u128; 3], side: &mut Side) -> Option
         "frem" => rounded(x % y),
         "sqrt" => rounded(x.sqrt()),
         "fpext" | "fptrunc" => rounded(x),
+        "floor" => rounded(x.floor()),
+        "ceil" => rounded(x.ceil()),
+        "trunc" => rounded(x.trunc()),
+        "round" => rounded(x.round()),
+        "roundeven" | "rint" | "nearbyint" => rounded(x.round_ties_even()),
+        "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum" => rounded(match x.total_cmp(&y) {
+            _ if (x.is_nan() || y.is_nan()) && (differs || inst.op.ends_with("imum")) => f64::NAN,
+            _ if x.is_nan() || y.is_nan() => x.min(y),
+            order if order.is_lt() ^ differs == inst.op.starts_with("min") => x,
+            _ => y,
+        }),
         "fneg" => a ^ sign,
         "fabs" => a & !sign,
         "copysign" => a & !sign | b & sign,

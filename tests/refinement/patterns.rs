@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::PathBuf;
 
 use fastrand::Rng;
 use symbolic_expressions::{Sexp, parser::parse_str};
@@ -21,8 +22,8 @@ const OPERATIONS: &str = "
     (refine compare (icmp ?p ?x ?y) ?x :for ?p (eq ne ult ule ugt uge slt sle sgt sge) :for ?y (?z #c))
     (refine bounded (?op (?bound ?x #a) #b) ?x
       :for ?op (add sub mul and or shl lshr ashr udiv sdiv urem srem umin smax) :for ?bound (and or lshr urem umin smax))
-    (refine float (?op ?x ?y) ?x :for ?op (fadd fsub fmul fdiv frem copysign))
-    (refine float-unary (?op ?x) ?x :for ?op (fneg fabs sqrt fpext fptrunc sitofp uitofp bitcast))
+    (refine float (?op ?x ?y) ?x :for ?op (fadd fsub fmul fdiv frem copysign minnum maximum))
+    (refine float-unary (?op ?x) ?x :for ?op (fneg fabs sqrt floor round fpext fptrunc sitofp uitofp bitcast))
     (refine float-compare (fcmp ?p ?x ?y) ?x :for ?p (oeq one olt ole ogt oge ord ueq une ult ule ugt uge uno))";
 
 pub struct Pattern {
@@ -34,6 +35,8 @@ pub struct Pattern {
 pub struct Patterns {
     pub rules: Vec<Pattern>,
     pub operations: Vec<Pattern>,
+    /// The rules for lanes, phis and loads once more.
+    pub moves: Vec<Pattern>,
 }
 
 impl Patterns {
@@ -43,8 +46,10 @@ impl Patterns {
             fs::read_dir(repository("rules/scalar")).unwrap().map(|it| it.unwrap().path()).collect();
         paths.sort();
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "rules"));
-        let rules = paths.iter().flat_map(|path| parse(&fs::read_to_string(path).unwrap())).collect();
-        Self { rules, operations: parse(OPERATIONS) }
+        let read = |path: &PathBuf| parse(&fs::read_to_string(path).unwrap());
+        let moves = ["lanes", "phi", "phi", "load", "load", "load", "load", "load", "load", "load"];
+        let moves = moves.iter().flat_map(|name| read(&repository(&format!("rules/scalar/{name}.rules")))).collect();
+        Self { rules: paths.iter().flat_map(read).collect(), operations: parse(OPERATIONS), moves }
     }
 }
 

@@ -190,6 +190,7 @@ impl<'a> Function<'a> {
             "extractvalue" if matches!(&inst.operands[1].1, Operand::Constant(index) if index[0] == Lane::One(1)) => {
                 last
             }
+            "shufflevector" => inst.operands[0].0.times(last.lanes),
             "extractelement" => inst.operands[0].0.times(1),
             _ => first.unwrap_or(last),
         };

@@ -8,7 +8,30 @@ use super::patterns::{head, parts};
 use super::syntax::{FLAGS, Kind, Type};
 use super::value::{mask, signed};
 
-const FLOAT_ARITHMETIC: &[&str] = &["fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fabs", "sqrt", "copysign"];
+const FLOAT_ARITHMETIC: &[&str] = &[
+    "fadd",
+    "fsub",
+    "fmul",
+    "fdiv",
+    "frem",
+    "fneg",
+    "fabs",
+    "sqrt",
+    "copysign",
+    "minnum",
+    "maxnum",
+    "minimum",
+    "maximum",
+    "minimumnum",
+    "maximumnum",
+    "floor",
+    "ceil",
+    "ftrunc",
+    "round",
+    "roundeven",
+    "rint",
+    "nearbyint",
+];
 const CASTS: &[&str] =
     &["zext", "sext", "trunc", "fpext", "fptrunc", "sitofp", "uitofp", "fptosi", "fptoui", "bitcast", "ptrtoint"];
 const INSTRUCTIONS: &[&str] = &[
@@ -46,6 +69,7 @@ impl Generator<'_> {
             "as" if head(&parts(expr)[1]) == "i1" => Some(Type::int(1)),
             "extractvalue" if head(&parts(expr)[2]) == "1" => Some(Type::int(1)),
             "getelementptr" => Some(Type::PTR),
+            "load" | "extractelement" | "insertelement" | "shufflevector" => None,
             "fpext" => Some(Type::float(64)),
             "fptrunc" => Some(Type::float(32)),
             op if op.ends_with("tofp") || FLOAT_ARITHMETIC.contains(&op) => Some(self.float_type()),
@@ -102,6 +126,11 @@ impl Generator<'_> {
         match op {
             _ if parts(expr).is_empty() => return self.atom(op, ty, bindings),
             "as" => return self.term(operands[1], ty, bindings),
+            "phi" => return self.phi(&operands, ty, bindings),
+            "load" => return self.load(ty),
+            "extractelement" | "insertelement" | "shufflevector" => {
+                return self.move_lanes(op, &operands, ty, bindings);
+            }
             "extractvalue" if ty.kind == Kind::Int => return self.member(operands[0], ty, bindings),
             "getelementptr" if ty == Type::PTR => return self.address(&wanted, &operands, bindings),
             _ => {}
@@ -135,7 +164,7 @@ impl Generator<'_> {
             };
             let poisons =
                 if matches!(op, "abs" | "ctlz" | "cttz") { self.pick(&[", i1 false", ", i1 true"]) } else { "" };
-            format!("call {flags}{promise}{ty} @llvm.{op}({list}{poisons})")
+            format!("call {flags}{promise}{ty} @llvm.{}({list}{poisons})", op.replace("ftrunc", "trunc"))
         };
         self.emit(ty, &text)
     }
@@ -187,7 +216,7 @@ impl Generator<'_> {
         possible.iter().filter(is_set).flat_map(|flag| [flag, " "]).collect()
     }
 
-    fn bind(
+    pub fn bind(
         &mut self,
         name: &str,
         ty: Type,

@@ -1,5 +1,6 @@
 //! What pointers point to.
 
 pub mod alias;
+pub mod contents;
 pub mod points_to;
 pub mod tbaa;

@@ -43,6 +43,8 @@ impl Facts {
         let unknown = Self::unknown(ty);
         if opcode == Opcode::Freeze {
             return if operands[0].is_defined() { *operands[0] } else { unknown.defined() };
+        } else if !opcode.is_lanewise() {
+            return Self::of_move(opcode, ty, operands);
         }
         let value = match (Self::folded(opcode, flags, ty, operands), opcode, operands) {
             (Some(Folded::Value(literal)), ..) => Self::of_literal(literal),
@@ -63,6 +65,30 @@ impl Facts {
                 && Self::is_total(opcode, flags, ty, operands),
             ..value
         }
+    }
+
+    /// Of an operation that only passes on values.
+    fn of_move(opcode: Opcode, ty: Type, operands: &[&Self]) -> Self {
+        let passed = match (opcode, operands) {
+            (Opcode::Phi | Opcode::ShuffleVector, [a, b, ..]) => return a.with_type(ty).join(&b.with_type(ty)),
+            (Opcode::ExtractElement, [vector, _]) => vector.with_type(ty),
+            (Opcode::InsertElement, [vector, element, _]) => vector.join(&element.with_type(ty)),
+            _ => return Self::unknown(ty),
+        };
+        let (Type::Vector(vector), index) = (operands[0].ty, operands[operands.len() - 1]) else {
+            return Self::unknown(ty);
+        };
+        let is_inside = index.bounds.is_some_and(|bounds| bounds.unsigned.1 < vector.lanes.into());
+        Self {
+            not_undef: passed.not_undef && index.not_undef,
+            not_poison: passed.not_poison && index.not_poison && is_inside,
+            ..passed
+        }
+    }
+
+    /// The same of a type with more or fewer lanes.
+    pub fn with_type(&self, ty: Type) -> Self {
+        Self { ty, constant: self.constant.map(|literal| Literal::new(ty, literal.bits())), ..*self }
     }
 
     /// Whether the operation has a value whenever its operands have: no poison, no undefined behaviour.

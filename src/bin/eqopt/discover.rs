@@ -1,12 +1,13 @@
 //! `eqopt discover`.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use eqopt::cli::{CostArgs, JobArgs, RuleArgs};
-use eqopt::discover::{DEFAULT_STEPS, Discovery, Ending, Event, Findings, Limits};
+use eqopt::discover::{DEFAULT_HELD_OUT, DEFAULT_STEPS, Discovery, Ending, Event, Findings, Limits};
 use eqopt::inkwell::context::Context;
 use eqopt::{Error, Options};
 
@@ -23,6 +24,12 @@ pub struct Args {
     /// The rule file to write, which is brought up to date after each find
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Also write each rule's example into this folder, as NAME.source.ll and NAME.target.ll
+    #[arg(long, value_name = "FOLDER")]
+    pairs: Option<PathBuf>,
+    /// The share of a module's functions that only judge rules, if it has at least 50
+    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_HELD_OUT, value_parser = clap::value_parser!(u8).range(..100))]
+    hold_out: u8,
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
@@ -44,11 +51,16 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut options = Options::default();
     options.costs = args.costs.load()?;
     options.cpu = args.costs.mcpu.clone();
-    Job::default().reading(&args.inputs).using(&known, args.costs.file()).writing("-o", &args.output);
+    let job = || Job::default().reading(&args.inputs).using(&known, args.costs.file()).writing("-o", &args.output);
+    job();
     // Fails now, and not after the search, if the output cannot be written.
     Pending::new(&args.output, Vec::new())?;
+    if let Some(folder) = &args.pairs {
+        fs::create_dir_all(folder).map_err(|error| Error::io(folder, error))?;
+    }
 
     let mut discovery = Discovery::new(&known, options)?;
+    discovery.hold_out(args.hold_out);
     let bar = terminal::progress(0, "harvesting");
     for path in &args.inputs {
         let context = Context::create();
@@ -74,6 +86,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 
     if !findings.rules.is_empty() || !args.output.is_file() {
         write(&args.output, &findings)?;
+    }
+    for (folder, rule) in args.pairs.iter().flat_map(|folder| findings.rules.iter().map(move |rule| (folder, rule))) {
+        for (side, text) in [("source", &rule.pair.source), ("target", &rule.pair.target)] {
+            let path = folder.join(format!("{}.{side}.ll", rule.name));
+            job().writing("--pairs", &path);
+            Pending::new(&path, text.clone().into())?.commit()?;
+        }
     }
     if findings.rules.is_empty() {
         terminal::hint(format_args!("discovery found no rule, and replaced no file. {}", findings.extent()));

@@ -60,6 +60,7 @@ impl<'a> DataFlow<'a> {
         let (Some(operands), Some(result)) = (operands, self.value_type(operation.ty)) else { return false };
         match operation.opcode {
             FAdd | FSub | FMul | FDiv | FNeg => operation.flags.contains(ALGEBRAIC),
+            opcode if !opcode.is_lanewise() => false,
             Freeze | IntToPtr | BitCast | AddrSpaceCast => false,
             // No rule can make such a division, and the solver spends seconds on each.
             UDiv | SDiv | URem | SRem if operation.is_pinned() => false,

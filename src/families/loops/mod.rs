@@ -42,6 +42,8 @@ use search::NestSearch;
 use study::Study;
 use uncollapse::{Uncollapsed, uncollapse};
 
+pub use codegen::lower::{NEW_CODE, SIZE_TEST};
+
 pub const FAMILY: Family = Family {
     name: "loops",
     operators: TermRules::<Schedules<'_>>::operators,

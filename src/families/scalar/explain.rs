@@ -19,7 +19,7 @@ impl Lifted {
             _ => None,
         });
         // Backwards, so that a node which several instructions compute is named after the first.
-        let sites = self.sites.iter().rev().map(|site| (site.node, site.inst.into()));
+        let sites = self.instructions().rev().map(|(_, site, node)| (node, site.inst.into()));
         let names = sites.chain(leaves).filter_map(|(id, value)| Some((id, listing.name(value)?))).collect();
         self.graph.start_journal(|_| true).names = names;
     }
@@ -29,7 +29,7 @@ impl Lifted {
         let left: FxHashSet<_> = result.instructions().map(|(id, _)| id).collect();
         let gone = self.sites.iter().filter(|site| !left.contains(&site.inst));
         let changed = self.uses.iter().filter(|it| input[it.user].operands != result[it.user].operands);
-        let replaced: FxHashSet<_> = gone.map(|site| site.node).chain(changed.map(|it| it.node)).collect();
+        let replaced: FxHashSet<_> = gone.filter_map(|site| site.node).chain(changed.map(|it| it.node)).collect();
         let reason = match self.sites.iter().any(|site| is_at_stake(&input[site.inst])) {
             true => "the other form is no cheaper once it is placed, or would lose !prof, !unpredictable or !fpmath",
             false => "the other form is no cheaper once it is placed",

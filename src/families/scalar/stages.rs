@@ -16,7 +16,7 @@ use crate::engine::context::{Context, Offer, Outcome};
 use crate::engine::graph::Budget;
 use crate::engine::options::Options;
 use crate::error::Error;
-use crate::ir::{Function, Module, Requests};
+use crate::ir::{Function, Module, Opcode, Requests};
 use crate::report::{FunctionReport, Saturation, Stop};
 
 pub struct Stages {
@@ -33,7 +33,7 @@ pub struct Stages {
 impl Stages {
     pub fn lift(module: &Module, function: &Function) -> Self {
         let analyses = FunctionAnalyses::new(module, function);
-        let lifted = Lifted::new(module, function, &analyses.known(), analyses.dominators());
+        let lifted = Lifted::new(&analyses);
         let (loops, scopes) = (analyses.loops().clone(), Scopes::new(analyses.points().clone()));
         let input_nodes = lifted.graph.size();
         let budget = saturate::budget(input_nodes);
@@ -82,13 +82,14 @@ impl Stages {
         let is_strict = function.attributes.function.has("strictfp");
         let is_new = |id: Id| usize::from(id) >= self.input_nodes;
         let price = |id: Id, node: &Node| match node {
+            Node::Op(operation) if operation.opcode == Opcode::Store => None,
             Node::Op(operation) if is_strict && operation.opcode.is_intrinsic() && is_new(id) => None,
             Node::Op(operation) => Some(lowering.price(operation, |index| literal(operation.operands()[index]))),
             Node::Given(index, _) => Some(prices.of_use(graph.egraph.analysis.givens[*index as usize].role)),
             _ => Some(0.0),
         };
         let roots = lifted.roots(function);
-        let classes = roots.iter().map(|&root| lifted.sites[root].node).chain(lifted.uses.iter().map(|it| it.node));
+        let classes = roots.iter().map(|&root| lifted.node(root)).chain(lifted.uses.iter().map(|it| it.node));
         let extracted = graph.extract(classes, &*context.options.extractor, price)?;
         context.show(&[&function.name], graph, Some(&extracted), &|_, node| match node {
             Node::Literal(literal) if is_explained => literal.to_string(),

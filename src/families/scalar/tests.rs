@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::rules::compile::compile;
-use super::rules::term::{Form, Rewrite, Term, TypeBound, is_well_typed};
+use super::rules::term::{Form, MEMORY, Rewrite, SCALAR, Term, TypeBound, is_well_typed};
 use super::{Scalar, Stages};
 use crate::RuleSet;
 use crate::engine::family::Rewriter;
@@ -24,8 +24,17 @@ struct Instantiation<'a> {
     rewrite: &'a Rewrite,
     types: Vec<Type>,
     variables: Vec<Value>,
+    /// By shape, the number of lanes, and by variable, what it is as a mask.
+    lanes: Vec<u16>,
+    masks: Vec<Vec<Option<u32>>>,
+    /// The two blocks before that of the phis.
+    arms: Vec<BlockId>,
     builder: Builder<'a>,
     rng: &'a mut Rng,
+}
+
+fn with_lanes(ty: Type, lanes: u16) -> Type {
+    Type::vector(ty, lanes, false).filter(|_| lanes > 1).unwrap_or(ty)
 }
 
 impl Instantiation<'_> {
@@ -58,9 +67,10 @@ impl Instantiation<'_> {
 
     /// Now and then hides `value` until a rule finds it. The analysis folds `(and x 0)` before any rule sees it,
     /// so some rules apply only to what others have derived.
-    fn disguise(&mut self, value: Value, type_variable: usize) -> Value {
+    fn disguise(&mut self, value: Value, term: &Term) -> Value {
+        let type_variable = term.ty;
         let (ty, key) = (self.types[type_variable], Value::Arg((self.rewrite.variables.len() + type_variable) as u32));
-        if ty.int_bits().is_none() || self.rng.u8(..8) != 0 {
+        if ty.int_bits().is_none() || !self.rewrite.is_lanewise() || self.rng.u8(..8) != 0 {
             return value;
         }
         let hidden = self.builder.pure(Opcode::Xor, Flags::empty(), ty, &[value, key]);
@@ -68,8 +78,10 @@ impl Instantiation<'_> {
     }
 
     fn variable(&mut self, index: usize) -> Option<Value> {
-        let (ty, mut value) = (self.types[self.rewrite.variables[index].ty], Value::Arg(index as u32));
-        if self.rewrite.variables[index].constant || self.rng.u8(..12) == 0 {
+        let variable = &self.rewrite.variables[index];
+        let (ty, mut value) =
+            (with_lanes(self.types[variable.ty], self.lanes[variable.shape]), Value::Arg(index as u32));
+        if variable.constant || self.rng.u8(..12) == 0 {
             return self.constant(ty);
         }
         if let Some(width) = ty.int_bits().filter(|_| self.rng.u8(..12) == 0) {
@@ -86,10 +98,11 @@ impl Instantiation<'_> {
     }
 
     fn term(&mut self, term: &Term) -> Option<Value> {
-        let ty = self.types[term.ty];
+        let ty = with_lanes(self.types[term.ty], self.lanes[term.shape]);
         match term.form {
-            Form::Var(index) => Some(self.disguise(self.variables[index], term.ty)),
-            Form::Number(number) => Some(self.disguise(Value::Literal(number.literal(ty)?), term.ty)),
+            Form::Op { opcode, .. } if !opcode.is_lanewise() => self.moved(opcode, ty, &term.operands),
+            Form::Var(index) => Some(self.disguise(self.variables[index], term)),
+            Form::Number(number) => Some(self.disguise(Value::Literal(number.literal(ty)?), term)),
             Form::Op { opcode, flags, .. } if is_well_typed(opcode, self.types[term.operands[0].ty], ty) => {
                 let operands: Vec<_> = term.operands.iter().map(|operand| self.term(operand)).collect::<Option<_>>()?;
                 // The scale of a GEP is always a literal.
@@ -98,6 +111,29 @@ impl Instantiation<'_> {
             }
             _ => None,
         }
+    }
+
+    fn moved(&mut self, opcode: Opcode, ty: Type, operands: &[Term]) -> Option<Value> {
+        if opcode == Opcode::Phi {
+            let (merge, mut incoming) = (self.builder.block(), Vec::new());
+            for (operand, arm) in operands.iter().zip(self.arms.clone()) {
+                self.builder.switch_to(arm);
+                incoming.push((self.term(operand)?, arm));
+            }
+            let phi = Builder::at(self.builder.function, merge, 0).phi(ty, &incoming);
+            self.builder.switch_to(merge);
+            return Some(phi.into());
+        }
+        let values: Vec<_> = operands.iter().map(|operand| self.term(operand)).collect::<Option<_>>()?;
+        Some(match (opcode, operands[operands.len() - 1].form) {
+            (Opcode::ExtractElement, _) => self.builder.extract_element(ty, values[0], values[1]),
+            (Opcode::InsertElement, _) => self.builder.insert_element(ty, values[0], values[1], values[2]),
+            (Opcode::ShuffleVector, Form::Var(mask)) => {
+                self.builder.shuffle(ty, values[0], values[1], &self.masks[mask])
+            }
+            (Opcode::Load, _) => self.builder.load(ty, values[0], Access::plain(1)),
+            _ => self.builder.store(values[0], values[1], Access::plain(1)).into(),
+        })
     }
 }
 
@@ -117,8 +153,12 @@ fn instantiate(rewrite: &Rewrite, rng: &mut Rng) -> Option<Function> {
         _ => rng.choice(Vec::from_iter(TYPES.into_iter().filter(|&ty| bound.admits(ty)))),
     };
     let types: Vec<_> = rewrite.types.iter().map(pick).collect::<Option<_>>()?;
-    let params = Vec::from_iter(rewrite.variables.iter().map(|variable| types[variable.ty]).chain(types.clone()));
-    let mut function = Function::declaration("f", &params, types[rewrite.left.ty]);
+    let lanes =
+        Vec::from_iter((0..rewrite.shapes).map(|shape| 1 + u16::from(shape != SCALAR && rewrite.tells_lanes_apart())));
+    let params = rewrite.variables.iter().map(|variable| with_lanes(types[variable.ty], lanes[variable.shape]));
+    let params = Vec::from_iter(params.chain(types.iter().copied().filter(|&ty| ty != MEMORY)).chain([Type::I1]));
+    let mut function =
+        Function::declaration("f", &params, with_lanes(types[rewrite.left.ty], lanes[rewrite.left.shape]));
     let mut defined = AttributeSet::default();
     defined.set("noundef", AttributeValue::Builtin(0));
     function.attributes_mut().params = vec![defined; params.len()];
@@ -127,13 +167,25 @@ fn instantiate(rewrite: &Rewrite, rng: &mut Rng) -> Option<Function> {
         body = order_first_arguments(&mut function);
     }
     let builder = Builder::at(&mut function, body, 0);
-    let mut instantiation = Instantiation { rewrite, types, variables: Vec::new(), builder, rng };
+    let masks = rewrite.variables.iter().map(|_| vec![Some(rng.u32(..4)), Some(rng.u32(..4))]).collect();
+    let mut instantiation =
+        Instantiation { rewrite, types, variables: Vec::new(), lanes, masks, arms: Vec::new(), builder, rng };
     for index in 0..rewrite.variables.len() {
         let value = instantiation.variable(index)?;
         instantiation.variables.push(value);
     }
+    if rewrite.has(|opcode| opcode == Opcode::Phi) {
+        let [first, second, merge] = [(); 3].map(|()| instantiation.builder.function.add_block(""));
+        instantiation.builder.branch(Value::Arg(params.len() as u32 - 1), first, second);
+        instantiation.builder.switch_to(merge);
+        (instantiation.arms, body) = (vec![first, second], merge);
+    }
     let result = instantiation.term(&rewrite.left)?;
     instantiation.builder.ret(Some(result));
+    for arm in instantiation.arms {
+        instantiation.builder.switch_to(arm);
+        instantiation.builder.jump(body);
+    }
     verify(&Module::default(), &function).is_ok().then_some(function)
 }
 

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 use num_bigint::{BigInt, BigUint, Sign};
 
-use crate::smt::term::{Class, FloatFormat, FloatOp};
+use crate::smt::term::{Class, FloatFormat, FloatOp, Rounding};
 
 /// Signs are true if negative.
 #[derive(Clone)]
@@ -45,7 +45,7 @@ pub fn apply(op: FloatOp, from: FloatFormat, to: FloatFormat, [a, b, c]: [u128; 
         }
         FloatOp::FromSigned => return from_integer(to, &(a as i128).into()),
         FloatOp::Convert => exact(a),
-        FloatOp::Truncate => exact(a).truncated(),
+        FloatOp::Integral(rounding) => exact(a).integral(rounding),
         FloatOp::Add => exact(a).plus(exact(b)),
         FloatOp::Multiply => exact(a).times(exact(b)),
         FloatOp::Fma => exact(a).times(exact(b)).plus(exact(c)),
@@ -62,7 +62,9 @@ pub fn from_integer(format: FloatFormat, integer: &BigInt) -> u128 {
 
 /// Towards zero. An infinity or a NaN gives 0.
 pub fn to_integer(format: FloatFormat, bits: u128) -> BigInt {
-    let Finite(negative, whole, exponent) = format.decode(bits).truncated() else { return BigInt::ZERO };
+    let Finite(negative, whole, exponent) = format.decode(bits).integral(Rounding::TowardsZero) else {
+        return BigInt::ZERO;
+    };
     BigInt::from_biguint(if negative { Sign::Minus } else { Sign::Plus }, whole << exponent)
 }
 
@@ -127,11 +129,17 @@ impl Exact {
         matches!(self, Infinite(true) | Finite(true, ..))
     }
 
-    fn truncated(self) -> Self {
-        match self {
-            Finite(negative, whole, exponent @ ..0) => Finite(negative, whole >> -exponent, 0),
-            other => other,
-        }
+    fn integral(self, rounding: Rounding) -> Self {
+        let Finite(negative, whole, exponent @ ..0) = &self else { return self };
+        let (lost, lowest) = (exponent.unsigned_abs(), whole.trailing_zeros().unwrap_or(u64::MAX));
+        let grows = match rounding {
+            Rounding::Down => *negative && lowest < lost,
+            Rounding::Up => !negative && lowest < lost,
+            Rounding::TowardsZero => false,
+            Rounding::TiesAway => whole.bit(lost - 1),
+            Rounding::TiesToEven => whole.bit(lost - 1) && (lowest < lost - 1 || whole.bit(lost)),
+        };
+        Finite(*negative, (whole >> lost) + u8::from(grows), 0)
     }
 
     fn plus(self, other: Self) -> Self {

@@ -51,7 +51,7 @@ fn invert_float(gate: &Gate, op: FloatOp, side: usize, other: u128, wanted: u128
     let backwards = |op, a, b| ieee::apply(op, to, from, [a, b, 0]);
     Some(match (op, side) {
         (FloatOp::Compare(_), _) => other,
-        (FloatOp::FromBits | FloatOp::ToBits | FloatOp::Abs | FloatOp::Truncate, _) => wanted,
+        (FloatOp::FromBits | FloatOp::ToBits | FloatOp::Abs | FloatOp::Integral(_), _) => wanted,
         (FloatOp::Negate | FloatOp::Convert, _) => backwards(op, wanted, 0),
         (FloatOp::FromSigned, _) => backwards(FloatOp::ToSigned, wanted, 0),
         (FloatOp::ToSigned, _) => ieee::from_integer(from, &signed(wanted, gate.width).into()),

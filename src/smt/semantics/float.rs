@@ -6,7 +6,7 @@ use super::choice::Choices;
 use super::flags::SymbolicFlags;
 use super::value::{Data, FloatData, Outcome, SymbolicValue, format_of};
 use crate::ir::{Flags, FloatPredicate, Opcode, Type};
-use crate::smt::term::{Bits, Bool, Class, Float, FloatFormat};
+use crate::smt::term::{Bits, Bool, Class, Float, FloatFormat, Rounding};
 
 /// An exponent of this many bits has room for the limits of `i128`.
 const INTEGER_EXPONENT_BITS: u32 = 9;
@@ -64,6 +64,10 @@ impl<'t> FloatOperation<'_, 't> {
                 let signed = if self.opcode == SIToFP { integer.sign_extend(2) } else { integer.zero_extend(2) };
                 self.computed(Float::from_signed(signed, format_of(self.ty)?), &[])
             }
+            (_, &[a, b]) if self.opcode.is_float_extreme() => {
+                let number = self.extreme(a, b);
+                self.computed(number, &numbers)
+            }
             _ => {
                 let number = self.arithmetic(&numbers)?;
                 self.computed(number, &numbers)
@@ -88,8 +92,29 @@ impl<'t> FloatOperation<'_, 't> {
             (Fma, &[a, b, c]) => a.fma(b, c),
             (FMulAdd, &[a, b, c]) => self.choices.some_truth().ite(a * b + c, a.fma(b, c)),
             (FPTrunc | FPExt, &[a]) => a.convert(format_of(self.ty)?),
+            (Floor, &[a]) => a.integral(Rounding::Down),
+            (Ceil, &[a]) => a.integral(Rounding::Up),
+            (FTrunc, &[a]) => a.integral(Rounding::TowardsZero),
+            (Round, &[a]) => a.integral(Rounding::TiesAway),
+            (RoundEven | Rint | NearbyInt, &[a]) => a.integral(Rounding::TiesToEven),
             _ => return None,
         })
+    }
+
+    /// `minnum` and `maxnum` may give either of two zeros, as some back ends do, and may pass on a signalling NaN.
+    fn extreme(&mut self, first: FloatData<'t>, second: FloatData<'t>) -> Float<'t> {
+        use Opcode::*;
+        let (a, b, terms) = (first.number, second.number, first.number.terms());
+        let (mut tie, mut passes_nan) = (a.is(Class::Negative), terms.truth(matches!(self.opcode, Minimum | Maximum)));
+        if matches!(self.opcode, MinNum | MaxNum) {
+            let quiet_bit = a.format().fraction_bits() - 1;
+            let signals = |own: FloatData<'t>| own.number.is(Class::NaN) & !own.nan_bits.bit_is_set(quiet_bit);
+            tie = self.choices.some_truth();
+            passes_nan = tie & (signals(first) | signals(second));
+        }
+        let is_less = a.compares(Ordering::Less, b) | a.compares(Ordering::Equal, b) & tie;
+        let takes_first = if matches!(self.opcode, MinNum | Minimum | MinimumNum) { is_less } else { !is_less };
+        a.is(Class::NaN).ite(passes_nan, b.is(Class::NaN).ite(!passes_nan, takes_first)).ite(a, b)
     }
 
     /// If `number` is a NaN it has either sign, and a payload only if one of `operands` is a NaN to bring one.
@@ -124,7 +149,7 @@ fn to_integer(number: Float<'_>, is_signed: bool, width: u32) -> Outcome<'_> {
     let format = number.format();
     let wide = FloatFormat { exponent_bits: format.exponent_bits.max(INTEGER_EXPONENT_BITS), ..format };
     let constant = |bits| Float::from_bits(number.terms().number(bits, wide.width()), wide);
-    let whole = number.truncate().convert(wide);
+    let whole = number.integral(Rounding::TowardsZero).convert(wide);
     let limit = constant(wide.power_of_two(width - u32::from(is_signed)));
     let least = if is_signed { -limit } else { constant(0) };
     let is_at_least = least.compares(Ordering::Less, whole) | least.compares(Ordering::Equal, whole);

@@ -24,6 +24,8 @@ pub fn apply<'t>(opcode: Opcode, operands: &[SymbolicValue<'t>], axioms: &mut Ve
         (FNeg, &[a]) => -a,
         (FAbs, &[a]) => a.negated_if(a.is_negative()),
         (CopySign, &[a, b]) => a.negated_if(a.is_negative().differs(b.is_negative())),
+        (MinNum | Minimum | MinimumNum, &[a, b]) => a.less(b).ite(a, b),
+        (MaxNum | Maximum | MaximumNum, &[a, b]) => a.less(b).ite(b, a),
         (FPTrunc | FPExt, &[a]) => a,
         (Select, &[a, b]) => first.data.truth()?.ite(a, b),
         (Sqrt, &[a]) => {

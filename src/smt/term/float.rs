@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::bits::Bits;
 use super::boolean::Bool;
 use super::graph::{Term, TermNode, operators};
-use super::op::{Class, FloatOp, Op};
+use super::op::{Class, FloatOp, Op, Rounding};
 use super::sort::{FloatFormat, Sort};
 
 pub enum FloatSort {}
@@ -61,8 +61,37 @@ impl<'t> Float<'t> {
         condition.ite(-self, self)
     }
 
-    pub fn truncate(self) -> Self {
-        self.unary(Op::Float(FloatOp::Truncate), self.sort())
+    /// To a whole number. For the solver it is defined on the bits, since Z3's own circuit is many times as large.
+    pub fn integral(self, rounding: Rounding) -> Self {
+        let (format, negative) = (self.format(), self.is(Class::Negative));
+        let size = self.abs().to_bits();
+        let [zero, one, whole] =
+            [0, format.power_of_two(0), format.power_of_two(format.fraction_bits())].map(|bits| size.number(bits));
+        let exponent = |bits: Bits<'t>| bits.lshr(bits.number(format.fraction_bits().into()));
+        // What 1.0 adds to the bits of this number, and what 0.5 does.
+        let unit = size.unsigned_less(one).ite(one, size.number(1) << (exponent(whole) - exponent(size)));
+        let half =
+            size.unsigned_less(one).ite(one - size.number(1 << format.fraction_bits()), unit.lshr(size.number(1)));
+        let below = size.unsigned_less(one).ite(zero, size & (zero - unit));
+        let fraction = size - below;
+        let grows = match rounding {
+            Rounding::Down => negative & !fraction.is_zero(),
+            Rounding::Up => !negative & !fraction.is_zero(),
+            Rounding::TowardsZero => self.terms().truth(false),
+            Rounding::TiesAway => !fraction.unsigned_less(half),
+            Rounding::TiesToEven => half.unsigned_less(fraction) | fraction.equals(half) & !(below & unit).is_zero(),
+        };
+        let rounded = Self::from_bits(
+            negative.to_bit().concat(grows.ite(below + unit, below).extract(0, format.width() - 1)),
+            format,
+        );
+        let definition = (self.is(Class::NaN) | !size.unsigned_less(whole)).ite(self, rounded);
+        self.terms().intern(TermNode {
+            op: Op::Float(FloatOp::Integral(rounding)),
+            sort: self.sort(),
+            operands: smallvec![self.id()],
+            definition: Some(definition.id()),
+        })
     }
 
     pub fn sqrt(self) -> Self {
@@ -85,7 +114,8 @@ impl<'t> Float<'t> {
             significand_bits: (1 << format.exponent_bits) + 2 * format.significand_bits,
         };
         let [x, y] = [self, divisor].map(|operand| operand.abs().convert(wide));
-        let rest = (x - y * (x / y).truncate()).convert(format);
+        let rest =
+            (x - y * (x / y).unary(Op::Float(FloatOp::Integral(Rounding::TowardsZero)), x.sort())).convert(format);
         let is_kept = divisor.is(Class::Infinite) & !self.is(Class::Infinite);
         let definition = is_kept.ite(self, rest.negated_if(self.is(Class::Negative)));
         self.terms().intern(TermNode {

@@ -21,7 +21,7 @@ pub struct TermNode {
     pub op: Op,
     pub sort: Sort,
     pub operands: SmallVec<[TermId; 4]>,
-    /// If SMT-LIB lacks the operator, an equal term that does without it.
+    /// If SMT-LIB lacks the operator, or the solver is slow with it, an equal term that does without it.
     pub definition: Option<TermId>,
 }
 

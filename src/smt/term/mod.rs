@@ -26,7 +26,7 @@ pub use bits::Bits;
 pub use boolean::Bool;
 pub use float::Float;
 pub use graph::{Reading, Term, TermId, TermNode, Terms};
-pub use op::{Class, FloatOp, Op, RealOp};
+pub use op::{Class, FloatOp, Op, RealOp, Rounding};
 pub use real::Real;
 pub use sort::{FloatFormat, Sort, mask};
 pub use substitution::Substitution;

@@ -53,8 +53,8 @@ pub enum FloatOp {
     FromSigned,
     /// Towards zero, and unspecified if the result does not fit.
     ToSigned,
-    /// To a whole number, towards zero.
-    Truncate,
+    /// To a whole number.
+    Integral(Rounding),
     Negate,
     Abs,
     Add,
@@ -66,6 +66,15 @@ pub enum FloatOp {
     Fma,
     Compare(Ordering),
     Is(Class),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    Down,
+    Up,
+    TowardsZero,
+    TiesAway,
+    TiesToEven,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,9 @@
 //! operands that refine its old ones and no new flag, and if no new division can trap where the old code does not. Each of
 //! those claims is cut out as a pair of small functions, with the conditions that hold there, for the verifier to judge.
 
+mod copier;
 mod premises;
+mod reads;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -23,13 +25,17 @@ use crate::analysis::control::dominators::Dominators;
 use crate::error::Error;
 use crate::ir::{BlockId, Flags, FuncId, Function, Inst, InstId, Module, Op, Opcode, Value};
 use crate::report::{Note, Round, Verification};
-use slice::Slice;
+use slice::{Reach, Slice};
 
 /// How the note on a refuted change starts.
 pub const REFUTED: &str = "a change is refuted";
 const STEPS: u32 = 2_000_000;
-/// How far a claim looks into the instructions that stay. Most need little, and are then quick to prove.
-const DEPTHS: [u32; 3] = [0, 3, 64];
+/// Most claims need little, and are then quick to prove.
+const REACHES: [Reach; 3] = [
+    Reach { depth: 0, opens_phis: false },
+    Reach { depth: 3, opens_phis: true },
+    Reach { depth: 64, opens_phis: false },
+];
 /// How far two terms are compared as they are written.
 const MAX_LIKENESS_DEPTH: u32 = 8;
 
@@ -44,7 +50,7 @@ struct Edit<'a> {
     dominators: Dominators,
 }
 
-/// In a block, after so many of the instructions that do more than compute.
+/// In a block, after so many of the instructions that have effects.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Place {
     block: BlockId,
@@ -98,17 +104,20 @@ pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Ro
             };
             *count += 1;
             let note = Note::in_function(old, program.module[id][at].users_location(), message);
-            if is_undone {
-                module.functions[id] = old.clone();
-                for report in round.functions.iter_mut().filter(|own| Some(&own.name) == note.function.as_ref()) {
-                    (report.changed, report.cost_after) = (false, report.cost_before);
-                }
-            }
-            round.notes.push(note.missed(is_undone));
+            if is_undone { undo(module, id, old, round, note) } else { round.notes.push(note) }
         }
     }
     round.verification = Some(counts);
     Ok(())
+}
+
+/// Puts a function back as it was, with a note that says why.
+pub(super) fn undo(module: &mut Module, id: FuncId, old: &Arc<Function>, round: &mut Round, note: Note) {
+    module.functions[id] = old.clone();
+    for report in round.functions.iter_mut().filter(|own| Some(&own.name) == note.function.as_ref()) {
+        (report.changed, report.cost_after) = (false, report.cost_before);
+    }
+    round.notes.push(note.missed(true));
 }
 
 /// Which values of one function may replace which, wherever they are used.
@@ -129,7 +138,8 @@ impl<'a> Substitutions<'a> {
 /// Whether an instruction only computes a value from its operands.
 fn computes(module: &Module, inst: &Inst) -> bool {
     let is_checked = || module.callee_name(inst).is_some_and(|name| name.contains(".with.overflow."));
-    matches!(inst.op, Op::Pure(_) | Op::ExtractValue(_)) || is_checked() && is_pure(module, inst)
+    matches!(inst.op, Op::Pure(_) | Op::ExtractValue(_) | Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_))
+        || is_checked() && is_pure(module, inst)
 }
 
 fn places(module: &Module, function: &Function) -> IndexMap<InstId, Place> {
@@ -138,7 +148,9 @@ fn places(module: &Module, function: &Function) -> IndexMap<InstId, Place> {
         let mut effects = 0;
         for &id in &function[block].insts {
             places.insert(id, Place { block, effects });
-            effects += usize::from(!computes(module, &function[id]));
+            let is_silent =
+                function[id].op == Op::Phi || matches!(function[id].op, Op::Load(access) if access.is_plain());
+            effects += usize::from(!is_silent && !computes(module, &function[id]));
         }
     }
     places
@@ -154,6 +166,12 @@ impl<'a> Edit<'a> {
         self.places.iter().all(|places| places.contains_key(&id))
     }
 
+    /// Whether `inst` is a phi of two edges into `block`, neither of which closes a loop.
+    fn joins(&self, inst: &Inst, block: BlockId) -> bool {
+        let is_earlier = |&from: &BlockId| self.cfg.rank(from).is_some() && !self.dominators.dominates(block, from);
+        inst.op == Op::Phi && matches!(&inst.blocks[..], [a, b] if a != b && is_earlier(a) && is_earlier(b))
+    }
+
     /// What was found of each change, with the new instruction at which it shows.
     fn findings(&self) -> Result<Vec<(InstId, Finding)>, Error> {
         if let Some(at) = self.other_change() {
@@ -166,7 +184,7 @@ impl<'a> Edit<'a> {
     fn other_change(&self) -> Option<InstId> {
         let differs = |&(&id, place): &(&InstId, &Place)| {
             let (new, is_effect) = (&self.new[id], !computes(&self.program.module, &self.new[id]));
-            let Some(old_place) = self.places[0].get(&id) else { return is_effect };
+            let Some(old_place) = self.places[0].get(&id) else { return is_effect && !self.joins(new, place.block) };
             let old = &self.old[id];
             (&old.op, old.ty, &old.blocks, old.operands.len()) != (&new.op, new.ty, &new.blocks, new.operands.len())
                 || !old.flags.contains(new.flags)
@@ -215,8 +233,10 @@ impl<'a> Edit<'a> {
             return Ok(Finding::Proved);
         }
         let (premises, mut finding) = (self.premises(claim), Finding::Undecided("it is too large".to_owned()));
-        for depth in DEPTHS {
-            let Some(slice) = Slice::new(self, claim, if depth == 0 { &[] } else { &premises }, depth) else { break };
+        for reach @ Reach { depth, .. } in REACHES {
+            let Some(slice) = Slice::new(self, claim, if depth == 0 { &[] } else { &premises }, reach) else {
+                continue;
+            };
             let [source, target] = slice.functions.each_ref().map(|function| Side { program: self.program, function });
             let pair = Pair { source, target, argument_names: &slice.names };
             finding = match search::judge(&pair, Limits { steps: STEPS, ..Limits::default() })? {

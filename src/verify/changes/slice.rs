@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::copier::Copier;
 use super::premises::Premise;
+use super::reads::Source;
 use super::{Claim, Edit, computes};
 use crate::ir::eval::mask;
 use crate::ir::{
-    AttributeSet, AttributeValue, BlockId, Builder, ConstantKind, Flags, Function, Inst, InstId, IntPredicate, Op,
-    Opcode, Type, Value,
+    AttributeSet, AttributeValue, BlockId, ConstantKind, Flags, Function, Inst, InstId, Op, Opcode, Type, Value,
 };
 
 const MAX_INSTRUCTIONS: usize = 400;
@@ -26,45 +27,60 @@ pub struct Slice {
 
 /// The instructions that are looked into, and the other values that those use.
 #[derive(Default)]
-struct Extent {
+pub struct Extent {
     opened: FxHashSet<InstId>,
     inputs: IndexSet<Value>,
+    /// The blocks of the phis that are looked into, and by phi its index among those.
+    merges: IndexSet<BlockId>,
+    phis: FxHashMap<InstId, usize>,
+    /// The inputs that are loads which have gone, with what they may have read.
+    pub reads: FxHashMap<InstId, Vec<Source>>,
+}
+
+/// How far a slice looks into the instructions that stay.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub depth: u32,
+    pub opens_phis: bool,
 }
 
 impl Slice {
-    /// `depth` is the most levels of instructions that stay. `None` if that would be too large.
-    pub fn new(edit: &Edit<'_>, claim: &Claim, premises: &[Premise], depth: u32) -> Option<Self> {
+    /// `None` if it would be too large.
+    pub fn new(edit: &Edit<'_>, claim: &Claim, premises: &[Premise], reach: Reach) -> Option<Self> {
         let mut extent = Extent::default();
-        let own_depth = if claim.old.is_none() { depth.max(1) } else { depth };
-        extent.open(edit, claim.old.into_iter().chain([claim.new]), own_depth)?;
+        let own_depth = if claim.old.is_none() { reach.depth.max(1) } else { reach.depth };
+        extent.open(edit, claim.old.into_iter().chain([claim.new]), Reach { depth: own_depth, ..reach })?;
         // A premise may matter only through another.
         let (mut wanted, mut rest) = (Vec::new(), Vec::new());
         for premise in premises {
             let mut own = Extent::default();
-            rest.extend(own.open(edit, [premise.value()], depth).map(|()| (premise, own)));
+            rest.extend(own.open(edit, [premise.value()], reach).map(|()| (premise, own)));
         }
         while let Some(next) =
             rest.iter().position(|(_, own)| own.meets(&extent)).filter(|_| wanted.len() < MAX_PREMISES)
         {
             let (premise, _) = rest.remove(next);
-            extent.open(edit, [premise.value()], depth)?;
+            extent.open(edit, [premise.value()], reach)?;
             wanted.push(premise);
         }
 
         let module = &edit.program.module;
-        let inputs = Vec::from_iter(extent.inputs.iter().copied().filter(|value| !extent.is_open(*value)));
-        let params = Vec::from_iter(inputs.iter().map(|&input| module.type_of(edit.old, input)));
+        extent.inputs.retain(|value| value.as_inst().is_none_or(|id| !extent.opened.contains(&id)));
+        let (inputs, edges) = (&extent.inputs, || extent.merges.iter());
+        let params = Vec::from_iter(
+            inputs.iter().map(|&input| module.type_of(edit.old, input)).chain(edges().map(|_| Type::I1)),
+        );
         let result = claim.old.map_or(Type::Void, |old| module.type_of(edit.old, old));
         let mut blank = Function::declaration("change", &params, result);
-        blank.attributes_mut().params = inputs.iter().map(|&input| promises(edit, input)).collect();
-        let arguments = FxHashMap::from_iter(inputs.iter().zip(0..).map(|(&input, index)| (input, Value::Arg(index))));
+        blank.attributes_mut().params =
+            inputs.iter().map(|&input| promises(edit, input)).chain(edges().map(|_| defined())).collect();
 
         let (mut source, mut target) = (blank.clone(), blank);
-        let mut copier = Copier::new(&mut source, edit.old, &extent, &arguments);
+        let mut copier = Copier::new(&mut source, module, edit.old, &extent);
         wanted.into_iter().for_each(|premise| copier.assume(premise));
         let value = claim.old.map(|old| copier.copy(old));
         copier.builder.ret(value);
-        let mut copier = Copier::new(&mut target, edit.new, &extent, &arguments);
+        let mut copier = Copier::new(&mut target, module, edit.new, &extent);
         let value = copier.copy(claim.new);
         copier.builder.ret(claim.old.and(Some(value)));
 
@@ -72,22 +88,37 @@ impl Slice {
         let may_matter = |own: &Extent| {
             own.meets(&extent) || own.inputs.iter().filter_map(|&input| edit.old.definition(input)).any(is_cut)
         };
-        let is_whole = !rest.iter().any(|(_, own)| may_matter(own))
+        let is_whole = extent.merges.is_empty()
+            && extent.reads.is_empty()
+            && !rest.iter().any(|(_, own)| may_matter(own))
             && !inputs
                 .iter()
                 .filter_map(|&input| edit.old.definition(input))
                 .any(|inst| inst.op == Op::Phi || is_cut(inst));
         Some(Self {
             functions: [source, target],
-            names: inputs.iter().map(|&input| name(edit, input)).collect(),
+            names: inputs
+                .iter()
+                .map(|&input| name(edit, input))
+                .chain(edges().map(|block| format!("the edge into block {}", block.index())))
+                .collect(),
             is_whole,
         })
     }
 }
 
 impl Extent {
-    fn is_open(&self, value: Value) -> bool {
+    pub fn is_open(&self, value: Value) -> bool {
         value.as_inst().is_some_and(|id| self.opened.contains(&id))
+    }
+
+    pub fn argument(&self, input: Value) -> Option<Value> {
+        self.inputs.get_index_of(&input).map(|index| Value::Arg(index as u32))
+    }
+
+    /// The argument that says whether a phi takes the edge from the lesser block. These follow the inputs.
+    pub fn edge(&self, phi: InstId) -> Value {
+        Value::Arg((self.inputs.len() + self.phis[&phi]) as u32)
     }
 
     fn meets(&self, other: &Self) -> bool {
@@ -95,10 +126,11 @@ impl Extent {
         values.any(|value| other.inputs.contains(&value) || other.is_open(value))
     }
 
-    fn open(&mut self, edit: &Edit<'_>, roots: impl IntoIterator<Item = Value>, depth: u32) -> Option<()> {
-        let (module, mut pending) =
-            (&edit.program.module, VecDeque::from_iter(roots.into_iter().map(|root| (root, depth))));
-        while let Some((value, depth)) = pending.pop_front() {
+    fn open(&mut self, edit: &Edit<'_>, roots: impl IntoIterator<Item = Value>, reach: Reach) -> Option<()> {
+        let module = &edit.program.module;
+        // Each with the levels that are left, and whether it may not have run.
+        let mut pending = VecDeque::from_iter(roots.into_iter().map(|root| (root, reach.depth, false)));
+        while let Some((value, depth, is_conditional)) = pending.pop_front() {
             let id = match value {
                 Value::Inst(id) => id,
                 Value::Literal(_) | Value::Undef(_) | Value::Poison(_) => continue,
@@ -109,70 +141,46 @@ impl Extent {
                 }
             };
             let sides = [edit.old, edit.new].into_iter().zip(&edit.places);
-            let forms = Vec::from_iter(sides.filter(|(_, places)| places.contains_key(&id)).map(|(side, _)| &side[id]));
+            let (forms, blocks): (Vec<_>, Vec<_>) =
+                sides.filter_map(|(side, places)| places.get(&id).map(|place| (&side[id], place.block))).unzip();
+            let (inst, is_phi) = (forms[0], edit.joins(forms[0], blocks[0]));
             // All users of a `freeze` that stays see one value, here and elsewhere.
-            let is_opaque =
-                |inst: &Inst| inst.opcode() == Some(Opcode::Freeze) || inst.flags.contains(Flags::ANNOTATED);
-            let is_cut = edit.stays(id) && (is_opaque(forms[0]) || depth == 0 && forms[0].as_call().is_none());
-            if is_cut || !computes(module, forms[0]) {
-                self.inputs.insert(value);
+            let is_opaque = inst.opcode() == Some(Opcode::Freeze) || inst.flags.contains(Flags::ANNOTATED);
+            let is_beyond = depth == 0 && inst.as_call().is_none() || is_phi && !reach.opens_phis;
+            let may_trap = inst.opcode().is_some_and(Opcode::is_division)
+                && inst.operands[1].as_int().is_none_or(|divisor| matches!(divisor, -1 | 0));
+            if edit.stays(id) && (is_opaque || is_beyond)
+                || is_conditional && may_trap
+                || !is_phi && !computes(module, inst)
+            {
+                edit.places[0].get(&id)?;
+                if self.inputs.insert(value) && matches!(inst.op, Op::Load(_)) && !edit.stays(id) && reach.depth > 0 {
+                    let sources = edit.sources(id);
+                    let values = sources.iter().flat_map(|source| [source.value, source.span.address]);
+                    pending.extend(values.chain([inst.operands[0]]).map(|value| (value, depth, is_conditional)));
+                    let stores = sources.last().into_iter().flat_map(|source| &source.stores);
+                    pending.extend(stores.map(|store| (store.address, depth, true)));
+                    self.reads.extend((!sources.is_empty()).then_some((id, sources)));
+                }
             } else if self.opened.insert(id) {
+                if is_phi {
+                    self.phis.insert(id, self.merges.insert_full(blocks[0]).0);
+                }
                 let operands = forms
                     .iter()
                     .flat_map(|form| if form.as_call().is_some() { form.arguments() } else { &form.operands });
-                pending.extend(operands.map(|&operand| (operand, depth.saturating_sub(edit.stays(id).into()))));
+                let depth = depth.saturating_sub(edit.stays(id).into());
+                pending.extend(operands.map(|&operand| (operand, depth, is_conditional || is_phi)));
             }
         }
         (self.opened.len() <= MAX_INSTRUCTIONS).then_some(())
     }
 }
 
-struct Copier<'a> {
-    builder: Builder<'a>,
-    from: &'a Function,
-    extent: &'a Extent,
-    copies: FxHashMap<Value, Value>,
-    never: BlockId,
-}
-
-impl<'a> Copier<'a> {
-    fn new(to: &'a mut Function, from: &'a Function, extent: &'a Extent, inputs: &FxHashMap<Value, Value>) -> Self {
-        let (entry, never) = (to.add_block(""), to.add_block(""));
-        Builder::at(to, never, 0).unreachable();
-        Self { builder: Builder::at(to, entry, 0), from, extent, copies: inputs.clone(), never }
-    }
-
-    fn copy(&mut self, value: Value) -> Value {
-        let id = match (self.copies.get(&value), value) {
-            (Some(&copy), _) => return copy,
-            (None, Value::Inst(id)) if self.extent.is_open(value) => id,
-            _ => return value,
-        };
-        let inst = &self.from[id];
-        let mut operands = Vec::from_iter(inst.operands.iter().map(|&operand| self.copy(operand)));
-        if let Some((last, callee)) = operands.last_mut().zip(inst.callee()) {
-            *last = callee;
-        }
-        let copy = self
-            .builder
-            .insert(Inst { flags: inst.flags - Flags::ANNOTATED, ..Inst::new(inst.op.clone(), inst.ty, operands) });
-        self.copies.insert(value, copy.into());
-        copy.into()
-    }
-
-    fn assume(&mut self, premise: &Premise) {
-        let value = self.copy(premise.value());
-        let Premise::Among { literals, holds, .. } = premise else { return };
-        let (builder, plain) = (&mut self.builder, Flags::empty());
-        let is_among = literals.iter().fold(Value::int(Type::I1, 0), |any, &literal| {
-            let is_equal = builder.pure(Opcode::ICmp(IntPredicate::Eq), plain, Type::I1, &[value, literal]);
-            builder.pure(Opcode::Or, plain, Type::I1, &[any, is_equal])
-        });
-        let next = builder.function.add_block("");
-        let (yes, no) = if *holds { (next, self.never) } else { (self.never, next) };
-        builder.branch(is_among, yes, no);
-        builder.switch_to(next);
-    }
+fn defined() -> AttributeSet {
+    let mut set = AttributeSet::default();
+    set.set("noundef", AttributeValue::Builtin(0));
+    set
 }
 
 /// What the IR itself says of an input.
@@ -189,13 +197,10 @@ fn promises(edit: &Edit<'_>, input: Value) -> AttributeSet {
     let is_defined = |inst: &Inst| {
         matches!(inst.op, Op::Alloca { .. } | Op::Pure(Opcode::Freeze)) || inst.metadata.get("noundef").is_some()
     };
-    let mut promises = AttributeSet::default();
-    if stated.iter().any(|set| set.has("noundef"))
+    let is_defined = stated.iter().any(|set| set.has("noundef"))
         || inst.is_some_and(is_defined)
-        || matches!(input, Value::Global(_) | Value::Function(_))
-    {
-        promises.set("noundef", AttributeValue::Builtin(0));
-    }
+        || matches!(input, Value::Global(_) | Value::Function(_));
+    let mut promises = if is_defined { defined() } else { AttributeSet::default() };
     let of_metadata = || {
         let ranges = inst?.metadata.get("range").filter(|ranges| ranges.operands.len() == 2)?;
         let all = mask(inst?.ty.int_bits().filter(|&bits| bits <= 64)?) as u64;

@@ -343,6 +343,9 @@ fn weight(machine: &Machine, analyses: &FunctionAnalyses<'_>, inst: &Inst) -> f6
         Op::Call(_) if matches!(analyses.module.callee_name(inst), Some("sqrt" | "sqrtf")) => machine.divide_operations,
         Op::Call(_) | Op::Pure(Opcode::FRem) => machine.call_operations,
         Op::Pure(Opcode::FDiv | Opcode::Sqrt) => machine.divide_operations,
+        // Some processors need several instructions, or a call, for these.
+        Op::Pure(opcode) if opcode.rounds_to_integer() => machine.divide_operations,
+        Op::Pure(opcode) if opcode.is_float_extreme() => 3.0,
         _ if is_integer_division(inst) => machine.divide_operations,
         // It folds into the sum or the product that uses it.
         Op::Pure(Opcode::FNeg) => 0.0,

@@ -209,7 +209,7 @@ impl<'a> Words<'a> {
                 Some(name) => Text::call(name, &all(&inst.operands[1..])),
                 None => Text(format!("{} ? {} : {}", operand(0), operand(1), operand(2)), Precedence::Loose),
             },
-            _ => Text::call(opcode.name(), &all(&inst.operands)),
+            _ => Text::call(opcode.llvm_name(), &all(&inst.operands)),
         })
     }
 

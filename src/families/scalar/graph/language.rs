@@ -11,6 +11,7 @@ use crate::analysis::control::points::Scope;
 use crate::analysis::values::facts::Facts;
 use crate::engine::graph::Graph;
 use crate::families::scalar::rules::number;
+use crate::families::scalar::rules::term::MEMORY;
 use crate::ir::{Flags, Function, InstId, Literal, Module, Opcode, Type, Value};
 
 /// How often a class's facts may improve. In a cycle a range could otherwise shrink one step at a time.
@@ -22,7 +23,7 @@ pub type ScalarGraph = Graph<Node, Knowledge>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Node {
-    /// A value that is not looked into, such as an argument, a load or a phi, by its number in the graph.
+    /// A value that is not looked into, such as an argument or the result of a call, by its number in the graph.
     Leaf(u32),
     /// A constant of a known type.
     Literal(Literal),
@@ -35,7 +36,7 @@ pub enum Node {
     Given(u32, Id),
 }
 
-/// An opcode applied to e-classes. Works lane by lane: its operands have as many lanes as it has.
+/// An opcode applied to e-classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Operation {
     /// What it computes.
@@ -47,6 +48,7 @@ pub struct Operation {
     /// Set if this is one particular instruction, which can be kept or dropped but not moved or
     /// repeated: a `freeze`, a division that may trap, a member of an intrinsic with overflow, or one whose result is
     /// annotated. A new division names the one that shows it to be safe, and exists only where that has run.
+    /// A phi names the first of its block, whose edges its operands follow. A load and its stores name the load.
     pub(crate) pinned: Option<InstId>,
     /// Those beyond the arity are 0.
     operands: [Id; 3],
@@ -61,6 +63,10 @@ impl Operation {
     /// As many classes as the opcode takes.
     pub fn operands(&self) -> &[Id] {
         &self.operands[..self.opcode.arity()]
+    }
+
+    pub(crate) fn pinned_to(self, inst: InstId) -> Self {
+        Self { pinned: Some(inst), ..self }
     }
 
     pub(crate) fn with_flags(self, flags: Flags) -> Self {
@@ -217,6 +223,7 @@ impl ScalarGraph {
                 Value::Function(callee) => format!("@{}", module[callee].name),
                 Value::Const(_) => "constant".to_owned(),
                 Value::Undef(ty) => format!("{ty} undef"),
+                Value::Poison(MEMORY) => "memory".to_owned(),
                 Value::Poison(ty) => format!("{ty} poison"),
                 Value::Literal(literal) => format!("{} {literal}", literal.ty),
             },

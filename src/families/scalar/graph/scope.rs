@@ -8,9 +8,9 @@
 
 use egg::Id;
 
-use super::language::{Node, ScalarGraph};
+use super::language::{Node, Operation, ScalarGraph};
 use crate::analysis::control::points::{Points, Scope};
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 pub struct Scopes {
     points: Points,
@@ -33,6 +33,7 @@ impl Scopes {
                 Node::Leaf(index) => self.of_value(graph.egraph.analysis.leaves[*index as usize].0),
                 Node::Given(index, _) => graph.egraph.analysis.givens[*index as usize].scope,
                 Node::Literal(_) | Node::Number(_) => Scope::CONSTANT,
+                Node::Op(Operation { opcode: Opcode::Phi, pinned: Some(first), .. }) => self.of_value((*first).into()),
                 Node::Op(operation) => {
                     let operands = operation.operands().iter().map(|&operand| self.nodes[usize::from(operand)]);
                     operands.chain(operation.pinned.map(|id| self.of_value(id.into()))).max().unwrap_or(Scope::CONSTANT)

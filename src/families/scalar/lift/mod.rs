@@ -1,9 +1,12 @@
 //! From a function to its e-graph. Control flow and effects stay behind as the skeleton.
 
+pub mod moves;
 pub mod offers;
 pub mod overflow;
 pub mod shared_addresses;
 pub mod uses;
+
+use std::ops::Range;
 
 use egg::Id;
 use index_vec::{IndexVec, index_vec};
@@ -13,24 +16,27 @@ use smallvec::SmallVec;
 use super::graph::given::{Given, Role};
 use super::graph::lanes::{self, LaneConstants};
 use super::graph::language::{Knowledge, Node, Operation, ScalarGraph, is_safe_divisor};
-use crate::analysis::control::dominators::Dominators;
+use crate::analysis::cache::FunctionAnalyses;
 use crate::analysis::control::points::Scope;
+use crate::analysis::memory::contents::{self, Content};
 use crate::analysis::values::conditions::Claim;
 use crate::analysis::values::facts::Facts;
 use crate::analysis::values::known::{Known, Outcomes};
 use crate::ir::eval::signed_limits;
-use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Opcode, Step, Type, Value};
+use crate::ir::{BlockId, Flags, Function, Inst, InstId, Literal, Module, Op, Opcode, Step, Type, Value};
 use uses::Use;
 
 pub struct Lifted {
     pub graph: ScalarGraph,
-    /// The instructions that the graph holds, in preorder of the dominator tree.
+    /// The instructions that the graph holds, and the jumps to its phis, in preorder of the dominator tree.
     pub sites: Vec<Site>,
     /// The index in `sites` of each lifted instruction.
     pub site_of: IndexVec<InstId, Option<u32>>,
     pub uses: Vec<Use>,
     /// The calls with overflow whose members are sites, each with whether its value is one.
     pub checked: FxHashMap<InstId, bool>,
+    /// By the instruction that phis are pinned to.
+    pub merges: FxHashMap<InstId, Merge>,
     results: IndexVec<InstId, Option<Id>>,
     others: FxHashMap<Value, Id>,
 }
@@ -38,36 +44,68 @@ pub struct Lifted {
 pub struct Site {
     pub inst: InstId,
     pub block: BlockId,
-    /// The instruction's own e-node.
-    pub node: Id,
+    /// The instruction's own e-node. A jump has none, and is only a place for the operands of phis.
+    pub node: Option<Id>,
+    /// The first site at which other instructions can use its value. For a phi, that is the block's last.
+    pub settled: u32,
     /// This site dominates those from itself up to, but not including, this index.
     pub end: u32,
 }
 
+/// The lifted phis of one block.
+pub struct Merge {
+    pub phis: Range<usize>,
+    /// For each operand, the site of the jump that brings it.
+    pub jumps: [usize; 2],
+}
+
 impl Lifted {
-    pub fn new(module: &Module, function: &Function, known: &Known<'_>, dominators: &Dominators) -> Self {
+    pub fn new(analyses: &FunctionAnalyses<'_>) -> Self {
+        let (module, function, dominators) = (analyses.module, analyses.function, analyses.dominators());
+        let known = &analyses.known();
         let mut lifter = Lifter {
             module,
             function,
             known,
             graph: ScalarGraph::new(Knowledge { constants: LaneConstants::new(module), ..Knowledge::default() }),
+            is_short: function.instructions().nth(uses::MAX_INSTRUCTIONS).is_none(),
+            contents: contents::seen_by_loads(analyses),
             results: index_vec![None; function.insts.len()],
             others: FxHashMap::default(),
             givens: FxHashMap::default(),
             checked: FxHashMap::default(),
         };
-        let (mut sites, mut site_of) = (Vec::new(), index_vec![None; function.insts.len()]);
-        let mut block_starts = Vec::with_capacity(dominators.preorder.len() + 1);
+        let (mut sites, mut site_of) = (Vec::<Site>::new(), index_vec![None; function.insts.len()]);
+        let (mut block_starts, mut merges) = (Vec::with_capacity(dominators.preorder.len() + 1), FxHashMap::default());
         let kept = shared_addresses::find(module, function);
         for &block in &dominators.preorder {
-            block_starts.push(sites.len() as u32);
+            let (start, is_merge) = (sites.len(), lifter.is_merge(block));
+            block_starts.push(start as u32);
             for (inst, scope) in known.points.before_each(function, block) {
-                if !kept.contains(&inst)
-                    && let Some(node) = lifter.instruction(inst, scope)
-                {
-                    (lifter.results[inst], site_of[inst]) = (Some(node), Some(sites.len() as u32));
-                    sites.push(Site { inst, block, node, end: 0 });
+                let node = match function[inst].op {
+                    _ if kept.contains(&inst) => None,
+                    Op::Phi if is_merge => lifter.phi(inst, block, sites.get(start).map_or(inst, |first| first.inst)),
+                    Op::Load(_) => lifter.load(inst),
+                    Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_) => {
+                        lifter.lane_move(&function[inst], scope)
+                    }
+                    _ => lifter.instruction(inst, scope),
+                };
+                if node.is_some() {
+                    (lifter.results[inst], site_of[inst]) = (node, Some(sites.len() as u32));
+                    sites.push(Site { inst, block, node, settled: sites.len() as u32, end: 0 });
                 }
+            }
+            let phis =
+                start..start + sites[start..].iter().take_while(|site| function[site.inst].op == Op::Phi).count();
+            if let Some(first) = sites[phis.clone()].first().map(|site| site.inst) {
+                sites[phis.clone()].iter_mut().for_each(|site| site.settled = phis.end as u32 - 1);
+                let last_site = |from: BlockId| block_starts[dominators.subtree(from).start as usize + 1] as usize - 1;
+                merges.insert(first, Merge { phis, jumps: [0, 1].map(|edge| last_site(function[first].blocks[edge])) });
+            }
+            if function.successors(block).iter().any(|&next| lifter.is_merge(next)) {
+                let (inst, settled) = (function.terminator(block), sites.len() as u32);
+                sites.push(Site { inst, block, node: None, settled, end: 0 });
             }
         }
         block_starts.push(sites.len() as u32);
@@ -76,15 +114,30 @@ impl Lifted {
         }
         let uses = lifter.uses(dominators);
         let Lifter { graph, checked, results, others, .. } = lifter;
-        Self { graph, sites, site_of, uses, checked, results, others }
+        Self { graph, sites, site_of, uses, checked, merges, results, others }
+    }
+
+    /// Each site that is no jump, with its index and its node.
+    pub fn instructions(&self) -> impl DoubleEndedIterator<Item = (usize, &Site, Id)> {
+        self.sites.iter().enumerate().filter_map(|(index, site)| Some((index, site, site.node?)))
+    }
+
+    /// The node of a site that is no jump.
+    pub fn node(&self, site: usize) -> Id {
+        self.sites[site].node.expect("a jump has no value")
     }
 
     /// The instruction at `site`, as it was lifted.
     pub fn operation(&self, site: usize) -> &Operation {
-        match self.graph.egraph.id_to_node(self.sites[site].node) {
+        match self.graph.egraph.id_to_node(self.node(site)) {
             Node::Op(operation) => operation,
             _ => unreachable!("a site is lifted to an operation"),
         }
+    }
+
+    /// The block of `operation`, if that is a phi.
+    pub fn merge(&self, operation: &Operation) -> Option<&Merge> {
+        operation.pinned.filter(|_| operation.opcode == Opcode::Phi).map(|first| &self.merges[&first])
     }
 
     /// The class that `value` was lifted to, unless it is a literal.
@@ -113,6 +166,9 @@ pub struct Lifter<'a> {
     pub function: &'a Function,
     pub known: &'a Known<'a>,
     pub graph: ScalarGraph,
+    /// Whether its phis may be changed.
+    is_short: bool,
+    contents: FxHashMap<InstId, SmallVec<[Content; 2]>>,
     results: IndexVec<InstId, Option<Id>>,
     others: FxHashMap<Value, Id>,
     /// By plain class, its given nodes whose scopes nest, innermost last.

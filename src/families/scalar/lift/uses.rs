@@ -15,7 +15,7 @@ use crate::ir::{BlockId, Inst, InstId, IntPredicate, Literal, Op, Opcode, Type, 
 /// How many of a phi's values are tried in place of each of its literals.
 const MAX_RIVALS: usize = 32;
 /// In a longer function, the moves saved at phis are fewer than those that a new allocation of registers may add.
-const MAX_INSTRUCTIONS: usize = 1000;
+pub const MAX_INSTRUCTIONS: usize = 1000;
 
 /// One use of a value. Its node has a price, and is extracted as a root of its own.
 pub struct Use {
@@ -31,10 +31,9 @@ pub struct Use {
 impl Lifter<'_> {
     pub fn uses(&mut self, dominators: &Dominators) -> Vec<Use> {
         let (function, mut uses) = (self.function, Vec::new());
-        let is_short = function.instructions().nth(MAX_INSTRUCTIONS).is_none();
         for &block in &dominators.preorder {
             uses.extend(self.decided_test(block));
-            for &user in function.phis(block).iter().filter(|_| is_short) {
+            for &user in function.phis(block) {
                 for (from, literal, point, value) in self.equal_values(&function[user], block) {
                     let plain = self.graph.add_literal(literal);
                     let node = self.add_use(plain, point, Facts::unknown(literal.ty), Role::Incoming);
@@ -63,7 +62,10 @@ impl Lifter<'_> {
     }
 
     /// The literals of `phi` that equal a value which can share its register, and so needs no move.
-    fn equal_values(&self, phi: &Inst, block: BlockId) -> Vec<(BlockId, Literal, Point, Value)> {
+    pub(super) fn equal_values(&self, phi: &Inst, block: BlockId) -> Vec<(BlockId, Literal, Point, Value)> {
+        if !self.is_short || phi.operands.iter().all(|value| value.as_literal().is_none()) {
+            return Vec::new();
+        }
         let on_edge = |from| self.known.conditions.on_edge(from, block);
         let literals = phi.incoming().filter_map(|(value, from)| Some((from, value.as_literal()?, on_edge(from)?)));
         let literals: BTreeSet<_> = literals.collect();

@@ -61,7 +61,7 @@ impl Inheritance {
             return inheritance;
         }
         let kept: FxHashSet<_> = placement.instances.iter().filter(|it| it.keeps_site).map(|it| it.position).collect();
-        let gone = (0..lifted.sites.len()).filter(|site| !kept.contains(site)).collect();
+        let gone = lifted.instructions().map(|(site, ..)| site).filter(|site| !kept.contains(site)).collect();
         let estate = Estate { function, lifted, placement, groups, gone };
         estate.pass_on_marks(&mut inheritance);
         estate.pass_on_hints(&mut inheritance);
@@ -126,7 +126,7 @@ impl Estate<'_> {
     /// Whether a select is replaced by one of its arms, or by a literal.
     fn chooses_nothing(&self, site: usize) -> bool {
         let graph = &self.lifted.graph;
-        let forms = graph.refinements(self.lifted.sites[site].node, MAX_FORMS);
+        let forms = graph.refinements(self.lifted.node(site), MAX_FORMS);
         let arms = &self.lifted.operation(site).operands()[1..];
         forms.iter().any(|&form| graph.literal(form).is_some() || arms.iter().any(|&arm| graph.stands_for(arm, form)))
     }

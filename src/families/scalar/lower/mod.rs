@@ -3,6 +3,7 @@
 //! Old and new instructions that use one another form a group, which is replaced whole or not at
 //! all. So a gain in one part of a function never pays for a loss in another.
 
+mod edit;
 pub mod inherit;
 pub mod place;
 pub mod prices;
@@ -10,12 +11,11 @@ pub mod prices;
 use std::borrow::Cow;
 
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
 
 use super::graph::given::Role;
 use super::graph::language::{Knowledge, Node, Operation};
 use super::lift::uses::Use;
-use super::lift::{Lifted, overflow};
+use super::lift::{Lifted, moves, overflow};
 use crate::analysis::control::loops::Loops;
 use crate::engine::extraction::Extracted;
 use crate::ir::{BlockId, Function, Inst, InstId, Literal, Op, Opcode, Value};
@@ -28,6 +28,9 @@ const MIN_GAIN: f64 = 1e-6;
 /// What the flag of an overflow costs of its price, where the value is computed anyway.
 const SHARED_FLAG: f64 = 0.05;
 
+/// Added to an operation that takes the place of a phi. It runs on both paths, so it must save more than one copy.
+const BELOW_MERGE: f64 = 0.05;
+
 pub struct Lowering<'a> {
     pub function: &'a Function,
     pub lifted: &'a Lifted,
@@ -36,7 +39,7 @@ pub struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    /// The cost of the function's pure instructions, lifted or not, its tests, and the literals that its phis could spare.
+    /// The cost of the function's instructions that can be terms, lifted or not, its tests, and the literals that its phis could spare.
     pub fn cost(&self) -> f64 {
         let blocks = self
             .function
@@ -50,7 +53,8 @@ impl Lowering<'_> {
                 is_open.then(|| self.prices.of_use(Role::Test) * self.weight(block))
             }
             (None, inst) => {
-                Some(self.prices.of(inst.opcode()?, inst.flags, inst.ty, inst.ty, |_| None) * self.weight(block))
+                let literal = |index: usize| inst.operands.get(index).filter(|_| inst.op == Op::Phi)?.as_literal();
+                Some(self.prices.of(moves::opcode(inst)?, inst.flags, inst.ty, inst.ty, literal) * self.weight(block))
             }
         };
         let incoming = self.lifted.uses.iter().filter(|it| it.from.is_some());
@@ -92,7 +96,8 @@ impl Lowering<'_> {
 
     fn replace_groups(&self, placement: &Placement<'_>, roots: &[usize]) -> Option<(Function, f64)> {
         let (sites, instances) = (&self.lifted.sites, &placement.instances);
-        let results: Vec<_> = roots.iter().map(|&root| (root, placement.value_at(sites[root].node, root))).collect();
+        let results: Vec<_> =
+            roots.iter().map(|&root| (root, placement.value_at(self.lifted.node(root), root))).collect();
 
         // Sites, then instances.
         let mut groups = UnionFind::<usize>::new(sites.len() + instances.len());
@@ -112,14 +117,14 @@ impl Lowering<'_> {
                 join(instance.position, Operand::Instance(index));
             }
         }
-        for (index, site) in sites.iter().enumerate() {
+        for (index, site, _) in self.lifted.instructions() {
             for operand in self.function[site.inst].operands.iter().filter_map(|&operand| self.lifted.site(operand)) {
                 groups.union(index, operand);
             }
         }
         let groups = groups.into_labeling();
         let mut gains = vec![0.0; groups.len()];
-        for site in 0..sites.len() {
+        for (site, ..) in self.lifted.instructions() {
             gains[groups[site]] += self.old_cost(site);
         }
         for (instance, &group) in instances.iter().zip(&groups[sites.len()..]) {
@@ -127,7 +132,10 @@ impl Lowering<'_> {
                 Operand::Value(value) => value.as_literal(),
                 Operand::Instance(_) => None,
             };
-            gains[group] -= self.price(&instance.operation, literal) * self.weight(sites[instance.position].block);
+            let site = &sites[instance.position];
+            let is_sunk = self.function[site.inst].op == Op::Phi && instance.operation.opcode != Opcode::Phi;
+            let price = self.price(&instance.operation, literal) + if is_sunk { BELOW_MERGE } else { 0.0 };
+            gains[group] -= price * self.weight(site.block);
         }
         let inheritance = Inheritance::new(self.function, self.lifted, placement, groups.split_at(sites.len()));
         for &group in &inheritance.losers {
@@ -136,73 +144,6 @@ impl Lowering<'_> {
         let gain: f64 = gains.iter().filter(|&&gain| gain > MIN_GAIN).sum();
         let wins: Vec<bool> = groups.iter().map(|&group| gains[group] > MIN_GAIN).collect();
         (gain > 0.0).then(|| (self.edit(placement, &results, wins.split_at(sites.len()), &inheritance), gain))
-    }
-
-    fn edit(
-        &self,
-        placement: &Placement<'_>,
-        results: &[(usize, Operand)],
-        wins: (&[bool], &[bool]),
-        inheritance: &Inheritance,
-    ) -> Function {
-        let (sites, (site_wins, instance_wins)) = (&self.lifted.sites, wins);
-        let mut function = self.function.clone();
-        let mut erased = site_wins.to_vec();
-        let mut inserted: FxHashMap<InstId, Vec<InstId>> = FxHashMap::default();
-        let mut values: Vec<Value> = Vec::with_capacity(placement.instances.len());
-        let value = |values: &[Value], operand: Operand| match operand {
-            Operand::Instance(index) => values[index],
-            Operand::Value(value) => value,
-        };
-        for (index, instance) in placement.instances.iter().enumerate() {
-            let (position, Operation { opcode, flags, ty, .. }) = (instance.position, instance.operation);
-            let mut id = sites[position].inst;
-            if instance_wins[index] && instance.keeps_site {
-                (function[id].flags, erased[position]) = (flags, false);
-                for operand in &mut function[id].operands {
-                    let Some(old) = self.lifted.class_of(*operand) else { continue };
-                    let mut chosen = instance.operation.operands().iter().zip(&instance.operands);
-                    if let Some((_, &new)) = chosen.find(|&(&class, _)| self.lifted.graph.stands_for(class, old)) {
-                        *operand = value(&values, new);
-                    }
-                }
-            } else if instance_wins[index] {
-                let operands: Vec<_> = instance.operands.iter().map(|&operand| value(&values, operand)).collect();
-                let mut inst = Inst { flags, ..Inst::new(Op::Pure(opcode), ty, operands) };
-                inst.locate_like(&function[id]);
-                let before = std::mem::replace(&mut id, function.insts.push(inst));
-                inserted.entry(before).or_default().push(id);
-            }
-            let inherited = inheritance.metadata.get(&index).filter(|_| instance_wins[index]);
-            for (kind, node) in inherited.iter().flat_map(|metadata| metadata.iter()) {
-                if function[id].metadata.get(kind).is_none() {
-                    function[id].metadata.set(kind, node.clone());
-                }
-            }
-            values.push(id.into());
-        }
-
-        let results = results.iter().filter(|&&(root, _)| site_wins[root]);
-        let replaced: FxHashMap<_, _> =
-            results.map(|&(root, result)| (sites[root].inst, value(&values, result))).collect();
-        for &block in &self.function.layout {
-            function[block].insts.clear();
-            for &id in &self.function[block].insts {
-                function[block].insts.extend(inserted.get(&id).into_iter().flatten());
-                match self.lifted.site(id.into()) {
-                    Some(site) if erased[site] => function.replaced.extend(replaced.get(&id).map(|&value| (id, value))),
-                    Some(_) => function[block].insts.push(id),
-                    None => {
-                        function[block].insts.push(id);
-                        for operand in &mut function[id].operands {
-                            *operand =
-                                operand.as_inst().and_then(|old| replaced.get(&old).copied()).unwrap_or(*operand);
-                        }
-                    }
-                }
-            }
-        }
-        function
     }
 
     fn old_cost(&self, site: usize) -> f64 {

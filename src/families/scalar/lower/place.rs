@@ -3,10 +3,11 @@
 //! A position is an index into the sites, and means "just before that instruction". Anything that
 //! may replace a class needs only leaves that the class needs, so it can be computed at any of the
 //! class's sites. Nothing is ever placed anywhere else, so nothing is hoisted onto a new path.
+//! A phi is the exception: it stands at the top of its block, and needs its operands at the jumps to there.
 
 use egg::Id;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::engine::extraction::Extracted;
 use crate::families::scalar::graph::language::{Knowledge, Node, Operation};
@@ -50,16 +51,16 @@ impl<'a> Placement<'a> {
         for (position, _, id) in wanted {
             let Node::Op(operation) = *lifted.graph.egraph.id_to_node(id) else { continue };
             let operands: SmallVec<_> =
-                operation.operands().iter().map(|&class| placement.value_at(class, position)).collect();
+                placement.needs(&operation, position).map(|(class, at)| placement.value_at(class, at)).collect();
             let mut key = (operation.opcode, operation.ty, operands.clone());
             if let Some(commuted) = operation.opcode.commuted().filter(|_| operands[0] > operands[1]) {
                 key.0 = commuted;
                 key.2.swap(0, 1);
             }
-            // A member of an intrinsic with overflow reads its call, whatever is chosen for its operands.
-            let is_member =
+            // A member of an intrinsic with overflow, a load and a phi depend on more than their operands.
+            let is_particular =
                 operation.is_pinned() && !operation.opcode.is_division() && operation.opcode != Opcode::Freeze;
-            let shareable = !operation.flags.contains(Flags::ANNOTATED) && !is_member;
+            let shareable = !operation.flags.contains(Flags::ANNOTATED) && !is_particular;
             let twin = numbered.get(&key).copied();
             let instance = match twin
                 .filter(|&twin| shareable && placement.dominates(placement.instances[twin].position, position))
@@ -82,8 +83,19 @@ impl<'a> Placement<'a> {
         placement
     }
 
+    /// Each operand of an operation at `position`, with where it is needed.
+    fn needs(&self, operation: &Operation, position: usize) -> impl Iterator<Item = (Id, usize)> {
+        let jumps = self.lifted.merge(operation).map(|merge| merge.jumps);
+        operation
+            .operands()
+            .iter()
+            .enumerate()
+            .map(move |(index, &class)| (class, jumps.map_or(position, |at| at[index])))
+    }
+
     /// What stands for `class` at a position where it was asked for.
     pub fn value_at(&self, class: Id, position: usize) -> Operand {
+        let position = self.lifted.sites[position].settled as usize;
         match self.node(class) {
             (_, Node::Leaf(leaf)) => Operand::Value(self.lifted.graph.egraph.analysis.leaves[*leaf as usize].0),
             (_, Node::Literal(literal)) => Operand::Value(Value::Literal(*literal)),
@@ -109,18 +121,21 @@ impl<'a> Placement<'a> {
 
     /// The chosen node that computes the value of `site`, if that is still wanted.
     pub fn computing(&self, site: usize) -> Option<Id> {
-        let class = self.lifted.sites[site].node;
+        let class = self.lifted.sites[site].node?;
         self.extracted.covers(class).then(|| self.node(class).0)
     }
 
     fn is_own(&self, site: usize, id: Id, operation: Operation) -> bool {
+        if self.computing(site) != Some(id) {
+            return false;
+        }
         let (graph, own) = (&self.lifted.graph, self.lifted.operation(site));
         let is_same = |other: Operation| {
             let mut pairs = other.operands().iter().zip(own.operands());
             (other.opcode, other.ty, other.pinned) == (own.opcode, own.ty, own.pinned)
                 && pairs.all(|(&new, &old)| graph.stands_for(new, graph.as_written(old)))
         };
-        [operation].into_iter().chain(operation.commuted()).any(is_same) && self.computing(site) == Some(id)
+        [operation].into_iter().chain(operation.commuted()).any(is_same)
     }
 
     fn dominates(&self, above: usize, below: usize) -> bool {
@@ -133,20 +148,23 @@ impl<'a> Placement<'a> {
         let chosen = |class: Id| usize::from(self.node(class).0);
         // By chosen node: the positions that may hold it, and whether each needs it.
         let mut candidates: Vec<SmallVec<[(u32, bool); 2]>> = vec![SmallVec::new(); graph.size()];
-        for (position, site) in sites.iter().enumerate() {
-            let id = if self.extracted.covers(site.node) { chosen(site.node) } else { continue };
-            candidates[id].push((position as u32, false));
+        for (_, site, node) in self.lifted.instructions().filter(|&(.., node)| self.extracted.covers(node)) {
+            candidates[chosen(node)].push((site.settled, false));
         }
         for &position in roots.iter() {
-            candidates[chosen(sites[position].node)].push((position as u32, true));
+            candidates[chosen(self.lifted.node(position))].push((sites[position].settled, true));
         }
 
         let mut wanted = Vec::new();
         for (rank, id) in
-            self.extracted.postorder(roots.iter().map(|&root| sites[root].node)).into_iter().enumerate().rev()
+            self.extracted.postorder(roots.iter().map(|&root| self.lifted.node(root))).into_iter().enumerate().rev()
         {
             let Node::Op(operation) = graph.egraph.id_to_node(id) else { continue };
             let mut positions = std::mem::take(&mut candidates[usize::from(id)]);
+            if let Some(merge) = self.lifted.merge(operation) {
+                let own = merge.phis.clone().find(|&site| self.is_own(site, id, *operation));
+                positions = smallvec![(own.unwrap_or(merge.phis.start) as u32, true)];
+            }
             positions.sort_unstable();
             let mut highest: Option<(usize, bool)> = None;
             for (position, needed) in positions.into_iter().map(|(position, needed)| (position as usize, needed)) {
@@ -155,8 +173,8 @@ impl<'a> Placement<'a> {
                 highest = Some((top, placed || needed));
                 if needed && !placed {
                     wanted.push((top, rank, id));
-                    for &class in operation.operands() {
-                        candidates[chosen(class)].push((top as u32, true));
+                    for (class, at) in self.needs(operation, top) {
+                        candidates[chosen(class)].push((at as u32, true));
                     }
                 }
             }

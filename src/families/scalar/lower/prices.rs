@@ -61,6 +61,7 @@ impl Prices {
         let is_constant = |index: usize| literal(index).is_some();
         let by_constant = match opcode {
             Gep => is_constant(1),
+            Phi => is_constant(0) || is_constant(1),
             _ => is_constant(opcode.arity() - 1) || opcode.commuted().is_some() && is_constant(0),
         };
         let computed_in = if matches!(opcode, ICmp(_) | Overflow(_) | UCmp | SCmp) { operand } else { ty };
@@ -72,7 +73,8 @@ impl Prices {
             _ => 0.0,
         };
         let literals = (0..opcode.arity()).filter_map(|index| Some(self.of_literal(opcode, index, literal(index)?)));
-        let literals = if opcode == Gep && by_constant { 0.0 } else { literals.fold(0.0, f64::max) };
+        let literals =
+            if opcode == Gep && by_constant || !opcode.is_lanewise() { 0.0 } else { literals.fold(0.0, f64::max) };
         let price = self.operations[opcode.ordinal()][usize::from(by_constant)];
         let price = (price * words).max(least) + literals + if lacks_flags { self.table.missing_flags } else { 0.0 };
         self.custom

@@ -26,6 +26,8 @@ pub fn of_model(rewrite: &Rewrite, direction: Direction, over_reals: bool) -> Ve
     let relevant = [
         (Assumption::FlagsTogether, direction == Direction::Reverse && Flags::all().iter().any(is_shared)),
         (Assumption::SomeNarrowerTypes, open_types > 1),
+        (Assumption::FewLanes, rewrite.tells_lanes_apart()),
+        (Assumption::OpenExtremes, has(|opcode| matches!(opcode, Opcode::MinNum | Opcode::MaxNum))),
         (Assumption::FullIndex, has(|opcode| opcode == Opcode::Gep)),
         (Assumption::ObjectByAddress, has(|opcode| matches!(opcode, Opcode::IntToPtr | Opcode::AddrSpaceCast))),
         (

@@ -1,6 +1,6 @@
 //! From a model of a claim to values that a person can read.
 
-use super::claim::{Claim, Evaluation};
+use super::claim::{Claim, Evaluation, Input};
 use super::verdict::{Binding, Counterexample};
 use super::widths::width;
 use crate::error::Error;
@@ -19,16 +19,27 @@ fn read(rewrite: &Rewrite, claim: &Claim<'_>, model: &Model) -> Option<Counterex
     let mut circuit = Circuit::new(claim.fails.terms())?;
     circuit.set_model(model);
     let (mut inputs, mut bindings) = (Vec::new(), Vec::new());
-    for (variable, picks) in rewrite.variables.iter().zip(&claim.inputs) {
+    for Input { variable, lane, exists, picks } in &claim.inputs {
+        if circuit.evaluate(*exists)? == 0 {
+            continue;
+        }
+        let name = &rewrite.variables[*variable].name;
+        let name = lane.map_or_else(|| name.to_string(), |lane| format!("{name}[{lane}]"));
         let mut shown: Vec<_> = picks.iter().map(|&pick| show(pick, &mut circuit)).collect::<Option<_>>()?;
         shown.sort_unstable();
         shown.dedup();
         let (shown, values): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
         let values = values.into_iter().flatten().collect();
-        bindings.push(Binding { name: variable.name.to_string(), width: width(picks[0].ty)?, values });
+        bindings.push(Binding { name: name.clone(), width: width(picks[0].ty)?, values });
         let value =
             if let [only] = &shown[..] { only.clone() } else { format!("undef, one of {{{}}}", shown.join(", ")) };
-        inputs.push((variable.name.to_string(), value));
+        inputs.push((name, value));
+    }
+    if let Some(lane) = claim.lane {
+        inputs.push(("the lane of the result".into(), circuit.evaluate(lane)?.to_string()));
+    }
+    if let Some(second) = claim.second_edge {
+        inputs.push(("the edge taken".into(), ["first", "second"][circuit.evaluate(second)? as usize].into()));
     }
     for optional in &claim.optional_flags {
         let flag = if optional.flag == Flags::INBOUNDS { optional.flag | Flags::NUSW } else { optional.flag };

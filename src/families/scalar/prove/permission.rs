@@ -55,7 +55,8 @@ impl<'a> FastMathPermission<'a> {
         };
         let mut operations = self.source.parts().chain(self.target.parts()).filter_map(operation);
         self.replaced().any(|(opcode, ..)| self.required.intersects(applies(opcode)))
-            && !operations.any(|(opcode, ..)| matches!(opcode, Opcode::FCmp(_) | Opcode::CopySign))
+            && !operations
+                .any(|(opcode, ..)| matches!(opcode, Opcode::FCmp(_) | Opcode::CopySign) || opcode.is_float_extreme())
     }
 
     /// Whether `term`, of the target, may have one of `watched` where the source does not.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, is_well_typed};
+use crate::families::scalar::rules::term::{Form, MEMORY, Number, Rewrite, Term, TypeBound, is_well_typed};
 use crate::ir::{FloatKind, Opcode, Type};
 use crate::smt::semantics::{self, Odometer, PointerWidths};
 
@@ -56,7 +56,7 @@ fn fixed(bound: &TypeBound) -> Option<Type> {
 
 /// A type that the rule names and proofs cannot handle.
 pub fn unsupported_type(rewrite: &Rewrite) -> Option<Type> {
-    rewrite.types.iter().filter_map(fixed).find(|&ty| width(ty).is_none())
+    rewrite.types.iter().filter_map(fixed).find(|&ty| ty != MEMORY && width(ty).is_none())
 }
 
 /// The types for a rule's slots in which the widest open one has `top` bits, or `None` if they are too many.

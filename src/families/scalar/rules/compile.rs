@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::head::Head;
-use super::number;
 use super::term::{Algebra, Form, Kinds, Rewrite, Term, Test, Theory, TypeBound, TypeSlot, Variable};
 use super::typing::{Types, named_type};
+use super::{edges, number, shapes};
 use crate::ir::{Flags, IntPredicate, Opcode, Type};
 use crate::rules::{Case, Expr, Fault, Rule};
 
@@ -72,7 +72,7 @@ pub fn expression(
 ) -> Result<(Term, Vec<Type>), Fault> {
     let mut compiler = Compiler::new(Side::Right);
     for (name, ty) in variables {
-        compiler.variables.push(Variable { name, ty: compiler.types.exactly(ty), constant: false });
+        compiler.variables.push(Variable::new(name, compiler.types.exactly(ty), false));
     }
     let root = compiler.types.fresh(wanted.map_or(TypeBound::Any(Kinds::all()), TypeBound::Exactly));
     let mut term = compiler.term(expr, root)?;
@@ -103,7 +103,7 @@ fn compile_with(rule: &Rule, case: &Case, second: Side) -> Result<Rewrite, Fault
     for variable in &mut variables {
         variable.ty = slots.slot(variable.ty, Side::Left)?;
     }
-    Ok(Rewrite {
+    let mut rewrite = Rewrite {
         name: rule.shared_name(),
         kind: rule.kind(),
         left,
@@ -112,7 +112,11 @@ fn compile_with(rule: &Rule, case: &Case, second: Side) -> Result<Rewrite, Fault
         guards,
         variables,
         types: slots.bounds,
-    })
+        shapes: 0,
+    };
+    shapes::infer(&mut rewrite)?;
+    edges::check(&mut rewrite)?;
+    Ok(rewrite)
 }
 
 /// Numbers the distinct types of a rule from 0.
@@ -176,11 +180,7 @@ impl Compiler {
 
     fn variable(&mut self, name: &Arc<str>) -> usize {
         self.variables.iter().position(|known| known.name == *name).unwrap_or_else(|| {
-            self.variables.push(Variable {
-                name: name.clone(),
-                ty: self.types.any(Kinds::all()),
-                constant: name.starts_with('#'),
-            });
+            self.variables.push(Variable::new(name.clone(), self.types.any(Kinds::all()), name.starts_with('#')));
             self.variables.len() - 1
         })
     }
@@ -194,7 +194,9 @@ impl Compiler {
         let (name, Head { opcode, flags, optional, operands }) = (opcode.name(), Head::read(opcode, words)?);
         match self.side {
             Side::Left => self.optional |= optional,
-            _ if opcode == Opcode::Freeze => return Err(Fault::at(name, "`freeze` can be matched, but not made")),
+            _ if matches!(opcode, Opcode::Freeze | Opcode::Load | Opcode::Store) => {
+                return Err(Fault::at(name, format!("`{name}` can be matched, but not made")));
+            }
             _ if let Opcode::Overflow(_) = opcode => {
                 return Err(Fault::at(name, "the flag of an overflow can be matched, but not made"));
             }
@@ -213,11 +215,7 @@ impl Compiler {
         // First, so that a mismatch is blamed on the innermost term.
         self.types.unify(name, ty, wanted)?;
         let operands = operands.iter().chain(implied).zip(operand_types).map(|(operand, ty)| self.term(operand, ty));
-        Ok(Term {
-            ty,
-            form: Form::Op { opcode, flags, optional: optional - flags },
-            operands: operands.collect::<Result<_, _>>()?,
-        })
+        Ok(Term::new(ty, Form::Op { opcode, flags, optional: optional - flags }, operands.collect::<Result<_, _>>()?))
     }
 
     fn function(&mut self, name: &str, operands: &[Expr]) -> Result<Term, Fault> {
@@ -229,18 +227,27 @@ impl Compiler {
             }
             ("as", _) => Err(Fault::at(name, "expected `(as TYPE OPERAND)`")),
             (NORMAL_FORM, _) => Err(Fault::at(name, "`normal-form` must be the whole right side")),
-            ("log2" | "width", _) if self.side == Side::Left => Err(Fault::at(
+            ("log2" | "width" | "lane" | "lanes", _) if self.side == Side::Left => Err(Fault::at(
                 name,
                 format!("`{name}` is computed, so the left side cannot match it; use `#c` and a guard"),
             )),
             ("log2", _) => {
                 let ty = self.types.any(Kinds::INT);
-                Ok(Term { ty, form: Form::Log2, operands: vec![self.constant(only()?, ty)?] })
+                Ok(Term::new(ty, Form::Log2, vec![self.constant(only()?, ty)?]))
             }
             ("width", _) => {
                 let ty = self.types.any(Kinds::INT);
                 Ok(leaf(ty, Form::Width(if operands.is_empty() { ty } else { self.type_of(only()?)? })))
             }
+            ("lane", _) => {
+                Fault::check_arity(name, 0, operands.len()).map(|()| leaf(self.types.any(Kinds::INT), Form::Lane))
+            }
+            ("lanes", [Expr::Var(vector)])
+                if let Some(index) = self.variables.iter().position(|own| own.name == *vector) =>
+            {
+                Ok(leaf(self.types.any(Kinds::INT), Form::Lanes(index)))
+            }
+            ("lanes", _) => Err(Fault::at(name, "expected `(lanes ?v)`, with a variable of the left side")),
             _ if self.side == Side::Guard => self.guard(name, operands),
             _ => Err(Fault::unknown("operator", name, operator_names())),
         }
@@ -252,7 +259,7 @@ impl Compiler {
         if let Some(&(_, test)) = TESTS.iter().find(|(known, _)| *known == name) {
             let ty = self.types.any(if test == Test::PowerOfTwo { Kinds::INT } else { Kinds::all() });
             let operand = if test == Test::PowerOfTwo { self.constant(only()?, ty) } else { self.term(only()?, ty) };
-            return Ok(Term { ty: truth, form: Form::Test(test), operands: vec![operand?] });
+            return Ok(Term::new(truth, Form::Test(test), vec![operand?]));
         }
         let (opcode, a, b) = match (SHORTHANDS.iter().find(|(known, ..)| *known == name), IntPredicate::from_name(name))
         {
@@ -268,7 +275,7 @@ impl Compiler {
         };
         let (ty, [operand_type, ..]) = self.types.signature(opcode);
         let form = Form::Op { opcode, flags: Flags::empty(), optional: Flags::empty() };
-        Ok(Term { ty, form, operands: vec![self.term(a, operand_type)?, self.term(b, operand_type)?] })
+        Ok(Term::new(ty, form, vec![self.term(a, operand_type)?, self.term(b, operand_type)?]))
     }
 
     /// A term whose variables must then all be literals.
@@ -303,9 +310,9 @@ impl Compiler {
 }
 
 fn leaf(ty: TypeSlot, form: Form) -> Term {
-    Term { ty, form, operands: Vec::new() }
+    Term::new(ty, form, Vec::new())
 }
 
 pub fn operator_names<'a>() -> impl Iterator<Item = &'a str> {
-    Opcode::ALL.iter().map(|opcode| opcode.name()).chain(["as", "log2", "width"])
+    Opcode::ALL.iter().map(|opcode| opcode.name()).chain(["as", "log2", "width", "lane", "lanes"])
 }

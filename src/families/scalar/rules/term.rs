@@ -8,7 +8,7 @@ use crate::ir::eval::signed_limits;
 use crate::ir::{Flags, Literal, Opcode, Type};
 use crate::rules::RuleKind;
 
-/// One case of a rule. Its types are those of a lane; a match has the same number of lanes throughout.
+/// One case of a rule. Its types are those of a lane, and its shapes say which terms have equally many.
 pub struct Rewrite {
     pub name: Arc<str>,
     pub kind: RuleKind,
@@ -23,6 +23,8 @@ pub struct Rewrite {
     pub variables: Vec<Variable>,
     /// Each is [`TypeBound::Exactly`], or the type of something on the left.
     pub types: Vec<TypeBound>,
+    /// How many [`Shape`]s it has.
+    pub shapes: usize,
 }
 
 /// A decision procedure.
@@ -44,9 +46,20 @@ pub enum Algebra {
 pub struct Variable {
     pub name: Arc<str>,
     pub ty: TypeSlot,
+    pub shape: Shape,
     /// Matches only a literal.
     pub constant: bool,
+    /// If it occurs only in one operand of phis, which that is. It may not exist on the other edge.
+    pub edge: Option<usize>,
 }
+
+/// Stands for a number of lanes. A rule's shapes count from 0.
+pub type Shape = usize;
+/// The shape of what cannot be a vector, such as an index.
+pub const SCALAR: Shape = 0;
+
+/// The type of a `store`.
+pub const MEMORY: Type = Type::Void;
 
 /// An index into [`Rewrite::types`].
 pub type TypeSlot = usize;
@@ -69,6 +82,7 @@ bitflags::bitflags! {
 #[derive(PartialEq)]
 pub struct Term {
     pub ty: TypeSlot,
+    pub shape: Shape,
     pub form: Form,
     pub operands: Vec<Term>,
 }
@@ -88,6 +102,10 @@ pub enum Form {
     Log2,
     /// The number of bits in a type, if the term's own type can hold it.
     Width(TypeSlot),
+    /// In each lane, its index.
+    Lane,
+    /// The number of lanes in the variable with this index.
+    Lanes(usize),
     /// True if the analysis shows this of the operand, and false if it does not. In guards only.
     Test(Test),
 }
@@ -118,7 +136,24 @@ pub enum Test {
 impl Rewrite {
     /// The division on the left that shows one on the right, by the same variable, to be safe.
     pub fn witness(&self) -> Option<&Term> {
-        self.left.parts().find(|done| self.right.parts().any(|new| done.traps_with(new)))
+        let done = self.left.parts().find(|done| self.right.parts().any(|new| done.traps_with(new)));
+        // It may have run on another edge, or in other lanes.
+        done.filter(|_| self.is_lanewise())
+    }
+
+    pub fn has(&self, wanted: impl Fn(Opcode) -> bool) -> bool {
+        let mut parts = [&self.left, &self.right].into_iter().chain(&self.guards).flat_map(Term::parts);
+        parts.any(|part| part.opcode().is_some_and(&wanted))
+    }
+
+    pub fn is_lanewise(&self) -> bool {
+        !self.has(|opcode| !opcode.is_lanewise())
+    }
+
+    /// Whether one lane cannot stand for all.
+    pub fn tells_lanes_apart(&self) -> bool {
+        let mut parts = [&self.right].into_iter().chain(&self.guards).flat_map(Term::parts);
+        self.has(Opcode::moves_lanes) || parts.any(|part| matches!(part.form, Form::Lane | Form::Lanes(_)))
     }
 
     /// Whether the left side has trapped already wherever `division` would.
@@ -131,7 +166,22 @@ impl Algebra {
     pub const ALL: [Self; 4] = [Self::Sum, Self::Polynomial, Self::Bitwise, Self::Mixed];
 }
 
+impl Variable {
+    pub fn new(name: Arc<str>, ty: TypeSlot, constant: bool) -> Self {
+        Self { name, ty, shape: SCALAR, constant, edge: None }
+    }
+}
+
 impl Term {
+    /// Its shape is inferred later.
+    pub fn new(ty: TypeSlot, form: Form, operands: Vec<Self>) -> Self {
+        Self { ty, shape: SCALAR, form, operands }
+    }
+
+    pub fn opcode(&self) -> Option<Opcode> {
+        if let Form::Op { opcode, .. } = self.form { Some(opcode) } else { None }
+    }
+
     /// Whether both divide by one variable and, if they are signed, divide the same.
     fn traps_with(&self, other: &Self) -> bool {
         let is_signed = |term: &Self| match term.form {

@@ -1,6 +1,6 @@
 //! Inferring the lane types of a rule by unification.
 
-use super::term::{Kinds, TypeBound, TypeSlot, is_well_typed};
+use super::term::{Kinds, MEMORY, TypeBound, TypeSlot, is_well_typed};
 use crate::ir::{FloatKind, Opcode, Type};
 use crate::rules::Fault;
 
@@ -80,6 +80,13 @@ impl Types {
             ICmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::INT | Kinds::PTR); 3]),
             Overflow(_) => return (self.exactly(Type::I1), [self.any(Kinds::INT); 3]),
             FCmp(_) => return (self.exactly(Type::I1), [self.any(Kinds::FLOAT); 3]),
+            ExtractElement | InsertElement | ShuffleVector | Phi => {
+                let own = self.any(Kinds::all());
+                let index = if opcode == ShuffleVector { self.exactly(Type::I32) } else { self.any(Kinds::INT) };
+                return (own, [own, if opcode == ExtractElement { index } else { own }, index]);
+            }
+            Load => return (self.any(Kinds::all()), [self.any(Kinds::PTR), self.exactly(MEMORY), 0]),
+            Store => return (self.exactly(MEMORY), [self.any(Kinds::all()), self.any(Kinds::PTR), 0]),
             _ => kinds(opcode),
         };
         let result = self.any(result);
@@ -102,6 +109,7 @@ fn kinds(opcode: Opcode) -> (Kinds, Option<Kinds>) {
         BitCast => (Kinds::all(), Some(Kinds::all())),
         Freeze => (Kinds::all(), None),
         FNeg | FAdd | FSub | FMul | FDiv | FRem | FAbs | CopySign | Sqrt | Fma | FMulAdd => (Kinds::FLOAT, None),
+        _ if opcode.is_float_extreme() || opcode.rounds_to_integer() => (Kinds::FLOAT, None),
         _ => (Kinds::INT, None),
     }
 }
@@ -116,7 +124,8 @@ pub fn has_signature(opcode: Opcode, ty: Type, operands: &[Type]) -> bool {
             && ty.with_lane(other.lane()) == *other
             && !matches!(other, Type::Vector(vector) if vector.lanes == 0)
     };
-    operands.len() == opcode.arity()
+    opcode.is_lanewise()
+        && operands.len() == opcode.arity()
         && operands.iter().chain([&ty]).all(fits)
         && match (opcode, operands) {
             (Opcode::Select, &[condition, a, b]) => condition.lane() == Type::I1 && a == ty && b == ty,
@@ -146,6 +155,7 @@ pub fn named_type(name: &str) -> Option<TypeBound> {
 
 fn describe(bound: TypeBound) -> String {
     match bound {
+        TypeBound::Exactly(MEMORY) => "a `store`".to_owned(),
         TypeBound::Exactly(ty) => ty.to_string(),
         TypeBound::Any(kinds) => {
             let names = [(Kinds::INT, "an integer"), (Kinds::FLOAT, "a float"), (Kinds::PTR, "a pointer")];

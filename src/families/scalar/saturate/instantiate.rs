@@ -8,7 +8,7 @@ use crate::analysis::values::facts::Facts;
 use crate::analysis::values::known::Outcomes;
 use crate::families::scalar::graph::language::{Operation, ScalarGraph, is_safe_divisor};
 use crate::families::scalar::lift::is_valid_scale;
-use crate::families::scalar::rules::term::{Form, Term, Test, is_well_typed};
+use crate::families::scalar::rules::term::{Form, Shape, Term, Test, is_well_typed};
 use crate::ir::eval::{Folded, fold};
 use crate::ir::{Flags, IntPredicate, Layout, Literal, Opcode, Type};
 
@@ -33,6 +33,7 @@ pub enum Objection {
     InvalidScale,
     NoValue(Opcode),
     NoSuchNumber(Type),
+    InvalidMask,
 }
 
 impl Objection {
@@ -43,6 +44,7 @@ impl Objection {
             }
             Self::IllTyped { opcode, from, to } => format!("LLVM has no `{opcode}` from {from} to {to}"),
             Self::InvalidScale => "the scale of an address must be a constant from 1 to 2^31 - 1".to_owned(),
+            Self::InvalidMask => "the mask of a shuffle must be a constant, whose lanes index its operands".to_owned(),
             Self::NoValue(opcode) => format!("`{opcode}` of these constants is poison, or depends on the target"),
             Self::NoSuchNumber(ty) => format!("it needs a number or a logarithm that {ty} does not have"),
         }
@@ -70,10 +72,42 @@ impl Built {
 impl Match<'_> {
     /// The index of the first guard that does not hold in every lane.
     pub fn failed_guard(&self, graph: &ScalarGraph) -> Option<usize> {
-        self.rewrite.guards.first()?;
-        let lanes = self.bindings.iter().find_map(|&class| graph.lanes(class)).map_or(1, |lanes| lanes.len());
         let truth = |guard, lane| self.analyse(graph, guard, lane)?.constant.map(Literal::bits);
-        self.rewrite.guards.iter().position(|guard| (0..lanes).any(|lane| truth(guard, lane) != Some(1)))
+        let varies = |part: &Term| match part.form {
+            Form::Var(index) => graph.lanes(self.bindings[index]).is_some(),
+            _ => part.form == Form::Lane || part.opcode().is_some_and(Opcode::moves_lanes),
+        };
+        self.rewrite.guards.iter().position(|guard| {
+            let lanes = Some(self.lanes(guard.shape)).filter(|&lanes| lanes > 1 && guard.parts().any(varies));
+            (0..lanes.unwrap_or(1)).any(|lane| truth(guard, lane) != Some(1))
+        })
+    }
+
+    fn type_of(&self, term: &Term) -> Type {
+        self.shapes[term.shape].with_lane(self.types[term.ty])
+    }
+
+    /// A constant of a scalable vector is the same in all lanes, so one stands for them.
+    fn lanes(&self, shape: Shape) -> usize {
+        self.lane_count(shape).unwrap_or(1)
+    }
+
+    /// `None` for a scalable vector.
+    fn lane_count(&self, shape: Shape) -> Option<usize> {
+        match self.shapes[shape] {
+            Type::Vector(vector) => (!vector.scalable).then_some(vector.lanes.into()),
+            _ => Some(1),
+        }
+    }
+
+    /// The operand, and its lane, from which an operation that moves lanes takes `lane`. `index` is its last operand there.
+    fn origin(&self, term: &Term, lane: usize, index: Literal) -> Option<(usize, usize)> {
+        let (count, index) = (self.lane_count(term.operands[0].shape)?, usize::try_from(unsigned(index)?).ok()?);
+        match term.opcode()? {
+            Opcode::ShuffleVector => (index < 2 * count).then_some((index / count, index % count)),
+            Opcode::ExtractElement => (index < count).then_some((0, index)),
+            _ => (index < count).then_some(if lane == index { (1, 0) } else { (0, lane) }),
+        }
     }
 
     pub fn build_right(&self, graph: &mut ScalarGraph, layout: &Layout) -> Result<Id, Objection> {
@@ -82,13 +116,19 @@ impl Match<'_> {
 
     /// What is known of one lane of a term in a guard, or `None` if one of its operations might have no value.
     fn analyse(&self, graph: &ScalarGraph, term: &Term, lane: usize) -> Option<Facts> {
-        let ty = self.types[term.ty];
+        let ty = self.type_of(term);
         let first = || self.analyse(graph, term.operands.first()?, lane);
         let literal = match term.form {
             Form::Var(index) => {
                 let class = self.bindings[index];
                 let literal = graph.literal(class).or_else(|| graph.lanes(class)?.get(lane).copied());
                 return Some(literal.map_or_else(|| *graph.facts(class), Facts::of_literal));
+            }
+            Form::Op { opcode, .. } if opcode.moves_lanes() => {
+                let index = term.operands.last()?;
+                let index = self.analyse(graph, index, lane % self.lanes(index.shape)).filter(Facts::is_defined)?;
+                let (operand, lane) = self.origin(term, lane, index.constant?)?;
+                return Some(self.analyse(graph, &term.operands[operand], lane)?.with_type(ty));
             }
             Form::Op { opcode, .. } => {
                 let mut operands = [first()?; 3];
@@ -115,7 +155,7 @@ impl Match<'_> {
                 ty,
                 first().map_or((test == Test::Fits).then_some(false), |facts| Some(passes(test, &facts)))?.into(),
             ),
-            _ => self.computed(term, first().and_then(|facts| facts.constant))?,
+            _ => self.computed(term, lane, first().and_then(|facts| facts.constant))?,
         };
         Some(Facts::of_literal(literal))
     }
@@ -133,8 +173,10 @@ impl Match<'_> {
     fn build(&self, graph: &mut ScalarGraph, layout: &Layout, term: &Term) -> Result<Built, Objection> {
         let operands = term.operands.iter().map(|operand| self.build(graph, layout, operand));
         let mut operands: SmallVec<[Built; 3]> = operands.collect::<Result<_, _>>()?;
-        let (ty, lanes) = (self.types[term.ty], 0..operands.iter().map(Built::lanes).max().unwrap_or(1));
+        let own = if term.form == Form::Lane { self.lanes(term.shape) } else { 1 };
+        let (ty, lanes) = (self.type_of(term), 0..operands.iter().map(Built::lanes).fold(own, usize::max));
         let opcode = match term.form {
+            Form::Op { opcode, .. } if !opcode.is_lanewise() => return self.build_move(graph, term, opcode, &operands),
             Form::Op { opcode, .. } => opcode,
             Form::Var(index) => {
                 let class = self.bindings[index];
@@ -144,11 +186,11 @@ impl Match<'_> {
             }
             _ => {
                 let computed =
-                    lanes.map(|lane| self.computed(term, operands.first().and_then(|own| own.literal(lane))));
+                    lanes.map(|lane| self.computed(term, lane, operands.first().and_then(|own| own.literal(lane))));
                 return computed.collect::<Option<_>>().map(Built::Constant).ok_or(Objection::NoSuchNumber(ty));
             }
         };
-        let (from, flags, last) = (self.types[term.operands[0].ty], self.flags(term), &operands[operands.len() - 1]);
+        let (from, flags, last) = (self.type_of(&term.operands[0]), self.flags(term), &operands[operands.len() - 1]);
         if is_identity(opcode, from, ty) {
             return Ok(operands.swap_remove(0));
         }
@@ -175,10 +217,49 @@ impl Match<'_> {
         Ok(Built::Class(graph.add_operation(operation)))
     }
 
-    /// A number, a width, or the `log2` of `operand`.
-    fn computed(&self, term: &Term, operand: Option<Literal>) -> Option<Literal> {
-        let ty = self.types[term.ty];
+    /// A phi, or an operation that moves lanes.
+    fn build_move(
+        &self,
+        graph: &mut ScalarGraph,
+        term: &Term,
+        opcode: Opcode,
+        operands: &[Built],
+    ) -> Result<Built, Objection> {
+        let (ty, from) = (self.type_of(term), self.type_of(&term.operands[0]));
+        if opcode.moves_lanes() {
+            let is_fixed = |ty: Type| matches!(ty, Type::Vector(vector) if !vector.scalable);
+            if !is_fixed(from) || opcode == Opcode::ShuffleVector && !is_fixed(ty) {
+                return Err(Objection::IllTyped { opcode, from, to: ty });
+            }
+            let origin = |lane| self.origin(term, lane, operands.last()?.literal(lane)?);
+            let origins: Option<Vec<_>> = (0..self.lanes(term.shape)).map(origin).collect();
+            let moved =
+                |&(operand, lane): &(usize, usize)| Some(Literal::new(ty, operands[operand].literal(lane)?.bits()));
+            let literals = origins.as_ref().and_then(|origins| origins.iter().map(moved).collect::<Option<Literals>>());
+            match (literals, origins) {
+                // Only integers may differ by lane.
+                (Some(literals), _) if ty.int_bits().is_some() || literals.len() == 1 => {
+                    return Ok(Built::Constant(literals));
+                }
+                (_, None) if opcode == Opcode::ShuffleVector => return Err(Objection::InvalidMask),
+                _ if operands.iter().all(|operand| operand.literal(0).is_some()) => {
+                    return Err(Objection::NoValue(opcode));
+                }
+                _ => {}
+            }
+        }
+        let classes: SmallVec<[Id; 3]> = operands.iter().map(|operand| operand.add_to(graph)).collect();
+        let mut operation = Operation::new(opcode, Flags::empty(), ty, &classes);
+        operation.pinned = self.merge.filter(|_| opcode == Opcode::Phi);
+        Ok(Built::Class(graph.add_operation(operation)))
+    }
+
+    /// One lane of a number, a width, a count or index of lanes, or the `log2` of `operand`.
+    fn computed(&self, term: &Term, lane: usize, operand: Option<Literal>) -> Option<Literal> {
+        let ty = self.type_of(term);
         match term.form {
+            Form::Lane => Literal::fitting(ty, self.lane_count(term.shape).and(Some(lane as i128))?),
+            Form::Lanes(index) => Literal::fitting(ty, self.lane_count(self.rewrite.variables[index].shape)? as i128),
             Form::Number(number) => number.literal(ty),
             Form::Width(measured) => Literal::fitting(ty, self.types[measured].lane_bits()?.into()),
             _ => Literal::fitting(ty, unsigned(operand?)?.checked_ilog2()?.into()),

@@ -17,7 +17,7 @@ use crate::engine::journal::MatchRecord;
 use crate::families::scalar::graph::language::{Node, Operation, ScalarGraph};
 use crate::families::scalar::rules::head::{Head, untyped};
 use crate::families::scalar::rules::number;
-use crate::families::scalar::rules::term::{Form, Number, Rewrite, Term, TypeBound, TypeSlot};
+use crate::families::scalar::rules::term::{Form, Number, Rewrite, SCALAR, Shape, Term, TypeBound, TypeSlot};
 use crate::ir::{Flags, InstId, Opcode, Type};
 use crate::rules::{Expr, RuleKind};
 
@@ -50,6 +50,7 @@ struct Program {
 struct Step {
     form: Form,
     ty: TypeSlot,
+    shape: Shape,
     mask: Mask,
     /// The register of the first operand; the others follow it.
     operands: usize,
@@ -72,8 +73,12 @@ struct Candidate {
 pub struct Match<'m> {
     pub rewrite: &'m Rewrite,
     pub bindings: SmallVec<[Id; 8]>,
-    /// By slot, with the lanes of the root.
+    /// By slot, the type of a lane.
     pub types: SmallVec<[Type; 4]>,
+    /// By shape, a type with that many lanes.
+    pub shapes: SmallVec<[Type; 3]>,
+    /// What its phis are pinned to.
+    pub merge: Option<InstId>,
     /// The optional flags that some operation lacks.
     pub missing: Flags,
     /// The two sides are true equals.
@@ -101,6 +106,8 @@ struct Slack {
     inexact: bool,
     present: Flags,
     missing: Flags,
+    /// What the phis that it entered are pinned to.
+    merge: Option<InstId>,
 }
 
 impl Program {
@@ -114,6 +121,7 @@ impl Program {
             steps.push(Step {
                 form: term.form,
                 ty: term.ty,
+                shape: term.shape,
                 mask: required_mask(&rewrite, term),
                 operands: terms.len(),
                 repeats,
@@ -316,7 +324,8 @@ impl<'m> Backtracker<'_, 'm> {
             return;
         }
         let overlooks = operation.pinned.is_some() || !(flags | optional).contains(operation.flags);
-        if overlooks && step.is_frozen {
+        let merge = operation.pinned.filter(|_| operation.opcode == Opcode::Phi).or(slack.merge);
+        if overlooks && step.is_frozen || slack.merge.is_some_and(|earlier| merge != Some(earlier)) {
             return;
         }
         if let Some(log) = &mut self.log {
@@ -330,27 +339,41 @@ impl<'m> Backtracker<'_, 'm> {
             inexact: slack.inexact || overlooks,
             present: slack.present | optional & operation.flags,
             missing: slack.missing | optional & !operation.flags,
+            merge,
         };
         self.run(program, index + 1, slack);
     }
 
     fn finish(&mut self, program: &'m Program, slack: Slack) {
-        let (rewrite, root) = (&program.rewrite, self.registers[0]);
-        let fixed = |bound: &TypeBound| {
-            if let TypeBound::Exactly(lane) = *bound { self.view[root].ty.with_lane(lane) } else { Type::Void }
-        };
+        let rewrite = &program.rewrite;
+        let fixed = |bound: &TypeBound| if let TypeBound::Exactly(lane) = *bound { lane } else { Type::Void };
         let mut types: SmallVec<[Type; 4]> = rewrite.types.iter().map(fixed).collect();
+        let mut shapes: SmallVec<[Type; 3]> = smallvec![Type::Void; rewrite.shapes];
+        shapes[SCALAR] = Type::I1;
         for (step, &class) in program.steps.iter().zip(&self.registers) {
             let ty = self.view[class].ty;
-            if types[step.ty] != ty && (types[step.ty] != Type::Void || !rewrite.types[step.ty].admits(ty.lane())) {
+            let (lane, shape) = (ty.lane(), ty.with_lane(Type::I1));
+            if types[step.ty] != lane && (types[step.ty] != Type::Void || !rewrite.types[step.ty].admits(lane))
+                || ![shape, Type::Void].contains(&shapes[step.shape])
+            {
                 return;
             }
-            types[step.ty] = ty;
+            (types[step.ty], shapes[step.shape]) = (lane, shape);
         }
         let merges = program.merges && !slack.inexact && !slack.present.intersects(slack.missing);
         let record = self.log.as_ref().map(|log| Box::new(self.record(program, log)));
         let (bindings, witness) = (self.bindings.clone(), program.witness.and(self.witness));
-        let found = Match { rewrite, bindings, types, missing: slack.missing, merges, witness, record };
+        let found = Match {
+            rewrite,
+            bindings,
+            types,
+            shapes,
+            merge: slack.merge,
+            missing: slack.missing,
+            merges,
+            witness,
+            record,
+        };
         match (found.failed_guard(self.graph), &mut self.log) {
             (None, _) => self.found.push(found),
             (Some(guard), Some(log)) => log.rejected.push((found, guard)),

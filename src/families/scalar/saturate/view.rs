@@ -34,7 +34,7 @@ pub fn has_open_value(operation: &Operation) -> bool {
 
 /// Whether the result can tell one NaN operand from another.
 pub fn sees_nan_bits(opcode: Opcode) -> bool {
-    !opcode.chooses_nan() && !matches!(opcode, Opcode::FCmp(_))
+    matches!(opcode, Opcode::MinNum | Opcode::MaxNum) || !opcode.chooses_nan() && !matches!(opcode, Opcode::FCmp(_))
 }
 
 pub fn opcode_mask(opcode: Opcode) -> Mask {

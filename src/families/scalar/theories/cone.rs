@@ -91,7 +91,8 @@ impl Explorer<'_> {
         let graph = self.graph;
         let Node::Op(operation) = graph.egraph.id_to_node(id) else { return None };
         let is_closed = matches!(operation.opcode, Opcode::ICmp(_)) && !self.opens_comparisons && !is_root;
-        if is_closed || operation.is_pinned() || operation.opcode == Opcode::BitCast || width(operation.ty).is_none() {
+        let is_foreign = operation.opcode == Opcode::BitCast || !operation.opcode.is_lanewise();
+        if is_closed || is_foreign || operation.is_pinned() || width(operation.ty).is_none() {
             return None;
         }
         self.nodes = self.nodes.checked_sub(1)?;

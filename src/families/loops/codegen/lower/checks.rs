@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use super::SIZE_TEST;
 use super::emit::Emitter;
 use crate::analysis::recurrence::Parameter;
 use crate::analysis::recurrence::polynomial::{Polynomial, Variable};
@@ -269,7 +270,11 @@ impl Emitter<'_> {
             });
             (product, Value::int(Type::I64, size.least.into()))
         });
-        self.compare(IntPredicate::Sge, value, least)
+        let passed = self.compare(IntPredicate::Sge, value, least);
+        if let Value::Inst(id) = passed {
+            self.builder.function[id].name = Some(SIZE_TEST.into());
+        }
+        passed
     }
 
     /// Runs an invariant instruction, without the promises that held only where it stood.

@@ -32,6 +32,11 @@ use crate::ir::{
 use checks::Check;
 use emit::Emitter;
 
+/// The name of the block in which a nest's new code starts.
+pub const NEW_CODE: &str = "nest.fast";
+/// The name of a comparison that only asks whether a nest is large enough to gain. Either answer is safe.
+pub const SIZE_TEST: &str = "nest.large";
+
 /// A function whose nests are being replaced, later ones first.
 pub struct Editor<'a> {
     analyses: &'a FunctionAnalyses<'a>,
@@ -135,7 +140,7 @@ impl<'a> Editor<'a> {
             checks.push(Check { start: block, block, passed, is_size_check: false });
             borrowed
         });
-        let fast = emitter.block("nest.fast");
+        let fast = emitter.block(NEW_CODE);
         emitter.builder.switch_to(fast);
         let results = emitter.nest(plan, borrowed)?;
         Some(Draft { checks, inline_checks, fast, end: emitter.builder.block(), results, teams: emitter.teams })

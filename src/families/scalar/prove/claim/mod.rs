@@ -8,6 +8,8 @@
 //! If `(add ?x ?x)` replaces `(shl ?x 1)`, it picks two values `a` and `b`. The claim fails where `a + b` is neither
 //! `a << 1` nor `b << 1`, as for 0 and 1.
 
+mod moves;
+
 use std::collections::BTreeSet;
 use std::mem;
 
@@ -25,6 +27,7 @@ use crate::smt::semantics::{
     leading_zeros,
 };
 use crate::smt::term::{Bits, Bool, Class, Terms};
+use moves::Surroundings;
 
 /// The most combinations of choices that are written out for the source or for a guard.
 const MAX_COMBINATIONS: usize = 4096;
@@ -36,11 +39,23 @@ pub struct Claim<'t> {
     pub tells: Bool<'t>,
     pub fails: Bool<'t>,
     pub assumptions: BTreeSet<Assumption>,
-    /// The values that each variable may take.
-    pub inputs: Vec<Vec<SymbolicValue<'t>>>,
+    pub inputs: Vec<Input<'t>>,
+    /// The lane of the two sides that is compared, if lanes differ, and whether phis take their second operands.
+    pub lane: Option<Bits<'t>>,
+    pub second_edge: Option<Bool<'t>>,
     pub optional_flags: Vec<OptionalFlag<'t>>,
     pub left: Evaluation<'t>,
     pub right: Evaluation<'t>,
+}
+
+/// A variable, or one lane of it.
+pub struct Input<'t> {
+    pub variable: usize,
+    pub lane: Option<usize>,
+    /// Whether the vector has so many lanes.
+    pub exists: Bool<'t>,
+    /// The values that it may take.
+    pub picks: Vec<SymbolicValue<'t>>,
 }
 
 /// What a term comes to, under one combination of choices.
@@ -81,9 +96,11 @@ struct ClaimBuilder<'t> {
     direction: Direction,
     permission: FastMathPermission<'t>,
     semantics: Semantics<'t>,
-    inputs: Vec<Vec<SymbolicValue<'t>>>,
+    around: Surroundings<'t>,
+    inputs: Vec<Input<'t>>,
     optional_flags: Vec<OptionalFlag<'t>>,
-    frozen: FxHashMap<*const Term, Evaluation<'t>>,
+    /// By term and lane.
+    frozen: FxHashMap<(*const Term, usize), Evaluation<'t>>,
     /// Variables that must be bound to literals, since a divisor or a scale is made of them.
     literals: Vec<usize>,
     /// What the engine checks before it applies the rule.
@@ -103,6 +120,7 @@ impl<'t> Claim<'t> {
         direction: Direction,
         floats: FloatModel,
     ) -> Result<Self, Obstacle> {
+        let around = Surroundings::new(terms, rewrite);
         let builder = ClaimBuilder {
             terms,
             rewrite,
@@ -110,7 +128,8 @@ impl<'t> Claim<'t> {
             direction,
             permission: FastMathPermission::new(rewrite, direction),
             semantics: Semantics::new(terms, floats, POINTER_WIDTHS),
-            inputs: vec![Vec::new(); rewrite.variables.len()],
+            inputs: around.inputs(rewrite),
+            around,
             optional_flags: optional_flags(terms, rewrite, direction),
             frozen: FxHashMap::default(),
             literals: Vec::new(),
@@ -150,13 +169,15 @@ impl<'t> ClaimBuilder<'t> {
         let (terms, rewrite, direction) = (self.terms, self.rewrite, self.direction);
         // Others see a frozen value too, so the solver chooses it even in the source.
         for part in rewrite.left.parts().filter(|part| matches!(part.form, Form::Op { opcode: Opcode::Freeze, .. })) {
-            let frozen = self.evaluate(part, Side::Left)?;
-            self.frozen.insert(part, frozen);
+            self.in_each_lane(part.shape, |builder| {
+                let frozen = builder.evaluate(part, Side::Left)?;
+                Ok(builder.frozen.insert((part, builder.around.lane), frozen))
+            })?;
         }
-        let target = self.evaluate(direction.target(rewrite), self.target_side())?;
+        let target = self.evaluate_whole(direction.target(rewrite), self.target_side())?;
         for index in 0..self.inputs.len() {
-            if self.inputs[index].is_empty() {
-                self.variable(index)?;
+            if self.inputs[index].picks.is_empty() {
+                self.pick(index)?;
             }
         }
         self.semantics.choices.wanted = Some(target.value.data);
@@ -168,9 +189,9 @@ impl<'t> ClaimBuilder<'t> {
 
         self.require_guards()?;
         self.require_literals();
-        let conditions = terms.all(self.conditions) & self.semantics.axioms();
+        let conditions = terms.all(self.conditions) & self.semantics.axioms() & self.around.is_possible(rewrite);
         let exists = terms.all(self.domains) & conditions;
-        let has_values = terms.all(self.inputs.iter().map(|picks| !picks[0].poison));
+        let has_values = terms.all(self.inputs.iter().map(|input| !input.picks[0].poison));
         let applies = if exists.is_true() { exists } else { exists & has_values };
         let source = sources[0];
         let (left, right) = if direction == Direction::Forward { (source, target) } else { (target, source) };
@@ -180,6 +201,8 @@ impl<'t> ClaimBuilder<'t> {
             fails: conditions & differs,
             assumptions: self.assumptions,
             inputs: self.inputs,
+            lane: self.around.compared,
+            second_edge: self.around.second_edge,
             optional_flags: self.optional_flags,
             left,
             right,
@@ -188,18 +211,26 @@ impl<'t> ClaimBuilder<'t> {
 
     fn require_guards(&mut self) -> Result<(), Obstacle> {
         for guard in &self.rewrite.guards {
-            let mut holds = Vec::new();
-            for outcome in self.evaluate_each(guard, Side::Guard)? {
-                holds.push(integer(outcome.value)?.bit_is_set(0) & !outcome.faults);
-            }
-            self.conditions.push(self.excuse(guard) | self.terms.all(holds));
+            // What is known on one edge says nothing where the other is taken.
+            let edges = variables(guard).filter_map(|index| self.rewrite.variables[index].edge);
+            let is_known = self.terms.all(edges.map(|edge| self.around.takes(edge)));
+            self.within(is_known, |builder| {
+                builder.in_each_lane(guard.shape, |builder| {
+                    let mut holds = Vec::new();
+                    for outcome in builder.evaluate_each(guard, Side::Guard)? {
+                        holds.push(integer(outcome.value)?.bit_is_set(0) & !outcome.faults);
+                    }
+                    builder.conditions.push(builder.excuse(guard) | builder.terms.all(holds));
+                    Ok(())
+                })
+            })?;
         }
         Ok(())
     }
 
     fn require_literals(&mut self) {
-        for &index in &self.literals {
-            let (picks, variable) = (&self.inputs[index], &self.rewrite.variables[index]);
+        for input in self.inputs.iter().filter(|input| self.literals.contains(&input.variable)) {
+            let (picks, variable) = (&input.picks, &self.rewrite.variables[input.variable]);
             if !variable.constant {
                 self.assumptions.insert(Assumption::Constant(variable.name.to_string()));
             }
@@ -232,7 +263,11 @@ impl<'t> ClaimBuilder<'t> {
         self.semantics.choices.chooser = Chooser::Each(Odometer::default());
         let mut results = Vec::new();
         while results.len() < MAX_COMBINATIONS {
-            results.push(self.evaluate(term, side)?);
+            results.push(if side == Side::Guard {
+                self.evaluate(term, side)
+            } else {
+                self.evaluate_whole(term, side)
+            }?);
             if let Chooser::Each(odometer) = &mut self.semantics.choices.chooser
                 && !odometer.advance()
             {
@@ -243,8 +278,16 @@ impl<'t> ClaimBuilder<'t> {
     }
 
     fn evaluate(&mut self, term: &Term, side: Side) -> Result<Evaluation<'t>, Obstacle> {
-        let outer = mem::take(&mut self.faults);
-        let value = self.term(term, side);
+        self.afresh(|builder| builder.term(term, side))
+    }
+
+    fn afresh(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<SymbolicValue<'t>, Obstacle>,
+    ) -> Result<Evaluation<'t>, Obstacle> {
+        let (outer, moved) = (mem::take(&mut self.faults), mem::take(&mut self.around.moved));
+        let value = work(self);
+        self.around.moved = moved;
         let faults = self.terms.any(mem::replace(&mut self.faults, outer));
         Ok(Evaluation { value: value?, faults })
     }
@@ -259,7 +302,11 @@ impl<'t> ClaimBuilder<'t> {
     /// Whether a variable outside the tests of `term` is poison, about which the analysis may say anything.
     fn excuse(&self, term: &Term) -> Bool<'t> {
         match term.form {
-            Form::Var(index) => self.inputs[index][0].poison,
+            Form::Var(index) => self.inputs[self.input(index)].picks[0].poison,
+            Form::Op { opcode, .. } if opcode.moves_lanes() => {
+                let inputs = self.inputs.iter().filter(|input| variables(term).any(|index| index == input.variable));
+                self.terms.any(inputs.map(|input| input.picks[0].poison))
+            }
             Form::Test(_) => self.terms.truth(false),
             _ => self.terms.any(term.operands.iter().map(|operand| self.excuse(operand))),
         }
@@ -279,8 +326,15 @@ impl<'t> ClaimBuilder<'t> {
         if self.direction == Direction::Forward { Side::Right } else { Side::Left }
     }
 
-    fn variable(&mut self, index: usize) -> Result<SymbolicValue<'t>, Obstacle> {
-        let (variable, picks) = (&self.rewrite.variables[index], &mut self.inputs[index]);
+    /// The input that a variable is in the current lane.
+    fn input(&self, variable: usize) -> usize {
+        let first = self.inputs.partition_point(|input| input.variable < variable);
+        first + self.inputs[first].lane.map_or(0, |_| self.around.lane)
+    }
+
+    fn pick(&mut self, input: usize) -> Result<SymbolicValue<'t>, Obstacle> {
+        let Input { variable: index, ref mut picks, .. } = self.inputs[input];
+        let variable = &self.rewrite.variables[index];
         let ty = self.types[variable.ty];
         // Such a guard allows only equal picks, and one pick is far easier on the solver.
         let fixes = |guard: &Term| {
@@ -312,13 +366,15 @@ impl<'t> ClaimBuilder<'t> {
     }
 
     fn term(&mut self, term: &Term, side: Side) -> Result<SymbolicValue<'t>, Obstacle> {
-        if let Some(frozen) = self.frozen.get(&std::ptr::from_ref(term)) {
+        if let Some(frozen) = self.frozen.get(&(std::ptr::from_ref(term), self.around.lane)) {
             self.faults.push(frozen.faults);
             return Ok(frozen.value);
         }
         let ty = self.types[term.ty];
         let literal = match term.form {
-            Form::Var(index) => return self.variable(index),
+            Form::Var(index) => return self.pick(self.input(index)),
+            Form::Op { opcode, .. } if !opcode.is_lanewise() => return self.moved(term, side, opcode),
+            Form::Lane | Form::Lanes(_) => return self.count(term),
             Form::Op { opcode, flags, optional } => {
                 return self.operation(term, side, opcode, &self.flags(term, side, flags, optional));
             }
