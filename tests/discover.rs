@@ -26,6 +26,16 @@ const SELF_CANCEL: &str = "define i8 @self_cancel(i8 %a, i8 %b) {
 }
 ";
 
+/// `(n - 1) & -4`, which `llc` does not find.
+const ROUND_DOWN: &str = "define i32 @round_down(i32 noundef %n) {
+  %rest = and i32 %n, 3
+  %is_whole = icmp eq i32 %rest, 0
+  %last = select i1 %is_whole, i32 4, i32 %rest
+  %r = sub i32 %n, %last
+  ret i32 %r
+}
+";
+
 fn discover(scratch: &Scratch, module: &str, options: &[&str]) -> Command {
     scratch.write("in.ll", module);
     let mut command = eqopt();
@@ -294,12 +304,12 @@ fn a_rule_that_only_the_cost_model_likes_is_rejected() {
 fn held_out_functions_judge_rules_and_are_not_searched() {
     // Every fifth function is held out.
     let function = |index: usize| {
-        let text = if index % 5 == 4 && index > 30 { SET_THEN_SUBTRACT } else { SELF_CANCEL };
+        let text = if index % 5 == 4 && index > 30 { SET_THEN_SUBTRACT } else { ROUND_DOWN };
         text.replace("@", &format!("@n{index}_"))
     };
     let (scratch, module) = (Scratch::new(), String::from_iter((0..50).map(function)));
-    assert_eq!(found_in(&scratch, &module).len(), 1);
-    assert!(scratch.read("found.rules").contains("in 6 held-out functions"));
+    assert!(found_in(&scratch, &module).iter().all(|rule| !rule.contains("add-or-to-and")));
+    assert!(scratch.read("found.rules").contains("in 6 held-out functions"), "{}", scratch.read("found.rules"));
     discover(&scratch, &module, &["--rules", "none", "--hold-out", "0"]).succeeds();
     assert!(scratch.read("found.rules").contains("add-or-to-and"));
 }

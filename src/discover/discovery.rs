@@ -219,7 +219,8 @@ impl Discovery {
         let module = &self.inputs.modules[origin.module];
         let (pair, trial) =
             (Pair::new(example, &module.triple), Trial { inputs: &self.inputs, old: &self.rules, new: &rules, budget });
-        let [gain, held_out] = match trial.judge(&pair, effects) {
+        let reuses_a_value = cone.free.iter().any(|free| example.right.contains(free));
+        let [gain, held_out] = match trial.judge((!reuses_a_value).then_some(&pair), effects) {
             Ok(gains) => gains,
             Err(objection) => {
                 self.findings.rejected.push((text, objection));

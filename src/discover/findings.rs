@@ -29,9 +29,11 @@ pub struct Findings {
 pub enum Objection {
     /// It adds more e-nodes than its gain is worth.
     Growth,
-    /// `llc` makes more instructions of its own example, or of the searched functions.
+    /// `llc` makes more instructions of its own example, or of the searched functions. Where functions are held out, it
+    /// must make fewer.
     MachineCode,
-    /// The functions that were held out get a higher cost, or more instructions.
+    /// The functions that were held out get a higher cost or more instructions. A rule that reuses a value cannot be judged
+    /// alone, and so must save instructions there.
     HeldOut,
 }
 

@@ -117,6 +117,10 @@ impl Inputs {
         Ok(())
     }
 
+    pub fn holds_some_out(&self) -> bool {
+        self.functions.iter().any(|function| function.is_held_out)
+    }
+
     /// Leaves `cone` only the origins that are quickest to optimize.
     pub fn choose_witnesses(&self, cone: &mut Cone) {
         cone.origins.sort_by_key(|&origin| self.functions[origin].graph.egraph().number_of_classes());

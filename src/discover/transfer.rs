@@ -26,23 +26,30 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     /// `effects` are those on the searched functions, and on the others. Gives the gains in that order.
-    pub fn judge(&self, pair: &Pair, effects: [Effect<'_>; 2]) -> Result<[Gain; 2], Objection> {
+    /// `pair` is the rule's example, if that can be judged alone.
+    pub fn judge(&self, pair: Option<&Pair>, effects: [Effect<'_>; 2]) -> Result<[Gain; 2], Objection> {
         let [searched, held_out] = effects.each_ref().map(|effect| effect.gain);
         if (searched.nodes + held_out.nodes) as f64 > NODES_PER_GAIN * (searched.cost + held_out.cost).max(1.0) {
             return Err(Objection::Growth);
         } else if held_out.is_loss() {
             return Err(Objection::HeldOut);
         }
-        let [before, after] = [&pair.source, &pair.target].map(|text| self.instructions(text.as_bytes(), None));
-        if before.zip(after).is_some_and(|(before, after)| after > before) {
+        // In a list of cases, any cheaper form is wanted. In a program, one that `llc` finds anyway only stirs up its
+        // allocation of registers, and then gains or loses by chance.
+        let least = i64::from(self.inputs.holds_some_out());
+        let count = |text: &String| self.instructions(text.as_bytes(), None).map(|count| count as i64);
+        let saved_alone = pair.and_then(|pair| Some(count(&pair.source)? - count(&pair.target)?));
+        if saved_alone.is_some_and(|saved| saved < least) {
             return Err(Objection::MachineCode);
         }
         let [searched, held_out] =
             effects.map(|effect| Gain { instructions: self.saved(effect.changed), ..effect.gain });
-        match [searched, held_out].map(|gain| gain.instructions.is_some_and(|saved| saved < 0)) {
-            [true, _] => Err(Objection::MachineCode),
-            [_, true] => Err(Objection::HeldOut),
-            _ => Ok([searched, held_out]),
+        if searched.instructions.is_some_and(|saved| saved < least) {
+            Err(Objection::MachineCode)
+        } else if held_out.instructions.is_some_and(|saved| saved < if pair.is_some() { 0 } else { least }) {
+            Err(Objection::HeldOut)
+        } else {
+            Ok([searched, held_out])
         }
     }
 

@@ -73,7 +73,9 @@ impl Content {
             Op::Store(access) if access.is_plain() => (function[id].operands[0], function[id].operands[1]),
             _ => return None,
         };
-        // So little cannot wrap around the addresses of any space.
+        // The offsets and sizes below are too small to wrap around such addresses.
+        let Type::Ptr(space) = module.type_of(function, address) else { return None };
+        (module.layout.pointer(space).index_bits >= 16).then_some(())?;
         let step_back = |&(pointer, offset): &(Value, i16)| {
             let gep = module.gep(function, pointer)?;
             Some((

@@ -27,7 +27,9 @@ impl<'a> Copier<'a> {
         let copy = match (self.copies.get(&value), value) {
             (Some(&copy), _) => return copy,
             (None, Value::Inst(id)) if self.extent.is_open(value) => self.instruction(id),
-            (None, Value::Inst(id)) if let Some(sources) = self.extent.reads.get(&id) => self.load(id, sources),
+            (None, Value::Inst(id)) if let Some((address, sources)) = self.extent.reads.get(&id) => {
+                self.load(id, *address, sources)
+            }
             _ => self.extent.argument(value).unwrap_or(value),
         };
         self.copies.insert(value, copy);
@@ -52,8 +54,8 @@ impl<'a> Copier<'a> {
     }
 
     /// The value of the first source that has its address and has not been overwritten, or else an input.
-    fn load(&mut self, id: InstId, sources: &[Source]) -> Value {
-        let (ty, address) = (self.from[id].ty, self.from[id].operands[0]);
+    fn load(&mut self, id: InstId, address: Value, sources: &[Source]) -> Value {
+        let ty = self.from[id].ty;
         let mut result = self.extent.argument(id.into()).expect("a load is an input");
         for Source { value, span, stores } in sources {
             let (own, offset) = (Span { address, ..*span }, self.distance(address, span.address));

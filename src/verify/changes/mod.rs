@@ -31,10 +31,11 @@ use slice::{Reach, Slice};
 pub const REFUTED: &str = "a change is refuted";
 const STEPS: u32 = 2_000_000;
 /// Most claims need little, and are then quick to prove.
-const REACHES: [Reach; 3] = [
-    Reach { depth: 0, opens_phis: false },
-    Reach { depth: 3, opens_phis: true },
-    Reach { depth: 64, opens_phis: false },
+const REACHES: [Reach; 4] = [
+    Reach { depth: 0, opens_phis: false, opens_loads: false },
+    Reach { depth: 3, opens_phis: true, opens_loads: false },
+    Reach { depth: 3, opens_phis: true, opens_loads: true },
+    Reach { depth: 64, opens_phis: false, opens_loads: false },
 ];
 /// How far two terms are compared as they are written.
 const MAX_LIKENESS_DEPTH: u32 = 8;
@@ -168,7 +169,7 @@ impl<'a> Edit<'a> {
 
     /// Whether `inst` is a phi of two edges into `block`, neither of which closes a loop.
     fn joins(&self, inst: &Inst, block: BlockId) -> bool {
-        let is_earlier = |&from: &BlockId| self.cfg.rank(from).is_some() && !self.dominators.dominates(block, from);
+        let is_earlier = |&from: &BlockId| self.cfg.rank(from).is_some() && self.cfg.rank(from) < self.cfg.rank(block);
         inst.op == Op::Phi && matches!(&inst.blocks[..], [a, b] if a != b && is_earlier(a) && is_earlier(b))
     }
 
@@ -237,6 +238,9 @@ impl<'a> Edit<'a> {
             let Some(slice) = Slice::new(self, claim, if depth == 0 { &[] } else { &premises }, reach) else {
                 continue;
             };
+            if reach.opens_loads && !slice.reads_memory {
+                continue;
+            }
             let [source, target] = slice.functions.each_ref().map(|function| Side { program: self.program, function });
             let pair = Pair { source, target, argument_names: &slice.names };
             finding = match search::judge(&pair, Limits { steps: STEPS, ..Limits::default() })? {

@@ -1,4 +1,4 @@
-//! What a load that has gone may have read.
+//! What a load may have read.
 
 use super::{Edit, computes};
 use crate::analysis::walk::reachable;
@@ -35,6 +35,7 @@ impl Edit<'_> {
     /// Ends where anything but a plain store may have written.
     fn walk_back(&self, load: InstId, sources: &mut Vec<Source>) -> Option<()> {
         let (old, module) = (self.old, &self.program.module);
+        old[load].op.access().filter(|access| access.is_plain())?;
         let (ty, space) = (old[load].ty, module.type_of(old, old[load].operands[0]));
         let (mut block, mut stores) = (self.places[0][&load].block, Vec::new());
         let mut end = old[block].insts.iter().position(|&id| id == load)?;

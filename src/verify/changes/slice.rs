@@ -23,6 +23,8 @@ pub struct Slice {
     pub names: Vec<String>,
     /// No phi or computation was taken for an input, and no premise that may matter was left out.
     pub is_whole: bool,
+    /// Some load is related to earlier accesses.
+    pub reads_memory: bool,
 }
 
 /// The instructions that are looked into, and the other values that those use.
@@ -33,8 +35,8 @@ pub struct Extent {
     /// The blocks of the phis that are looked into, and by phi its index among those.
     merges: IndexSet<BlockId>,
     phis: FxHashMap<InstId, usize>,
-    /// The inputs that are loads which have gone, with what they may have read.
-    pub reads: FxHashMap<InstId, Vec<Source>>,
+    /// Some of the inputs that are loads, each with its old address and what it may have read.
+    pub reads: FxHashMap<InstId, (Value, Vec<Source>)>,
 }
 
 /// How far a slice looks into the instructions that stay.
@@ -42,6 +44,7 @@ pub struct Extent {
 pub struct Reach {
     pub depth: u32,
     pub opens_phis: bool,
+    pub opens_loads: bool,
 }
 
 impl Slice {
@@ -88,8 +91,9 @@ impl Slice {
         let may_matter = |own: &Extent| {
             own.meets(&extent) || own.inputs.iter().filter_map(|&input| edit.old.definition(input)).any(is_cut)
         };
+        let is_related = |id: InstId| matches!(edit.old[id].op, Op::Load(_)) && !edit.sources(id).is_empty();
         let is_whole = extent.merges.is_empty()
-            && extent.reads.is_empty()
+            && !inputs.iter().filter_map(|input| input.as_inst()).any(is_related)
             && !rest.iter().any(|(_, own)| may_matter(own))
             && !inputs
                 .iter()
@@ -103,6 +107,7 @@ impl Slice {
                 .chain(edges().map(|block| format!("the edge into block {}", block.index())))
                 .collect(),
             is_whole,
+            reads_memory: !extent.reads.is_empty(),
         })
     }
 }
@@ -154,13 +159,16 @@ impl Extent {
                 || !is_phi && !computes(module, inst)
             {
                 edit.places[0].get(&id)?;
-                if self.inputs.insert(value) && matches!(inst.op, Op::Load(_)) && !edit.stays(id) && reach.depth > 0 {
+                if self.inputs.insert(value)
+                    && matches!(inst.op, Op::Load(_))
+                    && (reach.opens_loads || !edit.stays(id) && reach.depth > 0)
+                {
                     let sources = edit.sources(id);
                     let values = sources.iter().flat_map(|source| [source.value, source.span.address]);
                     pending.extend(values.chain([inst.operands[0]]).map(|value| (value, depth, is_conditional)));
                     let stores = sources.last().into_iter().flat_map(|source| &source.stores);
                     pending.extend(stores.map(|store| (store.address, depth, true)));
-                    self.reads.extend((!sources.is_empty()).then_some((id, sources)));
+                    self.reads.extend((!sources.is_empty()).then_some((id, (inst.operands[0], sources))));
                 }
             } else if self.opened.insert(id) {
                 if is_phi {

@@ -10,6 +10,14 @@ use super::memory::{Object, Origin};
 use super::operations;
 use crate::ir::{Checked, Flags, Inst, InstId, Intrinsic, Module, Opcode, Type};
 
+/// The functions of C's `math.h` on one or two numbers, without the suffix for their type. They write only `errno`.
+const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 fdim fmod hypot \
+    ldexp log log10 log1p log2 logb pow remainder scalbn sin sinh sqrt tan tanh tgamma";
+
+fn is_mathematics(name: &str) -> bool {
+    MATHEMATICS.split(' ').any(|stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l")))
+}
+
 impl<'a> Machine<'a> {
     pub fn call(&mut self, frame: &Frame<'a>, inst: &Inst, arguments: &[Lanes]) -> Result<Lanes, Halt> {
         let (module, name) = (frame.module, frame.module.callee_name(inst).unwrap_or("a pointer"));
@@ -99,12 +107,13 @@ impl<'a> Machine<'a> {
             }
             lanes.extend_from_slice(argument);
         }
-        // A function of mathematics writes only `errno`, and may move. So may one that traces new code.
+        // A call that writes at most `errno` may move, and one that traces new code is not the program's.
         let memory = module
             .call_memory(inst)
             .filter(|memory| !memory.on_arguments().only_reads() || !memory.on_globals().only_reads());
-        let has_effects =
-            memory.is_some() && inst.direct_callee().is_none_or(|id| id.index() < self.program.old_functions);
+        let has_effects = memory.is_some()
+            && !is_mathematics(name)
+            && inst.direct_callee().is_none_or(|id| id.index() < self.program.old_functions);
         if !has_effects && lanes.contains(&None) {
             return Ok(smallvec![None; frame.lanes(inst.ty)?.len()]);
         }

@@ -283,12 +283,15 @@ impl<'a> Machine<'a> {
     pub fn difference(&self, function: &Function, allowed: &Lanes, new: &Self, result: &Lanes) -> Option<String> {
         let is_inexact = self.inputs.is_inexact;
         let refines = |ty: Type, old: &Lanes, new: &Lanes| {
-            let is_loose = is_inexact && matches!(ty, Type::Float(_));
-            old.len() == new.len()
-                && old
-                    .iter()
-                    .zip(new)
-                    .all(|(&old, &new)| old.is_none() || old == new || is_loose && is_close(ty, old, new))
+            let member = |index: usize| match ty {
+                Type::Other(id) if let Shape::Struct { fields } = &self.program.module.types[id].shape => fields[index],
+                _ => ty.lane(),
+            };
+            let is_loose = |index| is_inexact && matches!(member(index), Type::Float(_));
+            let agrees = |at: usize| {
+                old[at].is_none() || old[at] == new[at] || is_loose(at) && is_close(member(at), old[at], new[at])
+            };
+            old.len() == new.len() && (0..old.len()).all(agrees)
         };
         let differs =
             |(old, new): &(&(String, Lanes), &(String, Lanes))| old.0 != new.0 || !refines(Type::Void, &old.1, &new.1);
@@ -297,7 +300,7 @@ impl<'a> Machine<'a> {
             self.calls.iter().zip(&new.calls).find(differs).map(|(old, _)| old).or_else(unmatched)
         {
             Some(format!("the two differ at a call of `{callee}`"))
-        } else if !refines(function.result.lane(), allowed, result) {
+        } else if !refines(function.result, allowed, result) {
             Some("the two return different values".to_owned())
         } else {
             self.memory.difference(&new.memory, is_inexact)

@@ -22,7 +22,7 @@ use rustc_hash::FxHashSet;
 use super::changes::{REFUTED, undo};
 use crate::error::Error;
 use crate::families::loops::NEW_CODE;
-use crate::ir::{BlockId, Flags, FuncId, Function, Module};
+use crate::ir::{BlockId, Flags, FuncId, Function, Module, Opcode};
 use crate::llvm::{self, Snapshot};
 use crate::report::{Note, Round, Verification};
 use inputs::Inputs;
@@ -69,9 +69,14 @@ pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Ro
             |start: BlockId, message| Note::in_function(old, new[new.terminator(start)].users_location(), message);
         let nests = Vec::from_iter(new_nests(&new));
         if let Some(difference) = difference {
-            counts.refuted += 1;
+            let message = if shows_rounding(old) {
+                counts.undecided += 1;
+                format!("a change was undone, as this may be more than reassociation; {difference}")
+            } else {
+                counts.refuted += 1;
+                format!("{REFUTED}, and was undone; {difference}")
+            };
             round.notes.retain(|own| own.schedule.is_none() || own.function.as_ref() != Some(&old.name));
-            let message = format!("{REFUTED}, and was undone; {difference}");
             undo(module, id, old, round, note(nests.first().copied().unwrap_or(new.entry()), message));
             continue;
         }
@@ -85,6 +90,19 @@ pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Ro
     Ok(())
 }
 
+fn may_reassociate(function: &Function) -> bool {
+    function.instructions().any(|(_, inst)| inst.flags.contains(Flags::REASSOC))
+}
+
+/// Whether another rounding of floats, where that is allowed, can change an integer or a branch.
+fn shows_rounding(function: &Function) -> bool {
+    let shows = |opcode: Opcode| {
+        matches!(opcode, Opcode::FPToSI | Opcode::FPToUI | Opcode::FCmp(_) | Opcode::BitCast)
+            || opcode.rounds_to_integer()
+    };
+    may_reassociate(function) && function.instructions().any(|(_, inst)| inst.opcode().is_some_and(shows))
+}
+
 fn new_nests(function: &Function) -> impl Iterator<Item = BlockId> {
     function.layout.iter().copied().filter(|&block| function[block].name == NEW_CODE)
 }
@@ -92,13 +110,13 @@ fn new_nests(function: &Function) -> impl Iterator<Item = BlockId> {
 fn run_trials(program: Program<'_>, old: &Function, new: &Function) -> Findings {
     let obstacle = "no input that was tried reaches it and passes its run-time test".to_owned();
     let mut findings = Findings { tested: FxHashSet::default(), obstacle, difference: None };
-    let may_reassociate = old.instructions().any(|(_, inst)| inst.flags.contains(Flags::REASSOC));
+    let is_inexact = may_reassociate(old);
     let (mut steps, nests) = (0, new_nests(new).count());
     for trial in 0..MOST_TRIALS {
         if steps > STEPS || trial >= LEAST_TRIALS && findings.tested.len() == nests {
             break;
         }
-        let inputs = Inputs::new(trial, may_reassociate);
+        let inputs = Inputs::new(trial, is_inexact);
         let mut source =
             Machine::new(program, &inputs, if inputs.are_equal { STEPS_IF_EQUAL } else { STEPS_IF_UNEQUAL });
         let allowed = source.run(old);

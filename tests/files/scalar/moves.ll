@@ -40,10 +40,11 @@ define <2 x i8> @fewer_lanes(<3 x i8> %v) {
 
 ; CHECK-LABEL: @sunk
 ; CHECK: join:
+; CHECK-NEXT: %1 = phi
 ; CHECK-NEXT: %other = phi
-; CHECK: mul i8 %{{.*}}, %k
+; CHECK-NEXT: mul i8 {{%k, %1|%1, %k}}
 ; CHECK-NEXT: call void @use
-define i8 @sunk(i1 %c, i8 %a, i8 %b, i8 %k) {
+define i8 @sunk(i1 %c, i8 noundef %a, i8 noundef %b, i8 noundef %k) {
   br i1 %c, label %yes, label %no
 yes:
   %x = mul nsw i8 %a, %k

@@ -58,7 +58,13 @@ impl Lifter<'_> {
     /// `first` is the first phi of the block that has been lifted, or else this one.
     pub(super) fn phi(&mut self, id: InstId, block: BlockId, first: InstId) -> Option<Id> {
         let inst = &self.function[id];
-        if !inst.flags.is_empty() || Kinds::of(inst.ty).is_empty() || !self.equal_values(inst, block).is_empty() {
+        // Nothing can be computed between an `invoke` and the phi that takes its result.
+        let is_late = inst.incoming().any(|(value, from)| value == self.function.terminator(from).into());
+        if is_late
+            || !inst.flags.is_empty()
+            || Kinds::of(inst.ty).is_empty()
+            || !self.equal_values(inst, block).is_empty()
+        {
             return None;
         }
         let is_swapped = inst.blocks != self.function[first].blocks;

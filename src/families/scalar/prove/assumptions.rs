@@ -2,6 +2,7 @@
 
 use super::direction::Direction;
 use super::verdict::Assumption;
+use super::widths::most_lanes;
 use crate::families::scalar::rules::term::{Form, Rewrite, Term, TypeBound};
 use crate::ir::{Flags, Opcode};
 
@@ -26,7 +27,7 @@ pub fn of_model(rewrite: &Rewrite, direction: Direction, over_reals: bool) -> Ve
     let relevant = [
         (Assumption::FlagsTogether, direction == Direction::Reverse && Flags::all().iter().any(is_shared)),
         (Assumption::SomeNarrowerTypes, open_types > 1),
-        (Assumption::FewLanes, rewrite.tells_lanes_apart()),
+        (Assumption::FewLanes(most_lanes(rewrite).unwrap_or_default()), rewrite.tells_lanes_apart()),
         (Assumption::OpenExtremes, has(|opcode| matches!(opcode, Opcode::MinNum | Opcode::MaxNum))),
         (Assumption::FullIndex, has(|opcode| opcode == Opcode::Gep)),
         (Assumption::ObjectByAddress, has(|opcode| matches!(opcode, Opcode::IntToPtr | Opcode::AddrSpaceCast))),

@@ -92,8 +92,8 @@ pub enum Assumption {
     AnyNan,
     /// No other user sees what an inner operation leaves open: a NaN's bits, a zero's sign, or fusing.
     PrivateChoices,
-    /// A vector whose lanes the rule tells apart has at most three.
-    FewLanes,
+    /// A vector whose lanes the rule tells apart has at most so many.
+    FewLanes(usize),
     /// Each lane of a new shuffle's mask indexes one of its operands.
     ValidMask,
     /// `minnum` and `maxnum` may give either of two zeros, and may pass on or ignore a signalling NaN.
@@ -204,7 +204,7 @@ impl fmt::Display for Assumption {
             Self::DefaultFloats => "assumes rounding to nearest and no flushing",
             Self::AnyNan => "assumes that a NaN may become any NaN",
             Self::PrivateChoices => "assumes that no other user sees an inner operation's choices",
-            Self::FewLanes => "only for vectors of up to three lanes",
+            Self::FewLanes(lanes) => return write!(f, "only for vectors of up to {lanes} lanes"),
             Self::ValidMask => "only where a new mask is in range",
             Self::OpenExtremes => "assumes that minnum and maxnum may give either zero",
         })

@@ -12,6 +12,7 @@ pub const USUAL_WIDTHS: [u32; 5] = [8, 16, 32, 64, 128];
 const ODD_WIDTHS: [u32; 11] = [9, 12, 17, 24, 31, 33, 48, 63, 65, 96, 127];
 /// The most combinations of types that are looked at for one width.
 const MAX_COMBINATIONS: usize = 1 << 16;
+const MAX_LANES: usize = 9;
 
 /// Rules are proved under a layout whose address space `n` has pointers of `n` bits, so that it has every width.
 pub const POINTER_WIDTHS: PointerWidths<'static> = &|space| space;
@@ -35,6 +36,20 @@ pub fn ladder(cases: &[Rewrite]) -> Vec<u32> {
         }
     }
     widths.range(1..=128).copied().collect()
+}
+
+/// The lanes of the longest vector that is tried: three, or one beyond each number in an index or a guard.
+/// `None` if that is too many.
+pub fn most_lanes(rewrite: &Rewrite) -> Option<usize> {
+    let sides = || [&rewrite.left, &rewrite.right].into_iter().flat_map(Term::parts);
+    let counts = |part: &&Term| part.operands.iter().any(|own| matches!(own.form, Form::Lane | Form::Lanes(_)));
+    let moves = sides().filter(|part| part.opcode().is_some_and(Opcode::moves_lanes));
+    let terms = moves.filter_map(|part| part.operands.last()).chain(sides().filter(counts)).chain(&rewrite.guards);
+    let numbers = terms.flat_map(Term::parts).filter_map(|part| match part.form {
+        Form::Number(Number::Int(value)) if rewrite.tells_lanes_apart() => Some(value.saturating_add(2)),
+        _ => None,
+    });
+    usize::try_from(numbers.fold(3, i128::max)).ok().filter(|&lanes| lanes <= MAX_LANES)
 }
 
 /// The usual widths come first, since a counterexample there means most to a reader.

@@ -120,7 +120,7 @@ impl<'t> Claim<'t> {
         direction: Direction,
         floats: FloatModel,
     ) -> Result<Self, Obstacle> {
-        let around = Surroundings::new(terms, rewrite);
+        let around = Surroundings::new(terms, rewrite)?;
         let builder = ClaimBuilder {
             terms,
             rewrite,

@@ -1,20 +1,20 @@
 //! The meaning of the terms that move values: between lanes, along edges and through memory.
 //!
-//! A vector has an unknown number of lanes, up to [`MAX_LANES`], and the two sides are compared in an unknown one of them.
+//! A vector has an unknown number of lanes, up to a few, and the two sides are compared in an unknown one of them.
 //! One unknown truth says which edge all the phis take. A load gives an unknown value, unless its store is to its address.
 
 use rustc_hash::FxHashMap;
 
 use super::{ClaimBuilder, Evaluation, Input, Obstacle, Side, integer, variables};
 use crate::families::scalar::prove::verdict::Assumption;
+use crate::families::scalar::prove::widths::most_lanes;
 use crate::families::scalar::rules::term::{Form, Rewrite, SCALAR, Shape, Term};
 use crate::ir::Opcode;
 use crate::smt::semantics::SymbolicValue;
 use crate::smt::term::{Bits, Bool, Terms, mask};
 
-const MAX_LANES: usize = 3;
 /// Enough for the index of a lane of two vectors.
-const COUNT_BITS: u32 = 3;
+const COUNT_BITS: u32 = 5;
 
 type Lanes<'t> = Vec<SymbolicValue<'t>>;
 
@@ -25,6 +25,7 @@ pub struct Surroundings<'t> {
     pub lane: usize,
     /// By shape, the number of lanes. It is `None` where one lane stands for all.
     counts: Vec<Option<Bits<'t>>>,
+    most_lanes: usize,
     pub compared: Option<Bits<'t>>,
     pub second_edge: Option<Bool<'t>>,
     /// All lanes of the moves in the term under way, so that each operand is picked once.
@@ -34,17 +35,18 @@ pub struct Surroundings<'t> {
 }
 
 impl<'t> Surroundings<'t> {
-    pub fn new(terms: &'t Terms, rewrite: &Rewrite) -> Self {
+    pub fn new(terms: &'t Terms, rewrite: &Rewrite) -> Result<Self, Obstacle> {
         let count = |shape| (shape != SCALAR && rewrite.tells_lanes_apart()).then(|| terms.unknown_bits(COUNT_BITS));
-        Self {
+        Ok(Self {
             terms,
+            most_lanes: most_lanes(rewrite).ok_or(Obstacle::OutOfReach)?,
             lane: 0,
             counts: (0..rewrite.shapes).map(count).collect(),
             compared: count(rewrite.left.shape),
             second_edge: rewrite.has(|opcode| opcode == Opcode::Phi).then(|| terms.unknown_bool()),
             moved: FxHashMap::default(),
             loaded: FxHashMap::default(),
-        }
+        })
     }
 
     pub fn inputs(&self, rewrite: &Rewrite) -> Vec<Input<'t>> {
@@ -60,7 +62,8 @@ impl<'t> Surroundings<'t> {
     }
 
     pub fn is_possible(&self, rewrite: &Rewrite) -> Bool<'t> {
-        let is_small = |count: &Bits<'t>| !count.is_zero() & count.unsigned_less(count.number(MAX_LANES as u128 + 1));
+        let is_small =
+            |count: &Bits<'t>| !count.is_zero() & count.unsigned_less(count.number(self.most_lanes as u128 + 1));
         let is_inside =
             self.compared.zip(self.counts[rewrite.left.shape]).map(|(lane, count)| lane.unsigned_less(count));
         self.terms.all(self.counts.iter().flatten().map(is_small).chain(is_inside))
@@ -71,7 +74,7 @@ impl<'t> Surroundings<'t> {
     }
 
     fn lanes(&self, shape: Shape) -> std::ops::Range<usize> {
-        0..self.counts[shape].map_or(1, |_| MAX_LANES)
+        0..self.counts[shape].map_or(1, |_| self.most_lanes)
     }
 
     fn has_lane(&self, shape: Shape, lane: usize) -> Bool<'t> {
