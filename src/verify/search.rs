@@ -21,8 +21,9 @@ use super::world::World;
 use crate::error::Error;
 use crate::smt::answer::{Answer, Model};
 use crate::smt::eval::{Circuit, Sampler};
+use crate::smt::semantics::SymbolicValue;
 use crate::smt::solver::Solver;
-use crate::smt::term::{Bits, Bool, Terms};
+use crate::smt::term::{Bits, Bool, Class, Terms};
 
 /// The policies that are learnt before giving up.
 const MAX_POLICIES: usize = 12;
@@ -229,6 +230,12 @@ impl<'a, 't> Question<'a, 't> {
             "the provenance of stored integers".to_owned(),
         ));
         doubts.push((terms.any(comparisons.iter().map(|own| own.in_undef)), "a copy of undef".to_owned()));
+        // Arithmetic may pass on each NaN that an undef operand can be, where the model has it choose one for all uses.
+        let [first, second] = &self.target.result;
+        let is_nan =
+            |lane: &SymbolicValue<'t>| lane.data.float().map_or(terms.truth(false), |own| own.number.is(Class::NaN));
+        let are_two_nans = first.iter().zip(second).map(|(a, b)| is_nan(a) & is_nan(b) & !bits(a).equals(bits(b)));
+        doubts.push((terms.any(are_two_nans), "the NaNs that undef can be".to_owned()));
         doubts.push((terms.truth(self.sources[0].stack != self.target.stack), "where allocas lie".to_owned()));
         doubts
     }

@@ -32,6 +32,11 @@ const NEIGHBOURS: &[&[&str]] = &[
     &["true", "false", "undef"],
 ];
 
+/// The solver decides more of these, and a pair that it does not decide tests nothing.
+fn short_function(name: &str, patterns: &Patterns, rng: &mut Rng) -> String {
+    (0..5).map(|_| generator::function(name, patterns, rng.fork())).min_by_key(String::len).unwrap()
+}
+
 /// It may not be valid.
 fn mutated(function: &str, rng: &mut Rng) -> String {
     let mut words = Vec::from_iter(function.split_inclusive([' ', ',', '\n']).map(str::to_owned));
@@ -74,7 +79,7 @@ fn the_verifier_agrees_with_the_interpreter() {
     let (patterns, optimizer) = (Patterns::load(), Trial::new(&RuleSet::shipped().unwrap(), &mut Rng::with_seed(seed)));
     let trial = |index: u64| {
         let mut rng = Rng::with_seed(seed << 32 | index);
-        let source = format!("{PRELUDE}{}", generator::function("f", &patterns, rng.fork()));
+        let source = format!("{PRELUDE}{}", short_function("f", &patterns, &mut rng));
         let optimized = optimizer.optimize(&source).unwrap().unwrap().0;
         if index.is_multiple_of(10) {
             let (verdict, _) = judged(&source, &optimized).unwrap();
@@ -107,7 +112,7 @@ fn checking_a_run_refutes_none_of_its_changes() {
     let (patterns, mut options) = (Patterns::load(), Options::default());
     options.verify = true;
     let functions = (0..count)
-        .map(|index| generator::function(&format!("f{index}"), &patterns, Rng::with_seed(seed << 32 | index)));
+        .map(|index| short_function(&format!("f{index}"), &patterns, &mut Rng::with_seed(seed << 32 | index)));
     let (context, text) = (Context::create(), String::from_iter([PRELUDE.to_owned()].into_iter().chain(functions)));
     let module = llvm::read(&context, "generated.ll", text.as_bytes()).unwrap().module;
     let report = Optimizer::new(&RuleSet::select(["scalar"]).unwrap(), options).unwrap().run(&module).unwrap();

@@ -62,3 +62,11 @@ done:
 }
 
 declare i8 @may_throw()
+
+; For an undef `%x`, each use may see another NaN, before and after.
+; CHECK-LABEL: @any_nan
+; CHECK-NEXT: ret half %x
+define half @any_nan(half %x) {
+  %r = fmul half %x, 1.0
+  ret half %r
+}
