@@ -2,7 +2,7 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build install demo test test-python suite corpus bench bench-loops bench-blas bench-costs bench-packages bench-lds bench-layout bench-openmp fuzz
+.PHONY: build install demo test test-python suite corpus bench bench-loops bench-blas bench-costs bench-misses bench-packages bench-lds bench-layout bench-openmp fuzz
 
 build:
 	@scripts/install-packages build
@@ -75,6 +75,9 @@ bench-packages:
 
 # CASES names .hip, .cl or .ll files, or folders of them.
 CASES := tests/files/lds/Inputs
+
+bench-misses: build
+	python3 scripts/bench_misses.py --eqopt "$(TARGET)/release/eqopt"
 
 bench-lds: build
 	@scripts/install-packages bench-lds
