@@ -73,11 +73,11 @@ bench-packages:
 	cargo build --release --locked --package eqopt-plugin
 	python3 scripts/bench_packages.py --plugin "$(TARGET)/release/libeqopt_plugin.so" --cache "$(TARGET)/bench-packages" $(OPTIONS)
 
-# CASES names .hip, .cl or .ll files, or folders of them.
-CASES := tests/files/lds/Inputs
-
 bench-misses: build
 	python3 scripts/bench_misses.py --eqopt "$(TARGET)/release/eqopt"
+
+# CASES names .hip, .cl or .ll files, or folders of them.
+CASES := tests/files/lds/Inputs
 
 bench-lds: build
 	@scripts/install-packages bench-lds
