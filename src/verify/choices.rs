@@ -35,6 +35,9 @@ pub struct Made<'t> {
 pub enum Policy<'a, 't> {
     /// Each is a new unknown.
     Free,
+    /// The same, but arithmetic on undef chooses anew for each use of its result. That is too much freedom for a proof,
+    /// since an operand such as `and undef, 0` only seems to vary.
+    Lenient,
     /// The n-th choice in a role is the target's n-th.
     Aligned(&'a Made<'t>),
     /// Every choice in a role is this one of the target's.
@@ -80,7 +83,7 @@ impl<'a, 't> Choices<'a, 't> {
             target.by_role.get(&(role, width)).map(|all| all[index.min(all.len() - 1)])
         };
         let choice = match self.policy {
-            Policy::Free => Some(self.terms.unknown_bits(width)),
+            Policy::Free | Policy::Lenient => Some(self.terms.unknown_bits(width)),
             Policy::Aligned(target) => nth(target, earlier.len()),
             Policy::Uniform(target, index) => nth(target, index),
             Policy::Given(choices) => choices.get(&place).copied().filter(|own| own.width() == width),
@@ -89,6 +92,15 @@ impl<'a, 't> Choices<'a, 't> {
         earlier.push(choice);
         self.made.all.push((place, choice));
         choice
+    }
+
+    /// A choice that arithmetic makes, such as the bits of a NaN.
+    pub fn choose_for(&mut self, operands: &[SymbolicValue<'t>], role: Key, width: u32) -> Bits<'t> {
+        if matches!(self.policy, Policy::Lenient) && !self.open_parts(operands).is_empty() {
+            self.placeholder(role, width)
+        } else {
+            self.choose(role, width)
+        }
     }
 
     pub fn placeholder(&mut self, origin: Key, width: u32) -> Bits<'t> {
@@ -113,6 +125,17 @@ impl<'a, 't> Choices<'a, 't> {
         Ok([self.settled(sink, lanes)?, self.settled(sink, lanes)?])
     }
 
+    /// The terms in a value that have a placeholder.
+    fn open_parts(&mut self, lanes: &[SymbolicValue<'t>]) -> Vec<TermId> {
+        let is_open = |this: &Self, id: TermId| id.index() >= this.first && this.is_open[id.index() - this.first];
+        for id in (self.first + self.is_open.len()..self.terms.count()).map(TermId::new) {
+            let has_one =
+                self.origins.contains_key(&id) || self.terms.node(id).operands.iter().any(|&own| is_open(self, own));
+            self.is_open.push(has_one);
+        }
+        self.terms.parts_where(lanes.iter().flat_map(|lane| lane.term_ids()), |id| is_open(self, id))
+    }
+
     fn replaced(
         &mut self,
         lanes: &[SymbolicValue<'t>],
@@ -121,13 +144,7 @@ impl<'a, 't> Choices<'a, 't> {
         if self.origins.is_empty() {
             return Ok(lanes.to_vec());
         }
-        let is_open = |this: &Self, id: TermId| id.index() >= this.first && this.is_open[id.index() - this.first];
-        for id in (self.first + self.is_open.len()..self.terms.count()).map(TermId::new) {
-            let has_one =
-                self.origins.contains_key(&id) || self.terms.node(id).operands.iter().any(|&own| is_open(self, own));
-            self.is_open.push(has_one);
-        }
-        let affected = self.terms.parts_where(lanes.iter().flat_map(|lane| lane.term_ids()), |id| is_open(self, id));
+        let affected = self.open_parts(lanes);
         let placeholders = Vec::from_iter(affected.iter().filter_map(|id| Some((*id, *self.origins.get(id)?))));
         if placeholders.len() > MAX_PLACEHOLDERS {
             return Err(Unsupported("a value depends on too many uses of undef".to_owned()));

@@ -115,8 +115,8 @@ impl<'t> Executor<'_, 't> {
     ) -> Modelled<SymbolicValue<'t>> {
         if matches!(ty, Type::Float(_)) && (opcode.chooses_nan() || flags.contains(Flags::NSZ)) {
             let role = key((opcode, Vec::from_iter(operands.iter().map(|operand| bits(operand).id()))));
-            self.semantics.choices.wanted = Some(Data::Int(self.choices.choose(role, self.width(ty))));
-            let truth = |index| self.choices.choose(key((role, index)), 1).bit_is_set(0);
+            self.semantics.choices.wanted = Some(Data::Int(self.choices.choose_for(operands, role, self.width(ty))));
+            let truth = |index| self.choices.choose_for(operands, key((role, index)), 1).bit_is_set(0);
             self.semantics.choices.truths = (0..FLOAT_CHOICES).map(truth).collect();
         }
         let execution = self.semantics.apply(opcode, &SymbolicFlags::new(self.terms, flags), ty, operands);

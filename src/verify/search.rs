@@ -21,9 +21,8 @@ use super::world::World;
 use crate::error::Error;
 use crate::smt::answer::{Answer, Model};
 use crate::smt::eval::{Circuit, Sampler};
-use crate::smt::semantics::SymbolicValue;
 use crate::smt::solver::Solver;
-use crate::smt::term::{Bits, Bool, Class, Terms};
+use crate::smt::term::{Bits, Bool, Terms};
 
 /// The policies that are learnt before giving up.
 const MAX_POLICIES: usize = 12;
@@ -206,8 +205,12 @@ impl<'a, 't> Question<'a, 't> {
             } else if self.has_choices && self.learn(&model, cut_off)? {
                 continue;
             }
-            return Err(match doubts.iter().find(|doubt| holds(doubt.0, &model)) {
-                Some((_, cause)) => Setback::Undecided(format!(
+            let mut doubt = doubts.into_iter().find(|doubt| holds(doubt.0, &model)).map(|(_, cause)| cause);
+            if doubt.is_none() && self.has_choices && self.matching(Policy::Lenient, &model, cut_off)?.is_some() {
+                doubt = Some("the NaNs and zeros that arithmetic on undef can give".to_owned());
+            }
+            return Err(match doubt {
+                Some(cause) => Setback::Undecided(format!(
                     "they seem to differ, but that may come from {cause}, which is not modelled"
                 )),
                 None => Setback::Refuted(describe(
@@ -230,26 +233,30 @@ impl<'a, 't> Question<'a, 't> {
             "the provenance of stored integers".to_owned(),
         ));
         doubts.push((terms.any(comparisons.iter().map(|own| own.in_undef)), "a copy of undef".to_owned()));
-        // Arithmetic may pass on each NaN that an undef operand can be, where the model has it choose one for all uses.
-        let [first, second] = &self.target.result;
-        let is_nan =
-            |lane: &SymbolicValue<'t>| lane.data.float().map_or(terms.truth(false), |own| own.number.is(Class::NaN));
-        let are_two_nans = first.iter().zip(second).map(|(a, b)| is_nan(a) & is_nan(b) & !bits(a).equals(bits(b)));
-        doubts.push((terms.any(are_two_nans), "the NaNs that undef can be".to_owned()));
         doubts.push((terms.truth(self.sources[0].stack != self.target.stack), "where allocas lie".to_owned()));
         doubts
+    }
+
+    /// Choices with which the source allows what the target does in `model`, and their values.
+    fn matching(
+        &mut self,
+        policy: Policy<'_, 't>,
+        model: &Model,
+        cut_off: CutOff,
+    ) -> Result<Option<(Made<'t>, Model)>, Setback> {
+        let (source, made) = execute(self.pair.source, &mut self.world, policy, self.unroll)?;
+        let differs = compare(&mut self.world, [&source, &self.target], &self.probes, cut_off).differs;
+        match self.solve(self.world.terms.as_in(&model.0) & !differs)? {
+            Answer::Satisfiable(values) => Ok(Some((made, values))),
+            Answer::Unsatisfiable => Ok(None),
+            Answer::OutOfSteps => Err(out_of_steps()),
+        }
     }
 
     /// Adds a policy under which the source allows what the target does in `model`, and says whether there is one.
     fn learn(&mut self, model: &Model, cut_off: CutOff) -> Result<bool, Setback> {
         let terms = self.world.terms;
-        let (source, made) = execute(self.pair.source, &mut self.world, Policy::Free, self.unroll)?;
-        let differs = compare(&mut self.world, [&source, &self.target], &self.probes, cut_off).differs;
-        let matching = match self.solve(terms.as_in(&model.0) & !differs)? {
-            Answer::Satisfiable(matching) => matching,
-            Answer::Unsatisfiable => return Ok(false),
-            Answer::OutOfSteps => return Err(out_of_steps()),
-        };
+        let Some((made, matching)) = self.matching(Policy::Free, model, cut_off)? else { return Ok(false) };
         let candidates = self.candidates();
         let mut circuit = circuit(terms, &matching);
         // The unknowns that the last goal did not mention have their values only in the first model.

@@ -1,12 +1,14 @@
 //! The verifier against the interpreter. It must prove no pair that the interpreter tells apart, and refute no change
-//! that the optimizer has made. `EQOPT_MUTANTS` sets the number of functions.
+//! that the optimizer has made. `EQOPT_MUTANTS` sets the number of functions, and `EQOPT_FIRST_PROGRAM` the first.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use eqopt::inkwell::context::Context;
 use eqopt::verify::{Limits, Verdict, verify};
 use eqopt::{Optimizer, Options, RuleSet, llvm};
 use fastrand::Rng;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::patterns::Patterns;
@@ -96,11 +98,17 @@ fn the_verifier_agrees_with_the_interpreter() {
         );
         Some((verdict.to_string().split([':', ';']).next().unwrap().to_owned(), mismatch.is_some()))
     };
+    // A long run is too dear to end at its first failure.
+    let first = setting("EQOPT_FIRST_PROGRAM", 0);
+    let (outcomes, failed): (Vec<_>, Vec<_>) = (first..first + count).into_par_iter().partition_map(|index| {
+        catch_unwind(AssertUnwindSafe(|| trial(index))).map_or(Either::Right(index), Either::Left)
+    });
     let mut counts = BTreeMap::new();
-    for outcome in (0..count).into_par_iter().filter_map(trial).collect::<Vec<_>>() {
+    for outcome in outcomes.into_iter().flatten() {
         *counts.entry(outcome).or_insert(0) += 1;
     }
     println!("seed {seed}, by verdict and whether the interpreter saw a difference: {counts:?}");
+    assert!(failed.is_empty(), "these functions failed: {failed:?}");
     let of = |verdict: &str, differs| counts.get(&(verdict.to_owned(), differs)).copied().unwrap_or(0);
     assert!(of("proved", false) * 10 >= count && of("refuted", true) * 5 >= count, "too few are decided");
 }
