@@ -24,9 +24,14 @@ static CALLED U peek(const U *p, U i) { return p[i]; }
 static CALLED U climb(const U *p, U i) { return i < 64 ? p[i] : climb(p + 64, i - 64) * i ^ 5; }
 "#;
 
+/// Under costs with which only legality stands in a term's way.
+fn check(options: &[&str], rules: &str, cases: &[(&str, &str)]) {
+    check_under("instruction = 0\nregister = 0\nmost-addresses = 1000", options, rules, cases);
+}
+
 /// Optimizes each body as a kernel of 32 x 8 threads, and runs it before and after. Its notes must have the text beside
 /// it, or lack that text if it starts with `!`.
-fn check(options: &[&str], rules: &str, cases: &[(&str, &str)]) {
+fn check_under(prices: &str, options: &[&str], rules: &str, cases: &[(&str, &str)]) {
     let kernel = |(index, (body, _)): (usize, &(&str, &str))| {
         format!("KERNEL(256) k{index}(const U *in, U *out, U n) {{ U x = ID(x), y = ID(y), t = x + 32 * y; {body} }}\n")
     };
@@ -42,9 +47,7 @@ fn check(options: &[&str], rules: &str, cases: &[(&str, &str)]) {
     };
     let launches = Vec::from_iter((0..cases.len()).map(launch));
     let rules = if rules.is_empty() { "layout".into() } else { scratch.write("own.rules", rules) };
-    // So that only legality stands in a term's way.
-    let costs =
-        scratch.write("costs.toml", "format = 1\n[layout]\ninstruction = 0\nregister = 0\nmost-addresses = 1000\n");
+    let costs = scratch.write("costs.toml", format!("format = 1\n[layout]\n{prices}\n"));
     for gpu in GPUS {
         let original = gpu.clang(&source, "-O2").succeeds();
         let mut command = eqopt();
@@ -203,4 +206,15 @@ fn only_a_barrier_that_orders_nothing_goes() {
 fn a_shape_that_the_kernel_rules_out_is_ignored() {
     let own = "SHARED U a[256]; a[t] = in[t]; BARRIER(); out[t] = a[t];";
     check(&["--block-shape", "k0=512", "--block-shape", "32,8"], "", &[(own, "512x1 is ignored"), (own, "registers")]);
+}
+
+#[test]
+fn a_loop_may_not_keep_many_swizzled_addresses() {
+    let columns = |count: u32| {
+        let reads = String::from_iter((0..count).map(|k| format!("s = s * 3 + pool[x * {} % 32 * 32 + y];", k + 2)));
+        let trip = format!("BARRIER(); {reads} BARRIER(); pool[t] = s;");
+        format!("for (U i = t; i < 1024; i += 256) pool[i] = in[i]; U s = 0; while (n--) {{ {trip} }} out[t] = s;")
+    };
+    check_under("", &["--block-shape=32x8"], "", &[(&columns(6), "swizzled"), (&columns(24), "!swizzled")]);
+    check(&["--block-shape=32x8"], "", &[(&columns(24), "swizzled")]);
 }

@@ -24,7 +24,7 @@ struct Count<'a> {
 #[derive(Clone, Copy)]
 pub struct Arithmetic {
     pub price: f64,
-    /// The most addresses that one block computes or that loops keep.
+    /// The most addresses that one block computes or that loops keep. A swizzled one that is kept counts twice.
     pub addresses: usize,
 }
 
@@ -36,7 +36,7 @@ pub fn count(
     prices: &Prices,
 ) -> Arithmetic {
     let mut count = Count { remapping, trace, additions: FxHashMap::default(), nodes: FxHashMap::default() };
-    let (mut accesses, mut held) = (0.0, FxHashMap::default());
+    let (mut accesses, mut held, mut invariant) = (0.0, FxHashMap::default(), FxHashSet::default());
     let mut by_block: FxHashMap<_, FxHashSet<&Sum>> = FxHashMap::default();
     for Batch { base, requests } in batches {
         let block = remapping.array.sites[requests[0].site].access.block;
@@ -48,6 +48,10 @@ pub fn count(
         if count.sum(base, runs) < runs && loops.depth(block) > 0 {
             held.insert(base, runs);
         }
+        // It takes a register even if the trace makes only one trip.
+        if depth(remapping, loops, base) < loops.depth(block) {
+            invariant.insert(base);
+        }
     }
     let of_nodes = count.nodes.iter().map(|(&node, runs)| {
         runs * match remapping.formulas[node] {
@@ -58,10 +62,23 @@ pub fn count(
         }
     });
     let instructions = accesses + count.additions.values().copied().chain(of_nodes).sum::<f64>();
+    // A back end that is short of registers computes a plain address again from another. A swizzled one takes too many steps.
+    let is_swizzle =
+        |&(node, _): &(NodeId, i32)| matches!(remapping.formulas[node], Node::Xor(..) | Node::IfLaunched { .. });
+    let kept = invariant.len() + invariant.iter().filter(|base| base.terms.iter().any(is_swizzle)).count();
     Arithmetic {
         price: prices.instruction * instructions + prices.register * held.values().sum::<f64>(),
-        addresses: by_block.values().map(FxHashSet::len).fold(held.len(), usize::max),
+        addresses: by_block.values().map(FxHashSet::len).fold(kept, usize::max),
     }
+}
+
+/// The depth of the innermost loop in which it changes.
+fn depth(remapping: &Remapping<'_>, loops: &Loops, sum: &Sum) -> u32 {
+    let of_term = |&(node, _): &(NodeId, i32)| {
+        let own = remapping.array.definitions.get(&node).map_or(0, |&block| loops.depth(block));
+        remapping.formulas[node].operands().iter().map(|operand| depth(remapping, loops, operand)).fold(own, u32::max)
+    };
+    sum.terms.iter().map(of_term).max().unwrap_or(0)
 }
 
 impl<'a> Count<'a> {
