@@ -20,10 +20,16 @@ fn every_shipped_scalar_rule_is_proved() {
     tool("z3");
     let output = eqopt().arg("prove").output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
+    println!("{text}");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     for rule in RuleSet::select(&["default".to_owned()]).unwrap().iter() {
         let verdict = text.lines().find_map(|line| line.strip_prefix(rule.name())?.strip_prefix(' ')).unwrap().trim();
-        let expected = if rule.family() == "scalar" { "proved " } else { "rests on its guards" };
+        let expected = match (rule.family(), rule.name()) {
+            // These have no right side to prove. `refinement` runs what they compute.
+            (_, "sums" | "polynomials" | "bitwise-functions" | "mixed-sums" | "few-bits") => "rests on its decision",
+            ("scalar", _) => "proved ",
+            _ => "rests on its guards",
+        };
         assert!(verdict.starts_with(expected) && !verdict.contains("NOT tested"), "{}: {verdict}", rule.name());
     }
 }
