@@ -21,4 +21,5 @@
 ; SHAPES-DAG: `stride(target_of, 1)` == 4
 ; SHAPES-DAG: shapes.f90:19:5: remark: loop left alone
 ; RUN: %S/Inputs/counted %P flang-22 %S/Inputs/shapes.f90 -O2 | FileCheck %s --check-prefix=ROW
-; ROW: add_row{{.*}}: new code ran 1 of 1 times
+; ROW-DAG: add_row{{.*}}: new code ran 1 of 1 times
+; ROW-DAG: extended{{.*}}: new code ran 1 of 1 times

@@ -39,7 +39,8 @@ fn first_stride(evolution: &Evolution<'_>, addresses: &[&mut Address]) -> Option
     let parameters = || offsets().flat_map(|(offset, _)| offset.parameters());
     let stride = parameters().find(is_first)?;
     parameters().filter_map(|parameter| evolution.stride(parameter)).find(|other| other.dimension > 1)?;
-    // The parts of a complex number may be moved one at a time.
-    let ends = offsets().filter_map(|(offset, bytes)| offset.constant_term().checked_add(bytes));
+    // The parts of a complex number may be moved one at a time, and a `real(10)` is padded to 16 bytes.
+    let padded = |bytes| if bytes == 10 { 16 } else { bytes };
+    let ends = offsets().filter_map(|(offset, bytes)| offset.constant_term().checked_add(padded(bytes)));
     Some((stride, ends.max()?))
 }

@@ -45,12 +45,23 @@ contains
       end do
     end do
   end subroutine
+  subroutine extended(a, b)
+    real(10) :: a(:, :), b(:, :)
+    do i = 1, size(a, 1)
+      do j = 1, size(a, 2)
+        do k = 1, size(b, 2)
+          a(i, j) = a(i, j) + b(i, k) * b(k, j)
+        end do
+      end do
+    end do
+  end subroutine
 end module
 
 program main
   use shapes
   real, target :: a(40, 40, 40), b(40, 40, 40), wide(2, 80, 80), flat(80, 80)
   type(pair) :: p(80, 80)
+  real(10) :: padded(80, 80) = 7, factor(80, 80) = 2
   a = 1; b = reshape([(mod(i, 11), i = 1, 64000)], [40, 40, 40]); wide = 3; flat = 5; p = pair(1, 2)
   call cube(a, b)
   call cube(a(::2, :, :), b)
@@ -59,5 +70,6 @@ program main
   call pointed(80)
   call first_plane(wide)
   call add_row(flat, wide(1, 1, :))
-  print *, sum(a), sum(wide), sum(flat), sum(p%x)
+  call extended(padded, factor)
+  print *, sum(a), sum(wide), sum(flat), sum(p%x), real(sum(padded))
 end program
