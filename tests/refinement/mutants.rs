@@ -2,7 +2,9 @@
 //! that the optimizer has made. `EQOPT_MUTANTS` sets the number of functions, and `EQOPT_FIRST_PROGRAM` the first.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
 use eqopt::inkwell::context::Context;
 use eqopt::verify::{Limits, Verdict, verify};
@@ -126,6 +128,10 @@ fn checking_a_run_refutes_none_of_its_changes() {
     let report = Optimizer::new(&RuleSet::select(["scalar"]).unwrap(), options).unwrap().run(&module).unwrap();
     println!("seed {seed}: {}", report.hints.join("\n"));
     let counts = report.rounds[0].verification.unwrap();
-    assert!(report.rounds.iter().all(|round| round.verification.unwrap().refuted == 0), "{:?}", report.hints);
+    if report.rounds.iter().any(|round| round.verification.unwrap().refuted > 0) {
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("refuted-{seed}.ll"));
+        fs::write(&kept, &text).unwrap();
+        panic!("refuted: eqopt --rules scalar --verify {}", kept.display());
+    }
     assert!(counts.proved > 2 * counts.undecided, "too few are proved");
 }

@@ -5,6 +5,7 @@
 //! those claims is cut out as a pair of small functions, with the conditions that hold there, for the verifier to judge.
 
 mod copier;
+mod freezes;
 mod premises;
 mod reads;
 mod slice;
@@ -80,8 +81,10 @@ enum Finding {
 pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Round) -> Result<(), Error> {
     let program = Program::of_module(module.clone());
     let changed = Vec::from_iter(module.definitions().map(|(id, _)| id).filter(|&id| module.has_changed(id, before)));
-    let check =
-        |&id: &FuncId| on_a_deep_stack(|| Edit::new(&program, &before[id.index()], &program.module[id]).findings());
+    let check = |&id: &FuncId| {
+        let new = &program.module[id];
+        on_a_deep_stack(|| Edit::new(&program, &freezes::merged(&before[id.index()], new), new).findings())
+    };
     let findings = changed.par_iter().with_max_len(1).map(check).collect::<Result<Vec<_>, _>>()?;
 
     let mut counts = Verification::default();

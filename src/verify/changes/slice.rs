@@ -87,7 +87,7 @@ impl Slice {
         let value = copier.copy(claim.new);
         copier.builder.ret(claim.old.and(Some(value)));
 
-        let is_cut = |inst: &Inst| computes(module, inst) && inst.opcode() != Some(Opcode::Freeze);
+        let is_cut = |inst: &Inst| computes(module, inst);
         let may_matter = |own: &Extent| {
             own.meets(&extent) || own.inputs.iter().filter_map(|&input| edit.old.definition(input)).any(is_cut)
         };

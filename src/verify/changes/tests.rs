@@ -16,10 +16,20 @@ other:
   ret i8 %sum
 }";
 
-/// The counts for an edit of [`GUARDED`], as proved and refuted, and whether it was undone.
-fn checked(edit: impl FnOnce(&mut Function)) -> (usize, usize, bool) {
+const FROZEN: &str = "define i8 @f(i8 %x, i8 %y) {
+  %first = freeze i8 %x
+  %other = freeze i8 %y
+  %second = freeze i8 %x
+  %difference = sub i8 %second, %second
+  %sum = add i8 %first, %other
+  %both = xor i8 %sum, %difference
+  ret i8 %both
+}";
+
+/// The counts for an edit of a function, as proved and refuted, and whether it was undone.
+fn checked(text: &str, edit: impl FnOnce(&mut Function)) -> (usize, usize, bool) {
     let context = Context::create();
-    let input = llvm::read(&context, "f.ll", GUARDED.as_bytes()).unwrap().module;
+    let input = llvm::read(&context, "f.ll", text.as_bytes()).unwrap().module;
     let (mut module, mut round) = (llvm::Snapshot::take(&input).module(), Round::default());
     let (before, id) = (module.functions.raw.clone(), module.function_named("f").unwrap());
     edit(&mut module[id]);
@@ -30,8 +40,8 @@ fn checked(edit: impl FnOnce(&mut Function)) -> (usize, usize, bool) {
 
 #[test]
 fn a_fact_counts_only_where_it_holds() {
-    assert_eq!(checked(|function| function[InstId::new(5)].operands[0] = Value::Arg(0)), (1, 0, false));
-    assert_eq!(checked(|function| function[InstId::new(3)].operands[0] = Value::Arg(0)), (0, 1, true));
+    assert_eq!(checked(GUARDED, |function| function[InstId::new(5)].operands[0] = Value::Arg(0)), (1, 0, false));
+    assert_eq!(checked(GUARDED, |function| function[InstId::new(3)].operands[0] = Value::Arg(0)), (0, 1, true));
 }
 
 #[test]
@@ -40,10 +50,18 @@ fn a_division_above_its_guard_is_refuted() {
         let division = function[BlockId::new(1)].insts.remove(0);
         function[BlockId::new(0)].insts.insert(1, division);
     };
-    assert_eq!(checked(hoist), (0, 1, true));
+    assert_eq!(checked(GUARDED, hoist), (0, 1, true));
 }
 
 #[test]
 fn a_new_flag_is_refuted() {
-    assert_eq!(checked(|function| function[InstId::new(0)].flags = Flags::NSW), (0, 1, true));
+    assert_eq!(checked(GUARDED, |function| function[InstId::new(0)].flags = Flags::NSW), (0, 1, true));
+}
+
+#[test]
+fn a_freeze_gives_way_only_whole_and_to_one_of_its_own_value() {
+    let [first, other, second, difference] = [0, 1, 2, 3].map(InstId::new);
+    assert_eq!(checked(FROZEN, |function| function.replace(&[(second, first.into())])), (0, 0, false));
+    assert!(checked(FROZEN, |function| function.replace(&[(second, other.into())])).2);
+    assert!(checked(FROZEN, |function| function[difference].operands[0] = first.into()).2);
 }
