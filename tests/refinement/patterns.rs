@@ -48,7 +48,7 @@ impl Patterns {
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "rules"));
         let read = |path: &PathBuf| parse(&fs::read_to_string(path).unwrap());
         let moves = ["lanes", "phi", "phi", "load", "load", "load", "load", "load", "load", "load"];
-        let moves = moves.iter().flat_map(|name| read(&repository(&format!("rules/scalar/{name}.rules")))).collect();
+        let moves = moves.iter().flat_map(|name| read(&repository(format!("rules/scalar/{name}.rules")))).collect();
         Self { rules: paths.iter().flat_map(read).collect(), operations: parse(OPERATIONS), moves }
     }
 }

@@ -28,7 +28,7 @@ impl Inputs {
     pub fn new(trial: u64, is_inexact: bool) -> Self {
         let size = SIZES[(trial / 2) as usize % SIZES.len()];
         // A function that most inputs do not suit gets many trials, and those must be cheap.
-        let size = if size > 13 && trial / 24 % 4 != 0 { 5 } else { size };
+        let size = if size > 13 && !(trial / 24).is_multiple_of(4) { 5 } else { size };
         Self { trial, size, are_equal: trial.is_multiple_of(2), may_overlap: trial % 5 == 4, is_inexact }
     }
 
