@@ -53,7 +53,11 @@ struct Findings {
 pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Round) -> Result<(), Error> {
     let read = |text: &Arc<str>| {
         let context = Context::create();
-        Ok(Snapshot::take(&llvm::read(&context, "the run-time library", text.as_bytes())?.module).module())
+        let mut library =
+            Snapshot::take(&llvm::read(&context, "the run-time library", text.as_bytes())?.module).module();
+        // Its text names no target, but it reads pointers that the new code has stored.
+        library.layout = module.layout.clone();
+        Ok(library)
     };
     let libraries: Vec<_> = module.libraries.iter().map(read).collect::<Result<_, Error>>()?;
     let is_changed = |id: &FuncId| id.index() < before.len() && module.has_changed(*id, before);

@@ -2,6 +2,9 @@
 // RUN: clang-22 --target=x86_64-linux-gnu -march=haswell -O2 -Xclang -disable-llvm-passes -c -emit-llvm %s -o in.bc
 // RUN: eqopt in.bc --prepare --rules loops --parallel --verify -o out.bc --report report.json 2> hints
 // RUN: grep -q 'verified the nests: 3 tested, 0 undecided, 0 refuted' hints
+// RUN: clang-22 --target=i386-linux-gnu -march=haswell -O2 -Xclang -disable-llvm-passes -c -emit-llvm %s -o in.bc
+// RUN: eqopt in.bc --prepare --rules loops --parallel --verify -o out.bc 2> hints
+// RUN: grep -q 'verified the nests: 3 tested, 0 undecided, 0 refuted' hints
 
 void product(int n, int m, double c[n][m], double a[n][n], double b[n][m]) {
   for (int i = 0; i < n; i++)
