@@ -53,11 +53,11 @@ impl<'a> Copier<'a> {
         self.builder.insert(Inst { flags: inst.flags - Flags::ANNOTATED, ..Inst::new(op, inst.ty, operands) }).into()
     }
 
-    /// The value of the first source that has its address and has not been overwritten, or else an input.
+    /// The value of the nearest source that has its address and has not been overwritten, or else an input.
     fn load(&mut self, id: InstId, address: Value, sources: &[Source]) -> Value {
         let ty = self.from[id].ty;
         let mut result = self.extent.argument(id.into()).expect("a load is an input");
-        for Source { value, span, stores } in sources {
+        for Source { value, span, stores } in sources.iter().rev() {
             let (own, offset) = (Span { address, ..*span }, self.distance(address, span.address));
             let mut holds = self.compare(IntPredicate::Ult, offset, 1);
             for &store in stores {

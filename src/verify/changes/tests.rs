@@ -65,3 +65,24 @@ fn a_freeze_gives_way_only_whole_and_to_one_of_its_own_value() {
     assert!(checked(FROZEN, |function| function.replace(&[(second, other.into())])).2);
     assert!(checked(FROZEN, |function| function[difference].operands[0] = first.into()).2);
 }
+
+#[test]
+fn a_load_is_reused_only_past_stores_to_other_bytes() {
+    let reloading = |offset: u8| {
+        format!(
+            "define i16 @f(ptr noundef %p, ptr noundef %q) {{
+              %far = load i16, ptr %p
+              store i8 0, ptr %q
+              %near = load i16, ptr %p
+              %field = getelementptr inbounds nuw i8, ptr %p, i64 {offset}
+              store i8 0, ptr %field
+              %last = load i16, ptr %p
+              ret i16 %last
+            }}"
+        )
+    };
+    let reuse = |load| move |function: &mut Function| function.replace(&[(InstId::new(5), InstId::new(load).into())]);
+    assert_eq!(checked(&reloading(2), reuse(2)), (1, 0, false));
+    assert!(checked(&reloading(1), reuse(2)).2);
+    assert!(checked(&reloading(2), reuse(0)).2);
+}
