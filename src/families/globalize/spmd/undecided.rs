@@ -8,20 +8,20 @@ use crate::families::globalize::analysis::kernels::named_from;
 use crate::families::globalize::analysis::runtime::DeviceRuntime;
 use crate::ir::{FuncId, Module, Value};
 
-/// All that a generic kernel may run, be it of this OpenMP device module or of another. In module order.
+/// All definitions of an OpenMP device module, if a generic kernel of its own or of another module may run any. In module order.
+///
+/// What the kernel cannot run counts too. LLVM reasons about the whole module, so an edit there can change the mode.
 pub fn undecided(module: &Module) -> Vec<FuncId> {
     let runtime = DeviceRuntime::of(module);
     let is_start = |inst| runtime.as_ref().is_some_and(|runtime| runtime.may_start_generic(inst));
     let starts = |id: FuncId| module[id].instructions().any(|(_, inst)| is_start(inst));
     let tabled = symbols_in(module, module.globals.iter().filter_map(|global| global.initializer));
-    let roots = module.definitions().filter(|&(id, function)| {
+    let is_open = module.definitions().any(|(id, function)| {
         if is_kernel(function) {
             named_from(module, [id]).into_iter().any(starts)
         } else {
             !function.linkage.is_local() || tabled.contains(&Value::Function(id))
         }
     });
-    let mut functions = named_from(module, roots.map(|(id, _)| id));
-    functions.retain(|&id| !module[id].is_declaration());
-    functions
+    module.definitions().map(|(id, _)| id).filter(|_| is_open).collect()
 }
