@@ -1,7 +1,7 @@
-// An edit in an SPMD kernel can make LLVM give another kernel that mode. So it gets none beside a generic kernel.
-// RUN: clang-22 -fopenmp -nogpulib -nogpuinc --offload-arch=gfx90a --offload-device-only -O3 -Xclang -disable-llvm-passes -S -emit-llvm %s -o alone.ll
+// An edit in an SPMD kernel can make LLVM give another kernel that mode. So beside a generic kernel it is left alone.
+// RUN: clang-22 @%S/Inputs/device.flags --offload-arch=gfx90a %s -Xclang -disable-llvm-passes -o alone.ll
 // RUN: eqopt alone.ll --prepare --rules scalar -S -o - | FileCheck %s --check-prefix=ALONE
-// RUN: clang-22 -fopenmp -nogpulib -nogpuinc --offload-arch=gfx90a --offload-device-only -O3 -Xclang -disable-llvm-passes -S -emit-llvm %s -o both.ll -DGENERIC
+// RUN: clang-22 @%S/Inputs/device.flags --offload-arch=gfx90a %s -Xclang -disable-llvm-passes -o both.ll -DGENERIC
 // RUN: eqopt both.ll --prepare --rules scalar -S -o - | FileCheck %s --check-prefix=BOTH
 // ALONE: lshr i32 {{.*}}, 10
 // BOTH: udiv i32 {{.*}}, 1024
