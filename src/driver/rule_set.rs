@@ -159,7 +159,8 @@ impl RuleSet {
         let mut rules = rules::parse(source).map_err(Error::Rules)?;
         let operators = families::ALL.map(|family| (family.operators)());
         for rule in &mut rules {
-            let root = rule.cases[0].left.head();
+            let left = rule.case(0).left;
+            let root = left.head();
             let knowing = families::ALL.into_iter().zip(&operators).filter(|(_, own)| own.contains(&root));
             let knowing = Vec::from_iter(knowing.map(|(family, _)| family));
             let Some(&first) = knowing.first() else {

@@ -18,7 +18,8 @@ pub fn files(family: &str) -> impl Iterator<Item = (&'static str, &'static str)>
 /// Parsed once in a process. A test checks them, so that each start need not.
 pub fn rules(family: &'static str) -> &'static [Rule] {
     static PARSED: [OnceLock<Vec<Rule>>; families::ALL.len()] = [const { OnceLock::new() }; _];
-    let parse = |(path, text)| rules::parse(Source::new(path, text)).expect("the shipped rules are well formed");
+    let parse =
+        |(path, text)| rules::parse_checked(Source::new(path, text)).expect("the shipped rules are well formed");
     let Some(index) = families::names().position(|name| name == family) else { return &[] };
     PARSED[index].get_or_init(|| {
         let mut rules: Vec<_> = files(family).flat_map(parse).collect();

@@ -214,7 +214,7 @@ impl Explanation {
         }
         let waiting = misses.get(&Miss::Starved).map_or(0, |&(count, _)| count);
         for (miss, (count, seen)) in misses {
-            let (case, example) = (&rule.cases[seen.case], seen.spell(rule));
+            let (case, example) = (rule.case(seen.case), seen.spell(rule));
             fates.extend(match miss {
                 Miss::Known => Some(Fate::NothingNew { count, example }),
                 Miss::Refused => Some(match objection.cloned().flatten() {

@@ -11,16 +11,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use symbolic_expressions::Sexp;
 
 use super::scan::{self, Form};
+use super::template::{Atoms, Lists, MAX_ATOMS, Template, Tree};
 use crate::error::{Diagnostic, Source, unknown_word};
-
-/// The most cases that the `:for` clauses of a rule may give.
-const MAX_CASES: usize = 1024;
-/// The most atoms in one case, after its `:for` variables are filled in.
-pub const MAX_ATOMS: usize = 512;
 
 /// In which directions a rule holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +33,7 @@ pub struct Rule {
     name: Arc<str>,
     kind: RuleKind,
     pub(crate) family: &'static str,
-    /// One for each combination of the `:for` items. Never empty.
-    pub(crate) cases: Arc<[Case]>,
+    template: Arc<Template>,
     /// For an egg rewrite, whose one case only outlines it.
     pub(crate) code: Option<Code>,
     source: Arc<Source>,
@@ -82,6 +76,10 @@ impl Fault {
         Self::at(token, unknown_word(kind, token, known))
     }
 
+    fn in_rule(self, name: &str) -> Self {
+        Self { message: format!("rule `{name}`: {}", self.message), ..self }
+    }
+
     pub fn check_arity(name: &str, wanted: usize, given: usize) -> Result<(), Self> {
         let plural = if wanted == 1 { "" } else { "s" };
         let fault = || Self::at(name, format!("`{name}` takes {wanted} operand{plural}, not {given}"));
@@ -99,7 +97,7 @@ impl Rule {
             name: name.into(),
             kind,
             family,
-            cases: [case].into(),
+            template: Arc::new(Template::of_case(&case)),
             code: Some(code),
             source: Arc::new(source),
             span,
@@ -136,12 +134,22 @@ impl Rule {
         self.name.clone()
     }
 
+    /// One for each combination of the `:for` items. There is at least one.
+    pub(crate) fn cases(&self) -> impl Iterator<Item = Case> {
+        (0..self.template.case_count()).map(|index| self.case(index))
+    }
+
+    pub(crate) fn case(&self, index: usize) -> Case {
+        self.template.case(index)
+    }
+
+    /// Those of the [`cases`](Self::cases), without the work of building the rest.
+    pub(crate) fn left_sides(&self) -> impl Iterator<Item = Expr> {
+        (0..self.template.case_count()).map(|index| self.template.left_side(index))
+    }
+
     pub(crate) fn diagnose(&self, fault: Fault) -> Diagnostic {
-        diagnose(
-            &self.source,
-            &self.span,
-            Fault { message: format!("rule `{}`: {}", self.name, fault.message), ..fault },
-        )
+        diagnose(&self.source, &self.span, fault.in_rule(&self.name))
     }
 }
 
@@ -161,8 +169,8 @@ impl Expr {
         let source = Source::new("", &format!("(_ {}\n)", text.strip_prefix('\u{feff}').unwrap_or(text)));
         let forms = scan::forms(&source).map_err(|fault| fault.message().to_owned())?;
         match forms.as_slice() {
-            [form] if let [_, only] = items(&form.sexp) => {
-                expression(only, &[], &mut Atoms::default(), &mut MAX_ATOMS.clone()).map_err(|fault| fault.message)
+            [form] if let [_, only] = Tree::new(&form.sexp, &mut Atoms::default()).items() => {
+                only.expand(&[], &mut { MAX_ATOMS }).map_err(|fault| fault.message)
             }
             _ => Err("expected exactly one expression".to_owned()),
         }
@@ -223,137 +231,37 @@ fn diagnose(source: &Source, span: &Range<usize>, fault: Fault) -> Diagnostic {
 
 /// The rules of a file. Their families are left to fill in.
 pub(crate) fn parse(source: Source) -> Result<Vec<Rule>, Diagnostic> {
+    read(source, Template::check)
+}
+
+/// Like [`parse`], for a file that is known to pass it. No case is built.
+pub(crate) fn parse_checked(source: Source) -> Result<Vec<Rule>, Diagnostic> {
+    read(source, |_| Ok(()))
+}
+
+fn read(source: Source, check: fn(&Template) -> Result<(), Fault>) -> Result<Vec<Rule>, Diagnostic> {
     let source = Arc::new(source);
     let forms = scan::forms(&source)?;
     let (mut rules, mut lists, mut atoms) = (Vec::new(), Lists::default(), Atoms::default());
     for Form { sexp, span, line } in &forms {
         let fail = |fault: Fault| diagnose(&source, span, fault);
-        let [Sexp::String(keyword), Sexp::String(name), rest @ ..] = items(sexp) else {
+        let [Sexp::String(keyword), Sexp::String(name), rest @ ..] = sexp.list().map_or(&[][..], Vec::as_slice) else {
             return Err(fail(Fault::at("", "expected `(equal NAME LEFT RIGHT)` or `(refine NAME LEFT RIGHT)`")));
         };
+        let body = Tree::of_items(rest, &mut atoms);
         let kind = match &**keyword {
             "equal" => RuleKind::Equal,
             "refine" => RuleKind::Refine,
-            "list" => match lists.insert(name, rest) {
+            "list" => match lists.insert(name, body) {
                 None => continue,
                 Some(_) => return Err(fail(Fault::at(name, format!("the list `{name}` is already defined")))),
             },
             _ => return Err(fail(Fault::unknown("kind of rule", keyword, ["equal", "refine", "list"]))),
         };
+        let template = Template::new(body.items(), &lists).and_then(|template| check(&template).map(|()| template));
+        let template = Arc::new(template.map_err(|fault| fail(fault.in_rule(name)))?);
         let (name, source, span) = (name.as_str().into(), source.clone(), span.clone());
-        let mut rule = Rule { name, kind, family: "", cases: Arc::default(), code: None, source, span, line: *line };
-        rule.cases = cases(rest, &lists, &mut atoms).map_err(|fault| rule.diagnose(fault))?;
-        rules.push(rule);
+        rules.push(Rule { name, kind, family: "", template, code: None, source, span, line: *line });
     }
     Ok(rules)
-}
-
-type Lists<'a> = FxHashMap<&'a str, &'a [Sexp]>;
-/// One copy of each atom, however many cases have it.
-type Atoms<'a> = FxHashMap<&'a str, Arc<str>>;
-type Bindings<'a> = Vec<(&'a str, &'a Sexp)>;
-
-/// The members of a list; an atom stands for itself alone.
-fn items(sexp: &Sexp) -> &[Sexp] {
-    match sexp {
-        Sexp::List(items) => items,
-        _ => std::slice::from_ref(sexp),
-    }
-}
-
-fn atom(sexp: &Sexp) -> Option<&str> {
-    if let Sexp::String(atom) = sexp { Some(atom) } else { None }
-}
-
-fn keyword(sexp: &Sexp) -> Option<&str> {
-    atom(sexp).filter(|word| word.starts_with(':'))
-}
-
-fn cases<'a>(body: &'a [Sexp], lists: &Lists<'a>, atoms: &mut Atoms<'a>) -> Result<Arc<[Case]>, Fault> {
-    let mut clauses = body.chunk_by(|_, next| keyword(next).is_none());
-    let Some([left, right]) = clauses.next().filter(|sides| keyword(&sides[0]).is_none()) else {
-        return Err(Fault::at("", "expected a left and a right side; a guard follows `:if`"));
-    };
-    let (mut guards, mut combinations) = (Vec::new(), vec![Bindings::new()]);
-    for clause in clauses {
-        match (keyword(&clause[0]).unwrap_or_default(), &clause[1..]) {
-            (":if", []) => return Err(Fault::at(":if", "`:if` needs a guard")),
-            (":if", conditions) => guards.extend(conditions),
-            (":for", [variables, values]) => combinations = combine(&combinations, variables, values, lists)?,
-            (":for", _) => return Err(Fault::at(":for", "expected `:for ?VARIABLE (ITEM ...)`")),
-            (other, _) => return Err(Fault::unknown("clause", other, [":if", ":for"])),
-        }
-    }
-    let case = |bindings: &Bindings<'a>| {
-        let mut room = MAX_ATOMS;
-        let mut expr = |sexp| expression(sexp, bindings, atoms, &mut room);
-        let (left, right) = (expr(left)?, expr(right)?);
-        let guards: Vec<_> = guards.iter().map(|&guard| expr(guard)).collect::<Result<_, _>>()?;
-        if !matches!(left, Expr::Apply(..)) {
-            return Err(Fault::at(left.head(), "the left side must be an operation"));
-        }
-        if let Some(unbound) = guards.iter().chain([&right]).find_map(|side| side.unbound(&left)) {
-            return Err(Fault::at(unbound, format!("`{unbound}` is unbound: the left side does not have it")));
-        }
-        Ok(Case { left, right, guards })
-    };
-    combinations.iter().map(case).collect()
-}
-
-/// Extends each combination by each row of a `:for` clause.
-fn combine<'a>(
-    combinations: &[Bindings<'a>],
-    variables: &'a Sexp,
-    values: &'a Sexp,
-    lists: &Lists<'a>,
-) -> Result<Vec<Bindings<'a>>, Fault> {
-    let rows = match values {
-        Sexp::String(name) => lists.get(&**name).ok_or_else(|| Fault::unknown("list", name, lists.keys().copied()))?,
-        _ => items(values),
-    };
-    if !(1..=MAX_CASES).contains(&(combinations.len() * rows.len())) {
-        return Err(Fault::at(":for", format!("`:for` must give from 1 to {MAX_CASES} cases")));
-    }
-    let name = |sexp: &'a Sexp| atom(sexp).filter(|name| name.starts_with('?'));
-    let names: Option<Vec<_>> = items(variables).iter().map(name).collect();
-    let names = names.ok_or_else(|| Fault::at(":for", "`:for` binds variables such as `?op`"))?;
-    if combinations[0].len() + names.len() > MAX_ATOMS {
-        return Err(Fault::at(":for", format!("`:for` binds more than the limit of {MAX_ATOMS} variables")));
-    }
-    let mut extended = Vec::new();
-    for (bindings, row) in combinations.iter().flat_map(|bindings| rows.iter().map(move |row| (bindings, row))) {
-        let row = if atom(variables).is_some() { std::slice::from_ref(row) } else { items(row) };
-        if row.len() != names.len() {
-            return Err(Fault::at(":for", format!("each item of this `:for` needs {} parts", names.len())));
-        }
-        extended.push(bindings.iter().copied().chain(names.iter().copied().zip(row)).collect());
-    }
-    Ok(extended)
-}
-
-/// An item may use the variables of earlier `:for` clauses, so the substitution always ends.
-fn expression<'a>(
-    sexp: &'a Sexp,
-    bindings: &[(&str, &'a Sexp)],
-    atoms: &mut Atoms<'a>,
-    room: &mut usize,
-) -> Result<Expr, Fault> {
-    *room = room.checked_sub(1).ok_or_else(|| Fault::at("", format!("longer than the limit of {MAX_ATOMS} terms")))?;
-    match sexp {
-        Sexp::String(atom) => match bindings.iter().rposition(|(name, _)| *name == &**atom) {
-            Some(index) => expression(bindings[index].1, &bindings[..index], atoms, room),
-            None => {
-                let shared = atoms.entry(atom).or_insert_with(|| atom.as_str().into()).clone();
-                Ok(if atom.starts_with(['?', '#']) { Expr::Var(shared) } else { Expr::Word(shared) })
-            }
-        },
-        _ => {
-            let mut parts = items(sexp).iter().map(|item| expression(item, bindings, atoms, room));
-            match parts.next().transpose()? {
-                Some(Expr::Word(head)) => Ok(Expr::Apply(head, parts.collect::<Result<_, _>>()?)),
-                Some(Expr::Var(name)) => Err(Fault::at(&name, format!("the operator `{name}` needs a `:for` clause"))),
-                _ => Err(Fault::at("", "a list must start with an operator")),
-            }
-        }
-    }
 }

@@ -58,7 +58,7 @@ impl<T: Theory> TermRules<T> {
     }
 
     pub fn add(&mut self, rule: &Rule) -> Result<(), Fault> {
-        for (index, case) in rule.cases.iter().enumerate() {
+        for (index, case) in rule.cases().enumerate() {
             let mut checker = Checker { vocabulary: T::VOCABULARY, variables: Vec::new(), on_left: true };
             let sort = find(checker.vocabulary.operators, case.left.head()).map_or("", |signature| signature.2);
             let left = checker.pattern(&case.left, sort)?;

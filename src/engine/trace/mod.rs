@@ -67,7 +67,8 @@ pub struct Example {
 
 impl Example {
     pub fn spell(&self, rule: &Rule) -> String {
-        let variables: IndexSet<_> = rule.cases[self.case].left.variables().collect();
+        let left = rule.case(self.case).left;
+        let variables: IndexSet<_> = left.variables().collect();
         let bindings = variables.iter().zip(&self.bindings).map(|(name, value)| format!(", {name} = {value}"));
         self.term.clone() + &bindings.collect::<String>().replacen(", ", " with ", 1)
     }

@@ -61,8 +61,8 @@ impl Rewriter for Scalar {
             self.egg_rules.push(EggRule::new(rule, &rewrite)?);
             return Ok(());
         }
-        for (index, case) in rule.cases.iter().enumerate() {
-            let rewrite = compile::compile(rule, case)?;
+        for (index, case) in rule.cases().enumerate() {
+            let rewrite = compile::compile(rule, &case)?;
             self.matcher.add(&case.left, index, || rewrite);
         }
         Ok(())
@@ -73,9 +73,9 @@ impl Rewriter for Scalar {
             return self.add_rule(rule).expect(CHECKED);
         }
         let shared = Arc::new(rule.clone());
-        for (index, case) in rule.cases.iter().enumerate() {
+        for (index, left) in rule.left_sides().enumerate() {
             let rule = shared.clone();
-            self.matcher.add(&case.left, index, move || compile::compile(&rule, &rule.cases[index]).expect(CHECKED));
+            self.matcher.add(&left, index, move || compile::compile(&rule, &rule.case(index)).expect(CHECKED));
         }
     }
 

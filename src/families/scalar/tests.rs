@@ -193,7 +193,7 @@ fn instantiate(rewrite: &Rewrite, rng: &mut Rng) -> Option<Function> {
 fn idle_cases(rule: &Rule) -> Vec<String> {
     let (module, mut rng) = (Module::default(), Rng::with_seed(0));
     let undisguise = &crate::rules::parse_for_test(UNDISGUISE)[0];
-    let idle = rule.cases.iter().filter(|case| {
+    let idle = rule.cases().filter(|case| {
         let (mut alone, rewrite) = (Scalar::default(), compile(rule, case).unwrap());
         let own = compile(rule, case).unwrap();
         // Its left side alone holds nothing to decide. `tests/files/scalar/theories.ll` has terms that do.

@@ -55,11 +55,11 @@ pub fn outline(rewrite: &EggRewrite) -> Case {
 
 impl EggRule {
     pub fn new(rule: &Rule, rewrite: &Arc<EggRewrite>) -> Result<Self, Fault> {
-        let (Case { left, right, .. }, mut pattern) = (&rule.cases[0], None);
+        let (Case { left, right, .. }, mut pattern) = (&rule.case(0), None);
         if let Expr::Apply(..) = left {
             let search = compile::search_for(rule, left)?;
             if right.head() != CODE && right.unbound(left).is_none() {
-                compile::compile(rule, &Case { guards: Vec::new(), ..rule.cases[0].clone() })?;
+                compile::compile(rule, &Case { guards: Vec::new(), ..rule.case(0) })?;
             }
             let variables = search.variables.iter().filter_map(|variable| variable.name.parse().ok()).collect();
             pattern.insert((Matcher::default(), variables)).0.add(left, 0, || search);

@@ -28,11 +28,14 @@ const MAX_MATCHES: usize = 1024;
 #[derive(Default)]
 pub struct Matcher {
     /// Every run of a compiler loads all the rules, and most files give few of them a chance to match.
-    programs: Vec<LazyLock<Program, Box<dyn FnOnce() -> Program + Send>>>,
+    programs: Vec<LazyProgram>,
     by_root: FxHashMap<Opcode, Vec<Candidate>>,
     /// The most levels of operations in a left side.
     pub depth: usize,
 }
+
+/// Boxed, so that one which is never compiled takes little room.
+type LazyProgram = LazyLock<Box<Program>, Box<dyn FnOnce() -> Box<Program> + Send>>;
 
 /// A left side in the order in which it is tested. Each term has a register for the class that it faces.
 struct Program {
@@ -151,7 +154,7 @@ impl Matcher {
         let Some(Head { opcode, flags, operands, .. }) = Head::of(left) else { return };
         let masks = std::array::from_fn(|index| operands.get(index).map_or(0, written_mask));
         self.by_root.entry(opcode).or_default().push(Candidate { masks, flags, program: self.programs.len() });
-        self.programs.push(LazyLock::new(Box::new(move || Program::new(compile(), case))));
+        self.programs.push(LazyLock::new(Box::new(move || Box::new(Program::new(compile(), case)))));
         self.depth = self.depth.max(depth(left));
     }
 
@@ -190,7 +193,7 @@ impl Matcher {
             for candidate in self.by_root.get(&operation.opcode).into_iter().flatten() {
                 let lacking = (0..3).fold(0, |lacking, index| lacking | candidate.masks[index] & !shown[index]);
                 if lacking == 0 && operation.flags.contains(candidate.flags) {
-                    let program = &*self.programs[candidate.program];
+                    let program = &**self.programs[candidate.program];
                     // A decision procedure has nothing to say of a lone operation.
                     if program.rewrite.theory.is_some() && shown.iter().all(|mask| mask & OPERATIONS == 0) {
                         continue;
