@@ -36,6 +36,14 @@ impl<'a> Copier<'a> {
         copy
     }
 
+    /// `x + (x - x)`, which can have more values than `x` if that depends on undef. An invariant must rule that out, as
+    /// an input with a range may be taken for poison wherever it is undef.
+    pub fn looked_at_thrice(&mut self, value: Value) -> Value {
+        let (ty, value) = (self.module.type_of(self.from, value), self.copy(value));
+        let difference = self.pure(Opcode::Sub, ty, &[value, value]);
+        self.pure(Opcode::Add, ty, &[value, difference])
+    }
+
     fn instruction(&mut self, id: InstId) -> Value {
         let inst = &self.from[id];
         let mut operands = Vec::from_iter(inst.operands.iter().map(|&operand| self.copy(operand)));

@@ -6,6 +6,7 @@
 
 mod copier;
 mod freezes;
+mod invariants;
 mod premises;
 mod reads;
 mod slice;
@@ -14,7 +15,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
 use super::calls::is_pure;
@@ -26,6 +27,7 @@ use crate::analysis::control::dominators::Dominators;
 use crate::error::Error;
 use crate::ir::{BlockId, Flags, FuncId, Function, Inst, InstId, Module, Op, Opcode, Value};
 use crate::report::{Note, Round, Verification};
+use invariants::Invariants;
 use slice::{Reach, Slice};
 
 /// How the note on a refuted change starts.
@@ -59,6 +61,12 @@ struct Place {
     effects: usize,
 }
 
+impl Place {
+    fn end_of(block: BlockId) -> Self {
+        Self { block, effects: usize::MAX }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Claim {
     place: Place,
@@ -67,6 +75,8 @@ struct Claim {
     /// The value that is replaced. Without one, the claim is that `new` does not trap.
     old: Option<Value>,
     new: Value,
+    /// A phi, if `new` must also keep its invariant.
+    within: Option<InstId>,
 }
 
 enum Finding {
@@ -135,7 +145,7 @@ impl<'a> Substitutions<'a> {
     pub fn allows(&self, old: Value, new: Value) -> Result<bool, Error> {
         // No premise holds yet at the start.
         let place = Place { block: self.0.old.entry(), effects: 0 };
-        Ok(matches!(self.0.judge(&Claim { place, towards: None, old: Some(old), new })?, Finding::Proved))
+        Ok(matches!(self.0.judge(&Claim { place, towards: None, old: Some(old), new, within: None })?, Finding::Proved))
     }
 }
 
@@ -204,15 +214,15 @@ impl<'a> Edit<'a> {
             let old_operands = if self.stays(id) { &self.old[id].operands[..] } else { &[] };
             for (index, (&old, &new)) in old_operands.iter().zip(&inst.operands).enumerate() {
                 let (place, towards) = match inst.op {
-                    Op::Phi => (Place { block: inst.blocks[index], effects: usize::MAX }, Some(place.block)),
+                    Op::Phi => (Place::end_of(inst.blocks[index]), Some(place.block)),
                     _ => (place, None),
                 };
                 if old != new && self.cfg.rank(place.block).is_some() {
-                    claims.entry(Claim { place, towards, old: Some(old), new }).or_insert(id);
+                    claims.entry(Claim { place, towards, old: Some(old), new, within: None }).or_insert(id);
                 }
             }
             if inst.opcode().is_some_and(Opcode::is_division) && self.places[0].get(&id) != Some(&place) {
-                claims.insert(Claim { place, towards: None, old: None, new: id.into() }, id);
+                claims.insert(Claim { place, towards: None, old: None, new: id.into(), within: None }, id);
             }
         }
         claims
@@ -236,29 +246,42 @@ impl<'a> Edit<'a> {
         if claim.old.is_some_and(|old| self.is_alike(old, claim.new, MAX_LIKENESS_DEPTH)) {
             return Ok(Finding::Proved);
         }
+        let (finding, phis) = self.solve(claim, &Invariants::default())?;
+        if matches!(finding, Finding::Proved | Finding::Refuted(_)) || phis.is_empty() {
+            return Ok(finding);
+        }
+        let invariants = self.invariants(phis)?;
+        let is_proved = !invariants.is_empty() && matches!(self.solve(claim, &invariants)?.0, Finding::Proved);
+        Ok(if is_proved { Finding::Proved } else { finding })
+    }
+
+    /// Tries wider and wider slices. Also gives the phis that were inputs of one that values tell apart.
+    fn solve(&self, claim: &Claim, invariants: &Invariants) -> Result<(Finding, IndexSet<InstId>), Error> {
         let (premises, mut finding) = (self.premises(claim), Finding::Undecided("it is too large".to_owned()));
+        let mut phis = IndexSet::new();
         for reach @ Reach { depth, .. } in REACHES {
-            let Some(slice) = Slice::new(self, claim, if depth == 0 { &[] } else { &premises }, reach) else {
-                continue;
-            };
+            let premises = if depth == 0 { &[][..] } else { &premises };
+            let Some(slice) = Slice::new(self, claim, premises, invariants, reach) else { continue };
             if reach.opens_loads && !slice.reads_memory {
                 continue;
             }
             let [source, target] = slice.functions.each_ref().map(|function| Side { program: self.program, function });
             let pair = Pair { source, target, argument_names: &slice.names };
+            let is_last = slice.is_whole && depth > 0;
             finding = match search::judge(&pair, Limits { steps: STEPS, ..Limits::default() })? {
-                Verdict::Proved => return Ok(Finding::Proved),
-                Verdict::Refuted(values) if slice.is_whole && depth > 0 => {
-                    return Ok(Finding::Refuted(values.to_string()));
+                Verdict::Proved => Finding::Proved,
+                Verdict::Refuted(values) if is_last => Finding::Refuted(values.to_string()),
+                Verdict::Refuted(values) => {
+                    phis.extend(slice.phis);
+                    Finding::Doubtful(values.to_string())
                 }
-                Verdict::Refuted(values) => Finding::Doubtful(values.to_string()),
                 Verdict::Bounded { limits } => Finding::Undecided(format!("it holds {}", limits.join(", and "))),
                 Verdict::Undecided { reason } => Finding::Undecided(reason),
             };
-            if slice.is_whole && depth > 0 {
+            if is_last || matches!(finding, Finding::Proved) {
                 break;
             }
         }
-        Ok(finding)
+        Ok((finding, phis))
     }
 }

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copier::Copier;
+use super::invariants::Invariants;
 use super::premises::Premise;
 use super::reads::Source;
 use super::{Claim, Edit, computes};
@@ -21,6 +22,8 @@ pub struct Slice {
     /// The source, which is undefined where a premise fails, and the target.
     pub functions: [Function; 2],
     pub names: Vec<String>,
+    /// The phis that were taken for inputs.
+    pub phis: Vec<InstId>,
     /// No phi or computation was taken for an input, and no premise that may matter was left out.
     pub is_whole: bool,
     /// Some load is related to earlier accesses.
@@ -49,7 +52,13 @@ pub struct Reach {
 
 impl Slice {
     /// `None` if it would be too large.
-    pub fn new(edit: &Edit<'_>, claim: &Claim, premises: &[Premise], reach: Reach) -> Option<Self> {
+    pub fn new(
+        edit: &Edit<'_>,
+        claim: &Claim,
+        premises: &[Premise],
+        invariants: &Invariants,
+        reach: Reach,
+    ) -> Option<Self> {
         let mut extent = Extent::default();
         let own_depth = if claim.old.is_none() { reach.depth.max(1) } else { reach.depth };
         extent.open(edit, claim.old.into_iter().chain([claim.new]), Reach { depth: own_depth, ..reach })?;
@@ -76,15 +85,19 @@ impl Slice {
         let result = claim.old.map_or(Type::Void, |old| module.type_of(edit.old, old));
         let mut blank = Function::declaration("change", &params, result);
         blank.attributes_mut().params =
-            inputs.iter().map(|&input| promises(edit, input)).chain(edges().map(|_| defined())).collect();
+            inputs.iter().map(|&input| promises(edit, input, invariants)).chain(edges().map(|_| defined())).collect();
 
         let (mut source, mut target) = (blank.clone(), blank);
         let mut copier = Copier::new(&mut source, module, edit.old, &extent);
         wanted.into_iter().for_each(|premise| copier.assume(premise));
         let value = claim.old.map(|old| copier.copy(old));
         copier.builder.ret(value);
+        if let Some(phi) = claim.within {
+            // A result outside the range is poison, which refines nothing else.
+            target.attributes_mut().result.set("range", invariants[&phi].clone());
+        }
         let mut copier = Copier::new(&mut target, module, edit.new, &extent);
-        let value = copier.copy(claim.new);
+        let value = if claim.within.is_some() { copier.looked_at_thrice(claim.new) } else { copier.copy(claim.new) };
         copier.builder.ret(claim.old.and(Some(value)));
 
         let is_cut = |inst: &Inst| computes(module, inst);
@@ -106,6 +119,7 @@ impl Slice {
                 .map(|&input| name(edit, input))
                 .chain(edges().map(|block| format!("the edge into block {}", block.index())))
                 .collect(),
+            phis: inputs.iter().filter_map(|input| input.as_inst()).filter(|&id| edit.old[id].op == Op::Phi).collect(),
             is_whole,
             reads_memory: !extent.reads.is_empty(),
         })
@@ -191,8 +205,8 @@ fn defined() -> AttributeSet {
     set
 }
 
-/// What the IR itself says of an input.
-fn promises(edit: &Edit<'_>, input: Value) -> AttributeSet {
+/// What the IR itself, or an invariant, says of an input.
+fn promises(edit: &Edit<'_>, input: Value, invariants: &Invariants) -> AttributeSet {
     let (module, inst) = (&edit.program.module, edit.old.definition(input));
     let stated = match (input, inst) {
         (Value::Arg(index), _) => vec![edit.old.attributes.param(index as usize)],
@@ -214,7 +228,9 @@ fn promises(edit: &Edit<'_>, input: Value) -> AttributeSet {
         let all = mask(inst?.ty.int_bits().filter(|&bits| bits <= 64)?) as u64;
         Some(AttributeValue::Range(ranges.int(0)? as u64 & all, ranges.int(1)? as u64 & all))
     };
-    if let Some(range) = stated.iter().find_map(|set| set.get("range").cloned()).or_else(of_metadata) {
+    let invariant = || invariants.get(&input.as_inst()?).cloned();
+    if let Some(range) = stated.iter().find_map(|set| set.get("range").cloned()).or_else(of_metadata).or_else(invariant)
+    {
         promises.set("range", range);
     }
     promises

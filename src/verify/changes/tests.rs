@@ -3,6 +3,7 @@
 use inkwell::context::Context;
 
 use super::*;
+use crate::ir::{Builder, Type};
 use crate::llvm;
 
 const GUARDED: &str = "define i8 @f(i8 noundef %x, i8 noundef %y) {
@@ -85,4 +86,52 @@ fn a_load_is_reused_only_past_stores_to_other_bytes() {
     assert_eq!(checked(&reloading(2), reuse(2)), (1, 0, false));
     assert!(checked(&reloading(1), reuse(2)).2);
     assert!(checked(&reloading(2), reuse(0)).2);
+}
+
+/// A loop whose last instruction but one, `ashr %i, 7`, is 0 if the counter is never negative.
+fn counting(start: &str, next: &str) -> String {
+    format!(
+        "define i8 @f(i8 noundef %n, i8 noundef %m) {{
+        entry:
+          br label %loop
+        loop:
+          %i = phi i8 [ {start}, %entry ], [ %next, %loop ]
+          %j = phi i8 [ 1, %entry ], [ %down, %loop ]
+          %next = {next}
+          %down = sub nsw i8 %j, 1
+          %more = icmp ne i8 %j, %n
+          br i1 %more, label %loop, label %exit
+        exit:
+          %sign = ashr i8 %i, 7
+          ret i8 %sign
+        }}"
+    )
+}
+
+#[test]
+fn an_invariant_counts_only_if_every_edge_keeps_it() {
+    let clear = |function: &mut Function| function.replace(&[(InstId::new(7), Value::int(Type::Int(8), 0))]);
+    assert_eq!(checked(&counting("0", "add nsw i8 %i, 1"), clear), (1, 0, false));
+    for (start, next) in [
+        ("0", "add i8 %i, 1"),
+        ("-1", "add nsw i8 %i, 1"),
+        ("%m", "add nsw i8 %i, 1"),
+        ("0", "add nsw i8 %i, %m"),
+        // It holds while the guess about `%j` stands.
+        ("0", "add nsw i8 %i, %j"),
+    ] {
+        assert_eq!(checked(&counting(start, next), clear), (0, 0, true), "{start}, {next}");
+    }
+}
+
+#[test]
+fn an_invariant_does_not_hide_undef() {
+    let doubled = |function: &mut Function| {
+        let counter = InstId::new(1).into();
+        let sum = Inst::new(Op::Pure(Opcode::Sub), Type::Int(8), vec![counter, counter]);
+        let sum = Builder::at(function, BlockId::new(2), 0).insert(sum);
+        function[InstId::new(7)].operands[0] = sum.into();
+    };
+    assert_eq!(checked(&counting("0", "and i8 %m, 1"), doubled).0, 1);
+    assert_eq!(checked(&counting("0", "and i8 undef, 1"), doubled).0, 0);
 }
