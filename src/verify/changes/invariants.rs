@@ -4,7 +4,7 @@
 //! `%loop` does not keep that, so the guess weakens to "not negative", which both edges keep. All guesses are assumed while
 //! each is checked, until none has to weaken. This is Houdini, by Flanagan and Leino.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{Claim, Edit, Finding, Place, computes};
 use crate::analysis::walk::reachable;
@@ -12,56 +12,109 @@ use crate::error::Error;
 use crate::ir::eval::mask;
 use crate::ir::{AttributeValue, InstId, Op};
 
-/// The most instructions that are searched for phis, and the most phis.
+/// The most instructions that one search looks through for phis, and the most phis.
 const MAX_SEARCHED: usize = 64;
-const MAX_PHIS: usize = 12;
+const MAX_PHIS: usize = 8;
+/// The most edges that go to the solver, in one search and in one function.
+const MAX_EDGES: usize = 32;
+const MAX_EDGES_IN_ALL: usize = 128;
 
-/// By phi, the `range` attribute that would hold of it.
-pub type Invariants = IndexMap<InstId, AttributeValue>;
+/// From `start` up to `end`, without wrapping unless `end` is 0.
+#[derive(Clone, Copy)]
+pub struct Range {
+    start: u64,
+    end: u64,
+}
 
-impl Edit<'_> {
-    /// What holds in the old function of `phis`, and of the phis that those are computed from.
-    pub(super) fn invariants(&self, phis: impl IntoIterator<Item = InstId>) -> Result<Invariants, Error> {
-        let unchanged = Edit::new(self.program, self.old, self.old);
-        let operands = |id: InstId| {
-            let inst = &self.old[id];
-            let is_followed = inst.op == Op::Phi || computes(&self.program.module, inst);
-            inst.operands.iter().filter(move |_| is_followed).filter_map(|operand| operand.as_inst())
-        };
-        let found = reachable(phis, operands).into_iter().take(MAX_SEARCHED).filter(|&id| self.old[id].op == Op::Phi);
-        let mut guesses = IndexMap::<_, _>::from_iter(found.take(MAX_PHIS).map(|phi| (phi, self.guesses(phi))));
-        loop {
-            let strongest = guesses.iter().filter_map(|(&phi, own)| Some((phi, own.last()?.clone())));
-            let (assumed, mut is_settled) = (Invariants::from_iter(strongest), true);
-            for &phi in assumed.keys() {
-                if !unchanged.keeps(phi, &assumed)? {
-                    guesses[&phi].pop();
+pub type Invariants = IndexMap<InstId, Range>;
+
+/// What is known so far of the phis of one function.
+pub struct Inference<'a> {
+    /// From the function to itself.
+    edit: Edit<'a>,
+    pub proved: Invariants,
+    /// The phis from which a search has started.
+    tried: IndexSet<InstId>,
+    edges_left: usize,
+}
+
+impl Range {
+    pub fn attribute(self) -> AttributeValue {
+        AttributeValue::Range(self.start, self.end)
+    }
+
+    fn contains(self, value: u64) -> bool {
+        (self.start..=self.end.wrapping_sub(1)).contains(&value)
+    }
+}
+
+impl<'a> Inference<'a> {
+    pub fn new(edit: &Edit<'a>) -> Self {
+        let edit = Edit::new(edit.program, edit.old, edit.old);
+        Self { edit, proved: Invariants::default(), tried: IndexSet::new(), edges_left: MAX_EDGES_IN_ALL }
+    }
+
+    /// Seeks invariants of `phis`, and of the phis that those are computed from.
+    pub fn search(&mut self, phis: &IndexSet<InstId>) -> Result<(), Error> {
+        let fresh = Vec::from_iter(phis.iter().copied().filter(|&phi| self.tried.insert(phi)));
+        let mut guesses = IndexMap::<_, _>::from_iter(self.feeding(fresh).map(|phi| (phi, self.guesses(phi))));
+        let floor = self.edges_left.saturating_sub(MAX_EDGES);
+        let mut assumed = self.proved.clone();
+        assumed.extend(guesses.iter_mut().filter_map(|(&phi, own)| Some((phi, own.pop()?))));
+        let mut is_settled = false;
+        while !is_settled {
+            is_settled = true;
+            // The farthest go first, since the others depend on them.
+            for (&phi, weaker) in guesses.iter_mut().rev() {
+                while assumed.contains_key(&phi) && !self.keeps(phi, &assumed, floor)? {
                     is_settled = false;
+                    match weaker.pop() {
+                        Some(range) => assumed.insert(phi, range),
+                        None => assumed.shift_remove(&phi),
+                    };
                 }
             }
-            if is_settled {
-                return Ok(assumed);
-            }
         }
+        self.proved = assumed;
+        Ok(())
     }
 
-    /// The strongest comes last.
-    fn guesses(&self, phi: InstId) -> Vec<AttributeValue> {
-        let inst = &self.old[phi];
+    /// The nearest phis that `phis` are computed from and that have no invariant yet.
+    fn feeding(&self, phis: Vec<InstId>) -> impl Iterator<Item = InstId> {
+        let Edit { program, old, .. } = self.edit;
+        let operands = |id: InstId| {
+            let is_followed = old[id].op == Op::Phi || computes(&program.module, &old[id]);
+            old[id].operands.iter().filter(move |_| is_followed).filter_map(|operand| operand.as_inst())
+        };
+        let is_open = move |id: &InstId| old[*id].op == Op::Phi && !self.proved.contains_key(id);
+        reachable(phis, operands).into_iter().take(MAX_SEARCHED).filter(is_open).take(MAX_PHIS)
+    }
+
+    /// Those that hold of the literal operands. The strongest comes last.
+    fn guesses(&self, phi: InstId) -> Vec<Range> {
+        let inst = &self.edit.old[phi];
         let Some(bits) = inst.ty.int_bits().filter(|bits| (2..=64).contains(bits)) else { return Vec::new() };
-        let (all, start) = (mask(bits) as u64, inst.operands.iter().find_map(|operand| operand.as_int()));
-        let stays = start.map(|start| AttributeValue::Range(start as u64 & all, (start as u64).wrapping_add(1) & all));
-        [AttributeValue::Range(0, 1 << (bits - 1))].into_iter().chain(stays).collect()
+        let all = mask(bits) as u64;
+        let literals = || inst.operands.iter().filter_map(|operand| Some(operand.as_int()? as u64 & all));
+        let stays = literals().next().map(|start| Range { start, end: start.wrapping_add(1) & all });
+        let guesses = [Range { start: 0, end: 1 << (bits - 1) }].into_iter().chain(stays);
+        guesses.filter(|range| literals().all(|literal| range.contains(literal))).collect()
     }
 
-    /// Whether each edge gives `phi` a value in its range.
-    fn keeps(&self, phi: InstId, assumed: &Invariants) -> Result<bool, Error> {
-        let (inst, towards) = (&self.old[phi], Some(self.places[0][&phi].block));
-        for (&value, &block) in
-            inst.operands.iter().zip(&inst.blocks).filter(|&(_, &from)| self.cfg.rank(from).is_some())
-        {
+    /// Whether each edge gives `phi` a value in its range. It is `false` once only `floor` edges are left.
+    fn keeps(&mut self, phi: InstId, assumed: &Invariants, floor: usize) -> Result<bool, Error> {
+        let edit = &self.edit;
+        let (inst, towards) = (&edit.old[phi], Some(edit.places[0][&phi].block));
+        for (&value, &block) in inst.operands.iter().zip(&inst.blocks) {
+            if value.as_int().is_some() || edit.cfg.rank(block).is_none() {
+                continue;
+            }
+            if self.edges_left == floor {
+                return Ok(false);
+            }
+            self.edges_left -= 1;
             let claim = Claim { place: Place::end_of(block), towards, old: Some(value), new: value, within: Some(phi) };
-            if !matches!(self.solve(&claim, assumed)?.0, Finding::Proved) {
+            if !matches!(edit.solve(&claim, assumed)?.0, Finding::Proved) {
                 return Ok(false);
             }
         }

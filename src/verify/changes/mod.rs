@@ -27,7 +27,7 @@ use crate::analysis::control::dominators::Dominators;
 use crate::error::Error;
 use crate::ir::{BlockId, Flags, FuncId, Function, Inst, InstId, Module, Op, Opcode, Value};
 use crate::report::{Note, Round, Verification};
-use invariants::Invariants;
+use invariants::{Inference, Invariants};
 use slice::{Reach, Slice};
 
 /// How the note on a refuted change starts.
@@ -145,7 +145,10 @@ impl<'a> Substitutions<'a> {
     pub fn allows(&self, old: Value, new: Value) -> Result<bool, Error> {
         // No premise holds yet at the start.
         let place = Place { block: self.0.old.entry(), effects: 0 };
-        Ok(matches!(self.0.judge(&Claim { place, towards: None, old: Some(old), new, within: None })?, Finding::Proved))
+        Ok(matches!(
+            self.0.judge(&Claim { place, towards: None, old: Some(old), new, within: None }, &mut None)?,
+            Finding::Proved
+        ))
     }
 }
 
@@ -191,7 +194,8 @@ impl<'a> Edit<'a> {
         if let Some(at) = self.other_change() {
             return Ok(vec![(at, Finding::Refuted("it does more than replace operands".to_owned()))]);
         }
-        self.claims().into_iter().map(|(claim, at)| Ok((at, self.judge(&claim)?))).collect()
+        let mut inference = None;
+        self.claims().into_iter().map(|(claim, at)| Ok((at, self.judge(&claim, &mut inference)?))).collect()
     }
 
     /// An instruction that has gained a flag, become another, or changed places with an effect.
@@ -242,7 +246,7 @@ impl<'a> Edit<'a> {
                 && pairs().all(|(&old, &new)| self.is_alike(old, new, depth - 1))
     }
 
-    fn judge(&self, claim: &Claim) -> Result<Finding, Error> {
+    fn judge(&self, claim: &Claim, inference: &mut Option<Inference<'a>>) -> Result<Finding, Error> {
         if claim.old.is_some_and(|old| self.is_alike(old, claim.new, MAX_LIKENESS_DEPTH)) {
             return Ok(Finding::Proved);
         }
@@ -250,8 +254,10 @@ impl<'a> Edit<'a> {
         if matches!(finding, Finding::Proved | Finding::Refuted(_)) || phis.is_empty() {
             return Ok(finding);
         }
-        let invariants = self.invariants(phis)?;
-        let is_proved = !invariants.is_empty() && matches!(self.solve(claim, &invariants)?.0, Finding::Proved);
+        let inference = inference.get_or_insert_with(|| Inference::new(self));
+        inference.search(&phis)?;
+        let may_help = phis.iter().any(|phi| inference.proved.contains_key(phi));
+        let is_proved = may_help && matches!(self.solve(claim, &inference.proved)?.0, Finding::Proved);
         Ok(if is_proved { Finding::Proved } else { finding })
     }
 

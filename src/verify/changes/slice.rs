@@ -94,7 +94,7 @@ impl Slice {
         copier.builder.ret(value);
         if let Some(phi) = claim.within {
             // A result outside the range is poison, which refines nothing else.
-            target.attributes_mut().result.set("range", invariants[&phi].clone());
+            target.attributes_mut().result.set("range", invariants[&phi].attribute());
         }
         let mut copier = Copier::new(&mut target, module, edit.new, &extent);
         let value = if claim.within.is_some() { copier.looked_at_thrice(claim.new) } else { copier.copy(claim.new) };
@@ -228,7 +228,7 @@ fn promises(edit: &Edit<'_>, input: Value, invariants: &Invariants) -> Attribute
         let all = mask(inst?.ty.int_bits().filter(|&bits| bits <= 64)?) as u64;
         Some(AttributeValue::Range(ranges.int(0)? as u64 & all, ranges.int(1)? as u64 & all))
     };
-    let invariant = || invariants.get(&input.as_inst()?).cloned();
+    let invariant = || invariants.get(&input.as_inst()?).map(|range| range.attribute());
     if let Some(range) = stated.iter().find_map(|set| set.get("range").cloned()).or_else(of_metadata).or_else(invariant)
     {
         promises.set("range", range);
