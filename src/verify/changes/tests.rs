@@ -126,12 +126,12 @@ fn an_invariant_counts_only_if_every_edge_keeps_it() {
 
 #[test]
 fn an_invariant_does_not_hide_undef() {
-    let doubled = |function: &mut Function| {
+    let subtract = |function: &mut Function| {
         let counter = InstId::new(1).into();
-        let sum = Inst::new(Op::Pure(Opcode::Sub), Type::Int(8), vec![counter, counter]);
-        let sum = Builder::at(function, BlockId::new(2), 0).insert(sum);
-        function[InstId::new(7)].operands[0] = sum.into();
+        let zero = Inst::new(Op::Pure(Opcode::Sub), Type::Int(8), vec![counter, counter]);
+        let zero = Builder::at(function, BlockId::new(2), 0).insert(zero);
+        function[InstId::new(8)].operands[0] = zero.into();
     };
-    assert_eq!(checked(&counting("0", "and i8 %m, 1"), doubled).0, 1);
-    assert_eq!(checked(&counting("0", "and i8 undef, 1"), doubled).0, 0);
+    assert_eq!(checked(&counting("0", "and i8 %m, 1"), subtract).0, 1);
+    assert_eq!(checked(&counting("0", "and i8 undef, 1"), subtract).0, 0);
 }
