@@ -218,3 +218,14 @@ fn a_loop_may_not_keep_many_swizzled_addresses() {
     check_under("", &["--block-shape=32x8"], "", &[(&columns(6), "swizzled"), (&columns(24), "!swizzled")]);
     check(&["--block-shape=32x8"], "", &[(&columns(24), "swizzled")]);
 }
+
+#[test]
+fn an_unrolled_loop_may_not_keep_many_swizzled_addresses() {
+    // No stretch between barriers computes many addresses, but the second trip uses them all again.
+    let columns = |trips: usize| {
+        let read = |k| format!("BARRIER(); s = s * 3 + pool[x * {k} % 32 * 32 + y]; BARRIER(); pool[t] = s;");
+        let reads = String::from_iter((2..26).map(read)).repeat(trips);
+        format!("for (U i = t; i < 1024; i += 256) pool[i] = in[i]; U s = 0; {reads} out[t] = s;")
+    };
+    check_under("", &["--block-shape=32x8"], "", &[(&columns(1), "swizzled"), (&columns(2), "!swizzled")]);
+}

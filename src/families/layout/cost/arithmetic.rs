@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prices::Prices;
-use super::requests::Batch;
+use super::requests::{Batch, Request};
 use super::trace::Trace;
 use crate::analysis::control::loops::Loops;
 use crate::families::layout::formula::{Node, NodeId, Sum};
@@ -24,7 +24,7 @@ struct Count<'a> {
 #[derive(Clone, Copy)]
 pub struct Arithmetic {
     pub price: f64,
-    /// The most addresses that one block computes or that loops keep. A swizzled one that is kept counts twice.
+    /// The most addresses that one block computes or that loops keep, unrolled or not. A swizzled one that is kept counts twice.
     pub addresses: usize,
 }
 
@@ -38,6 +38,7 @@ pub fn count(
     let mut count = Count { remapping, trace, additions: FxHashMap::default(), nodes: FxHashMap::default() };
     let (mut accesses, mut held, mut invariant) = (0.0, FxHashMap::default(), FxHashSet::default());
     let mut by_block: FxHashMap<_, FxHashSet<&Sum>> = FxHashMap::default();
+    let mut made = FxHashSet::default();
     for Batch { base, requests } in batches {
         let block = remapping.array.sites[requests[0].site].access.block;
         let runs = trace.runs[block];
@@ -48,8 +49,14 @@ pub fn count(
         if count.sum(base, runs) < runs && loops.depth(block) > 0 {
             held.insert(base, runs);
         }
+        // An unrolled loop makes the same access again, and keeps its address in between.
+        let is_new = |request: &&Request| {
+            let site = &remapping.array.sites[request.site];
+            made.insert((site.access.writes, &site.offset, request.skipped))
+        };
+        let is_repeated = requests.iter().filter(is_new).count() < requests.len();
         // It takes a register even if the trace makes only one trip.
-        if depth(remapping, loops, base) < loops.depth(block) {
+        if is_repeated || depth(remapping, loops, base) < loops.depth(block) {
             invariant.insert(base);
         }
     }
