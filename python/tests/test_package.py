@@ -103,6 +103,8 @@ def test_graphs_and_results_pickle():
 
 def test_other_threads_run_during_a_search_and_ctrl_c_ends_it():
     graph = hard()
+    # A shell's background job ignores the signal, and the search would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer can fire only if the search has released the interpreter.
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
