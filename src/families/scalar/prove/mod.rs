@@ -27,11 +27,12 @@ use verdict::{Counterexample, Coverage, Verdict};
 use widths::unsupported_type;
 
 pub fn prove(rule: &Rule, steps: u32) -> Result<Verdict, Error> {
-    let rewrites = rule.cases().map(|case| compile(rule, &case).map_err(|fault| Error::Rules(rule.diagnose(fault))));
+    let cases = Vec::from_iter(rule.cases());
+    let rewrites = cases.iter().map(|case| compile(rule, case).map_err(|fault| Error::Rules(rule.diagnose(fault))));
     let rewrites: Vec<_> = rewrites.collect::<Result<_, _>>()?;
     // The cases of a rule may mix the two kinds.
     let (cases, rewrites): (Vec<_>, Vec<_>) =
-        rule.cases().zip(rewrites).filter(|(_, own)| own.theory.is_none()).unzip();
+        cases.into_iter().zip(rewrites).filter(|(_, own)| own.theory.is_none()).unzip();
     if cases.is_empty() {
         return Ok(Verdict::RestsOnProcedure);
     }
