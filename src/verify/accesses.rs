@@ -7,6 +7,7 @@ use super::memory::{Byte, Contents, Write, is_below};
 use super::operations::resized;
 use super::program::{Modelled, unsupported};
 use super::run::{Executor, Lanes, Step, bits, pointer};
+use super::undef::Set;
 use super::world::{Tag, World};
 use crate::ir::{Function, Inst, InstId, MetadataNode, Module, Op, Opcode, Type, Value};
 use crate::smt::semantics::{Object, Pointer, SymbolicValue};
@@ -267,13 +268,11 @@ impl<'t> Executor<'_, 't> {
         let length = self.world.address(u128::from(size) * types.len() as u128);
         let address = self.peek(inst.operands[0])?;
         let from = self.access(inst, &address, length, align, false)?;
-        let (time, origin) = (self.run.memory.writes.len(), self.choices.next("a load"));
+        let origin = self.choices.next("a load");
         let (mut lanes, mut shown) = (Vec::new(), Vec::new());
         for (index, &ty) in types.iter().enumerate() {
             let offsets = (0..size).map(|byte| length.number(u128::from(size) * index as u128 + u128::from(byte)));
-            let bytes = offsets.map(|offset| {
-                self.run.memory.read(self.world, Pointer { address: from.address + offset, ..from }, time)
-            });
+            let bytes = offsets.map(|offset| self.loaded_byte(Pointer { address: from.address + offset, ..from }));
             let bytes = Vec::from_iter(bytes);
             let looks =
                 Vec::from_iter(bytes.iter().enumerate().map(|(at, byte)| self.look_at(byte, key((origin, index, at)))));
@@ -288,9 +287,21 @@ impl<'t> Executor<'_, 't> {
         Ok(lanes)
     }
 
+    fn loaded_byte(&mut self, from: Pointer<'t>) -> Byte<'t> {
+        let byte = self.run.memory.read(self.world, from, self.run.memory.writes.len());
+        let is_undef_input = self.path & byte.undef & !byte.poison & !byte.set.is_everything();
+        if !is_undef_input.is_false() {
+            self.run.steps.push((is_undef_input, Step::Undef(Some(from.address), Type::Int(8), byte.set)));
+        }
+        byte
+    }
+
     fn look_at(&mut self, byte: &Byte<'t>, origin: Key) -> (Bits<'t>, Bool<'t>) {
         let (bits, poison) = byte.loaded;
-        (if byte.undef.is_false() { bits } else { byte.undef.ite(self.choices.placeholder(origin, 8), bits) }, poison)
+        (
+            if byte.undef.is_false() { bits } else { byte.undef.ite(self.choices.placeholder(origin, byte.set), bits) },
+            poison,
+        )
     }
 
     fn assembled(&mut self, ty: Type, bytes: &[Byte<'t>], looks: &[(Bits<'t>, Bool<'t>)]) -> SymbolicValue<'t> {
@@ -300,8 +311,9 @@ impl<'t> Executor<'_, 't> {
             _ => self.of_bits(ty, whole.extract(0, width)),
         };
         // Only a store of the same type is sure to leave the spare bits as a load expects them.
-        let is_foreign =
-            !bytes[bytes.len() - 1].undef & whole.differs(resized(whole.extract(0, width), whole.width(), false));
+        let last = bytes[bytes.len() - 1];
+        let is_foreign = !(last.undef & last.set.is_everything())
+            & whole.differs(resized(whole.extract(0, width), whole.width(), false));
         value.or_poison_if(is_foreign | self.terms.any(looks.iter().map(|&(_, poison)| poison)))
     }
 
@@ -318,7 +330,7 @@ impl<'t> Executor<'_, 't> {
             self.claim("a store that leaves spare bits open", (pointer.address.id(), types[0]));
         }
         self.run.memory.writes.push(Write { happens: self.path, pointer, length, contents: Contents::Bytes(bytes) });
-        self.run.steps.push((self.path, Step::Store(pointer.address, first)));
+        self.run.steps.push((self.path, Step::Store(pointer.address, [first, second])));
         Ok(())
     }
 
@@ -329,6 +341,7 @@ impl<'t> Executor<'_, 't> {
             bits: looks.map(|look| padded(look).extract(8 * at, 8)),
             poison: looks[0].poison | looks[1].poison,
             undef: self.terms.truth(false),
+            set: Set::everything(self.terms, 8),
             loaded: (padded(value).extract(8 * at, 8), value.poison),
             object: looks[0].data.pointer().map_or(self.world.no_object(), |own| own.provenance),
         }

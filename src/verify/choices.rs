@@ -9,6 +9,7 @@ use std::hash::Hash;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::program::{Modelled, Unsupported};
+use super::undef::{Picks, Set};
 use crate::smt::semantics::SymbolicValue;
 use crate::smt::term::{Bits, Substitution, TermId, Terms};
 
@@ -29,6 +30,7 @@ pub struct Made<'t> {
     by_role: FxHashMap<(Key, u32), Vec<Bits<'t>>>,
     /// Each with its place in this function.
     pub all: Vec<(Key, Bits<'t>)>,
+    pub picks: Picks<'t>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,21 +52,33 @@ pub struct Choices<'a, 't> {
     terms: &'t Terms,
     policy: Policy<'a, 't>,
     pub made: Made<'t>,
+    /// `None` in the target's own run, which may pick anything.
+    target_picks: Option<Picks<'t>>,
     /// The place in the function, and how many choices have been made there.
     place: (Key, usize),
     /// By kind, how many sinks there have been.
     sinks: FxHashMap<&'static str, usize>,
-    /// What each placeholder stands for, and its width.
-    origins: FxHashMap<TermId, (Key, u32)>,
+    /// What each placeholder stands for, and the values that it may take.
+    origins: FxHashMap<TermId, (Key, Set<'t>)>,
     /// Whether each term from `first` on has a placeholder.
     is_open: Vec<bool>,
     first: usize,
 }
 
 impl<'a, 't> Choices<'a, 't> {
-    pub fn new(terms: &'t Terms, policy: Policy<'a, 't>) -> Self {
+    pub fn new(terms: &'t Terms, policy: Policy<'a, 't>, target_picks: Option<Picks<'t>>) -> Self {
         let (made, sinks, origins) = Default::default();
-        Self { terms, policy, made, place: (0, 0), sinks, origins, is_open: Vec::new(), first: terms.count() }
+        Self {
+            terms,
+            policy,
+            made,
+            target_picks,
+            place: (0, 0),
+            sinks,
+            origins,
+            is_open: Vec::new(),
+            first: terms.count(),
+        }
     }
 
     pub fn go_to(&mut self, place: Key) {
@@ -77,6 +91,12 @@ impl<'a, 't> Choices<'a, 't> {
     }
 
     pub fn choose(&mut self, role: Key, width: u32) -> Bits<'t> {
+        self.pick(role, Set::everything(self.terms, width), 0)
+    }
+
+    /// Where the policy has no choice to offer, `turn` says which member to take.
+    fn pick(&mut self, role: Key, set: Set<'t>, turn: usize) -> Bits<'t> {
+        let width = set.width();
         self.place.1 += 1;
         let (place, earlier) = (key((self.place, width)), self.made.by_role.entry((role, width)).or_default());
         let nth = |target: &Made<'t>, index: usize| {
@@ -88,8 +108,13 @@ impl<'a, 't> Choices<'a, 't> {
             Policy::Uniform(target, index) => nth(target, index),
             Policy::Given(choices) => choices.get(&place).copied().filter(|own| own.width() == width),
         };
-        let choice = choice.unwrap_or(self.terms.number(0, width));
+        let choice = match (&self.target_picks, choice) {
+            (Some(picks), Some(choice)) => picks.has(set, choice).ite(choice, set.anchors[0]),
+            (Some(picks), None) => picks.nth(set, turn),
+            (None, _) => choice.unwrap_or(set.anchors[0]),
+        };
         earlier.push(choice);
+        self.made.picks.add(set, choice);
         self.made.all.push((place, choice));
         choice
     }
@@ -97,15 +122,15 @@ impl<'a, 't> Choices<'a, 't> {
     /// A choice that arithmetic makes, such as the bits of a NaN.
     pub fn choose_for(&mut self, operands: &[SymbolicValue<'t>], role: Key, width: u32) -> Bits<'t> {
         if matches!(self.policy, Policy::Lenient) && !self.open_parts(operands).is_empty() {
-            self.placeholder(role, width)
+            self.placeholder(role, Set::everything(self.terms, width))
         } else {
             self.choose(role, width)
         }
     }
 
-    pub fn placeholder(&mut self, origin: Key, width: u32) -> Bits<'t> {
-        let placeholder = self.terms.unknown_bits(width);
-        self.origins.insert(placeholder.id(), (origin, width));
+    pub fn placeholder(&mut self, origin: Key, set: Set<'t>) -> Bits<'t> {
+        let placeholder = self.terms.unknown_bits(set.width());
+        self.origins.insert(placeholder.id(), (origin, set));
         placeholder
     }
 
@@ -116,8 +141,8 @@ impl<'a, 't> Choices<'a, 't> {
 
     /// The value as a sink of this kind sees it.
     pub fn settled(&mut self, sink: &'static str, lanes: &[SymbolicValue<'t>]) -> Modelled<Vec<SymbolicValue<'t>>> {
-        let sink = self.next(sink);
-        self.replaced(lanes, |choices, origin, width| choices.choose(key((sink, origin)), width))
+        let (look, turn) = (self.next(sink), self.sinks[sink]);
+        self.replaced(lanes, |choices, origin, set| choices.pick(key((look, origin)), set, turn))
     }
 
     /// Two looks at a value, which can differ only if it depends on undef.
@@ -139,7 +164,7 @@ impl<'a, 't> Choices<'a, 't> {
     fn replaced(
         &mut self,
         lanes: &[SymbolicValue<'t>],
-        mut replacement: impl FnMut(&mut Self, Key, u32) -> Bits<'t>,
+        mut replacement: impl FnMut(&mut Self, Key, Set<'t>) -> Bits<'t>,
     ) -> Modelled<Vec<SymbolicValue<'t>>> {
         if self.origins.is_empty() {
             return Ok(lanes.to_vec());
@@ -149,7 +174,7 @@ impl<'a, 't> Choices<'a, 't> {
         if placeholders.len() > MAX_PLACEHOLDERS {
             return Err(Unsupported("a value depends on too many uses of undef".to_owned()));
         }
-        let pairs = placeholders.into_iter().map(|(id, (origin, width))| (id, replacement(self, origin, width).id()));
+        let pairs = placeholders.into_iter().map(|(id, (origin, set))| (id, replacement(self, origin, set).id()));
         let pairs = pairs.collect();
         let substitution = Substitution::new(self.terms, pairs, &affected);
         Ok(lanes.iter().map(|lane| lane.substituted(&substitution)).collect())

@@ -109,9 +109,9 @@ impl<'a, 't> Executor<'a, 't> {
             terms,
             program,
             function,
+            choices: Choices::new(terms, policy, world.target_picks.clone()),
             world,
             semantics,
-            choices: Choices::new(terms, policy),
             run: Run {
                 undefined: no,
                 is_cut_off: no,

@@ -1,10 +1,13 @@
 //! Telling what two runs do under a model.
 
+use std::collections::BTreeSet;
+
 use super::attributes::argument_name;
 use super::memory::Byte;
 use super::program::Pair;
 use super::refinement::Comparison;
-use super::run::{Run, Step, bits};
+use super::run::{Lanes, Run, Step, bits};
+use super::undef::{Picks, Set};
 use super::verdict::Counterexample;
 use super::world::World;
 use crate::ir::{Literal, Type};
@@ -12,7 +15,10 @@ use crate::smt::eval::Circuit;
 use crate::smt::semantics::{SymbolicValue, width};
 use crate::smt::term::{Bits, Bool};
 
-struct Replay<'t>(Circuit<'t>);
+struct Replay<'t> {
+    circuit: Circuit<'t>,
+    picks: Picks<'t>,
+}
 
 pub fn describe<'t>(
     pair: &Pair<'_>,
@@ -21,7 +27,8 @@ pub fn describe<'t>(
     comparison: &Comparison<'t>,
     circuit: Circuit<'t>,
 ) -> Counterexample {
-    let (mut replay, mut arguments) = (Replay(circuit), Vec::new());
+    let (mut replay, mut arguments) =
+        (Replay { circuit, picks: world.target_picks.clone().unwrap_or_default() }, Vec::new());
     for (index, (&ty, name)) in pair.source.function.params.iter().zip(pair.argument_names).enumerate() {
         let types = pair.source.program.lanes(ty).unwrap_or_default();
         let lanes = types.iter().enumerate().map(|(at, &lane)| replay.argument(world, &argument_name(index, at), lane));
@@ -29,9 +36,7 @@ pub fn describe<'t>(
     }
     let [mut source, mut target] = runs.map(|run| replay.steps(run));
     let mut looks = comparison.looks.iter();
-    if let Some(look) =
-        looks.find(|own| replay.holds(own.happens & !runs[1].undefined & !own.bytes[0].is_refined_by(own.bytes[1])))
-    {
+    if let Some(look) = looks.find(|own| replay.holds(own.happens & !runs[1].undefined) && replay.differ(own.bytes)) {
         let (address, when) = (replay.number(look.address), if look.is_final { "the end" } else { "a call" });
         for (steps, byte) in [&mut source, &mut target].into_iter().zip(look.bytes) {
             steps.push(format!("has {} in the byte {address:#x} at {when}", replay.byte(byte)));
@@ -54,11 +59,11 @@ fn spelled(ty: Type, bits: u128) -> String {
 
 impl<'t> Replay<'t> {
     fn holds(&mut self, condition: Bool<'t>) -> bool {
-        self.0.evaluate(condition) == Some(1)
+        self.circuit.evaluate(condition) == Some(1)
     }
 
     fn number(&mut self, bits: Bits<'t>) -> u128 {
-        self.0.evaluate(bits).unwrap_or(0)
+        self.circuit.evaluate(bits).unwrap_or(0)
     }
 
     fn argument(&mut self, world: &mut World<'t>, name: &str, ty: Type) -> String {
@@ -67,12 +72,35 @@ impl<'t> Replay<'t> {
         let value = spelled(ty, self.number(bits));
         match ty {
             _ if self.holds(poison) => format!("{ty} poison"),
-            _ if self.holds(undef) => format!("{ty} undef"),
+            _ if self.holds(undef) => self.set(ty, world.set(name, &[], bits)),
             Type::Ptr(_) => match world.bounds(name, &[]).map(|side| self.number(side)) {
                 [0, _] => value,
                 [start, end] => format!("{value} in {start:#x}..{end:#x}"),
             },
             _ => value,
+        }
+    }
+
+    fn set(&mut self, ty: Type, set: Set<'t>) -> String {
+        let mut members = Vec::from_iter(self.picks.members(set));
+        members.retain(|&(is_member, _)| self.holds(is_member));
+        let values = BTreeSet::from_iter(members.into_iter().map(|(_, value)| self.number(value)));
+        format!("undef, one of {{{}}}", Vec::from_iter(values.into_iter().map(|bits| spelled(ty, bits))).join(", "))
+    }
+
+    /// Whether the target's byte shows something that the source's does not, in either look.
+    fn differ(&mut self, [source, target]: [Byte<'t>; 2]) -> bool {
+        let orders = [[0, 1], [1, 0], [0, 0], [1, 1]];
+        orders.into_iter().all(|order| {
+            let reordered = Byte { bits: order.map(|look| source.bits[look]), ..source };
+            !self.holds(reordered.is_refined_by(target, &self.picks))
+        })
+    }
+
+    fn looks(&mut self, looks: &[Lanes<'t>; 2]) -> String {
+        match looks.each_ref().map(|look| self.value(look)) {
+            [first, second] if first == second => first,
+            [first, second] => format!("{first} to one use and {second} to another"),
         }
     }
 
@@ -87,7 +115,8 @@ impl<'t> Replay<'t> {
     fn byte(&mut self, byte: Byte<'t>) -> String {
         match byte.bits.map(|look| self.number(look)) {
             _ if self.holds(byte.poison) => "poison".to_owned(),
-            _ if self.holds(byte.undef) => "undef".to_owned(),
+            _ if self.holds(byte.undef & byte.set.is_everything()) => "undef".to_owned(),
+            _ if self.holds(byte.undef) => self.set(Type::Int(8), byte.set),
             [first, second] if first == second => format!("{first:#04x}"),
             [first, second] => format!("{first:#04x} or {second:#04x}"),
         }
@@ -101,7 +130,11 @@ impl<'t> Replay<'t> {
             }
             lines.push(match step {
                 Step::Load(address, lanes) => format!("loads {} from {:#x}", self.value(lanes), self.number(*address)),
-                Step::Store(address, lanes) => format!("stores {} at {:#x}", self.value(lanes), self.number(*address)),
+                Step::Store(address, looks) => format!("stores {} at {:#x}", self.looks(looks), self.number(*address)),
+                &Step::Undef(Some(address), ty, set) => {
+                    format!("finds that the byte {:#x} is {}", self.number(address), self.set(ty, set))
+                }
+                &Step::Undef(None, ty, set) => format!("finds that the next result is {}", self.set(ty, set)),
                 Step::Call(callee, arguments, result) => {
                     let arguments = Vec::from_iter(arguments.iter().map(|lanes| self.value(lanes))).join(", ");
                     let gives =
@@ -111,11 +144,8 @@ impl<'t> Replay<'t> {
                 Step::End(words) => return [lines, vec![words.clone()]].concat(),
             });
         }
-        lines.push(match run.result.each_ref().map(|look| self.value(look)) {
-            _ if run.result[0].is_empty() => "returns".to_owned(),
-            [first, second] if first == second => format!("returns {first}"),
-            [first, second] => format!("returns {first} to one use and {second} to another"),
-        });
+        let result = if run.result[0].is_empty() { String::new() } else { format!(" {}", self.looks(&run.result)) };
+        lines.push(format!("returns{result}"));
         lines
     }
 }

@@ -1,5 +1,6 @@
 //! Memory as a list of writes, each under the condition that it happens. A read goes back through them.
 
+use super::undef::{Picks, Set};
 use super::world::{Tag, World};
 use crate::smt::semantics::{Object, Pointer};
 use crate::smt::term::{Bits, Bool};
@@ -9,7 +10,9 @@ pub struct Byte<'t> {
     /// Two looks at it. They differ if what was stored depends on undef.
     pub bits: [Bits<'t>; 2],
     pub poison: Bool<'t>,
+    /// Whether each look may see any value of `set` instead.
     pub undef: Bool<'t>,
+    pub set: Set<'t>,
     /// What a load gets, and whether that is poison. These still have their placeholders for undef.
     pub loaded: (Bits<'t>, Bool<'t>),
     /// Of the pointer that it is part of.
@@ -50,8 +53,8 @@ pub struct Memory<'t> {
 
 impl<'t> Byte<'t> {
     pub fn of(world: &World<'t>, bits: Bits<'t>) -> Self {
-        let no = world.terms.truth(false);
-        Self { bits: [bits; 2], poison: no, undef: no, loaded: (bits, no), object: world.no_object() }
+        let (no, set) = (world.terms.truth(false), Set::everything(world.terms, 8));
+        Self { bits: [bits; 2], poison: no, undef: no, set, loaded: (bits, no), object: world.no_object() }
     }
 
     pub fn undef(world: &World<'t>) -> Self {
@@ -68,6 +71,11 @@ impl<'t> Byte<'t> {
             bits: [0, 1].map(|look| condition.ite(then.bits[look], otherwise.bits[look])),
             poison: condition.ite(then.poison, otherwise.poison),
             undef: condition.ite(then.undef, otherwise.undef),
+            set: match (then.undef.is_false(), otherwise.undef.is_false()) {
+                (true, _) => otherwise.set,
+                (_, true) => then.set,
+                _ => Set::ite(condition, then.set, otherwise.set),
+            },
             loaded: (
                 condition.ite(then.loaded.0, otherwise.loaded.0),
                 condition.ite(then.loaded.1, otherwise.loaded.1),
@@ -77,9 +85,11 @@ impl<'t> Byte<'t> {
     }
 
     /// Apart from provenance.
-    pub fn is_refined_by(self, target: Self) -> Bool<'t> {
+    pub fn is_refined_by(self, target: Self, picks: &Picks<'t>) -> Bool<'t> {
         let agree = self.bits[0].equals(target.bits[0]) & self.bits[1].equals(target.bits[1]);
-        self.poison | !target.poison & (self.undef | !target.undef & agree)
+        let are_members = picks.has(self.set, target.bits[0]) & picks.has(self.set, target.bits[1]);
+        let is_within = self.set.is_everything() | target.undef.ite(self.set.same(target.set), are_members);
+        self.poison | !target.poison & self.undef.ite(is_within, !target.undef & agree)
     }
 }
 
@@ -147,6 +157,7 @@ fn unknown<'t>(world: &mut World<'t>, name: &str, place: &[Bits<'t>], is_old: bo
         bits: [bits; 2],
         poison,
         undef,
+        set: world.set(name, place, bits),
         loaded: (bits, poison),
         object: world.object(name, place, Tag::None, is_old),
     }

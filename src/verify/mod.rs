@@ -34,6 +34,7 @@ mod program;
 mod refinement;
 mod run;
 mod search;
+mod undef;
 mod verdict;
 mod world;
 

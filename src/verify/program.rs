@@ -46,6 +46,8 @@ pub struct Pair<'a> {
     pub source: Side<'a>,
     pub target: Side<'a>,
     pub argument_names: &'a [String],
+    /// The scalar arguments that are known not to be undef, though they may be poison.
+    pub steady: &'a [usize],
 }
 
 impl Program {
@@ -167,6 +169,11 @@ impl<'a> Pair<'a> {
         if let Some(name) = sides[1].reached_globals().into_iter().find(differs) {
             return Err(Unsupported(format!("the constant `@{name}` differs between the two")));
         }
-        Ok(Self { source: sides[0], target: sides[1], argument_names: &source.functions[&function.name].1 })
+        Ok(Self {
+            source: sides[0],
+            target: sides[1],
+            argument_names: &source.functions[&function.name].1,
+            steady: &[],
+        })
     }
 }

@@ -87,12 +87,12 @@ impl<'t> Comparison<'t> {
             let is_gone = terms.any(objects.map(|own| (address - own.start).unsigned_less(own.end - own.start)));
             let keeps_provenance =
                 ours.poison | ours.undef | ours.object.start.is_zero() | ours.object.same(theirs.object);
-            self.in_provenance =
-                self.in_provenance | happens & !is_gone & ours.is_refined_by(theirs) & !keeps_provenance;
+            let is_refined = ours.is_refined_by(theirs, world.target_picks.get_or_insert_default());
+            self.in_provenance = self.in_provenance | happens & !is_gone & is_refined & !keeps_provenance;
             let is_open = terms.truth(ours.loaded.0 != ours.bits[0]);
-            self.in_undef = self.in_undef | happens & !is_gone & is_open & theirs.undef & !ours.is_refined_by(theirs);
+            self.in_undef = self.in_undef | happens & !is_gone & is_open & theirs.undef & !is_refined;
             self.looks.push(Look { happens: happens & !is_gone, address, bytes: [ours, theirs], is_final });
-            is_gone | ours.is_refined_by(theirs) & keeps_provenance
+            is_gone | is_refined & keeps_provenance
         };
         terms.all(Vec::from_iter(probes.iter().map(at)))
     }

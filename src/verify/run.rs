@@ -8,6 +8,7 @@ use super::accesses::{Local, Touch};
 use super::choices::{Choices, Key};
 use super::memory::Memory;
 use super::program::{Modelled, Program, Unsupported};
+use super::undef::Set;
 use super::world::{Tag, World};
 use crate::ir::{Function, InstId, Type, Value};
 use crate::smt::semantics::{Data, Object, Pointer, Semantics, SymbolicValue, width};
@@ -51,7 +52,10 @@ pub struct Call<'t> {
 
 pub enum Step<'t> {
     Load(Bits<'t>, Lanes<'t>),
-    Store(Bits<'t>, Lanes<'t>),
+    /// With two looks at the value.
+    Store(Bits<'t>, [Lanes<'t>; 2]),
+    /// What the next load finds in the byte at this address, or else what the next call gives, is undef.
+    Undef(Option<Bits<'t>>, Type, Set<'t>),
     /// The callee, the arguments and the result.
     Call(String, Vec<Lanes<'t>>, Lanes<'t>),
     /// The run ends here, as the words say.
@@ -147,7 +151,7 @@ impl<'t> Executor<'_, 't> {
     }
 
     pub fn undef(&mut self, lane: Type, origin: Key) -> SymbolicValue<'t> {
-        let bits = self.choices.placeholder(origin, self.width(lane));
+        let bits = self.choices.placeholder(origin, Set::everything(self.terms, self.width(lane)));
         self.of_bits(lane, bits)
     }
 
@@ -157,7 +161,16 @@ impl<'t> Executor<'_, 't> {
 
     /// What the world supplies under this name, be it poison or undef.
     pub fn input(&mut self, name: &str, place: &[Bits<'t>], lane: Type, tag: Tag) -> SymbolicValue<'t> {
-        let bits = self.world.ask(name, place, self.width(lane));
+        let mut bits = self.world.ask(name, place, self.width(lane));
+        let [poison, is_undef] = self.world.defects(name, place);
+        let origin = if place.is_empty() { super::choices::key(name) } else { self.choices.next("a result") };
+        if !is_undef.is_false() {
+            let set = self.world.set(name, place, bits);
+            bits = is_undef.ite(self.choices.placeholder(origin, set), bits);
+            if tag == Tag::None {
+                self.run.steps.push((self.path & is_undef & !poison, Step::Undef(None, lane, set)));
+            }
+        }
         let value = match lane {
             Type::Ptr(_) => {
                 let object = self.world.object(name, place, tag, tag != Tag::None);
@@ -165,10 +178,7 @@ impl<'t> Executor<'_, 't> {
             }
             _ => self.of_bits(lane, bits),
         };
-        let [poison, is_undef] = self.world.defects(name, place);
-        let origin = if place.is_empty() { super::choices::key(name) } else { self.choices.next("a result") };
-        let undef = if is_undef.is_false() { value } else { self.undef(lane, origin) };
-        SymbolicValue { poison, ..SymbolicValue::ite(is_undef, undef, value) }
+        SymbolicValue { poison, ..value }
     }
 }
 

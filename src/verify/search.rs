@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::attributes::convention;
+use super::attributes::{argument_name, convention};
 use super::choices::{Key, Made, Policy};
 use super::control::execute;
 use super::counterexample::describe;
@@ -156,7 +156,9 @@ impl<'a, 't> Question<'a, 't> {
         has_undef: bool,
     ) -> Result<Self, Setback> {
         let mut world = World::new(terms, pair.source.program.pointer_bits(), has_undef);
+        world.steady = pair.steady.iter().map(|&index| argument_name(index, 0)).collect();
         let (target, target_choices) = execute(pair.target, &mut world, Policy::Free, unroll)?;
+        world.target_picks = Some(target_choices.picks.clone());
         let (source, made) = execute(pair.source, &mut world, Policy::Aligned(&target_choices), unroll)?;
         let (mut sources, has_choices) = (vec![source], !made.all.is_empty());
         let (uniform, other) = execute(pair.source, &mut world, Policy::Uniform(&target_choices, 0), unroll)?;
@@ -262,7 +264,7 @@ impl<'a, 't> Question<'a, 't> {
         // The unknowns that the last goal did not mention have their values only in the first model.
         circuit.set_model(model);
         let mut by_value = FxHashMap::default();
-        for candidate in candidates {
+        for candidate in candidates.into_iter().chain(made.picks.anchors()) {
             by_value.entry((candidate.width(), circuit.evaluate(candidate))).or_insert(candidate);
         }
         // Constants alone make progress where a term only happened to fit.
@@ -284,7 +286,7 @@ impl<'a, 't> Question<'a, 't> {
             .target
             .steps
             .iter()
-            .filter_map(|(_, step)| if let Step::Store(_, lanes) = step { Some(lanes) } else { None });
+            .filter_map(|(_, step)| if let Step::Store(_, [lanes, _]) = step { Some(lanes) } else { None });
         let seen =
             self.target.result.iter().chain(self.target.calls.iter().flat_map(|call| &call.arguments)).chain(stored);
         let floats = seen.clone().flatten().filter(|lane| lane.data.float().is_some());

@@ -3,10 +3,11 @@
 //! Each is an unknown function of some terms. Asked about `b` after `a`, one answers `if b == a { old } else { new }`, so
 //! that the formula needs nothing but bit vectors.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
 use super::program::{Modelled, Unsupported};
+use super::undef::{IDENTITY_BITS, Picks, Set};
 use crate::smt::semantics::{Object, Pointer};
 use crate::smt::term::{Bits, Bool, Op, TermId, Terms, mask};
 
@@ -47,6 +48,12 @@ pub struct World<'t> {
     /// Whether inputs may be undef, and whether any was asked for that could be.
     pub has_undef: bool,
     pub lacks_undef: bool,
+    /// The inputs that never are.
+    pub steady: Vec<String>,
+    /// What the target took from undef inputs, once it has run.
+    pub target_picks: Option<Picks<'t>>,
+    /// The inputs that have a set of values under their name alone.
+    sets: IndexSet<String>,
     /// That the inputs are neither poison nor undef.
     pub plain: Vec<Bool<'t>>,
     /// Each with the object that it is about, if it matters only where that does.
@@ -78,8 +85,22 @@ impl<'t> World<'t> {
 
     pub fn new(terms: &'t Terms, pointer_bits: u32, has_undef: bool) -> Self {
         let (plain, axioms, old_objects) = (Vec::new(), Vec::new(), Vec::new());
-        let (cells, named, sums) = Default::default();
-        Self { terms, pointer_bits, has_undef, lacks_undef: false, plain, axioms, cells, named, old_objects, sums }
+        let (lacks_undef, steady, target_picks, sets, cells, named, sums) = Default::default();
+        Self {
+            terms,
+            pointer_bits,
+            has_undef,
+            lacks_undef,
+            steady,
+            target_picks,
+            sets,
+            plain,
+            axioms,
+            cells,
+            named,
+            old_objects,
+            sums,
+        }
     }
 
     /// `goal`, with what is true of the objects in it.
@@ -134,8 +155,24 @@ impl<'t> World<'t> {
     pub fn defects(&mut self, name: &str, arguments: &[Bits<'t>]) -> [Bool<'t>; 2] {
         let bits = self.ask(&format!("defects of {name}"), arguments, 2);
         self.plain.push(bits.is_zero());
-        self.lacks_undef |= !self.has_undef;
-        [bits.bit_is_set(0), self.terms.truth(self.has_undef) & bits.bit_is_set(1)]
+        let may_vary = !self.steady.iter().any(|own| own == name);
+        self.lacks_undef |= may_vary && !self.has_undef;
+        [bits.bit_is_set(0), self.terms.truth(may_vary && self.has_undef) & bits.bit_is_set(1)]
+    }
+
+    /// The values of an input if it is undef. `plain` is its value if it is not.
+    pub fn set(&mut self, name: &str, arguments: &[Bits<'t>], plain: Bits<'t>) -> Set<'t> {
+        if !self.has_undef {
+            return Set::everything(self.terms, plain.width());
+        }
+        let identity = if arguments.is_empty() {
+            self.terms.number(self.sets.insert_full(name.to_owned()).0 as u128 + 1, IDENTITY_BITS)
+        } else {
+            // It is unknown, as equal addresses must have one set. The top bit keeps it from the numbered ones.
+            self.terms.number(1, 1).concat(self.ask(&format!("set of {name}"), arguments, IDENTITY_BITS - 1))
+        };
+        let other = self.ask(&format!("another value of {name}"), arguments, plain.width());
+        Set { identity, anchors: [plain, other.equals(plain).ite(!plain, other)] }
     }
 
     /// That of `null`, and of a pointer made of an integer's bytes. Nothing can be accessed through it.

@@ -71,18 +71,27 @@ pub fn function(name: &str, patterns: &Patterns, mut rng: Rng) -> String {
     format!("define {ty} @{name}({}) {{\nentry:\n{}  ret {ty} {result}\n}}\n", params.join(", "), generator.body)
 }
 
-/// Arguments for `params`. Unless they are to be `plain`, some are undef or poison.
+/// Arguments for `params`. Unless they are to be `plain`, some are undef, in whole or in part, or poison.
 pub fn input(params: &[Inst<'_>], plain: bool, rng: &mut Rng) -> Vec<Value> {
     let mut last = 0;
     let mut lane = |param: &Inst<'_>| {
-        if !plain && !param.has("noundef") && rng.u32(..4) == 0 {
-            return if rng.bool() { Lane::Undef } else { Lane::Poison };
+        let mut count = 1;
+        if !plain && !param.has("noundef") {
+            match rng.u32(..12) {
+                0 => return Lane::Undef,
+                1 => return Lane::Poison,
+                2 | 3 => count = rng.usize(2..=3),
+                _ => {}
+            }
         }
-        last = bits(param.ty, last, rng);
-        if let Some((low, end)) = param.range {
-            last = low.wrapping_add(last % (end.wrapping_sub(low) & mask(param.ty.bits))) & mask(param.ty.bits);
-        }
-        Lane::One(last)
+        let value = |_| {
+            last = bits(param.ty, last, rng);
+            if let Some((low, end)) = param.range {
+                last = low.wrapping_add(last % (end.wrapping_sub(low) & mask(param.ty.bits))) & mask(param.ty.bits);
+            }
+            last
+        };
+        Lane::any_of((0..count).map(value).collect())
     };
     params.iter().map(|param| (0..param.ty.lanes).map(|_| lane(param)).collect()).collect()
 }

@@ -36,8 +36,7 @@ impl<'a> Copier<'a> {
         copy
     }
 
-    /// `x + (x - x)`, which can have more values than `x` if that depends on undef. An invariant must rule that out, as
-    /// an input with a range may be taken for poison wherever it is undef.
+    /// `x + (x - x)`, which can have more values than `x` if that depends on undef. An invariant rules that out.
     pub fn looked_at_thrice(&mut self, value: Value) -> Value {
         let (ty, value) = (self.module.type_of(self.from, value), self.copy(value));
         let difference = self.pure(Opcode::Sub, ty, &[value, value]);

@@ -6,7 +6,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Claim, Edit, Finding, Place, computes};
+use super::{Claim, Demand, Edit, Finding, Place, computes};
 use crate::analysis::walk::reachable;
 use crate::error::Error;
 use crate::ir::eval::mask;
@@ -30,7 +30,6 @@ pub type Invariants = IndexMap<InstId, Range>;
 
 /// What is known so far of the phis of one function.
 pub struct Inference<'a> {
-    /// From the function to itself.
     edit: Edit<'a>,
     pub proved: Invariants,
     /// The phis from which a search has started.
@@ -50,8 +49,12 @@ impl Range {
 
 impl<'a> Inference<'a> {
     pub fn new(edit: &Edit<'a>) -> Self {
-        let edit = Edit::new(edit.program, edit.old, edit.old);
-        Self { edit, proved: Invariants::default(), tried: IndexSet::new(), edges_left: MAX_EDGES_IN_ALL }
+        Self {
+            edit: edit.unchanged(),
+            proved: Invariants::default(),
+            tried: IndexSet::new(),
+            edges_left: MAX_EDGES_IN_ALL,
+        }
     }
 
     /// Seeks invariants of `phis`, and of the phis that those are computed from.
@@ -82,12 +85,13 @@ impl<'a> Inference<'a> {
     /// The nearest phis that `phis` are computed from and that have no invariant yet.
     fn feeding(&self, phis: Vec<InstId>) -> impl Iterator<Item = InstId> {
         let Edit { program, old, .. } = self.edit;
+        let mut turns = 0..MAX_SEARCHED;
         let operands = |id: InstId| {
-            let is_followed = old[id].op == Op::Phi || computes(&program.module, &old[id]);
+            let is_followed = turns.next().is_some() && (old[id].op == Op::Phi || computes(&program.module, &old[id]));
             old[id].operands.iter().filter(move |_| is_followed).filter_map(|operand| operand.as_inst())
         };
         let is_open = move |id: &InstId| old[*id].op == Op::Phi && !self.proved.contains_key(id);
-        reachable(phis, operands).into_iter().take(MAX_SEARCHED).filter(is_open).take(MAX_PHIS)
+        reachable(phis, operands).into_iter().filter(is_open).take(MAX_PHIS)
     }
 
     /// Those that hold of the literal operands. The strongest comes last.
@@ -113,7 +117,8 @@ impl<'a> Inference<'a> {
                 return Ok(false);
             }
             self.edges_left -= 1;
-            let claim = Claim { place: Place::end_of(block), towards, old: Some(value), new: value, within: Some(phi) };
+            let demand = Some(Demand::Within(phi));
+            let claim = Claim { place: Place::end_of(block), towards, old: Some(value), new: value, demand };
             if !matches!(edit.solve(&claim, assumed)?.0, Finding::Proved) {
                 return Ok(false);
             }

@@ -44,14 +44,17 @@ const REACHES: [Reach; 4] = [
 const MAX_LIKENESS_DEPTH: u32 = 8;
 
 /// A function before and after.
+#[derive(Clone)]
 struct Edit<'a> {
     program: &'a Program,
     old: &'a Function,
     new: &'a Function,
     /// Where the instructions of each are, in order.
-    places: [IndexMap<InstId, Place>; 2],
-    cfg: Cfg,
-    dominators: Dominators,
+    places: [Arc<IndexMap<InstId, Place>>; 2],
+    cfg: Arc<Cfg>,
+    dominators: Arc<Dominators>,
+    /// Whether each claim may choose the value of a `freeze` that goes. That can refute, but not prove.
+    opens_freezes: bool,
 }
 
 /// In a block, after so many of the instructions that have effects.
@@ -75,8 +78,16 @@ struct Claim {
     /// The value that is replaced. Without one, the claim is that `new` does not trap.
     old: Option<Value>,
     new: Value,
-    /// A phi, if `new` must also keep its invariant.
-    within: Option<InstId>,
+    demand: Option<Demand>,
+}
+
+/// What a claim asks of the new value, beyond refining the old.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Demand {
+    /// It keeps the invariant of this phi.
+    Within(InstId),
+    /// It is neither undef nor poison.
+    Defined,
 }
 
 enum Finding {
@@ -91,10 +102,7 @@ enum Finding {
 pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Round) -> Result<(), Error> {
     let program = Program::of_module(module.clone());
     let changed = Vec::from_iter(module.definitions().map(|(id, _)| id).filter(|&id| module.has_changed(id, before)));
-    let check = |&id: &FuncId| {
-        let new = &program.module[id];
-        on_a_deep_stack(|| Edit::new(&program, &freezes::merged(&before[id.index()], new), new).findings())
-    };
+    let check = |&id: &FuncId| on_a_deep_stack(|| findings(&program, &before[id.index()], &program.module[id]));
     let findings = changed.par_iter().with_max_len(1).map(check).collect::<Result<Vec<_>, _>>()?;
 
     let mut counts = Verification::default();
@@ -125,6 +133,19 @@ pub fn check_round(module: &mut Module, before: &[Arc<Function>], round: &mut Ro
     Ok(())
 }
 
+/// What was found of each change, with the instruction at which it shows.
+fn findings(program: &Program, old: &Function, new: &Function) -> Result<Vec<(InstId, Finding)>, Error> {
+    let edit = Edit::new(program, old, new);
+    let thawed = edit.thawed()?;
+    if thawed.is_empty() {
+        return edit.findings();
+    }
+    let mut halfway = old.clone();
+    halfway.replace(&thawed);
+    let rest = Edit::new(program, &halfway, new).findings()?;
+    Ok(thawed.iter().map(|&(id, _)| (id, Finding::Proved)).chain(rest).collect())
+}
+
 /// Puts a function back as it was, with a note that says why.
 pub(super) fn undo(module: &mut Module, id: FuncId, old: &Arc<Function>, round: &mut Round, note: Note) {
     module.functions[id] = old.clone();
@@ -146,7 +167,7 @@ impl<'a> Substitutions<'a> {
         // No premise holds yet at the start.
         let place = Place { block: self.0.old.entry(), effects: 0 };
         Ok(matches!(
-            self.0.judge(&Claim { place, towards: None, old: Some(old), new, within: None }, &mut None)?,
+            self.0.judge(&Claim { place, towards: None, old: Some(old), new, demand: None }, &mut None)?,
             Finding::Proved
         ))
     }
@@ -175,8 +196,14 @@ fn places(module: &Module, function: &Function) -> IndexMap<InstId, Place> {
 
 impl<'a> Edit<'a> {
     fn new(program: &'a Program, old: &'a Function, new: &'a Function) -> Self {
-        let (cfg, places) = (Cfg::new(old), [old, new].map(|function| places(&program.module, function)));
-        Self { program, old, new, places, dominators: Dominators::new(&cfg), cfg }
+        let (cfg, places) = (Cfg::new(old), [old, new].map(|function| Arc::new(places(&program.module, function))));
+        let dominators = Arc::new(Dominators::new(&cfg));
+        Self { program, old, new, places, cfg: Arc::new(cfg), dominators, opens_freezes: false }
+    }
+
+    /// From the old function to itself.
+    fn unchanged(&self) -> Self {
+        Self { new: self.old, places: [0, 0].map(|side| self.places[side].clone()), ..self.clone() }
     }
 
     fn stays(&self, id: InstId) -> bool {
@@ -189,7 +216,6 @@ impl<'a> Edit<'a> {
         inst.op == Op::Phi && matches!(&inst.blocks[..], [a, b] if a != b && is_earlier(a) && is_earlier(b))
     }
 
-    /// What was found of each change, with the new instruction at which it shows.
     fn findings(&self) -> Result<Vec<(InstId, Finding)>, Error> {
         if let Some(at) = self.other_change() {
             return Ok(vec![(at, Finding::Refuted("it does more than replace operands".to_owned()))]);
@@ -222,11 +248,11 @@ impl<'a> Edit<'a> {
                     _ => (place, None),
                 };
                 if old != new && self.cfg.rank(place.block).is_some() {
-                    claims.entry(Claim { place, towards, old: Some(old), new, within: None }).or_insert(id);
+                    claims.entry(Claim { place, towards, old: Some(old), new, demand: None }).or_insert(id);
                 }
             }
             if inst.opcode().is_some_and(Opcode::is_division) && self.places[0].get(&id) != Some(&place) {
-                claims.insert(Claim { place, towards: None, old: None, new: id.into(), within: None }, id);
+                claims.insert(Claim { place, towards: None, old: None, new: id.into(), demand: None }, id);
             }
         }
         claims
@@ -250,7 +276,14 @@ impl<'a> Edit<'a> {
         if claim.old.is_some_and(|old| self.is_alike(old, claim.new, MAX_LIKENESS_DEPTH)) {
             return Ok(Finding::Proved);
         }
-        let (finding, phis) = self.solve(claim, &Invariants::default())?;
+        let (mut finding, phis) = self.solve(claim, &Invariants::default())?;
+        if matches!(finding, Finding::Doubtful(_)) && self.loses_a_freeze() {
+            // As an input, it may have got a value that its operand cannot give.
+            let (closer, _) = Self { opens_freezes: true, ..self.clone() }.solve(claim, &Invariants::default())?;
+            if matches!(closer, Finding::Doubtful(_) | Finding::Refuted(_)) {
+                finding = closer;
+            }
+        }
         if matches!(finding, Finding::Proved | Finding::Refuted(_)) || phis.is_empty() {
             return Ok(finding);
         }
@@ -272,7 +305,7 @@ impl<'a> Edit<'a> {
                 continue;
             }
             let [source, target] = slice.functions.each_ref().map(|function| Side { program: self.program, function });
-            let pair = Pair { source, target, argument_names: &slice.names };
+            let pair = Pair { source, target, argument_names: &slice.names, steady: &slice.steady };
             let is_last = slice.is_whole && depth > 0;
             finding = match search::judge(&pair, Limits { steps: STEPS, ..Limits::default() })? {
                 Verdict::Proved => Finding::Proved,

@@ -9,7 +9,7 @@ use super::copier::Copier;
 use super::invariants::Invariants;
 use super::premises::Premise;
 use super::reads::Source;
-use super::{Claim, Edit, computes};
+use super::{Claim, Demand, Edit, computes};
 use crate::ir::eval::mask;
 use crate::ir::{
     AttributeSet, AttributeValue, BlockId, ConstantKind, Flags, Function, Inst, InstId, Op, Opcode, Type, Value,
@@ -24,6 +24,8 @@ pub struct Slice {
     pub names: Vec<String>,
     /// The phis that were taken for inputs.
     pub phis: Vec<InstId>,
+    /// The arguments that have an invariant, and so are not undef.
+    pub steady: Vec<usize>,
     /// No phi or computation was taken for an input, and no premise that may matter was left out.
     pub is_whole: bool,
     /// Some load is related to earlier accesses.
@@ -92,12 +94,17 @@ impl Slice {
         wanted.into_iter().for_each(|premise| copier.assume(premise));
         let value = claim.old.map(|old| copier.copy(old));
         copier.builder.ret(value);
-        if let Some(phi) = claim.within {
+        match claim.demand {
             // A result outside the range is poison, which refines nothing else.
-            target.attributes_mut().result.set("range", invariants[&phi].attribute());
+            Some(Demand::Within(phi)) => target.attributes_mut().result.set("range", invariants[&phi].attribute()),
+            Some(Demand::Defined) => target.attributes_mut().result = defined(),
+            None => {}
         }
         let mut copier = Copier::new(&mut target, module, edit.new, &extent);
-        let value = if claim.within.is_some() { copier.looked_at_thrice(claim.new) } else { copier.copy(claim.new) };
+        let value = match claim.demand {
+            Some(Demand::Within(_)) => copier.looked_at_thrice(claim.new),
+            _ => copier.copy(claim.new),
+        };
         copier.builder.ret(claim.old.and(Some(value)));
 
         let is_cut = |inst: &Inst| computes(module, inst);
@@ -120,6 +127,7 @@ impl Slice {
                 .chain(edges().map(|block| format!("the edge into block {}", block.index())))
                 .collect(),
             phis: inputs.iter().filter_map(|input| input.as_inst()).filter(|&id| edit.old[id].op == Op::Phi).collect(),
+            steady: invariants.keys().filter_map(|&phi| inputs.get_index_of(&Value::from(phi))).collect(),
             is_whole,
             reads_memory: !extent.reads.is_empty(),
         })
@@ -163,12 +171,14 @@ impl Extent {
             let (forms, blocks): (Vec<_>, Vec<_>) =
                 sides.filter_map(|(side, places)| places.get(&id).map(|place| (&side[id], place.block))).unzip();
             let (inst, is_phi) = (forms[0], edit.joins(forms[0], blocks[0]));
-            // All users of a `freeze` that stays see one value, here and elsewhere.
-            let is_opaque = inst.opcode() == Some(Opcode::Freeze) || inst.flags.contains(Flags::ANNOTATED);
+            // All users of a `freeze` see one value, here and elsewhere, so the source is not free to choose it.
+            let is_frozen = inst.opcode() == Some(Opcode::Freeze)
+                && if edit.opens_freezes { edit.stays(id) } else { edit.places[0].contains_key(&id) };
             let is_beyond = depth == 0 && inst.as_call().is_none() || is_phi && !reach.opens_phis;
             let may_trap = inst.opcode().is_some_and(Opcode::is_division)
                 && inst.operands[1].as_int().is_none_or(|divisor| matches!(divisor, -1 | 0));
-            if edit.stays(id) && (is_opaque || is_beyond)
+            if is_frozen
+                || edit.stays(id) && (inst.flags.contains(Flags::ANNOTATED) || is_beyond)
                 || is_conditional && may_trap
                 || !is_phi && !computes(module, inst)
             {

@@ -62,9 +62,64 @@ fn a_new_flag_is_refuted() {
 #[test]
 fn a_freeze_gives_way_only_whole_and_to_one_of_its_own_value() {
     let [first, other, second, difference] = [0, 1, 2, 3].map(InstId::new);
-    assert_eq!(checked(FROZEN, |function| function.replace(&[(second, first.into())])), (0, 0, false));
+    assert_eq!(checked(FROZEN, |function| function.replace(&[(second, first.into())])), (1, 0, false));
+    assert_eq!(checked(FROZEN, |function| function.replace(&[(other, Value::Arg(1))])), (0, 1, true));
     assert!(checked(FROZEN, |function| function.replace(&[(second, other.into())])).2);
     assert!(checked(FROZEN, |function| function[difference].operands[0] = first.into()).2);
+}
+
+#[test]
+fn a_freeze_gives_way_to_its_operand_only_where_that_is_defined() {
+    let thaw = |function: &mut Function| function.replace(&[(InstId::new(3), Value::Arg(0))]);
+    let below = |test: &str| {
+        format!(
+            "define i8 @f(i8 %x, i8 %y) {{
+              %first = freeze i8 %x
+              %is_five = icmp eq i8 {test}, 5
+              br i1 %is_five, label %five, label %other
+            five:
+              %second = freeze i8 %x
+              ret i8 %second
+            other:
+              ret i8 %first
+            }}"
+        )
+    };
+    assert!(!checked(&below("%x"), thaw).2);
+    assert!(checked(&below("%y"), thaw).2);
+}
+
+#[test]
+fn a_freeze_gives_way_to_one_of_an_equal_value() {
+    let twins = |operation: &str| {
+        format!(
+            "define i8 @f(i8 %x, i8 %y) {{
+              %one = add i8 %x, %y
+              %first = freeze i8 %one
+              %other = {operation} i8 %y, %x
+              %second = freeze i8 %other
+              %both = mul i8 %first, %second
+              ret i8 %both
+            }}"
+        )
+    };
+    let merge = |function: &mut Function| function.replace(&[(InstId::new(3), InstId::new(1).into())]);
+    assert!(!checked(&twins("add"), merge).2);
+    assert!(checked(&twins("sub"), merge).2);
+}
+
+#[test]
+fn the_users_of_a_freeze_must_agree() {
+    let text = "define i8 @f() {
+      %any = freeze i8 poison
+      %zero = sub i8 %any, %any
+      ret i8 %zero
+    }";
+    let split = |function: &mut Function| {
+        function[InstId::new(1)].operands = [1, 2].map(|number| Value::int(Type::Int(8), number)).into_iter().collect();
+        function.retain(|id| id != InstId::new(0));
+    };
+    assert!(checked(text, split).2);
 }
 
 #[test]
@@ -122,6 +177,22 @@ fn an_invariant_counts_only_if_every_edge_keeps_it() {
     ] {
         assert_eq!(checked(&counting(start, next), clear), (0, 0, true), "{start}, {next}");
     }
+}
+
+#[test]
+fn a_value_with_some_undef_bits_is_not_used_twice() {
+    let text = "define i8 @f(i8 %x) {
+      %half = lshr exact i8 %x, 1
+      %even = shl i8 %half, 1
+      ret i8 %even
+    }";
+    let add = |function: &mut Function| {
+        let sum = Inst::new(Op::Pure(Opcode::Add), Type::Int(8), vec![InstId::new(0).into(); 2]);
+        let sum = Builder::at(function, BlockId::new(0), 1).insert(sum);
+        function.replace(&[(InstId::new(1), sum.into())]);
+    };
+    assert_eq!(checked(text, add), (0, 1, true));
+    assert_eq!(checked(&text.replace("(i8 %x)", "(i8 noundef %x)"), add), (1, 0, false));
 }
 
 #[test]
