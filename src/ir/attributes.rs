@@ -25,7 +25,8 @@ pub enum AttributeValue {
     Type(Type),
     /// A half-open range of at most 64 bits, which may wrap.
     Range(u64, u64),
-    Opaque,
+    /// Any other, as LLVM prints it.
+    Opaque(Box<str>),
 }
 
 /// What the `memory` attribute allows.

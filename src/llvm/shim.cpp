@@ -242,6 +242,12 @@ Text eqopt_attribute_name(LLVMAttributeRef Ref) {
   return {Name.data(), Name.size()};
 }
 
+Text eqopt_attribute_text(LLVMContextRef Context, LLVMAttributeRef Ref) {
+  // The context keeps the string alive.
+  StringRef Printed = MDString::get(*unwrap(Context), unwrap(Ref).getAsString())->getString();
+  return {Printed.data(), Printed.size()};
+}
+
 bool eqopt_attribute_range(LLVMAttributeRef Ref, uint64_t *Bounds) {
   Attribute A = unwrap(Ref);
   if (!A.isConstantRangeAttribute() || A.getRange().getBitWidth() > 64)

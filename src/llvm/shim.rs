@@ -66,6 +66,7 @@ unsafe extern "C" {
     pub fn eqopt_space_layout(module: LLVMModuleRef, space: u32) -> SpaceLayout;
     pub fn eqopt_attributes_identity(holder: LLVMValueRef) -> *const c_void;
     pub fn eqopt_attribute_name(attribute: LLVMAttributeRef) -> Text;
+    pub fn eqopt_attribute_text(context: LLVMContextRef, attribute: LLVMAttributeRef) -> Text;
     pub fn eqopt_attribute_range(attribute: LLVMAttributeRef, bounds: &mut [u64; 2]) -> bool;
     pub fn eqopt_metadata_kind_name(context: LLVMContextRef, kind: u32) -> Text;
     pub fn eqopt_sync_scope_name(context: LLVMContextRef, scope: u32) -> Text;

@@ -362,7 +362,9 @@ impl Reader<'_> {
                 } else if shim::eqopt_attribute_range(attribute, &mut bounds) {
                     AttributeValue::Range(bounds[0], bounds[1])
                 } else {
-                    AttributeValue::Opaque
+                    AttributeValue::Opaque(
+                        shim::eqopt_attribute_text(self.snapshot.context, attribute).to_owned().into(),
+                    )
                 };
                 (shim::eqopt_attribute_name(attribute).to_owned().into(), value)
             });

@@ -10,7 +10,10 @@ use super::calls::{is_pure, is_transparent};
 use super::program::{Modelled, unsupported};
 use super::run::{Executor, Lanes, bits, ids};
 use super::world::{Tag, World};
-use crate::ir::{AttributeSet, AttributeValue, Attributes, Inst, MemoryEffects, Op, Opcode, Type, Value};
+use crate::ir::{
+    AttributeSet, AttributeValue, Attributes, Inst, MemoryEffects, Metadata, MetadataNode, Module, Op, Opcode, Type,
+    Value,
+};
 use crate::smt::semantics::{Pointer, SymbolicValue};
 use crate::smt::term::{Bits, Bool};
 
@@ -61,6 +64,7 @@ const RESTRICTIVE_ON_CALLS: &[&str] = &[
 ];
 /// With these on a function that calls others, the callees do less.
 const BINDING_ON_CALLEES: &[&str] = &["memory", "noalias", "readonly", "readnone", "writeonly"];
+const MAX_METADATA_DEPTH: u32 = 2;
 const MODELLED_METADATA: &[&str] = &["range", "nonnull", "align", "noundef"];
 const HINT_METADATA: &[&str] = &[
     "prof",
@@ -132,8 +136,12 @@ impl<'t> Executor<'_, 't> {
     /// Claims the attributes of `set` that are neither `modelled` nor hints. Those that are `binding` raise a doubt too.
     fn claim_all(&mut self, owner: &str, set: &AttributeSet, modelled: &[&str], binding: &[&str], site: &str) {
         for (name, value) in &set.0 {
-            let is_known = modelled.contains(&&**name) && *value != AttributeValue::Opaque;
-            if is_known || HINTS.contains(&&**name) || matches!(value, AttributeValue::Text(_)) {
+            let is_known = modelled.contains(&&**name) && !matches!(value, AttributeValue::Opaque(_));
+            let is_hint = match value {
+                AttributeValue::Text(text) => !(name.ends_with("-fp-math") && &**text == "true"),
+                _ => HINTS.contains(&&**name),
+            };
+            if is_known || is_hint {
                 continue;
             }
             let value = match value {
@@ -226,7 +234,7 @@ impl<'t> Executor<'_, 't> {
                 self.claim(format!("`!{kind}`"), ());
             } else {
                 let place = (ids(&lanes), self.run.memory.writes.len(), self.call_count.id());
-                self.claim(format!("`!{kind}`"), (node.int(0), node.operands.len(), place));
+                self.claim(format!("`!{kind}`"), (spelled(&self.program.module, node, MAX_METADATA_DEPTH), place));
                 self.doubt(format!("`!{kind}`"));
             }
         }
@@ -330,6 +338,18 @@ pub fn argument_name(index: usize, lane: usize) -> String {
 }
 
 /// A range may wrap, and is empty if its ends meet.
+/// What a node says, in terms that hold in any module. One that lies below `depth` equals only itself.
+fn spelled(module: &Module, node: &MetadataNode, depth: u32) -> Vec<String> {
+    let operand = |operand: &Metadata| match operand {
+        &Metadata::Value(Value::Function(id)) => module[id].name.to_string(),
+        &Metadata::Value(Value::Global(id)) => module[id].name.to_string(),
+        Metadata::Node(inner) if depth == 0 => format!("{inner:p}"),
+        Metadata::Node(inner) => format!("{:?}", spelled(module, inner, depth - 1)),
+        other => format!("{other:?}"),
+    };
+    node.operands.iter().map(operand).collect()
+}
+
 fn is_in(value: Bits<'_>, low: u128, end: u128) -> Bool<'_> {
     (value - value.number(low)).unsigned_less(value.number(end.wrapping_sub(low)))
 }
