@@ -337,7 +337,6 @@ pub fn argument_name(index: usize, lane: usize) -> String {
     format!("argument {index}.{lane}")
 }
 
-/// A range may wrap, and is empty if its ends meet.
 /// What a node says, in terms that hold in any module. One that lies below `depth` equals only itself.
 fn spelled(module: &Module, node: &MetadataNode, depth: u32) -> Vec<String> {
     let operand = |operand: &Metadata| match operand {
@@ -350,6 +349,7 @@ fn spelled(module: &Module, node: &MetadataNode, depth: u32) -> Vec<String> {
     node.operands.iter().map(operand).collect()
 }
 
+/// A range may wrap, and is empty if its ends meet.
 fn is_in(value: Bits<'_>, low: u128, end: u128) -> Bool<'_> {
     (value - value.number(low)).unsigned_less(value.number(end.wrapping_sub(low)))
 }
