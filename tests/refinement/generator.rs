@@ -77,10 +77,10 @@ pub fn input(params: &[Inst<'_>], plain: bool, rng: &mut Rng) -> Vec<Value> {
     let mut lane = |param: &Inst<'_>| {
         let mut count = 1;
         if !plain && !param.has("noundef") {
-            match rng.u32(..12) {
+            match rng.u32(..8) {
                 0 => return Lane::Undef,
                 1 => return Lane::Poison,
-                2 | 3 => count = rng.usize(2..=3),
+                2 => count = rng.usize(2..=3),
                 _ => {}
             }
         }
