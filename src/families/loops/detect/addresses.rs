@@ -6,15 +6,13 @@ use super::branches::Branches;
 use super::hoisting::Evolution;
 use super::instructions::manages_stack;
 use super::pieces::{MAX_PIECES, Piece, Splitter};
-use super::scatter;
 use super::shape::Segment;
+use super::{errno, scatter};
 use crate::analysis::cache::FunctionAnalyses;
-use crate::analysis::memory::alias::{is_function_local, underlying_object};
-use crate::analysis::memory::tbaa;
 use crate::analysis::recurrence::{Premises, Recurrence};
 use crate::families::loops::model::Scatter;
 use crate::families::loops::refusal::{Reason, Refusal};
-use crate::ir::{BlockId, Effects, GlobalKind, Inst, InstId, Op, Type, Value};
+use crate::ir::{BlockId, Effects, Inst, InstId, Type, Value};
 
 /// The widest load or store that is described.
 const MAX_BYTES: i128 = 4096;
@@ -94,12 +92,11 @@ pub fn read(evolution: &mut Evolution<'_>, segments: &[Segment], branches: &Bran
         let Some(address) = describe(evolution, segment, block, branches, pointer, blank, &mut memory.premises) else {
             return ordered(Reason::AddressNotAffine.at(id));
         };
-        // An address that moves with every loop needs more than one `int` behind it.
-        let moves =
-            |level: &usize| address.form.iter().flat_map(|form| form.value.counters()).any(|counter| counter == *level);
-        let is_array = segment.scope.is_some() && evolution.region().loops().path(segment.scope).iter().all(moves);
-        if !is_array && !errors.is_empty() && may_be_errno(analyses, &function[id]) {
-            errno_access = Some(id);
+        if !errors.is_empty() && errno::may_access(analyses, &function[id], bytes) {
+            match errno::spans_more(evolution.region(), segment, block, &address) {
+                Some(premises) => memory.premises.absorb(premises, &segment.conditions()),
+                None => errno_access = Some(id),
+            }
         }
         memory.addresses.insert(id, address);
     }
@@ -167,35 +164,6 @@ fn describe(
         address.pieces.push(Piece { conditions, value });
     }
     Some(address)
-}
-
-/// Whether `inst` is a load or store of what may be C's `errno`, a lone `int` that the library owns.
-fn may_be_errno(analyses: &FunctionAnalyses<'_>, inst: &Inst) -> bool {
-    let ty =
-        if let Op::Store(_) = inst.op { analyses.module.type_of(analyses.function, inst.operands[0]) } else { inst.ty };
-    let is_other = |address| match underlying_object(analyses.module, analyses.function, address) {
-        Value::Global(id) => {
-            analyses.module[id].kind == GlobalKind::Variable && !analyses.module[id].name.contains("errno")
-        }
-        Value::Arg(index) if is_shared_local(analyses, index as usize) => true,
-        object => is_function_local(analyses.function, object),
-    };
-    ty == Type::I32 && !tbaa::is_field(inst) && inst.address().is_some_and(|address| !is_other(address))
-}
-
-/// Whether an argument of an OpenMP region is a variable on the stack of the function that forks it.
-fn is_shared_local(analyses: &FunctionAnalyses<'_>, index: usize) -> bool {
-    let FunctionAnalyses { module, function, .. } = *analyses;
-    let Some(id) = module.function_named(&function.name).filter(|_| function.name.contains(".omp_outlined")) else {
-        return false;
-    };
-    let insts = module.definitions().flat_map(|(_, caller)| caller.instructions().map(move |(_, inst)| (caller, inst)));
-    insts.filter(|(_, inst)| inst.operands.contains(&Value::Function(id))).all(|(caller, call)| {
-        // The runtime takes a location, a count and the region, and passes two thread numbers in their place.
-        let shift = usize::from(module.callee_name(call) == Some("__kmpc_fork_call"));
-        let passed = call.arguments().get(index + shift).filter(|_| shift == 1 || call.direct_callee() == Some(id));
-        passed.and_then(|&value| caller.definition(value)).is_some_and(|slot| matches!(slot.op, Op::Alloca { .. }))
-    })
 }
 
 /// How a call may fail, if it is to one of [`MATH`].

@@ -11,6 +11,7 @@ mod branches;
 mod coalesce;
 mod contiguity;
 mod copies;
+mod errno;
 mod exits;
 mod forest;
 mod guards;
