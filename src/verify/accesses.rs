@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::choices::{Key, key};
+use super::claims::Penalty;
 use super::memory::{Byte, Contents, Write, is_below};
 use super::operations::resized;
 use super::program::{Modelled, unsupported};
@@ -322,13 +323,14 @@ impl<'t> Executor<'_, 't> {
         let length = self.world.address(u128::from(size) * types.len() as u128);
         let (lanes, address) = (self.peek(inst.operands[0])?, self.peek(inst.operands[1])?);
         let pointer = self.access(inst, &address, length, align, true)?;
+        if !self.width(types[0]).is_multiple_of(8) {
+            self.claim_here("a store that leaves spare bits open", (pointer.address.id(), types[0]), Penalty::Poison);
+        }
+        let lanes = self.spoiled(lanes);
         let [first, second] = self.choices.twice("a store", &lanes)?;
         let places = (0..lanes.len()).flat_map(|lane| (0..size).map(move |at| (lane, at)));
         let bytes = Vec::from_iter(places.map(|(lane, at)| self.byte_of(lanes[lane], [first[lane], second[lane]], at)));
         self.let_escape(&first);
-        if !self.width(types[0]).is_multiple_of(8) {
-            self.claim("a store that leaves spare bits open", (pointer.address.id(), types[0]));
-        }
         self.run.memory.writes.push(Write { happens: self.path, pointer, length, contents: Contents::Bytes(bytes) });
         self.run.steps.push((self.path, Step::Store(pointer.address, [first, second])));
         Ok(())

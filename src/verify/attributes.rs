@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::calls::{is_pure, is_transparent};
+use super::claims::Penalty;
 use super::program::{Modelled, unsupported};
 use super::run::{Executor, Lanes, bits, ids};
 use super::world::{Tag, World};
@@ -89,8 +90,9 @@ impl<'t> Executor<'_, 't> {
     /// Takes the arguments.
     pub fn enter(&mut self) -> Modelled<()> {
         let (function, attributes) = (self.function, &self.function.attributes);
-        let flushes =
-            attributes.function.text("denormal-fp-math").is_some_and(|mode| mode.split(',').any(|own| own != "ieee"));
+        let modes =
+            ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().filter_map(|it| attributes.function.text(it));
+        let flushes = modes.flat_map(|mode| mode.split(',')).any(|own| own != "ieee");
         if flushes || ["strictfp", "null_pointer_is_valid", "naked"].iter().any(|name| attributes.function.has(name)) {
             return unsupported("`strictfp`, flushing to zero, `naked` or `null_pointer_is_valid`");
         } else if function.params.len() > World::MAX_TAGS {
@@ -98,8 +100,8 @@ impl<'t> Executor<'_, 't> {
         }
         let has_calls = function.instructions().any(|(_, inst)| !is_transparent(&self.program.module, inst));
         let (proved, binding) = if has_calls { (&[][..], BINDING_ON_CALLEES) } else { (OF_CALLERS, &[][..]) };
-        self.claim_all("the function", &attributes.function, &[OF_ENDINGS, proved].concat(), binding, "");
-        self.claim_all("the result", &attributes.result, OF_VALUES, &[], "");
+        self.claim_all("the function", &attributes.function, &[OF_ENDINGS, proved].concat(), binding, None);
+        self.claim_all("the result", &attributes.result, OF_VALUES, &[], None);
         let mut modelled = [OF_VALUES, if has_calls { &["returned"] } else { OF_OWN_PARAMETERS }].concat();
         modelled.extend(
             (!has_calls && !function.instructions().any(|(_, inst)| self.may_capture(inst))).then_some("captures"),
@@ -115,7 +117,7 @@ impl<'t> Executor<'_, 't> {
         });
         for (index, &ty) in function.params.iter().enumerate() {
             let set = attributes.param(index);
-            self.claim_all(&format!("parameter {}", index + 1), set, &modelled, binding, "");
+            self.claim_all(&format!("parameter {}", index + 1), set, &modelled, binding, None);
             let types = self.program.lanes(ty)?;
             let lane =
                 |(at, &lane): (usize, &Type)| self.input(&argument_name(index, at), &[], lane, Tag::Argument(index));
@@ -134,7 +136,7 @@ impl<'t> Executor<'_, 't> {
     }
 
     /// Claims the attributes of `set` that are neither `modelled` nor hints. Those that are `binding` raise a doubt too.
-    fn claim_all(&mut self, owner: &str, set: &AttributeSet, modelled: &[&str], binding: &[&str], site: &str) {
+    fn claim_all(&mut self, owner: &str, set: &AttributeSet, modelled: &[&str], binding: &[&str], site: Option<&str>) {
         for (name, value) in &set.0 {
             let is_known = modelled.contains(&&**name) && !matches!(value, AttributeValue::Opaque(_));
             let is_hint = match value {
@@ -148,8 +150,11 @@ impl<'t> Executor<'_, 't> {
                 AttributeValue::Type(ty) => format!("{:?}", self.program.module.size_of(*ty)),
                 other => format!("{other:?}"),
             };
-            self.claim(format!("`{name}` on {owner}"), (value, site));
-            if RESTRICTIVE.contains(&&**name) || binding.contains(&&**name) {
+            match site {
+                Some(site) => self.claim_here(format!("`{name}` on {owner}"), (value, site), Penalty::Anything),
+                None => self.claim(format!("`{name}` on {owner}"), value),
+            }
+            if name.ends_with("-fp-math") || RESTRICTIVE.contains(&&**name) || binding.contains(&&**name) {
                 self.doubt(format!("`{name}` on {owner}"));
             }
         }
@@ -175,7 +180,9 @@ impl<'t> Executor<'_, 't> {
         let endings = if has_effects { OF_ENDINGS } else { &["nounwind", "willreturn"] };
         let binding = if is_known || is_pure(module, inst) { &[] } else { RESTRICTIVE_ON_CALLS };
         // The call's own come first. What LLVM declares of an intrinsic is true.
-        for (attributes, site) in self.sets_of(inst).into_iter().zip([&*place, ""]).take(if is_known { 1 } else { 2 }) {
+        for (attributes, site) in
+            self.sets_of(inst).into_iter().zip([Some(&*place), None]).take(if is_known { 1 } else { 2 })
+        {
             self.claim_all(&owner, &attributes.function, endings, binding, site);
             self.claim_all(
                 &format!("the result of {owner}"),
@@ -191,7 +198,7 @@ impl<'t> Executor<'_, 't> {
         let takes_pointer = arguments.iter().any(|lane| lane.data.pointer().is_some());
         let may_reach_allocas = !self.run.stack.is_empty() && has_effects || !self.locals.is_empty() && takes_pointer;
         if inst.as_call().is_some_and(|call| call.tail) && may_reach_allocas {
-            self.claim(format!("`tail` on {owner}"), place);
+            self.claim_here(format!("`tail` on {owner}"), place, Penalty::Anything);
         }
     }
 
@@ -234,10 +241,12 @@ impl<'t> Executor<'_, 't> {
                 self.claim(format!("`!{kind}`"), ());
             } else {
                 let place = (ids(&lanes), self.run.memory.writes.len(), self.call_count.id());
-                self.claim(format!("`!{kind}`"), (spelled(&self.program.module, node, MAX_METADATA_DEPTH), place));
+                let value = spelled(&self.program.module, node, MAX_METADATA_DEPTH);
+                self.claim_here(format!("`!{kind}`"), (value, place), Penalty::Anything);
                 self.doubt(format!("`!{kind}`"));
             }
         }
+        lanes = self.spoiled(lanes);
         for lane in &mut lanes {
             if let Some(node) = metadata.get("range") {
                 let pairs = (0..node.operands.len() / 2)
@@ -262,8 +271,12 @@ impl<'t> Executor<'_, 't> {
         let attributes = &self.function.attributes;
         self.undefined_if(self.terms.truth(attributes.function.has("noreturn")), "it returns, in spite of `noreturn`");
         if let Some(index) = attributes.params.iter().position(|set| set.has("returned")) {
-            let pairs = lanes.iter().zip(&self.arguments[index]);
-            let differs = self.terms.any(pairs.map(|(a, b)| !a.poison & !b.poison & bits(a).differs(bits(b))));
+            // Two uses of an undef argument differ anyway.
+            let pairs = lanes.iter().zip(&self.arguments[index]).enumerate().map(|(at, (a, b))| {
+                let [_, is_undef] = self.world.defects(&argument_name(index, at), &[]);
+                !is_undef & !a.poison & !b.poison & bits(a).differs(bits(b))
+            });
+            let differs = self.terms.any(Vec::from_iter(pairs));
             let differs = self.settled_truth("a returned argument", differs)?;
             self.undefined_if(differs, "it returns something else than its `returned` argument");
         }
@@ -337,11 +350,12 @@ pub fn argument_name(index: usize, lane: usize) -> String {
     format!("argument {index}.{lane}")
 }
 
-/// What a node says, in terms that hold in any module. One that lies below `depth` equals only itself.
+/// What a node says, in terms that hold in any module. A nameless symbol, or a node below `depth`, equals only itself.
 fn spelled(module: &Module, node: &MetadataNode, depth: u32) -> Vec<String> {
+    let symbol = |name: &String| if name.is_empty() { format!("{name:p}") } else { name.clone() };
     let operand = |operand: &Metadata| match operand {
-        &Metadata::Value(Value::Function(id)) => module[id].name.to_string(),
-        &Metadata::Value(Value::Global(id)) => module[id].name.to_string(),
+        &Metadata::Value(Value::Function(id)) => symbol(&module[id].name),
+        &Metadata::Value(Value::Global(id)) => symbol(&module[id].name),
         Metadata::Node(inner) if depth == 0 => format!("{inner:p}"),
         Metadata::Node(inner) => format!("{:?}", spelled(module, inner, depth - 1)),
         other => format!("{other:?}"),

@@ -3,7 +3,7 @@
 use super::memory::{Contents, Write, is_below};
 use super::operations::resized;
 use super::program::{Modelled, unsupported};
-use super::run::{Call, Executor, Lanes, Step, bits, pointer};
+use super::run::{Call, Executor, Lanes, Step, bits, ids, pointer};
 use super::world::Tag;
 use crate::ir::{Flags, Inst, Module, Opcode, Type};
 use crate::smt::semantics::{Pointer, SymbolicValue};
@@ -133,6 +133,10 @@ impl<'t> Executor<'_, 't> {
             self.run
                 .doubts
                 .push((self.path & self.terms.any(is_open), format!("what `@{name}` makes of poison or undef")));
+            // The result is that for one look, though it may vary with the argument.
+            if ids(&looks[0]) != ids(&looks[1]) {
+                self.claim(format!("an undef argument of `@{name}`"), ids(&looks.concat()));
+            }
             if !module.call_has(inst, "speculatable") {
                 let traps = self.world.whether(&format!("{signature} traps"), &place);
                 self.undefined_if(traps, format_args!("`@{name}` has, for these arguments"));

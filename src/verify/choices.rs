@@ -31,6 +31,9 @@ pub struct Made<'t> {
     /// Each with its place in this function.
     pub all: Vec<(Key, Bits<'t>)>,
     pub picks: Picks<'t>,
+    pub has_frozen: bool,
+    /// It stores, passes or returns a value that may depend on undef.
+    pub shows_undef: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -145,8 +148,9 @@ impl<'a, 't> Choices<'a, 't> {
         self.replaced(lanes, |choices, origin, set| choices.pick(key((look, origin)), set, turn))
     }
 
-    /// Two looks at a value, which can differ only if it depends on undef.
+    /// Two looks at a value that others will see, which can differ only if it depends on undef.
     pub fn twice(&mut self, sink: &'static str, lanes: &[SymbolicValue<'t>]) -> Modelled<[Vec<SymbolicValue<'t>>; 2]> {
+        self.made.shows_undef |= !self.origins.is_empty() && !self.open_parts(lanes).is_empty();
         Ok([self.settled(sink, lanes)?, self.settled(sink, lanes)?])
     }
 

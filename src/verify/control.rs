@@ -130,6 +130,7 @@ impl<'a, 't> Executor<'a, 't> {
             touches: Vec::new(),
             path: terms.truth(true),
             call_count: terms.number(0, CALL_COUNT_BITS),
+            is_spoiled: no,
             values: FxHashMap::default(),
         })
     }

@@ -24,6 +24,7 @@ mod calls;
 mod candidates;
 pub(crate) mod changes;
 mod choices;
+mod claims;
 mod constants;
 mod control;
 mod counterexample;

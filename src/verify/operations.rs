@@ -1,6 +1,7 @@
 //! Instructions that only compute.
 
 use super::choices::key;
+use super::claims::Penalty;
 use super::program::{Modelled, Unsupported, unsupported};
 use super::run::{Executor, Lanes, bits, ids};
 use super::world::Tag;
@@ -52,8 +53,7 @@ impl<'t> Executor<'_, 't> {
                 lanes.map(|lane| lane.or_poison_if(!fits)).collect()
             }
             Op::ShuffleVector(mask) => {
-                let both = [self.peek(inst.operands[0])?, self.peek(inst.operands[1])?].concat();
-                let both = self.choices.renamed(&both)?;
+                let both = [self.read(inst.operands[0])?, self.read(inst.operands[1])?].concat();
                 mask.iter()
                     .map(|from| from.map_or_else(|| self.poison(inst.ty.lane()), |at| both[at as usize]))
                     .collect()
@@ -87,6 +87,7 @@ impl<'t> Executor<'_, 't> {
         match opcode {
             Opcode::Freeze => {
                 let value = self.choices.settled("a freeze", operands)?[0];
+                self.choices.made.has_frozen = true;
                 let role = self.choices.next("a frozen poison");
                 let any = self.choices.choose(role, self.width(ty));
                 Ok(SymbolicValue {
@@ -170,7 +171,7 @@ impl<'t> Executor<'_, 't> {
     fn claim_rewriting(&mut self, flags: Flags, lanes: &[SymbolicValue<'t>]) {
         for flag in (flags & Flags::REWRITING).iter() {
             self.doubt("fast-math flags");
-            self.claim(format!("the flag{flag}"), ids(lanes));
+            self.claim_here(format!("the flag{flag}"), ids(lanes), Penalty::Poison);
         }
     }
 
@@ -181,6 +182,7 @@ impl<'t> Executor<'_, 't> {
             return Ok(lanes);
         }
         self.claim_rewriting(flags, &lanes);
+        let lanes = self.spoiled(lanes);
         lanes.into_iter().map(|lane| self.apply(Opcode::Select, flags, lane.ty, &[yes, lane, lane])).collect()
     }
 }

@@ -1,11 +1,10 @@
 //! All the runs of one function at once, as terms.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
 use super::accesses::{Local, Touch};
 use super::choices::{Choices, Key};
+use super::claims::Claims;
 use super::memory::Memory;
 use super::program::{Modelled, Program, Unsupported};
 use super::undef::Set;
@@ -31,9 +30,7 @@ pub struct Run<'t> {
     pub steps: Vec<(Bool<'t>, Step<'t>)>,
     /// Where the model allows more than LLVM does, so that a difference may not be real.
     pub doubts: Vec<(Bool<'t>, String)>,
-    /// The promises that it makes and that are not modelled, such as attributes, each in words, and
-    /// with its value and place.
-    pub claims: BTreeSet<(String, String)>,
+    pub claims: Claims,
     /// The allocas whose addresses are seen.
     pub stack: Vec<Tag>,
 }
@@ -78,6 +75,8 @@ pub struct Executor<'a, 't> {
     /// The condition under which the present instruction runs, and what is known there.
     pub path: Bool<'t>,
     pub call_count: Bits<'t>,
+    /// That a claim of the present instruction is broken, and makes poison.
+    pub is_spoiled: Bool<'t>,
     pub values: FxHashMap<InstId, Lanes<'t>>,
 }
 
@@ -92,11 +91,6 @@ impl<'t> Executor<'_, 't> {
 
     pub fn doubt(&mut self, reason: impl Into<String>) {
         self.run.doubts.push((self.path, reason.into()));
-    }
-
-    /// A promise that holds at one place, which `site` tells apart from others in terms that both functions share.
-    pub fn claim(&mut self, words: impl Into<String>, site: impl std::fmt::Debug) {
-        self.run.claims.insert((words.into(), format!("{site:?}")));
     }
 
     /// An operand as it was defined.
@@ -116,7 +110,7 @@ impl<'t> Executor<'_, 't> {
 
     /// A value that it is undefined behaviour to have poison or undef.
     pub fn definite(&mut self, sink: &'static str, lanes: &[SymbolicValue<'t>]) -> Modelled<Lanes<'t>> {
-        let [first, second] = self.choices.twice(sink, lanes)?;
+        let [first, second] = [self.choices.settled(sink, lanes)?, self.choices.settled(sink, lanes)?];
         let poison = self.terms.any(first.iter().chain(&second).map(|lane| lane.poison));
         self.undefined_if(poison, format_args!("{sink} is poison"));
         let varies = self.terms.any(first.iter().zip(&second).map(|(a, b)| !a.data.same(b.data)));

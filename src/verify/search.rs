@@ -61,6 +61,18 @@ struct Proof {
     lacks_undef: bool,
     /// The target's claims that the source does not make.
     trusted: BTreeSet<String>,
+    /// Those that the target's instructions make.
+    local_claims: BTreeSet<String>,
+    /// The source may have picked the value of a `freeze` to suit the two looks at an undef of the target, and fail a third.
+    has_hindsight: bool,
+}
+
+/// What a question allows beyond the plain model.
+#[derive(Clone, Copy, PartialEq)]
+enum Hardship {
+    None,
+    UndefInputs,
+    BrokenClaims,
 }
 
 pub fn judge(pair: &Pair<'_>, limits: Limits) -> Result<Verdict, Error> {
@@ -93,15 +105,15 @@ pub fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) 
     })
 }
 
-/// Follows ever more jumps back, and then lets inputs be undef. Returns the limits of what was proved.
+/// Follows ever more jumps back, and then lets inputs be undef or claims be false. Returns the limits of what was proved.
 fn deepen(pair: &Pair<'_>, limits: Limits, solver: &mut Solver) -> Result<Vec<String>, Setback> {
-    let mut ask = |unroll, has_undef| {
+    let mut ask = |unroll, hardship| {
         let terms = Terms::default();
-        Question::new(pair, &terms, solver, limits.steps, unroll, has_undef)?.prove()
+        Question::new(pair, &terms, solver, limits.steps, unroll, hardship)?.prove()
     };
     let (mut deepest, mut setback) = (None, String::new());
     for unroll in FIRST_UNROLLS.into_iter().filter(|&own| own < limits.unroll).chain([limits.unroll]) {
-        match ask(unroll, false) {
+        match ask(unroll, Hardship::None) {
             Ok(proof) => {
                 deepest = proof.map(|proof| (unroll, proof)).or(deepest);
                 setback = format!("no run ends within {unroll} jumps back");
@@ -118,20 +130,28 @@ fn deepen(pair: &Pair<'_>, limits: Limits, solver: &mut Solver) -> Result<Vec<St
     }
     let (unroll, proof) = deepest.ok_or(Setback::Undecided(setback))?;
     let mut limits = Vec::from_iter((!proof.is_whole).then(|| format!("for runs with up to {unroll} jumps back")));
-    if proof.lacks_undef {
-        match ask(unroll, true) {
-            Ok(Some(with_undef)) if with_undef.is_whole == proof.is_whole => {}
-            Ok(_) | Err(Setback::Undecided(_)) => limits.push("where no input is undef".to_owned()),
-            Err(other) => return Err(other),
-        }
+    let mut withstands = |hardship| match ask(unroll, hardship) {
+        Ok(harder) => Ok(harder.is_some_and(|harder| harder.is_whole == proof.is_whole && !harder.has_hindsight)),
+        Err(Setback::Undecided(_)) => Ok(false),
+        Err(Setback::Refuted(_)) if hardship == Hardship::BrokenClaims => Ok(false),
+        Err(other) => Err(other),
+    };
+    if proof.has_hindsight {
+        limits.push("for up to two uses of a value that depends on undef".to_owned());
     }
+    if proof.lacks_undef && !withstands(Hardship::UndefInputs)? {
+        limits.push("where no input is undef".to_owned());
+    }
+    let listed = |claims: &BTreeSet<String>| Vec::from_iter(claims.iter().map(String::as_str)).join(", ");
     if !proof.trusted.is_empty() {
-        limits.push(format!("if the target is right to add {}", Vec::from_iter(proof.trusted).join(", ")));
+        limits.push(format!("if the target is right to add {}", listed(&proof.trusted)));
+    } else if !proof.local_claims.is_empty() && !withstands(Hardship::BrokenClaims)? {
+        limits.push(format!("if the target is right in where it has {}", listed(&proof.local_claims)));
     }
     Ok(limits)
 }
 
-/// The pair under one bound, with or without undef.
+/// The pair under one bound and one hardship.
 struct Question<'a, 't> {
     pair: &'a Pair<'a>,
     solver: &'a mut Solver,
@@ -144,6 +164,7 @@ struct Question<'a, 't> {
     sources: Vec<Run<'t>>,
     probes: Vec<Bits<'t>>,
     has_choices: bool,
+    has_hindsight: bool,
 }
 
 impl<'a, 't> Question<'a, 't> {
@@ -153,9 +174,10 @@ impl<'a, 't> Question<'a, 't> {
         solver: &'a mut Solver,
         steps: u32,
         unroll: usize,
-        has_undef: bool,
+        hardship: Hardship,
     ) -> Result<Self, Setback> {
-        let mut world = World::new(terms, pair.source.program.pointer_bits(), has_undef);
+        let mut world = World::new(terms, pair.source.program.pointer_bits(), hardship == Hardship::UndefInputs);
+        world.breaks_claims = hardship == Hardship::BrokenClaims;
         world.steady = pair.steady.iter().map(|&index| argument_name(index, 0)).collect();
         let (target, target_choices) = execute(pair.target, &mut world, Policy::Free, unroll)?;
         world.target_picks = Some(target_choices.picks.clone());
@@ -164,7 +186,19 @@ impl<'a, 't> Question<'a, 't> {
         let (uniform, other) = execute(pair.source, &mut world, Policy::Uniform(&target_choices, 0), unroll)?;
         sources.extend((other.all != made.all).then_some(uniform));
         let probes = sources.iter().map(|_| terms.unknown_bits(world.pointer_bits)).collect();
-        Ok(Self { pair, solver, steps, unroll, world, target, target_choices, sources, probes, has_choices })
+        Ok(Self {
+            pair,
+            solver,
+            steps,
+            unroll,
+            world,
+            target,
+            target_choices,
+            sources,
+            probes,
+            has_choices,
+            has_hindsight: false,
+        })
     }
 
     /// `None` if every run is cut off, so that nothing was looked at.
@@ -179,8 +213,13 @@ impl<'a, 't> Question<'a, 't> {
         if !is_whole && self.solve(!is_cut_off & !self.sources[0].undefined)? == Answer::Unsatisfiable {
             return Ok(None);
         }
-        let trusted = self.target.claims.difference(&self.sources[0].claims).map(|(words, _)| words.clone());
-        Ok(Some(Proof { is_whole, lacks_undef: self.world.lacks_undef, trusted: trusted.collect() }))
+        Ok(Some(Proof {
+            is_whole,
+            lacks_undef: self.world.lacks_undef,
+            trusted: self.target.claims.beyond(&self.sources[0].claims),
+            local_claims: self.target.claims.local,
+            has_hindsight: self.has_hindsight,
+        }))
     }
 
     fn search(&mut self, cut_off: CutOff) -> Result<(), Setback> {
@@ -259,6 +298,8 @@ impl<'a, 't> Question<'a, 't> {
     fn learn(&mut self, model: &Model, cut_off: CutOff) -> Result<bool, Setback> {
         let terms = self.world.terms;
         let Some((made, matching)) = self.matching(Policy::Free, model, cut_off)? else { return Ok(false) };
+        // Only a learnt policy can take a `freeze` from what the target shows.
+        self.has_hindsight |= made.has_frozen && made.shows_undef && self.target_choices.shows_undef;
         let candidates = self.candidates();
         let mut circuit = circuit(terms, &matching);
         // The unknowns that the last goal did not mention have their values only in the first model.

@@ -50,6 +50,8 @@ pub struct World<'t> {
     pub lacks_undef: bool,
     /// The inputs that never are.
     pub steady: Vec<String>,
+    /// Whether the [claims](super::claims) of instructions may be false.
+    pub breaks_claims: bool,
     /// What the target took from undef inputs, once it has run.
     pub target_picks: Option<Picks<'t>>,
     /// The inputs that have a set of values under their name alone.
@@ -92,6 +94,7 @@ impl<'t> World<'t> {
             has_undef,
             lacks_undef,
             steady,
+            breaks_claims: false,
             target_picks,
             sets,
             plain,

@@ -2,7 +2,7 @@
 
 use super::{Edit, computes};
 use crate::analysis::walk::reachable;
-use crate::ir::{BlockId, InstId, Op, Type, Value};
+use crate::ir::{BlockId, Inst, InstId, Op, Type, Value};
 
 /// The most accesses that are looked at, and the most blocks between one of them and the next.
 const MAX_ACCESSES: usize = 24;
@@ -35,7 +35,7 @@ impl Edit<'_> {
     /// Ends where anything but a plain store may have written.
     fn walk_back(&self, load: InstId, sources: &mut Vec<Source>) -> Option<()> {
         let (old, module) = (self.old, &self.program.module);
-        old[load].op.access().filter(|access| access.is_plain())?;
+        old[load].op.access().filter(|access| access.is_plain() && !may_add_poison(&old[load]))?;
         let (ty, space) = (old[load].ty, module.type_of(old, old[load].operands[0]));
         let (mut block, mut stores) = (self.places[0][&load].block, Vec::new());
         let mut end = old[block].insts.iter().position(|&id| id == load)?;
@@ -44,9 +44,7 @@ impl Edit<'_> {
                 let Some((value, span)) = self.access(id, space)? else { continue };
                 let own = module.type_of(old, value);
                 let is_alike = own == ty || own.lane_bits().is_some() && own.lane_bits() == ty.lane_bits();
-                let is_checked = |kind| old[id].metadata.get(kind).is_some();
-                let may_add_poison = ["range", "nonnull", "align", "nofpclass"].into_iter().any(is_checked);
-                if is_alike && module.size_of(ty) == Some(span.size) && (is_checked("noundef") || !may_add_poison) {
+                if is_alike && module.size_of(ty) == Some(span.size) && !may_add_poison(&old[id]) {
                     sources.push(Source { value, span, stores: stores.clone() });
                 }
                 stores.extend(matches!(old[id].op, Op::Store(_)).then_some(span));
@@ -85,4 +83,10 @@ impl Edit<'_> {
         let is_forward = |&own: &BlockId| entries(own).all(|from| self.cfg.rank(from) < self.cfg.rank(own));
         (between.len() <= MAX_BLOCKS && between.iter().chain([&block]).all(is_forward)).then_some((above, between))
     }
+}
+
+/// Whether the metadata of a load can make poison of what memory holds.
+fn may_add_poison(access: &Inst) -> bool {
+    let has = |kind| access.metadata.get(kind).is_some();
+    !has("noundef") && ["range", "nonnull", "align", "nofpclass"].into_iter().any(has)
 }

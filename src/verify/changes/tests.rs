@@ -206,3 +206,16 @@ fn an_invariant_does_not_hide_undef() {
     assert_eq!(checked(&counting("0", "and i8 %m, 1"), subtract).0, 1);
     assert_eq!(checked(&counting("0", "and i8 undef, 1"), subtract).0, 0);
 }
+
+#[test]
+fn a_load_may_be_poison_though_the_stored_value_is_not() {
+    let text = "define i8 @f(ptr noundef %p, i8 noundef %v) {
+      store i8 %v, ptr %p
+      %loaded = load i8, ptr %p, !range !{i8 0, i8 10}
+      %frozen = freeze i8 %loaded
+      ret i8 %frozen
+    }";
+    let thaw = |function: &mut Function| function.replace(&[(InstId::new(2), InstId::new(1).into())]);
+    assert!(matches!(checked(text, thaw), (0, _, true)));
+    assert_eq!(checked(&text.replace(", !range !{i8 0, i8 10}", ""), thaw), (1, 0, false));
+}
