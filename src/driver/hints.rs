@@ -1,5 +1,6 @@
 //! Recognising input that eqopt can do little with.
 
+use crate::families::globalize;
 use crate::ir::{Function, Module, Op, Value};
 use crate::report::{Round, Verification};
 use crate::verify::changes::REFUTED;
@@ -16,7 +17,10 @@ pub fn hints(module: &Module) -> Vec<String> {
              compile with `-O2 -Xclang -disable-llvm-passes` rather than `-O0`"
         ));
     } else if raw * 2 > count(|function| !function.params.is_empty()) {
-        hints.push("this looks like raw front-end IR, with its variables in memory; pass `--prepare`".to_owned());
+        let is_openmp = (globalize::FAMILY.concerns)(module);
+        let proviso = if is_openmp { ", which acts unless it would change a kernel's mode" } else { "" };
+        hints
+            .push(format!("this looks like raw front-end IR, with its variables in memory; pass `--prepare`{proviso}"));
     }
     hints
 }

@@ -7,6 +7,7 @@
 
 pub mod barriers;
 pub mod divergence;
+pub mod environment;
 pub mod evaluator;
 pub mod inlined;
 pub mod intrinsic;

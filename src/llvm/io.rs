@@ -1,40 +1,23 @@
-//! Reading, preparing, verifying and writing whole modules.
+//! Reading, verifying and writing whole modules.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use inkwell::OptimizationLevel;
-use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::{
     LLVMContextSetDiagnosticHandler, LLVMContextSetDiscardValueNames, LLVMContextShouldDiscardValueNames,
     LLVMDisposeMessage,
 };
-use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMModuleRef};
-use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
-use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
-use inkwell::values::{AsValueRef, FunctionValue};
 
-use super::names::find_function;
 use super::shim::{self, Text};
 use crate::error::{Diagnostic, Error, Source};
-use crate::ir;
-
-/// What raw front-end IR needs: values in registers, and one form for each address and branch.
-const PREPARE_PASSES: &str = "function(sroa,early-cse,simplifycfg)";
-/// Of a struct's copy in a loop, as of a Fortran descriptor, `sroa` leaves a `memcpy` of the fields that nothing reads.
-const DEAD_COPY_PASSES: &str = "function(dse)";
-/// An inlined `next()` tests its counter to make an `Option`, and the loop then tests that. These make one test of both.
-const ITERATOR_PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,\
-    jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg)";
-/// Adapters come in layers, and tidying one can expose the calls of the next.
-const ITERATOR_ROUNDS: usize = 4;
 
 /// How a module is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,63 +76,6 @@ pub fn read<'ctx>(context: &'ctx Context, name: &str, bytes: &[u8]) -> Result<In
     Err(Error::Module(diagnostic))
 }
 
-/// Runs the few LLVM passes that raw front-end IR needs before eqopt can see into it.
-///
-/// On a CPU target, the small functions that nested loops call are inlined too, so that accessors hide no address.
-/// A module that is yet to be instrumented for gcov stays as it is, so that every line is counted.
-pub fn prepare(module: &Module<'_>) -> Result<(), Error> {
-    prepare_functions(module, &Vec::from_iter(module.get_functions()))
-}
-
-/// Does to some of a module's functions what [`prepare`] does to all.
-pub fn prepare_functions<'ctx>(module: &Module<'ctx>, functions: &[FunctionValue<'ctx>]) -> Result<(), Error> {
-    // SAFETY: the module is alive.
-    if unsafe { shim::eqopt_awaits_gcov(module.as_mut_ptr()) } {
-        return Ok(());
-    }
-    let mut definitions = functions.to_vec();
-    definitions.retain(|function| function.count_basic_blocks() > 0);
-    run_passes(module, &definitions, PREPARE_PASSES)?;
-    if ir::Target::of_triple(&module.get_triple().as_str().to_string_lossy()).is_gpu() {
-        return Ok(());
-    }
-    run_passes(module, &definitions, DEAD_COPY_PASSES)?;
-    let machine = target_machine(module);
-    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
-    // SAFETY: the module is alive.
-    let is_rust = unsafe { shim::eqopt_is_made_by(module.as_mut_ptr(), c"rustc ".as_ptr()) };
-    let (rounds, passes) = if is_rust { (ITERATOR_ROUNDS, ITERATOR_PASSES) } else { (1, PREPARE_PASSES) };
-    for _ in 0..rounds {
-        // SAFETY: the function is alive and has a body, and the machine is alive or null.
-        definitions.retain(|own| unsafe { shim::eqopt_inline_accessors(own.as_value_ref(), machine_ref, is_rust) });
-        if !definitions.is_empty() {
-            run_passes(module, &definitions, passes)?;
-        }
-    }
-    Ok(())
-}
-
-/// Like [`prepare_functions`], but inlines none of the functions that have the names in `kept`.
-///
-/// A [forced schedule](crate::ForcedSchedule) would not apply to an inlined copy of its function.
-pub fn prepare_keeping<'ctx>(
-    module: &Module<'ctx>,
-    functions: &[FunctionValue<'ctx>],
-    kept: &[&str],
-) -> Result<(), Error> {
-    let (place, no_inline) = (AttributeLoc::Function, Attribute::get_named_enum_kind_id("noinline"));
-    let kept = kept.iter().filter_map(|name| module.get_function(&find_function(module, name).ok()?));
-    let unmarked: Vec<_> = kept.filter(|function| function.get_enum_attribute(place, no_inline).is_none()).collect();
-    for function in &unmarked {
-        function.add_attribute(place, module.get_context().create_enum_attribute(no_inline, 0));
-    }
-    let outcome = prepare_functions(module, functions);
-    for function in &unmarked {
-        function.remove_enum_attribute(place, no_inline);
-    }
-    outcome
-}
-
 pub(super) fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {
     static TARGETS: Once = Once::new();
     TARGETS.call_once(|| Target::initialize_all(&InitializationConfig::default()));
@@ -162,33 +88,6 @@ pub(super) fn target_machine(module: &Module<'_>) -> Option<TargetMachine> {
         RelocMode::Default,
         CodeModel::Default,
     )
-}
-
-/// `passes` may work on the whole module only if `definitions` are all that it has.
-fn run_passes(module: &Module<'_>, definitions: &[FunctionValue<'_>], passes: &str) -> Result<(), Error> {
-    let machine = target_machine(module);
-    let machine_ref = machine.as_ref().map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr);
-    let (passes, options) = (CString::new(passes).unwrap_or_default(), PassBuilderOptions::create());
-    // SAFETY: all arguments outlive the call. LLVM, unlike inkwell, accepts a missing target machine.
-    unsafe {
-        let (passes, options) = (passes.as_ptr(), options.as_mut_ptr());
-        let error = if definitions.len()
-            == module.get_functions().filter(|function| function.count_basic_blocks() > 0).count()
-        {
-            // Setting the passes up costs as much as running them on a small function.
-            Some(LLVMRunPasses(module.as_mut_ptr(), passes, machine_ref, options)).filter(|error| !error.is_null())
-        } else {
-            let run = |function: &FunctionValue<'_>| {
-                LLVMRunPassesOnFunction(function.as_value_ref(), passes, machine_ref, options)
-            };
-            definitions.iter().map(run).find(|error| !error.is_null())
-        };
-        let Some(error) = error else { return Ok(()) };
-        let raw = LLVMGetErrorMessage(error);
-        let message = CStr::from_ptr(raw).to_string_lossy().into_owned();
-        LLVMDisposeErrorMessage(raw);
-        Err(Error::Internal(message))
-    }
 }
 
 /// Links textual IR of eqopt's own into a live module, for that module's target.
@@ -222,9 +121,18 @@ pub fn verify(module: &Module<'_>) -> Result<(), Error> {
 /// The contents of a `.bc` or `.ll` file.
 pub fn write(module: &Module<'_>, format: Format) -> Vec<u8> {
     match format {
+        // What `openmp-opt` deduces depends on the order of each value's uses.
+        Format::Bitcode if is_openmp_device(module) => {
+            // SAFETY: the module is alive, and the shim hands over a buffer that nothing else owns.
+            unsafe { MemoryBuffer::new(shim::eqopt_write_with_use_lists(module.as_mut_ptr())) }.as_slice().to_vec()
+        }
         Format::Bitcode => module.write_bitcode_to_memory().as_slice().to_vec(),
         Format::Text => module.print_to_string().to_bytes().to_vec(),
     }
+}
+
+pub(super) fn is_openmp_device(module: &Module<'_>) -> bool {
+    module.get_flag("openmp-device").is_some()
 }
 
 /// While it lives, a crash prints a message and ends the process with status 1.

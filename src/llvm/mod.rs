@@ -12,6 +12,7 @@ mod io;
 mod listing;
 mod machine_code;
 mod names;
+mod prepare;
 mod rehearsal;
 mod shim;
 mod snapshot;
@@ -19,12 +20,13 @@ mod snapshot_body;
 mod snapshot_source;
 mod tables;
 
-pub use io::{CrashGuard, Format, Input, prepare, prepare_functions, prepare_keeping, read, verify, write};
+pub use io::{CrashGuard, Format, Input, read, verify, write};
 pub(crate) use listing::Listing;
 pub(crate) use machine_code::code_sizes;
 pub use machine_code::{extract_functions, machine_instructions};
 pub use names::find_function;
 pub(crate) use names::plain_name;
+pub use prepare::{prepare, prepare_functions, prepare_keeping};
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use snapshot::Snapshot;
 

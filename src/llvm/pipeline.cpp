@@ -1,12 +1,22 @@
 // Running LLVM's pipeline on OpenMP device code. Declared for Rust in shim.rs.
 
 #include "llvm-c/Core.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/StandardInstrumentations.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 using namespace llvm;
+
+// Bitcode from which the reader restores the order of each value's uses.
+extern "C" LLVMMemoryBufferRef eqopt_write_with_use_lists(LLVMModuleRef M) {
+  std::string Bytes;
+  raw_string_ostream Stream(Bytes);
+  WriteBitcodeToFile(*unwrap(M), Stream, /*ShouldPreserveUseListOrder=*/true);
+  return wrap(MemoryBuffer::getMemBufferCopy(Bytes).release());
+}
 
 // Returns whether `Passes` ran and left valid IR. `openmp-opt` can break a module, and later passes may then crash, so
 // they are skipped. The C API can only abort the process at that point.

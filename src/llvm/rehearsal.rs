@@ -7,9 +7,10 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 
-use super::io::target_machine;
+use super::io::{is_openmp_device, target_machine};
 use super::{Format, Snapshot, read, shim, verify, write};
 use crate::error::Error;
+use crate::gpu::environment::generic_environments;
 use crate::ir;
 
 /// A module kept as bitcode. Each run has a context of its own, so LLVM's remarks on it reach nobody.
@@ -20,18 +21,39 @@ pub(crate) struct Rehearsal {
 impl Rehearsal {
     /// `None` unless LLVM's `openmp-opt` takes `module` for device code.
     pub fn of_openmp_device(module: &Module<'_>) -> Option<Self> {
-        module.get_flag("openmp-device").map(|_| Self { bitcode: write(module, Format::Bitcode) })
+        is_openmp_device(module).then(|| Self { bitcode: write(module, Format::Bitcode) })
     }
 
     /// The module after `edit` and then `-O3`. `edit` finds the same ids as in a snapshot of the original.
     pub fn run(&self, edit: impl FnOnce(&mut ir::Module) -> Result<(), Error>) -> Result<Self, Error> {
+        self.run_live(|module| {
+            let snapshot = Snapshot::take(module);
+            let mut copy = snapshot.module();
+            edit(&mut copy)?;
+            snapshot.apply(&copy)?;
+            verify(module)
+        })
+    }
+
+    /// Whether the same kernels stay generic with `edit` as without, before the link and at it.
+    pub(super) fn keeps_modes(&self, edit: impl FnOnce(&Module<'_>) -> Result<(), Error>) -> Result<bool, Error> {
+        if generic_environments(&self.module()?).is_empty() {
+            return Ok(true);
+        }
+        let generic = |compiled: Self| {
+            let before = generic_environments(&compiled.module()?);
+            let after = if before.is_empty() { Vec::new() } else { generic_environments(&compiled.link()?) };
+            Ok([before, after])
+        };
+        // Where LLVM alone makes invalid IR, there is no mode to keep.
+        let Ok(alone) = self.run_live(|_| Ok(())).and_then(generic) else { return Ok(true) };
+        Ok(self.run_live(edit).and_then(generic).is_ok_and(|edited| edited == alone))
+    }
+
+    fn run_live(&self, edit: impl FnOnce(&Module<'_>) -> Result<(), Error>) -> Result<Self, Error> {
         let context = Context::create();
         let module = read(&context, "rehearsal", &self.bitcode)?.module;
-        let snapshot = Snapshot::take(&module);
-        let mut copy = snapshot.module();
-        edit(&mut copy)?;
-        snapshot.apply(&copy)?;
-        verify(&module)?;
+        edit(&module)?;
         optimize(&module, c"default<O3>")?;
         Ok(Self { bitcode: write(&module, Format::Bitcode) })
     }

@@ -92,6 +92,7 @@ unsafe extern "C" {
         passes: *const std::ffi::c_char,
         machine: LLVMTargetMachineRef,
     ) -> bool;
+    pub fn eqopt_write_with_use_lists(module: LLVMModuleRef) -> LLVMMemoryBufferRef;
     pub fn eqopt_outline_nest(blocks: *mut LLVMBasicBlockRef, count: usize, vector_bits: u64);
     pub fn eqopt_outline_team(blocks: *mut LLVMBasicBlockRef, count: usize);
     pub fn eqopt_clone_function(function: LLVMValueRef, ty: LLVMTypeRef) -> LLVMValueRef;

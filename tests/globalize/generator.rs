@@ -199,7 +199,7 @@ impl Generator<'_> {
     fn statement(&mut self, scope: &mut Scope) -> String {
         let may_nest = scope.blocks < 4;
         let may_fork = may_nest && scope.regions < 2 - u32::from(self.tame);
-        let kinds = if self.brief && self.random.bool() { 21..25 } else { 0..26 };
+        let kinds = if self.brief && self.random.bool() { 21..26 } else { 0..27 };
         let chosen = match self.random.u32(kinds) {
             0..3 => Some(self.declare_scalar(scope)),
             3..6 => Some(self.declare_array(scope, may_fork)),
@@ -213,6 +213,7 @@ impl Generator<'_> {
             }
             21 | 22 => Some(self.update_in_loop(scope)),
             23 | 24 => self.copy_struct(scope, may_fork),
+            25 => Some(self.dead_call(scope)),
             _ => None,
         };
         chosen.unwrap_or_else(|| {
@@ -233,6 +234,12 @@ impl Generator<'_> {
         let address = if self.one_in(3) { format!("same(&{name})") } else { format!("&{name}") };
         scope.variables.push(Variable::scalar(&name, self.random.bool()));
         format!("U {name} = {value};\nfor (int k = 0; k < depth + 2; k++) {helper}({address}, {name} / 10);\n")
+    }
+
+    /// A call that keeps a kernel generic until some passes have shown that it never runs.
+    fn dead_call(&mut self, scope: &Scope) -> String {
+        let value = self.value(scope);
+        format!("{{\nU pad = 0, n = {value}, room = n;\nif (pad) room += 8;\nif (room * 4 < n * 4) opaque(0);\n}}\n")
     }
 
     /// Keeps a cell, and overwrites it through a helper. A region that calls the helper too may then use the old value.

@@ -29,6 +29,7 @@ macro_rules! programs {
 
 programs! {
     aligned_arrays: true,
+    call_behind_flag: false,
     common_helper: false,
     conditional_region: true,
     helper_copies_struct: true,

@@ -9,10 +9,8 @@ use crate::analysis::calls::graph::is_kernel;
 use crate::analysis::memory::points_to::{Argument, Effect, Runtime};
 use crate::analysis::values::implied::{Comparison, Form, implied};
 use crate::gpu::FLAT_SPACE;
-use crate::ir::{
-    BlockId, ConstantKind, FuncId, Function, Inst, InstId, IntPredicate, Intrinsic, Module, Op, Opcode, Target, Type,
-    Value,
-};
+use crate::gpu::environment::{Mode, configuration};
+use crate::ir::{BlockId, FuncId, Function, Inst, InstId, IntPredicate, Intrinsic, Module, Op, Target, Type, Value};
 
 /// The only kind of pointer that the runtime takes and gives.
 pub const FLAT: Type = Type::Ptr(FLAT_SPACE);
@@ -164,7 +162,8 @@ impl<'m> DeviceRuntime<'m> {
     /// One more than the greatest hardware id in a team of `kernel`. A generic one has an extra warp.
     pub fn most_threads(&self, kernel: FuncId) -> Option<u64> {
         let (threads, environment) = self.start(kernel)?;
-        let most = u64::try_from(self.configuration(environment)?[4].as_int()?).ok().filter(|&most| most > 0)?;
+        let most =
+            u64::try_from(configuration(self.module, environment)?[4].as_int()?).ok().filter(|&most| most > 0)?;
         let warp = if Target::of_module(self.module) == Target::AmdGpu { 64 } else { 32 };
         Some(if threads == Threads::All { most } else { most + warp })
     }
@@ -237,30 +236,11 @@ impl<'m> DeviceRuntime<'m> {
         wrapper.linkage.is_local() && wrapper.instructions().all(|(_, inst)| forwards(inst))
     }
 
-    /// The three bytes and six words that start a kernel's environment.
-    fn configuration(&self, address: Value) -> Option<&[Value]> {
-        let module = self.module;
-        let kind = |value| if let Value::Const(id) = value { Some(&module[id].kind) } else { None };
-        let fields = |value| if let ConstantKind::Aggregate(fields) = kind(value)? { Some(fields) } else { None };
-        let address = match kind(address) {
-            Some(ConstantKind::Expr(Opcode::AddrSpaceCast, _, operands)) => operands[0],
-            _ => address,
-        };
-        let Value::Global(id) = address else { return None };
-        let global = &module[id];
-        let fixed = global.constant && !global.externally_initialized && !global.linkage.is_interposable();
-        let configuration = fields(*fields(global.initializer.filter(|_| fixed)?)?.first()?)?;
-        let types = configuration.iter().map(|field| field.as_literal().map(|literal| literal.ty));
-        types.eq([Some(Type::I8); 3].into_iter().chain([Some(Type::I32); 6])).then_some(configuration)
-    }
-
     fn threads_of_environment(&self, address: Value) -> Option<Threads> {
-        match self.configuration(address)?[2].as_int()? {
-            1 => Some(Threads::Main),
-            2 => Some(Threads::All),
-            // Generic code that LLVM has made SPMD: parts of it run on one thread only.
-            3 => Some(Threads::Unknown),
-            _ => None,
+        match Mode::of(self.module, address)? {
+            Mode::Generic => Some(Threads::Main),
+            Mode::Spmd => Some(Threads::All),
+            Mode::GenericSpmd => Some(Threads::Unknown),
         }
     }
 }
