@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::choices::{Key, key};
-use super::claims::Penalty;
 use super::memory::{Byte, Contents, Write, is_below};
 use super::operations::resized;
 use super::program::{Modelled, unsupported};
@@ -311,9 +310,11 @@ impl<'t> Executor<'_, 't> {
             Type::Ptr(_) => self.of_pointer(whole, bytes[0].object),
             _ => self.of_bits(ty, whole.extract(0, width)),
         };
-        // Only a store of the same type is sure to leave the spare bits as a load expects them.
+        // Only a store of the same type is sure to leave the spare bits as a load expects them. Where claims may
+        // be broken, even that one fills them with anything.
         let last = bytes[bytes.len() - 1];
-        let is_foreign = !(last.undef & last.set.is_everything())
+        let is_foreign = self.terms.truth(!self.world.breaks_claims)
+            & !(last.undef & last.set.is_everything())
             & whole.differs(resized(whole.extract(0, width), whole.width(), false));
         value.or_poison_if(is_foreign | self.terms.any(looks.iter().map(|&(_, poison)| poison)))
     }
@@ -321,12 +322,18 @@ impl<'t> Executor<'_, 't> {
     pub fn store(&mut self, inst: &Inst, align: u64) -> Modelled<()> {
         let (types, size) = self.in_memory(self.program.module.type_of(self.function, inst.operands[0]))?;
         let length = self.world.address(u128::from(size) * types.len() as u128);
-        let (lanes, address) = (self.peek(inst.operands[0])?, self.peek(inst.operands[1])?);
+        let (mut lanes, address) = (self.peek(inst.operands[0])?, self.peek(inst.operands[1])?);
         let pointer = self.access(inst, &address, length, align, true)?;
-        if !self.width(types[0]).is_multiple_of(8) {
-            self.claim_here("a store that leaves spare bits open", (pointer.address.id(), types[0]), Penalty::Poison);
+        let spare = 8 * size - self.width(types[0]);
+        if spare > 0
+            && let Some(name) =
+                self.claim_breakable("a store that leaves spare bits open", (pointer.address.id(), types[0]))
+        {
+            let filling = self.world.ask(&name, &[], spare);
+            for lane in &mut lanes {
+                *lane = self.semantics.integer(filling.concat(bits(lane))).or_poison_if(lane.poison);
+            }
         }
-        let lanes = self.spoiled(lanes);
         let [first, second] = self.choices.twice("a store", &lanes)?;
         let places = (0..lanes.len()).flat_map(|lane| (0..size).map(move |at| (lane, at)));
         let bytes = Vec::from_iter(places.map(|(lane, at)| self.byte_of(lanes[lane], [first[lane], second[lane]], at)));

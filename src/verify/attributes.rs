@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::calls::{is_pure, is_transparent};
-use super::claims::Penalty;
 use super::program::{Modelled, unsupported};
 use super::run::{Executor, Lanes, bits, ids};
 use super::world::{Tag, World};
@@ -151,7 +150,7 @@ impl<'t> Executor<'_, 't> {
                 other => format!("{other:?}"),
             };
             match site {
-                Some(site) => self.claim_here(format!("`{name}` on {owner}"), (value, site), Penalty::Anything),
+                Some(site) => self.claim_here(format!("`{name}` on {owner}"), (value, site)),
                 None => self.claim(format!("`{name}` on {owner}"), value),
             }
             if name.ends_with("-fp-math") || RESTRICTIVE.contains(&&**name) || binding.contains(&&**name) {
@@ -198,7 +197,7 @@ impl<'t> Executor<'_, 't> {
         let takes_pointer = arguments.iter().any(|lane| lane.data.pointer().is_some());
         let may_reach_allocas = !self.run.stack.is_empty() && has_effects || !self.locals.is_empty() && takes_pointer;
         if inst.as_call().is_some_and(|call| call.tail) && may_reach_allocas {
-            self.claim_here(format!("`tail` on {owner}"), place, Penalty::Anything);
+            self.claim_here(format!("`tail` on {owner}"), place);
         }
     }
 
@@ -242,7 +241,7 @@ impl<'t> Executor<'_, 't> {
             } else {
                 let place = (ids(&lanes), self.run.memory.writes.len(), self.call_count.id());
                 let value = spelled(&self.program.module, node, MAX_METADATA_DEPTH);
-                self.claim_here(format!("`!{kind}`"), (value, place), Penalty::Anything);
+                self.claim_here(format!("`!{kind}`"), (value, place));
                 self.doubt(format!("`!{kind}`"));
             }
         }
@@ -267,16 +266,19 @@ impl<'t> Executor<'_, 't> {
     }
 
     /// The result of the function, likewise.
-    pub fn returned(&mut self, lanes: Lanes<'t>) -> Modelled<Lanes<'t>> {
+    pub fn returned(&mut self, result: Option<Value>) -> Modelled<Lanes<'t>> {
+        let lanes = result.map_or(Ok(Vec::new()), |result| self.read(result))?;
         let attributes = &self.function.attributes;
         self.undefined_if(self.terms.truth(attributes.function.has("noreturn")), "it returns, in spite of `noreturn`");
-        if let Some(index) = attributes.params.iter().position(|set| set.has("returned")) {
-            // Two uses of an undef argument differ anyway.
-            let pairs = lanes.iter().zip(&self.arguments[index]).enumerate().map(|(at, (a, b))| {
-                let [_, is_undef] = self.world.defects(&argument_name(index, at), &[]);
-                !is_undef & !a.poison & !b.poison & bits(a).differs(bits(b))
-            });
-            let differs = self.terms.any(Vec::from_iter(pairs));
+        let promised = attributes.params.iter().position(|set| set.has("returned"));
+        if let Some(index) = promised.filter(|&index| result != Some(Value::Arg(index as u32))) {
+            // A caller may take the argument for the result, so that must refine it.
+            let argument = self.arguments[index].clone();
+            if self.choices.depends_on_undef(&argument) {
+                return unsupported("`returned` on an argument that may be undef");
+            }
+            let pairs = lanes.iter().zip(&argument);
+            let differs = self.terms.any(pairs.map(|(a, b)| !a.poison & (b.poison | bits(a).differs(bits(b)))));
             let differs = self.settled_truth("a returned argument", differs)?;
             self.undefined_if(differs, "it returns something else than its `returned` argument");
         }

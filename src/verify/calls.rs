@@ -135,7 +135,7 @@ impl<'t> Executor<'_, 't> {
                 .push((self.path & self.terms.any(is_open), format!("what `@{name}` makes of poison or undef")));
             // The result is that for one look, though it may vary with the argument.
             if ids(&looks[0]) != ids(&looks[1]) {
-                self.claim(format!("an undef argument of `@{name}`"), ids(&looks.concat()));
+                self.claim(format!("a use of undef by `@{name}`"), ids(&looks.concat()));
             }
             if !module.call_has(inst, "speculatable") {
                 let traps = self.world.whether(&format!("{signature} traps"), &place);

@@ -6,7 +6,7 @@
 
 use std::hash::Hash;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::program::{Modelled, Unsupported};
 use super::undef::{Picks, Set};
@@ -24,14 +24,15 @@ pub fn key(parts: impl Hash) -> Key {
 }
 
 /// The choices that a run has made.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Made<'t> {
     /// By what they are for, in terms that the other function may share.
     by_role: FxHashMap<(Key, u32), Vec<Bits<'t>>>,
     /// Each with its place in this function.
     pub all: Vec<(Key, Bits<'t>)>,
     pub picks: Picks<'t>,
-    pub has_frozen: bool,
+    /// The places of those that hold for all uses of a value, as that of a `freeze` or of the bits of a NaN does.
+    pub lasting: FxHashSet<Key>,
     /// It stores, passes or returns a value that may depend on undef.
     pub shows_undef: bool,
 }
@@ -45,6 +46,8 @@ pub enum Policy<'a, 't> {
     Lenient,
     /// The n-th choice in a role is the target's n-th.
     Aligned(&'a Made<'t>),
+    /// The lasting choices are aligned, and the others free.
+    Pinned(&'a Made<'t>),
     /// Every choice in a role is this one of the target's.
     Uniform(&'a Made<'t>, usize),
     /// By place.
@@ -94,7 +97,19 @@ impl<'a, 't> Choices<'a, 't> {
     }
 
     pub fn choose(&mut self, role: Key, width: u32) -> Bits<'t> {
-        self.pick(role, Set::everything(self.terms, width), 0)
+        self.for_all_uses(|this| this.pick(role, Set::everything(this.terms, width), 0))
+    }
+
+    /// The choices that `make` makes are lasting ones.
+    pub fn for_all_uses<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+        let (policy, earlier) = (self.policy, self.made.all.len());
+        if let Policy::Pinned(target) = policy {
+            self.policy = Policy::Aligned(target);
+        }
+        let outcome = make(self);
+        self.policy = policy;
+        self.made.lasting.extend(self.made.all[earlier..].iter().map(|&(place, _)| place));
+        outcome
     }
 
     /// Where the policy has no choice to offer, `turn` says which member to take.
@@ -106,7 +121,7 @@ impl<'a, 't> Choices<'a, 't> {
             target.by_role.get(&(role, width)).map(|all| all[index.min(all.len() - 1)])
         };
         let choice = match self.policy {
-            Policy::Free | Policy::Lenient => Some(self.terms.unknown_bits(width)),
+            Policy::Free | Policy::Lenient | Policy::Pinned(_) => Some(self.terms.unknown_bits(width)),
             Policy::Aligned(target) => nth(target, earlier.len()),
             Policy::Uniform(target, index) => nth(target, index),
             Policy::Given(choices) => choices.get(&place).copied().filter(|own| own.width() == width),
@@ -124,7 +139,7 @@ impl<'a, 't> Choices<'a, 't> {
 
     /// A choice that arithmetic makes, such as the bits of a NaN.
     pub fn choose_for(&mut self, operands: &[SymbolicValue<'t>], role: Key, width: u32) -> Bits<'t> {
-        if matches!(self.policy, Policy::Lenient) && !self.open_parts(operands).is_empty() {
+        if matches!(self.policy, Policy::Lenient) && self.depends_on_undef(operands) {
             self.placeholder(role, Set::everything(self.terms, width))
         } else {
             self.choose(role, width)
@@ -150,8 +165,12 @@ impl<'a, 't> Choices<'a, 't> {
 
     /// Two looks at a value that others will see, which can differ only if it depends on undef.
     pub fn twice(&mut self, sink: &'static str, lanes: &[SymbolicValue<'t>]) -> Modelled<[Vec<SymbolicValue<'t>>; 2]> {
-        self.made.shows_undef |= !self.origins.is_empty() && !self.open_parts(lanes).is_empty();
+        self.made.shows_undef |= self.depends_on_undef(lanes);
         Ok([self.settled(sink, lanes)?, self.settled(sink, lanes)?])
+    }
+
+    pub fn depends_on_undef(&mut self, lanes: &[SymbolicValue<'t>]) -> bool {
+        !self.origins.is_empty() && !self.open_parts(lanes).is_empty()
     }
 
     /// The terms in a value that have a placeholder.

@@ -130,7 +130,7 @@ impl<'a, 't> Executor<'a, 't> {
             touches: Vec::new(),
             path: terms.truth(true),
             call_count: terms.number(0, CALL_COUNT_BITS),
-            is_spoiled: no,
+            breaches: Vec::new(),
             values: FxHashMap::default(),
         })
     }
@@ -197,8 +197,7 @@ impl<'a, 't> Executor<'a, 't> {
     }
 
     fn exit(&mut self, inst: &Inst) -> Modelled<()> {
-        let lanes = inst.operands.first().map_or(Ok(Vec::new()), |&result| self.read(result))?;
-        let lanes = self.returned(lanes)?;
+        let lanes = self.returned(inst.operands.first().copied())?;
         self.result = if self.run.returns.is_false() { lanes } else { merged(self.path, &lanes, &self.result) };
         self.run.returns = self.run.returns | self.path;
         Ok(())

@@ -1,7 +1,6 @@
 //! Instructions that only compute.
 
 use super::choices::key;
-use super::claims::Penalty;
 use super::program::{Modelled, Unsupported, unsupported};
 use super::run::{Executor, Lanes, bits, ids};
 use super::world::Tag;
@@ -65,7 +64,6 @@ impl<'t> Executor<'_, 't> {
 
     pub fn operation(&mut self, opcode: Opcode, flags: Flags, ty: Type, operands: &[Lanes<'t>]) -> Modelled<Lanes<'t>> {
         let types = self.program.lanes(ty)?;
-        self.claim_rewriting(flags, &operands.concat());
         if opcode == Opcode::BitCast && types.len() != operands[0].len() {
             return Ok(self.regrouped(&operands[0], &types));
         }
@@ -74,7 +72,8 @@ impl<'t> Executor<'_, 't> {
             let operands = Vec::from_iter(operands.iter().map(|lanes| lanes[index.min(lanes.len() - 1)]));
             self.scalar(opcode, flags, lane, &operands)
         };
-        types.iter().enumerate().map(of_lane).collect()
+        let lanes = types.iter().enumerate().map(of_lane).collect::<Modelled<_>>()?;
+        Ok(self.rewritten(flags, Some(opcode), &operands.concat(), lanes))
     }
 
     pub fn scalar(
@@ -86,8 +85,7 @@ impl<'t> Executor<'_, 't> {
     ) -> Modelled<SymbolicValue<'t>> {
         match opcode {
             Opcode::Freeze => {
-                let value = self.choices.settled("a freeze", operands)?[0];
-                self.choices.made.has_frozen = true;
+                let value = self.choices.for_all_uses(|choices| choices.settled("a freeze", operands))?[0];
                 let role = self.choices.next("a frozen poison");
                 let any = self.choices.choose(role, self.width(ty));
                 Ok(SymbolicValue {
@@ -168,11 +166,21 @@ impl<'t> Executor<'_, 't> {
         types.iter().enumerate().map(of_lane).collect()
     }
 
-    fn claim_rewriting(&mut self, flags: Flags, lanes: &[SymbolicValue<'t>]) {
+    /// The result under the flags that allow another one. A phi or a call has no `opcode`, and is its own operand.
+    fn rewritten(
+        &mut self,
+        flags: Flags,
+        opcode: Option<Opcode>,
+        operands: &[SymbolicValue<'t>],
+        mut lanes: Lanes<'t>,
+    ) -> Lanes<'t> {
         for flag in (flags & Flags::REWRITING).iter() {
             self.doubt("fast-math flags");
-            self.claim_here(format!("the flag{flag}"), ids(lanes), Penalty::Poison);
+            if let Some(name) = self.claim_breakable(format!("the flag{flag}"), (opcode, ids(operands))) {
+                lanes = self.perturbed(&name, lanes);
+            }
         }
+        lanes
     }
 
     /// What the flags of a phi or a call make of its value.
@@ -181,8 +189,7 @@ impl<'t> Executor<'_, 't> {
         if flags.is_empty() {
             return Ok(lanes);
         }
-        self.claim_rewriting(flags, &lanes);
-        let lanes = self.spoiled(lanes);
+        let lanes = self.rewritten(flags, None, &lanes, lanes.clone());
         lanes.into_iter().map(|lane| self.apply(Opcode::Select, flags, lane.ty, &[yes, lane, lane])).collect()
     }
 }

@@ -75,8 +75,8 @@ pub struct Executor<'a, 't> {
     /// The condition under which the present instruction runs, and what is known there.
     pub path: Bool<'t>,
     pub call_count: Bits<'t>,
-    /// That a claim of the present instruction is broken, and makes poison.
-    pub is_spoiled: Bool<'t>,
+    /// The claims of the present instruction that may be broken.
+    pub breaches: Vec<String>,
     pub values: FxHashMap<InstId, Lanes<'t>>,
 }
 

@@ -63,7 +63,7 @@ struct Proof {
     trusted: BTreeSet<String>,
     /// Those that the target's instructions make.
     local_claims: BTreeSet<String>,
-    /// The source may have picked the value of a `freeze` to suit the two looks at an undef of the target, and fail a third.
+    /// The source may have made a lasting choice to suit the two looks at an undef of the target, and fail a third.
     has_hindsight: bool,
 }
 
@@ -181,6 +181,7 @@ impl<'a, 't> Question<'a, 't> {
         world.steady = pair.steady.iter().map(|&index| argument_name(index, 0)).collect();
         let (target, target_choices) = execute(pair.target, &mut world, Policy::Free, unroll)?;
         world.target_picks = Some(target_choices.picks.clone());
+        world.target_claims = Some(target.claims.clone());
         let (source, made) = execute(pair.source, &mut world, Policy::Aligned(&target_choices), unroll)?;
         let (mut sources, has_choices) = (vec![source], !made.all.is_empty());
         let (uniform, other) = execute(pair.source, &mut world, Policy::Uniform(&target_choices, 0), unroll)?;
@@ -297,9 +298,16 @@ impl<'a, 't> Question<'a, 't> {
     /// Adds a policy under which the source allows what the target does in `model`, and says whether there is one.
     fn learn(&mut self, model: &Model, cut_off: CutOff) -> Result<bool, Setback> {
         let terms = self.world.terms;
-        let Some((made, matching)) = self.matching(Policy::Free, model, cut_off)? else { return Ok(false) };
-        // Only a learnt policy can take a `freeze` from what the target shows.
-        self.has_hindsight |= made.has_frozen && made.shows_undef && self.target_choices.shows_undef;
+        let Some((mut made, mut matching)) = self.matching(Policy::Free, model, cut_off)? else { return Ok(false) };
+        // A lasting choice should not follow what two looks at the target's undef have shown.
+        let mut is_pinned = false;
+        if !made.lasting.is_empty() && made.shows_undef && self.target_choices.shows_undef {
+            let target = self.target_choices.clone();
+            match self.matching(Policy::Pinned(&target), model, cut_off)? {
+                Some(pinned) => ((made, matching), is_pinned) = (pinned, true),
+                None => self.has_hindsight = true,
+            }
+        }
         let candidates = self.candidates();
         let mut circuit = circuit(terms, &matching);
         // The unknowns that the last goal did not mention have their values only in the first model.
@@ -311,6 +319,9 @@ impl<'a, 't> Question<'a, 't> {
         // Constants alone make progress where a term only happened to fit.
         let generalizes = !self.sources.len().is_multiple_of(3);
         let chosen = made.all.iter().map(|&(place, choice)| {
+            if is_pinned && made.lasting.contains(&place) {
+                return (place, choice);
+            }
             let value = circuit.evaluate(choice);
             let term = by_value.get(&(choice.width(), value)).filter(|_| generalizes);
             (place, term.copied().unwrap_or(choice.number(value.unwrap_or(0))))

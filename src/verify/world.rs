@@ -6,6 +6,7 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
+use super::claims::Claims;
 use super::program::{Modelled, Unsupported};
 use super::undef::{IDENTITY_BITS, Picks, Set};
 use crate::smt::semantics::{Object, Pointer};
@@ -52,6 +53,8 @@ pub struct World<'t> {
     pub steady: Vec<String>,
     /// Whether the [claims](super::claims) of instructions may be false.
     pub breaks_claims: bool,
+    /// Those of the target, once it has run.
+    pub target_claims: Option<Claims>,
     /// What the target took from undef inputs, once it has run.
     pub target_picks: Option<Picks<'t>>,
     /// The inputs that have a set of values under their name alone.
@@ -95,6 +98,7 @@ impl<'t> World<'t> {
             lacks_undef,
             steady,
             breaks_claims: false,
+            target_claims: None,
             target_picks,
             sets,
             plain,
