@@ -112,9 +112,14 @@ impl<'p> Device<'p> {
     }
 
     pub fn with_rules(&self, rules: impl AsRef<OsStr>, options: &[&str]) -> Self {
+        self.unprepared(rules, &[&["--prepare"], options].concat())
+    }
+
+    /// As eqopt meets a module in which preparing would change a mode.
+    pub fn unprepared(&self, rules: impl AsRef<OsStr>, options: &[&str]) -> Self {
         let (path, report) = (self.path.with_extension("eqopt.ll"), self.path.with_extension("json"));
         let mut command = eqopt();
-        command.arg(&self.path).args(["--prepare", "--rules"]).arg(rules).args(options).arg("--report").arg(&report);
+        command.arg(&self.path).arg("--rules").arg(rules).args(options).arg("--report").arg(&report);
         let output = Self::made_by(&mut command, self.program, path, true);
         let budget = options.iter().skip_while(|&&option| option != "--shared-budget").nth(1);
         let default = if self.text.contains("nvptx64") { 48 << 10 } else { 62 << 10 };

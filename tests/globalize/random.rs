@@ -33,7 +33,12 @@ fn judge(source: &Path, random: &mut Rng) -> Tally {
     program.other_inputs = &[&["one"], &["one", "two"], &["one", "two", "three"]];
     let input = program.device(target);
     let budget = random.choice(BUDGETS).unwrap();
-    let output = input.with_rules("default", &["--shared-budget", budget]);
+    let options = ["--shared-budget", budget];
+    let output = if random.u32(..8) == 0 {
+        input.unprepared("default", &options)
+    } else {
+        input.with_rules("default", &options)
+    };
     output.runs_right();
     let (ours, llvms) = (output.after_llvm(), input.after_llvm());
     // LLVM has faults of its own, most of them in its SPMD mode. Where it fails, the rest of `-O3` is tried.

@@ -41,6 +41,7 @@ pub fn spans_more(region: &Region<'_>, segment: &Segment, block: BlockId, addres
         return None;
     }
     let stride = if slope.as_constant().is_some_and(i64::is_negative) { slope.scaled(-1)? } else { slope };
+    // The accesses must not overlap, and the test must still hold after an `int`'s worth of them.
     let fall = innermost.descent.checked_mul(ERRNO_BYTES / address.bytes)?;
     let mut premises = Premises::default();
     for surplus in [stride.offset(-address.bytes)?, innermost.room()?.offset(-fall)?] {
