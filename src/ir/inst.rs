@@ -99,6 +99,8 @@ pub struct Call {
     /// Marked `tail`: the callee does not touch the caller's allocas. Can be cleared, not set.
     pub tail: bool,
     pub must_tail: bool,
+    /// Marked `notail`: no pass may mark it `tail`. Can be set, not cleared.
+    pub no_tail: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

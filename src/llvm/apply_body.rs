@@ -3,6 +3,7 @@
 use std::ptr::null_mut;
 
 use index_vec::{IndexVec, index_vec};
+use inkwell::llvm_sys::LLVMTailCallKind;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::*;
@@ -254,6 +255,9 @@ impl Writer<'_, '_> {
                 self.update_attributes(handle, &old.attributes, &call.attributes)?;
                 if old.tail && !call.tail {
                     LLVMSetTailCall(handle, 0);
+                }
+                if call.no_tail && !old.no_tail {
+                    LLVMSetTailCallKind(handle, LLVMTailCallKind::LLVMTailCallKindNoTail);
                 }
             }
             if let Some(name) = inst.name.as_ref().filter(|_| template.is_none_or(|old| old.name != inst.name)) {

@@ -184,6 +184,7 @@ impl Reader<'_> {
                 bundles: bundles.collect(),
                 tail: kind == Some(LLVMTailCallKind::LLVMTailCallKindTail),
                 must_tail: kind == Some(LLVMTailCallKind::LLVMTailCallKindMustTail),
+                no_tail: kind == Some(LLVMTailCallKind::LLVMTailCallKindNoTail),
             };
             let plain = kind.is_some()
                 && call.bundles.is_empty()

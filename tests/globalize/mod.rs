@@ -152,6 +152,15 @@ fn false_deductions_of_llvm_are_fenced_in() {
 }
 
 #[test]
+fn a_call_is_no_tail_call_if_its_argument_moves_to_the_stack() {
+    let program = Program::named("late_stack.c");
+    let input = program.device(AMDGPU);
+    let [ours, llvms] = run_both_stages(&input, &input.optimized(&[]));
+    assert!(!llvms.mistakes().is_empty() && ours.text.contains("notail call"));
+    program.device_with_plugin(AMDGPU).runs_right();
+}
+
+#[test]
 fn every_thread_gets_the_address_of_an_allocation_that_must_stay() {
     let program = Program::named("view_of_allocation.c");
     program.device(AMDGPU).optimized(&["--shared-budget", "0"]).after_llvm().runs_right();

@@ -126,6 +126,7 @@ pub fn on_fence(module: &Module, fence: &Fence) -> Note {
         Deduction::InnerResult => "the result is hidden from LLVM, which may confuse it with that of a recursive call",
         Deduction::KeptAddress => "an address is copied before a call, since LLVM overlooks that the callee keeps it",
         Deduction::LateConstant => "an address is hidden from LLVM, which may overlook that the callee uses it",
+        Deduction::TailCall => "a call is marked `notail`, since LLVM may overlook that the callee uses the stack",
     };
     Note::in_function(&module[fence.place.function], module[fence.place].users_location(), message.to_owned())
 }

@@ -1,6 +1,7 @@
 //! Building the [fences](crate::families::globalize::spmd::fences). All but a volatile store leave no code.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::emit::VOLATILE;
 use crate::families::globalize::spmd::fences::{Deduction, Fence};
@@ -45,6 +46,13 @@ pub fn build(module: &mut Module, fences: &BTreeSet<Fence>) {
                 let function = &mut module[place.function];
                 let slot = Builder::at(function, function.entry(), 0).alloca(bytes, VOLATILE.align, space);
                 Builder::before(function, place.inst).store(value, slot.into(), VOLATILE);
+                value
+            }
+            Deduction::TailCall => {
+                if let Op::Call(call) = &mut module[place].op {
+                    let call = Arc::make_mut(call);
+                    (call.tail, call.no_tail) = (false, true);
+                }
                 value
             }
         };

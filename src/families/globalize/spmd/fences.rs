@@ -1,4 +1,4 @@
-//! Where `openmp-opt` must be kept from three false deductions, which it makes with or without eqopt.
+//! Where `openmp-opt` must be kept from four false deductions, which it makes with or without eqopt.
 
 use std::collections::BTreeSet;
 
@@ -22,6 +22,8 @@ pub enum Deduction {
     LateConstant,
     /// It marks a parameter as not captured if it sees all loads of the stored copy. Later passes do not see them.
     KeptAddress,
+    /// It moves a variable to the stack after a call that takes its address was marked `tail`, and leaves the mark.
+    TailCall,
 }
 
 /// An operand that needs protection.
@@ -62,6 +64,14 @@ pub fn of_arguments(
             let callee = &module[target];
             let denies_capture = symptoms.map_or(is_never_inlined(callee), |it| it.denies_capture(callee));
             let denies_buffer = symptoms.is_some_and(|it| it.may_deny_buffer(callee));
+            let is_local = |&argument: &Value| device.pointees(id, argument).any(|object| object.as_local().is_some());
+            if symptoms.is_some_and(|it| it.denies_stack(callee))
+                && !inst.is_terminator()
+                && inst.as_call().is_some_and(|call| !call.must_tail && !call.no_tail)
+                && let Some(position) = inst.arguments().iter().position(is_local)
+            {
+                fences.insert(fence(call, position, Deduction::TailCall));
+            }
             for (position, &argument) in inst.arguments().iter().enumerate() {
                 let ty = module.type_of(function, argument);
                 if !matches!(ty, Type::Ptr(_)) || argument.as_literal().is_some() {

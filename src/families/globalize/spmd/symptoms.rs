@@ -12,6 +12,8 @@ use crate::ir::{FuncId, Function, Inst, Module, Op, Type, Value};
 
 /// Ends the name of the copy that `openmp-opt` makes of an exported function.
 const INTERNALIZED: &str = ".internalized";
+/// A rehearsal declares a function with this before the name of each whose `tail` call was handed an alloca.
+const TAIL_CALLEE: &str = "eqopt.tail.";
 
 /// Names of functions.
 #[derive(Clone, Default)]
@@ -19,6 +21,7 @@ pub struct Symptoms {
     defined: BTreeSet<String>,
     denies_capture: BTreeSet<String>,
     denies_buffer: BTreeSet<String>,
+    denies_stack: BTreeSet<String>,
 }
 
 impl Symptoms {
@@ -32,12 +35,22 @@ impl Symptoms {
             defined: functions().map(|function| function.name.clone()).collect(),
             denies_capture: denied.map(|(id, _)| source(&module[id])).collect(),
             denies_buffer: functions().filter(|function| denies_buffer(module, function)).map(source).collect(),
+            denies_stack: module
+                .functions
+                .iter()
+                .filter_map(|it| Some(source(it).strip_prefix(TAIL_CALLEE)?.to_owned()))
+                .collect(),
         }
     }
 
     /// Whether a function of the input came out with a parameter that it keeps and that is marked as not captured.
     pub fn denies_capture(&self, function: &Function) -> bool {
         self.denies_capture.contains(&function.name)
+    }
+
+    /// Whether a `tail` call came to hand a function of the input its caller's stack.
+    pub fn denies_stack(&self, function: &Function) -> bool {
+        self.denies_stack.contains(&function.name)
     }
 
     /// A function that seems to write nothing is dropped, and the evidence with it.
