@@ -37,6 +37,7 @@ programs! {
     foldable_call: false,
     hands_on_result: true,
     old_value: true,
+    written_after_use: true,
 }
 
 #[test]

@@ -4,7 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::advice::Advice;
 use super::guarded::MainStores;
-use super::races::{Race, holding_addresses, needed_by_each_thread, races};
+use super::needed::{Needs, holding_addresses};
+use super::races::{Race, races};
 use crate::analysis::memory::points_to::Place;
 use crate::families::globalize::analysis::device::DeviceModule;
 use crate::families::globalize::analysis::kernels::Kernels;
@@ -97,14 +98,14 @@ fn follow_advice(device: &DeviceModule<'_>, advice: &Advice, stores: &MainStores
         variable.llvm.is_spmd = advice.is_spmd(module, kernels, variable.function);
     }
     let half_written = stores.guarded_in_callees();
-    let needed = needed_by_each_thread(device, &places(variables, Variable::may_be_common));
+    let needs = Needs::new(device, places(variables, Variable::may_be_common));
     let holders = holding_addresses(device);
     for variable in variables {
         let (place, is_removed) = (variable.place(), variable.llvm.fate == Fate::Removed);
         // LLVM folds the load of a buffer's address, but not that of an allocation which a repair has kept.
         let is_half_written = is_removed && variable.llvm.is_spmd && half_written.contains(&place);
         variable.llvm.holds_address = is_half_written && holders.contains(&place);
-        let is_stale = is_half_written && needed.contains(&place)
+        let is_stale = is_half_written && needs.include_writes_of_callees(variable)
             || variable.llvm.holds_address && advice.has_repairs(module, kernels, place.function);
         // Where the stack is not ours to give, LLVM's own slot will do once it is told the alignment.
         let is_aligned_by_llvm = is_removed

@@ -9,6 +9,7 @@ pub mod forecast;
 mod guarded;
 pub mod hazards;
 pub mod lone;
+mod needed;
 mod origins;
 mod races;
 pub mod symptoms;

@@ -14,12 +14,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::needed::kept_by_each_thread;
 use crate::analysis::memory::points_to::{Instance, Object, Place};
-use crate::analysis::walk::reachable;
 use crate::families::globalize::analysis::device::DeviceModule;
 use crate::families::globalize::analysis::kernels::calls_foreign_code;
 use crate::families::globalize::analysis::runtime::Threads;
-use crate::ir::{BlockId, FuncId, Function, Inst, Op, Type, Value};
+use crate::ir::{BlockId, FuncId, Op, Type, Value};
 
 /// Memory that a team may have in common: one variable that no outsider can name, or with `None` all the rest.
 type Memory = Option<Place>;
@@ -113,52 +113,6 @@ pub fn races(device: &DeviceModule<'_>, common: &FxHashSet<Place>, may_be_privat
         }
     }
     races
-}
-
-/// The locals that every thread surely needs, since what it reads there decides a branch or goes to a region.
-/// `common` are those in shared memory.
-pub fn needed_by_each_thread(device: &DeviceModule<'_>, common: &FxHashSet<Place>) -> FxHashSet<Place> {
-    let DeviceModule { module, runtime, .. } = device;
-    let mut needed = FxHashSet::default();
-    loop {
-        let before = needed.len();
-        for instance in device.instances_run_by(Threads::Main) {
-            let locals = |pointer| device.locals_at(instance, pointer).filter(|local| !common.contains(local));
-            let kept = kept_by_each_thread(&module[instance.function], |inst| match inst.address() {
-                Some(address) => !locals(address).any(|local| needed.contains(&local)),
-                None => inst.blocks.is_empty(),
-            });
-            for (id, inst) in module[instance.function].instructions() {
-                let loaded = inst.address().filter(|_| kept.contains(&id.into()));
-                needed
-                    .extend(loaded.or(runtime.region_of(inst).map(|region| region.slots)).into_iter().flat_map(locals));
-            }
-        }
-        if needed.len() == before {
-            return needed;
-        }
-    }
-}
-
-/// The locals from which the main thread, and so in SPMD mode every thread, loads an address.
-pub fn holding_addresses(device: &DeviceModule<'_>) -> FxHashSet<Place> {
-    let mut holders = FxHashSet::default();
-    for instance in device.instances_run_by(Threads::Main) {
-        for (_, inst) in device.module[instance.function].instructions() {
-            if let (Op::Load(_), Type::Ptr(_)) = (&inst.op, inst.ty) {
-                holders.extend(device.locals_at(instance, inst.operands[0]));
-            }
-        }
-    }
-    holders
-}
-
-/// The values of `function` that matter to more than the stores that thread 0 runs alone.
-fn kept_by_each_thread(function: &Function, is_guarded: impl Fn(&Inst) -> bool) -> FxHashSet<Value> {
-    let acts = |inst: &&Inst| !matches!(inst.op, Op::Pure(_) | Op::Phi | Op::Load(_)) && !is_guarded(inst);
-    let acting = function.instructions().map(|(_, inst)| inst).filter(acts);
-    let operands = |value| function.definition(value).into_iter().flat_map(|inst| &inst.operands).copied();
-    reachable(acting.flat_map(|inst| &inst.operands).copied(), operands).into_iter().collect()
 }
 
 /// What may run right after each instruction of `functions`, over calls and returns but not past a team's region.
