@@ -74,8 +74,7 @@ impl<'d> Needs<'d> {
         let (mut calls, mut overwrites) = (Vec::new(), FxHashSet::default());
         for &Use { user, operand } in uses.of(place.inst.into()) {
             let inst = &function[user];
-            let only_borrows =
-                |callee| !matches!(inst.ty, Type::Ptr(_)) && !self.kept.contains(&(callee, operand as usize));
+            let only_borrows = |callee| !matches!(inst.ty, Type::Ptr(_)) && !self.kept.contains(&(callee, operand));
             match inst.op {
                 Op::Load(_) => {}
                 Op::Store(_) if operand == 1 => {
