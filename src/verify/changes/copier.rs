@@ -70,9 +70,10 @@ impl<'a> Copier<'a> {
             for &store in stores {
                 for (low, high) in [(own, store), (store, own)] {
                     let distance = self.distance(low.address, high.address);
-                    // A store on another path may have no address.
-                    let is_clear = self.compare(IntPredicate::Uge, distance, low.size);
-                    let is_clear = self.pure(Opcode::Freeze, Type::I1, &[is_clear]);
+                    // A store on another path may have no address. The verifier first takes a frozen poison for 0.
+                    let overlaps = self.compare(IntPredicate::Ult, distance, low.size);
+                    let overlaps = self.pure(Opcode::Freeze, Type::I1, &[overlaps]);
+                    let is_clear = self.compare(IntPredicate::Eq, overlaps, 0);
                     holds = self.pure(Opcode::And, Type::I1, &[holds, is_clear]);
                 }
             }
