@@ -47,6 +47,8 @@ static void (*work)(int16_t, int32_t);
 static void *shared_slots[MAX_ARGUMENTS];
 // The stores of this kernel, and the turns since a fiber last got anywhere.
 static uint64_t stores, idle_turns;
+// The stores in a fiber's first turn, which $FIRST_TURN can set.
+static uint64_t first_turn;
 
 static void fail(const char *why) {
   fprintf(stderr, "device model: %s\n", why);
@@ -69,7 +71,7 @@ static void yield(void) { swapcontext(&self->context, &scheduler); }
 void model_before_store(void) {
   static uint64_t turn;
   idle_turns = 0;
-  if (++turn < 2 + ++stores / 128) return;
+  if (++turn < first_turn + ++stores / 128) return;
   turn = 0;
   yield();
 }
@@ -113,6 +115,7 @@ static void run_team(const SharedVariable *variables) {
   for (const SharedVariable *each = variables; each->address; each++)
     memset(each->address, POISON, each->size + MARGIN);
   bool reverse = getenv("REVERSE_THREADS");
+  first_turn = getenv("FIRST_TURN") ? atoi(getenv("FIRST_TURN")) : 2;
   for (Fiber *fiber = fibers; fiber < fibers + count; fiber++) {
     *fiber = (Fiber){.stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
     getcontext(&fiber->context);

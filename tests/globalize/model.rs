@@ -134,6 +134,16 @@ impl<'p> Device<'p> {
         self.through("llvm", tool("opt-22").arg("-O3"))
     }
 
+    /// Whether eqopt refuses this module as one that LLVM breaks, and `opt -O3` alone indeed fails on it.
+    pub fn is_rightly_refused(&self) -> bool {
+        let fails =
+            |command: &mut Command| Some(command.arg(&self.path).output().unwrap()).filter(|it| !it.status.success());
+        fails(tool("opt-22").args(["-O3", "-disable-output"])).is_some()
+            && fails(eqopt().args(["--prepare", "-S"])).is_some_and(|output| {
+                String::from_utf8_lossy(&output.stderr).contains("LLVM's own passes make invalid IR")
+            })
+    }
+
     /// After LLVM's passes at the link, with as much of the runtime as they need to make a kernel SPMD. For AMDGPU.
     pub fn linked(&self) -> Self {
         let runtime = repository("tests/files/globalize/Inputs/runtime.ll");
@@ -229,8 +239,24 @@ impl<'p> Device<'p> {
         self.mistakes_within("60", &[]).collect()
     }
 
+    /// Whether some other interleaving of the threads gives this very mistake. The usual two can miss a race.
+    pub fn can_make(&self, mistake: &str) -> bool {
+        let turns = ["1", "3", "4", "5", "6", "7", "8"].map(|stores| Some(("FIRST_TURN", stores)));
+        self.mistakes_under("60", &[], turns.to_vec()).any(|own| own == mistake)
+    }
+
     /// A wrong program may never end.
     fn mistakes_within(&self, seconds: &'static str, arguments: &'static [&str]) -> impl Iterator<Item = String> {
+        self.mistakes_under(seconds, arguments, vec![None, Some(("REVERSE_THREADS", "1"))])
+    }
+
+    /// Runs once for each of `orders`, which may set a variable of the model.
+    fn mistakes_under(
+        &self,
+        seconds: &'static str,
+        arguments: &'static [&str],
+        orders: Vec<Option<(&'static str, &'static str)>>,
+    ) -> impl Iterator<Item = String> {
         let (retargeted, library) = (self.path.with_extension("cpu.ll"), self.path.with_extension("so"));
         fs::write(&retargeted, retarget(&self.text)).unwrap();
         let flags = ["-O0", "-w", "-shared", "-nostdlib", "-fPIC", "-fuse-ld=lld", "-Wl,-Bsymbolic"];
@@ -249,7 +275,7 @@ impl<'p> Device<'p> {
                 false => Some(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr))),
             }
         };
-        [None, Some(("REVERSE_THREADS", "1"))].into_iter().filter_map(run)
+        orders.into_iter().filter_map(run)
     }
 
     #[track_caller]

@@ -32,6 +32,10 @@ fn judge(source: &Path, random: &mut Rng) -> Tally {
     let mut program = Program::new(source.to_owned());
     program.other_inputs = &[&["one"], &["one", "two"], &["one", "two", "three"]];
     let input = program.device(target);
+    if input.is_rightly_refused() {
+        println!("{} crashes LLVM alone, and is refused", source.display());
+        return Tally { sites: [0, 0], is_repaired: false };
+    }
     let budget = random.choice(BUDGETS).unwrap();
     let options = ["--shared-budget", budget];
     let output = if random.u32(..8) == 0 {
@@ -44,7 +48,8 @@ fn judge(source: &Path, random: &mut Rng) -> Tally {
     // LLVM has faults of its own, most of them in its SPMD mode. Where it fails, the rest of `-O3` is tried.
     let mistakes = ours.mistakes();
     if !mistakes.is_empty() {
-        assert!(!llvms.mistakes().is_empty(), "{} with budget {budget}, after LLVM: {mistakes:?}", source.display());
+        let fails_alone = !llvms.mistakes().is_empty() || mistakes.iter().all(|mistake| llvms.can_make(mistake));
+        assert!(fails_alone, "{} with budget {budget}, after LLVM: {mistakes:?}", source.display());
         output.after_llvm_without_spmd().runs_right();
         println!("{} with budget {budget} is right only without LLVM's SPMD mode", source.display());
     }
